@@ -1,0 +1,51 @@
+/** An integer of any size. It is a number whenever that is safe, so equal integers are `===`. */
+export type Exact = number | bigint;
+
+const SAFE_MAX = BigInt(Number.MAX_SAFE_INTEGER);
+
+export function narrow(value: bigint): Exact {
+  return value >= -SAFE_MAX && value <= SAFE_MAX ? Number(value) : value;
+}
+
+export function addExact(a: Exact, b: Exact): Exact {
+  if (typeof a === 'number' && typeof b === 'number') {
+    const sum = a + b;
+    if (Math.abs(sum) <= Number.MAX_SAFE_INTEGER) return sum;
+  }
+  return narrow(BigInt(a) + BigInt(b));
+}
+
+export function subtractExact(a: Exact, b: Exact): Exact {
+  return addExact(a, -b);
+}
+
+/** What rounding dropped from `sum`, the float sum of `a` and `b` (Knuth's two-sum). */
+export function roundingError(a: number, b: number, sum: number): number {
+  const bRounded = sum - a;
+  return a - (sum - bRounded) + (b - bRounded);
+}
+
+const DECIMAL = /^([+-]?)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d{1,3}))?$/;
+
+/**
+ * Reads decimal text, such as `12.5` or `1e3`, as a whole number of 10^-scale units.
+ * Gives 'inexact' where that would round, and 'malformed' for any other text.
+ */
+export function parseScaled(text: string, scale: number): Exact | 'inexact' | 'malformed' {
+  const match = DECIMAL.exec(text);
+  if (!match) return 'malformed';
+  const [, sign, whole, fraction = '', exponent = '0'] = match;
+  const digits = whole + fraction;
+  if (digits === '') return 'malformed';
+  const shift = scale + Number(exponent) - fraction.length;
+  if (shift < 0 && /[1-9]/.test(digits.slice(shift))) return 'inexact';
+  const units = shift < 0 ? digits.slice(0, shift) || '0' : digits + '0'.repeat(shift);
+  // Adding zero turns -0 into 0.
+  return units.length < 16 ? Number(sign + units) + 0 : narrow(BigInt(sign + units));
+}
+
+export function formatScaled(units: Exact, scale: number): string {
+  const digits = String(units < 0 ? -units : units).padStart(scale + 1, '0');
+  const point = digits.length - scale;
+  return `${units < 0 ? '-' : ''}${digits.slice(0, point)}${scale > 0 ? '.' : ''}${digits.slice(point)}`;
+}

@@ -1,0 +1,62 @@
+// The contract between file readers and the load pipeline.
+import type { Rows } from '../model/rows.js';
+
+/** A file, or a stream that can be read once. */
+export interface Input {
+  /** What messages call it. */
+  readonly name: string;
+  /** Only a regular file has a path and a size. */
+  readonly path?: string;
+  readonly sizeBytes?: number;
+  open(): AsyncIterable<Buffer>;
+}
+
+export interface SplitOptions {
+  /** About how much decompressed text one split holds. Parquet is split by rows, to a like size. */
+  readonly splitBytes: number;
+  /** A WHATWG encoding label. By default, UTF-8. */
+  readonly encoding?: string;
+  /** Hands over the whole records that a slow stream has given, at most this long after they came. */
+  readonly flushAfterMs?: number;
+  /** Where a stream that needs random access may be kept. The caller removes it. */
+  readonly scratchDir: string;
+  readonly signal?: AbortSignal;
+  /** Takes one line for the user, such as which columns are ignored. */
+  readonly onNotice: (message: string) => void;
+}
+
+/** Whole records of one input, as plain data that a worker can read on its own, and read again. */
+export interface Split {
+  /** The share of the input's own bytes that it stands for, to show progress. */
+  readonly inputBytes: number;
+  /** What an input's positions count. */
+  readonly unit: 'line' | 'row';
+  /** Positions between the previous split, or the input's start, and this one: a title and a header, say. */
+  readonly positionsBefore: number;
+}
+
+export interface BadRecord {
+  /** Positions before the record in its split. */
+  readonly offset: number;
+  /** The column, the value and the remedy. The caller adds the input and the position. */
+  readonly problem: string;
+  /** The record as it stood in the input, or as JSON. */
+  readonly text: string;
+}
+
+export interface ParsedSplit {
+  /** In the input's order. */
+  readonly rows: Rows;
+  /** Each row's event id as text, if the dataset has them. */
+  readonly eventIds?: (string | null)[];
+  /** How many positions the split spans. */
+  readonly positions: number;
+  readonly badRecords: BadRecord[];
+}
+
+export interface ReadOptions {
+  /** Whether to go on after a bad record. If not, `rows` holds what came before it. */
+  readonly keepsGoing: boolean;
+  /** Rows whose time lies outside [fromMs, toMs) are bad records, for the reason given. */
+  readonly within?: { readonly fromMs: number; readonly toMs: number; readonly reason: string };
+}

@@ -1,0 +1,14 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  // Without this, tests and Yoga load two copies of graphql, and Yoga masks our errors as foreign.
+  resolve: { alias: [{ find: /^graphql$/, replacement: 'graphql/index.js' }] },
+  test: {
+    include: ['test/**/*.test.js'],
+    testTimeout: 120_000,
+    hookTimeout: 60_000,
+    maxWorkers: 2,
+    // An odd host zone exposes any use of local time.
+    env: { TZ: 'Pacific/Chatham' },
+  },
+});
