@@ -1,0 +1,127 @@
+// Makes, for each field, the function that turns a file's cell into the stored value.
+import { toDimensionValue, toMeasureValue } from '../model/coerce.js';
+import type { Dimension, Field, Measure } from '../model/dataset.js';
+import { badInput, quote } from '../model/errors.js';
+import { isSupportedTime, type TimeUnit, timeFromIso, timeFromNumber } from '../model/time.js';
+import { INT_MAX, type Value } from '../model/values.js';
+import { Zone } from '../model/zone.js';
+import { ExactNumber, Moment, quoteCell } from './cells.js';
+import { patternReader } from './date-pattern.js';
+import { digitsValue, type NumberStyle, plainNumber } from './number-text.js';
+import { type DateOrder, timeFromText } from './time-text.js';
+
+/** How a column writes its values. */
+export interface CellStyle extends NumberStyle {
+  /** True of CSV, which has no other way to write null. */
+  readonly emptyIsNull?: boolean;
+  readonly dateOrder?: DateOrder;
+}
+
+export type CellReader<Result = Value> = (cell: unknown) => Result;
+
+export function isNumeric({ type }: Pick<Field, 'type'>): boolean {
+  return type === 'Int' || type === 'Long' || type === 'Float' || type === 'Decimal';
+}
+
+function withNullIf(read: CellReader, nullIf: readonly string[] | undefined): CellReader {
+  if (!nullIf?.length) return read;
+  const spellings = new Set(nullIf);
+  return (cell) => read(spellings.has(cell instanceof ExactNumber ? cell.text : String(cell)) ? null : cell);
+}
+
+function plainCell(cell: unknown): unknown {
+  if (cell instanceof Uint8Array) throw badInput('The value is binary, or text that is not UTF-8. Store it as text.');
+  return cell instanceof ExactNumber || cell instanceof Moment ? cell.toJSON() : cell;
+}
+
+function numberReader(field: Field, style: CellStyle): CellReader {
+  const isWhole = field.type === 'Int' || field.type === 'Long';
+  const shortcutMax = field.type === 'Decimal' ? -1 : field.type === 'Int' ? INT_MAX : Number.MAX_SAFE_INTEGER;
+  const coerce = (input: unknown): Value => toMeasureValue(input, field as Measure);
+  return (cell) => {
+    if (typeof cell !== 'string') return coerce(typeof cell === 'object' ? plainCell(cell) : cell);
+    const value = digitsValue(cell);
+    if (value >= 0 && value <= shortcutMax) return value;
+    if (cell.trim() === '') return coerce(null);
+    // A spreadsheet shows a long id as 1.23457E+15, and saves it so, without its other digits.
+    if (isWhole && /^\d[.,]\d{1,5}E\+(?:1[1-9])$/.test(cell)) {
+      throw badInput(`${quote(cell)} looks rounded by a spreadsheet. Save the column with all its digits.`);
+    }
+    return coerce(plainNumber(cell, style, isWhole));
+  };
+}
+
+function textReader(field: Dimension, { emptyIsNull }: CellStyle): CellReader {
+  const isBoolean = field.type === 'Boolean';
+  return (cell) => {
+    if (typeof cell !== 'string') return toDimensionValue(plainCell(cell), field);
+    const text = isBoolean ? cell.trim() : cell;
+    return toDimensionValue(text === '' && (emptyIsNull || isBoolean) ? null : text, field);
+  };
+}
+
+/** For any field but the time. */
+export function valueReader(field: Field, style: CellStyle): CellReader {
+  const read = isNumeric(field) ? numberReader(field, style) : textReader(field as Dimension, style);
+  return withNullIf(read, field.source.nullIf);
+}
+
+const FRACTION_DIGITS = { SECOND: 3, MILLISECOND: 0 };
+
+/** Digits below the millisecond go first, or the nearest float might lie in the next millisecond. */
+function timeFromDecimal(plain: string, unit: TimeUnit): number {
+  const point = plain.indexOf('.');
+  const isCut = point >= 0 && !/^-|e/i.test(plain);
+  return timeFromNumber(Number(isCut ? plain.slice(0, point + 1 + FRACTION_DIGITS[unit]) : plain), unit);
+}
+
+function timeTextReader(unit: TimeUnit, zone: Zone | undefined, style: CellStyle): (text: string) => number {
+  return (text) => {
+    const ms = timeFromIso(text, zone) ?? timeFromText(text, zone, style.dateOrder);
+    if (ms !== undefined) return ms;
+    const plain = plainNumber(text, style, false);
+    if (/^-?\d+(?:\.\d+)?(?:e[+-]?\d+)?$/i.test(plain)) return timeFromDecimal(plain, unit);
+    throw badInput(
+      `${quote(text)} is not a time. Write ISO 8601 such as "2024-05-01T12:00:00Z", ` +
+        'or give its pattern with @source(format:).',
+    );
+  };
+}
+
+function checkRange(ms: number, cell: unknown): number {
+  if (isSupportedTime(ms)) return ms;
+  throw badInput(`${quoteCell(cell)} is outside the years 1 to 9999. Correct it.`);
+}
+
+/** Gives milliseconds since 1970. */
+export function timeReader({ source }: Pick<Field, 'source'>, unit: TimeUnit, style: CellStyle): CellReader<number> {
+  const zone = source.timeZone === undefined ? undefined : Zone.named(source.timeZone);
+  const readText = source.format ? patternReader(source.format, zone) : timeTextReader(unit, zone, style);
+  const takesNumbers = !source.format;
+  // Neighbouring rows often share their time, and patterns are slow.
+  let lastText: string | undefined;
+  let lastMs = 0;
+  const read = (cell: unknown): number => {
+    if (typeof cell === 'string') {
+      const amount = takesNumbers ? digitsValue(cell) : -1;
+      if (amount >= 0) return timeFromNumber(amount, unit);
+      if (cell === lastText) return lastMs;
+      const text = cell.trim();
+      if (text === '') return read(null);
+      lastMs = checkRange(readText(text), cell);
+      lastText = cell;
+      return lastMs;
+    }
+    if (cell instanceof Moment) {
+      const ms = checkRange(cell.ms, cell);
+      return zone && cell.isLocal ? checkRange(zone.instantOf(ms), cell) : ms;
+    }
+    if (typeof cell === 'number' || typeof cell === 'bigint') {
+      return takesNumbers ? timeFromNumber(Number(cell), unit) : read(String(cell));
+    }
+    if (cell instanceof ExactNumber) return takesNumbers ? timeFromDecimal(cell.text, unit) : read(cell.text);
+    if (cell === null || cell === undefined) throw badInput('The time is missing. Every event needs one.');
+    throw badInput(`${quoteCell(cell)} is not a time. Give ISO 8601 text, or a number since 1970.`);
+  };
+  return withNullIf(read, source.nullIf) as CellReader<number>;
+}

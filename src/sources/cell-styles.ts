@@ -1,0 +1,61 @@
+// Learns from an input's first records how it writes numbers and dates. Every split then reads by the same rules.
+import type { Dataset } from '../model/dataset.js';
+import { badInput, quote } from '../model/errors.js';
+import { type CellStyle, isNumeric } from './cell-readers.js';
+import type { Sample } from './cells.js';
+import { candidatesFor, wantedColumns } from './columns.js';
+import { checkFormat } from './date-pattern.js';
+import { type DecimalMark, provenMarks } from './number-text.js';
+import { COUNT_COLUMN } from './reserved-columns.js';
+import { provenOrder } from './time-text.js';
+
+/** By field name. */
+export type CellStyles = ReadonlyMap<string, CellStyle>;
+
+const COMPACT_DATE = /^(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?$/;
+
+/** The pattern of cells such as 20240501, which would also pass for a time since 1970. */
+export function compactDateFormat(cells: readonly unknown[]): string | undefined {
+  const texts = cells.filter((cell) => cell !== null && cell !== undefined && cell !== '').map(String);
+  const isCompact = texts.length > 0 && texts.every((text) => COMPACT_DATE.test(text));
+  return isCompact ? 'yyyyMMddHHmmss'.slice(0, texts[0].length) : undefined;
+}
+
+/** `fileMarks` are those of all the numeric columns, and decide for a column that proves none itself. */
+export function styleOf(cells: readonly unknown[], fileMarks: readonly DecimalMark[], delimiter?: string): CellStyle {
+  const ownMarks = provenMarks(cells);
+  const marks = ownMarks.length > 0 ? ownMarks : fileMarks;
+  return {
+    emptyIsNull: delimiter !== undefined,
+    mark: marks.length === 1 ? marks[0] : undefined,
+    doubtsPoint: delimiter === ';' || marks.length > 1,
+    dateOrder: provenOrder(cells),
+  };
+}
+
+function checkTimes({ time, timeUnit }: Dataset, cells: readonly unknown[]): void {
+  if (time.source.format) {
+    checkFormat(time.source.format);
+    return;
+  }
+  const format = compactDateFormat(cells);
+  if (!format) return;
+  throw badInput(
+    `Times such as ${quote(cells.find(Boolean))} are ambiguous: they may be dates, or ${timeUnit.toLowerCase()}s since ` +
+      `1970. Decide with @source(format: "${format}") or "${timeUnit === 'SECOND' ? 't' : 'T'}" on ${time.name}.`,
+  );
+}
+
+export function learnStyles(dataset: Dataset, { columns, rows, delimiter }: Sample): CellStyles {
+  if (columns.includes(COUNT_COLUMN)) return new Map();
+  const wanted = wantedColumns(dataset, false);
+  const fields = candidatesFor(wanted, columns).map((indexes, at) => {
+    const { field = dataset.time } = wanted[at];
+    const isTelling = field === dataset.time || isNumeric(field);
+    const cells = isTelling ? indexes.flatMap((index) => rows.map((row) => row[index])) : [];
+    return { field, cells: cells.filter((cell) => !field.source.nullIf?.includes(cell as string)) };
+  });
+  checkTimes(dataset, fields[0].cells);
+  const fileMarks = provenMarks(fields.flatMap(({ field, cells }) => (isNumeric(field) ? cells : [])));
+  return new Map(fields.map(({ field, cells }) => [field.name, styleOf(cells, fileMarks, delimiter)]));
+}

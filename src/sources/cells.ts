@@ -1,0 +1,44 @@
+// A cell is one value as a file gave it: text, a number, a bigint, a Boolean, null, or one of the classes here.
+import { quote } from '../model/errors.js';
+
+/** A number that a JavaScript number might round, as plain decimal text. */
+export class ExactNumber {
+  readonly text: string;
+
+  constructor(text: string) {
+    this.text = text;
+  }
+
+  toJSON(): string {
+    return this.text;
+  }
+}
+
+/** A typed time. A local one is a wall time, written as if it were UTC. */
+export class Moment {
+  readonly ms: number;
+  readonly isLocal: boolean;
+
+  constructor(ms: number, isLocal: boolean) {
+    this.ms = ms;
+    this.isLocal = isLocal;
+  }
+
+  toJSON(): string {
+    const text = new Date(this.ms).toJSON() ?? `${this.ms} ms from 1970`;
+    return this.isLocal ? text.replace('Z', '') : text;
+  }
+}
+
+export function quoteCell(cell: unknown): string {
+  return quote(cell instanceof ExactNumber || cell instanceof Moment ? cell.toJSON() : cell);
+}
+
+/** The first records of an input, by which its columns are matched and its habits are learnt. */
+export interface Sample {
+  /** Nested values go by their paths, such as `actor.login`. */
+  readonly columns: readonly string[];
+  readonly rows: readonly (readonly unknown[])[];
+  /** Only CSV has one. Its cells are all text, and an empty one is null. */
+  readonly delimiter?: string;
+}

@@ -1,0 +1,134 @@
+// Gathers one split's records into rows, and its faults into bad records.
+import type { Dataset, Field } from '../model/dataset.js';
+import { badInput, quote, TallyError } from '../model/errors.js';
+import type { Exact } from '../model/exact.js';
+import { RowsBuilder } from '../model/rows-builder.js';
+import { formatTime } from '../model/time.js';
+import type { Value } from '../model/values.js';
+import { type CellReader, type CellStyle, timeReader, valueReader } from './cell-readers.js';
+import type { CellStyles } from './cell-styles.js';
+import { matchColumns, wantedColumns } from './columns.js';
+import { COUNT_COLUMN } from './reserved-columns.js';
+import type { BadRecord, ParsedSplit, ReadOptions } from './split.js';
+import { readCount, summaryReader } from './summaries.js';
+
+/** Adds a record, or throws a `TallyError` and adds nothing. The array may be reused. */
+export type AddRecord = (cells: readonly unknown[]) => void;
+
+interface Slot {
+  readonly field: Field;
+  readonly column: string;
+  /** Of its cell, or -1. */
+  readonly index: number;
+  readonly read: CellReader;
+}
+
+function blame(error: unknown, { field, column }: Slot): unknown {
+  if (!(error instanceof TallyError)) return error;
+  const line = `${field.name}: ${field.type}${field.required && field.type !== 'Timestamp' ? '!' : ''}`;
+  const hint = field.type === 'Timestamp' ? '' : ` The definition says \`${line}\`.`;
+  const nullHint = /^"(?:N\/?A|null|none|nan|\\\\N|-)" /i.test(error.message)
+    ? ' If it means null, list it in @source(nullIf:).'
+    : '';
+  return new TallyError(error.code, `column ${quote(column)}: ${error.message}${hint}${nullHint}`);
+}
+
+function readSlot(slot: Slot, cells: readonly unknown[]): Value {
+  try {
+    return slot.read(slot.index < 0 ? null : cells[slot.index]);
+  } catch (error) {
+    throw blame(error, slot);
+  }
+}
+
+function readSlots(slots: readonly Slot[], cells: readonly unknown[], values: Value[]): void {
+  for (let index = 0; index < slots.length; index++) values[index] = readSlot(slots[index], cells);
+}
+
+export class Collector {
+  readonly #dataset: Dataset;
+  readonly #options: ReadOptions;
+  readonly #builder: RowsBuilder;
+  readonly #eventIds: (string | null)[] | undefined;
+  readonly #badRecords: BadRecord[] = [];
+
+  constructor(dataset: Dataset, options: ReadOptions, expectedRows: number) {
+    this.#dataset = dataset;
+    this.#options = options;
+    this.#builder = new RowsBuilder(dataset, expectedRows);
+    this.#eventIds = dataset.eventId && [];
+  }
+
+  /** Whether a bad record has ended the reading. */
+  get hasStopped(): boolean {
+    return this.#badRecords.length > 0 && !this.#options.keepsGoing;
+  }
+
+  /** Makes the function that adds records whose cells stand in the order of `columns`. */
+  adderFor(columns: readonly string[], styles: CellStyles, emptyIsNull: boolean): AddRecord {
+    const dataset = this.#dataset;
+    const isExport = columns.includes(COUNT_COLUMN);
+    const wanted = wantedColumns(dataset, isExport);
+    const indexes = matchColumns(wanted, columns);
+    const slotOf = (declared: Field): Slot => {
+      const index = indexes[wanted.findIndex(({ field }) => field === declared)];
+      const field = isExport ? { ...declared, source: {} } : declared;
+      const style: CellStyle = isExport ? { emptyIsNull, mark: '.' } : { ...styles.get(field.name), emptyIsNull };
+      const read = declared === dataset.time ? timeReader(field, dataset.timeUnit, style) : valueReader(field, style);
+      return { field, column: columns[index] ?? field.source.column ?? field.name, index, read };
+    };
+    if (!isExport) return this.#eventAdder(slotOf);
+    return this.#exportAdder(slotOf, new Map(wanted.map(({ column }, at) => [column, indexes[at]])));
+  }
+
+  /** Notes a bad record. An error that is not the user's is thrown again. */
+  reject(error: unknown, offset: number, text: string): void {
+    if (!(error instanceof TallyError)) throw error;
+    this.#badRecords.push({ offset, problem: error.message, text });
+  }
+
+  finish(positions: number): ParsedSplit {
+    return { rows: this.#builder.finish(), eventIds: this.#eventIds, positions, badRecords: this.#badRecords };
+  }
+
+  #eventAdder(slotOf: (field: Field) => Slot): AddRecord {
+    const { time, dimensions, measures, eventId } = this.#dataset;
+    const timeSlot = slotOf(time);
+    const idSlot = eventId && slotOf(eventId.field);
+    const dimensionSlots = dimensions.map(slotOf);
+    const measureSlots = measures.map(slotOf);
+    const tuple: Value[] = dimensions.map(() => null);
+    const amounts: (Exact | null)[] = measures.map(() => null);
+    return (cells) => {
+      const timeMs = this.#readTime(timeSlot, cells);
+      readSlots(dimensionSlots, cells, tuple);
+      readSlots(measureSlots, cells, amounts);
+      if (idSlot) this.#eventIds?.push(readSlot(idSlot, cells)?.toString() ?? null);
+      this.#builder.add(timeMs, tuple, amounts);
+    };
+  }
+
+  #exportAdder(slotOf: (field: Field) => Slot, indexOf: ReadonlyMap<string, number>): AddRecord {
+    const { time, dimensions, measures } = this.#dataset;
+    const timeSlot = slotOf(time);
+    const dimensionSlots = dimensions.map(slotOf);
+    const summaryReaders = measures.map(summaryReader);
+    const tuple: Value[] = dimensions.map(() => null);
+    return (cells) => {
+      const cellNamed = (column: string): unknown => cells[indexOf.get(column) as number];
+      const timeMs = this.#readTime(timeSlot, cells);
+      readSlots(dimensionSlots, cells, tuple);
+      const count = readCount(cellNamed);
+      const summaries = summaryReaders.map((read) => read(cellNamed, count));
+      this.#eventIds?.push(null);
+      this.#builder.addRolledUp(timeMs, tuple, count, summaries);
+    };
+  }
+
+  #readTime(slot: Slot, cells: readonly unknown[]): number {
+    const timeMs = readSlot(slot, cells) as number;
+    const { within } = this.#options;
+    if (!within || (timeMs >= within.fromMs && timeMs < within.toMs)) return timeMs;
+    throw blame(badInput(`${formatTime(timeMs)} is out of range. ${within.reason}`), slot);
+  }
+}

@@ -1,0 +1,100 @@
+// Decides which column of a file feeds which field.
+import { type Dataset, type Field, fieldsOf } from '../model/dataset.js';
+import { badInput, quote } from '../model/errors.js';
+import { COUNT_COLUMN, summaryColumns } from './reserved-columns.js';
+
+const LISTED_NAMES_MAX = 12;
+
+/** A column that the dataset looks for. */
+export interface Wanted {
+  readonly column: string;
+  readonly required: boolean;
+  /** A reserved column has none. */
+  readonly field?: Field;
+}
+
+/** What is left of a name without letter case, spaces, `_` and `-`. */
+export function looseName(name: string): string {
+  const loose = name
+    .normalize()
+    .toLowerCase()
+    .replace(/[\s_-]/g, '');
+  return name.startsWith('__') ? `__${loose}` : loose;
+}
+
+export function listNames(names: readonly string[]): string {
+  const more = names.length - LISTED_NAMES_MAX;
+  return names.slice(0, LISTED_NAMES_MAX).map(quote).join(', ') + (more > 0 ? ` and ${more} more` : '');
+}
+
+/** An export names its columns after the fields, whatever `@source` says, and has no event ids. */
+export function wantedColumns(dataset: Dataset, isExport: boolean): Wanted[] {
+  if (!isExport) {
+    return fieldsOf(dataset).map((field) => ({
+      column: field.source.column ?? field.name,
+      required: field.required,
+      field,
+    }));
+  }
+  const fields = [dataset.time, ...dataset.dimensions];
+  return [
+    ...fields.map((field) => ({ column: field.name, required: field.required, field })),
+    { column: COUNT_COLUMN, required: true },
+    ...dataset.measures.flatMap((measure) =>
+      Object.values(summaryColumns(measure)).map((column) => ({ column, required: measure.required })),
+    ),
+  ];
+}
+
+/** For each wanted column, where it may be. The exact spelling wins, and is not taken for another's loose match. */
+export function candidatesFor(wanted: readonly Wanted[], columns: readonly string[]): number[][] {
+  const claimed = new Set(wanted.map(({ column }) => column));
+  const looseNames = columns.map((name) => (claimed.has(name) ? undefined : looseName(name)));
+  return wanted.map(({ column }) => {
+    const isExact = columns.includes(column);
+    const [names, name] = isExact ? [columns, column] : [looseNames, looseName(column)];
+    return names.flatMap((other, index) => (other === name ? [index] : []));
+  });
+}
+
+export function ambiguousColumns(column: string, names: readonly string[]): Error {
+  return badInput(
+    `The columns ${listNames(names)} all match ${quote(column)}. Rename all but one, or pick one with @source(column:).`,
+  );
+}
+
+/** For each wanted column, its index in `columns`, or -1. */
+export function matchColumns(wanted: readonly Wanted[], columns: readonly string[]): number[] {
+  return candidatesFor(wanted, columns).map((found, index) => {
+    if (found.length <= 1) return found[0] ?? -1;
+    throw ambiguousColumns(
+      wanted[index].column,
+      found.map((at) => columns[at]),
+    );
+  });
+}
+
+/** The named columns that feed no field. */
+export function unusedColumns(wanted: readonly Wanted[], columns: readonly string[]): string[] {
+  const used = new Set(candidatesFor(wanted, columns).flat());
+  return columns.filter((name, index) => name !== '' && !used.has(index));
+}
+
+/** Refuses a file that lacks a required column, and tells of the columns that are absent or left over. */
+export function checkColumns(dataset: Dataset, columns: readonly string[], onNotice: (message: string) => void): void {
+  const wanted = wantedColumns(dataset, columns.includes(COUNT_COLUMN));
+  const candidates = candidatesFor(wanted, columns);
+  const absent = wanted.filter((_, index) => candidates[index].length === 0);
+  const needed = absent.find(({ required }) => required);
+  if (needed) {
+    throw badInput(
+      `There is no column ${quote(needed.column)}, which ${dataset.name} requires. Found: ${listNames(columns)}. ` +
+        `Add the column or its header, or name another with @source(column:) on ${needed.field?.name ?? 'its field'}.`,
+    );
+  }
+  const unused = unusedColumns(wanted, columns);
+  if (unused.length > 0) onNotice(`Ignoring columns that match no field: ${listNames(unused)}.`);
+  if (absent.length > 0) {
+    onNotice(`Reading as null, since no column was found: ${listNames(absent.map(({ column }) => column))}.`);
+  }
+}

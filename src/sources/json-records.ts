@@ -1,0 +1,116 @@
+// Reads JSON records, and finds in them the values that a dataset wants.
+import { parse as parseLossless } from 'lossless-json';
+import { badInput } from '../model/errors.js';
+import { countLineEnds, JsonBoundaries } from './boundaries.js';
+import { ExactNumber, quoteCell } from './cells.js';
+import { ambiguousColumns, looseName } from './columns.js';
+
+export type JsonObject = Record<string, unknown>;
+/** One record a line; the elements of an array; or objects in a row, each over several lines. */
+export type JsonLayout = 'lines' | 'array' | 'sequence';
+/** Gives whether to go on. */
+export type JsonVisitor = (text: string, linesBefore: number) => boolean;
+
+/** A float holds any 15 digits. This finds numbers with more, and now and then text that looks like one. */
+const LONG_NUMBER = /:\s*-?[\d.]{16}/;
+const DEPTH_MAX = 8;
+
+function readNumber(text: string): number | ExactNumber {
+  return text.length < 16 ? Number(text) : new ExactNumber(text);
+}
+
+export function isJsonObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
+}
+
+export function mayRound(text: string): boolean {
+  return LONG_NUMBER.test(text);
+}
+
+/** `isExact` keeps every digit of every number, at several times the cost. */
+export function parseJsonRecord(text: string, isExact: boolean): JsonObject {
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+    if (isExact) value = parseLossless(text, null, { parseNumber: readNumber, onDuplicateKey: (key) => key.newValue });
+  } catch (error) {
+    throw badInput(`The record is not valid JSON (${(error as Error).message.replace(/\s+/g, ' ')}). Correct it.`);
+  }
+  if (isJsonObject(value)) return value;
+  throw badInput(`The record is ${quoteCell(value)}, not an object. Write each event as {"field": value}.`);
+}
+
+function visitLines(text: string, visit: JsonVisitor): void {
+  const lines = text.includes('\r') ? text.replace(/\r\n?/g, '\n') : text;
+  for (let start = 0, line = 0; start < lines.length; line++) {
+    const found = lines.indexOf('\n', start);
+    const end = found < 0 ? lines.length : found;
+    // Trimming also drops the byte order marks of files that were joined.
+    const record = lines.slice(start, end).trim();
+    if (record !== '' && !visit(record, line)) return;
+    start = end + 1;
+  }
+}
+
+export function visitJson(bytes: Buffer, text: string, layout: JsonLayout, visit: JsonVisitor): void {
+  if (layout === 'lines') {
+    visitLines(text, visit);
+    return;
+  }
+  const isAscii = bytes.length === text.length;
+  const slice = (start: number, end: number) => (isAscii ? text.slice(start, end) : bytes.toString('utf8', start, end));
+  let counted = 0;
+  let lines = 0;
+  let goesOn = true;
+  new JsonBoundaries(false).scan(bytes, (start, end) => {
+    lines += countLineEnds(slice(counted, start));
+    counted = start;
+    if (goesOn) goesOn = visit(slice(start, end), lines);
+  });
+}
+
+/** Calls `visit` for each value that is not an object, with its path. */
+export function visitLeaves(record: JsonObject, visit: (path: string, value: unknown) => void): void {
+  const walk = (object: JsonObject, prefix: string, depth: number): void => {
+    for (const [key, value] of Object.entries(object)) {
+      if (isJsonObject(value) && depth < DEPTH_MAX) walk(value, `${prefix}${key}.`, depth + 1);
+      else visit(prefix + key, value);
+    }
+  };
+  walk(record, '', 1);
+}
+
+const KEYS_REMEMBERED_MAX = 10_000;
+
+/** Finds a column in records, whose keys may differ from one to the next. `claimed` are the columns wanted as spelt. */
+export function columnFinder(column: string, claimed: ReadonlySet<string>): (record: JsonObject) => unknown {
+  const target = looseName(column);
+  const looseNames = new Map<string, string>();
+  const search = (object: JsonObject, prefix: string, found: [string, unknown][]): typeof found => {
+    for (const key in object) {
+      const path = prefix + key;
+      let loose = looseNames.get(path);
+      if (loose === undefined) {
+        loose = looseName(path);
+        if (looseNames.size < KEYS_REMEMBERED_MAX) looseNames.set(path, loose);
+      }
+      if (loose === target) {
+        if (path === column || !claimed.has(path)) found.push([path, object[key]]);
+      } else if (target[loose.length] === '.' && target.startsWith(loose) && isJsonObject(object[key])) {
+        search(object[key], `${path}.`, found);
+      }
+    }
+    return found;
+  };
+  return (record) => {
+    if (Object.hasOwn(record, column)) return record[column];
+    const found = search(record, '', []);
+    if (found.length <= 1) return found[0]?.[1];
+    const exact = found.filter(([path]) => path === column);
+    if (exact.length === 1) return exact[0][1];
+    throw ambiguousColumns(
+      column,
+      found.map(([path]) => path),
+    );
+  };
+}

@@ -1,0 +1,105 @@
+// Reads the columns of a Parquet file as cells, through hyparquet.
+import {
+  type AsyncBuffer,
+  asyncBufferFromFile,
+  type ColumnData,
+  type FileMetaData,
+  parquetMetadataAsync,
+  parquetRead,
+  parquetSchema,
+  type SchemaTree,
+} from 'hyparquet';
+import { compressors } from 'hyparquet-compressors';
+import { badInput, TallyError } from '../model/errors.js';
+import { unreadable } from './inputs.js';
+import { bareElement, type CellMaker, cellMakerFor, PARSERS, unsupportedType } from './parquet-types.js';
+
+export interface ParquetColumn {
+  /** Its path, joined by dots. */
+  readonly name: string;
+  readonly path: readonly string[];
+  /** The name of its type, if no field can hold it. */
+  readonly unsupported?: string;
+  readonly toCell: CellMaker;
+}
+
+function leavesOf(node: SchemaTree): ParquetColumn[] {
+  const unsupported = unsupportedType(node.element);
+  if (node.children.length > 0 && !unsupported) return node.children.flatMap(leavesOf);
+  return [{ name: node.path.join('.'), path: node.path, unsupported, toCell: cellMakerFor(node.element) }];
+}
+
+async function blamingFile<Result>(name: string, read: () => Promise<Result>): Promise<Result> {
+  try {
+    return await read();
+  } catch (error) {
+    const known = unreadable(error, name);
+    if (known instanceof TallyError) throw known;
+    throw badInput(`${name}: The Parquet data cannot be read (${(error as Error).message}). Write or fetch it again.`);
+  }
+}
+
+export class ParquetFile {
+  readonly columns: readonly ParquetColumn[];
+  /** How many rows each row group has. */
+  readonly groupRows: readonly number[];
+  readonly #name: string;
+  readonly #file: AsyncBuffer;
+  readonly #metadata: FileMetaData;
+
+  static open(path: string, name: string): Promise<ParquetFile> {
+    return blamingFile(name, async () => {
+      const file = await asyncBufferFromFile(path);
+      return new ParquetFile(name, file, await parquetMetadataAsync(file, { geoparquet: false }));
+    });
+  }
+
+  private constructor(name: string, file: AsyncBuffer, metadata: FileMetaData) {
+    this.#name = name;
+    this.#file = file;
+    this.columns = parquetSchema(metadata).children.flatMap(leavesOf);
+    this.groupRows = metadata.row_groups.map((group) => Number(group.num_rows));
+    this.#metadata = { ...metadata, schema: metadata.schema.map(bareElement) };
+  }
+
+  get sizeBytes(): number {
+    return this.#file.byteLength;
+  }
+
+  /** For each column, its values in the rows [rowStart, rowEnd). `toCell` makes cells of those that are not null. */
+  read(columns: readonly ParquetColumn[], rowStart: number, rowEnd: number): Promise<unknown[][]> {
+    return blamingFile(this.#name, async () => {
+      const chunks: ColumnData[] = [];
+      await parquetRead({
+        file: this.#file,
+        metadata: this.#metadata,
+        columns: [...new Set(columns.map(({ path }) => path[0]))],
+        rowStart,
+        rowEnd,
+        compressors,
+        parsers: PARSERS,
+        utf8: false,
+        useOffsetIndex: true,
+        onChunk: (chunk) => chunks.push(chunk),
+      });
+      return columns.map((column) => gather(chunks, column, rowStart, rowEnd));
+    });
+  }
+}
+
+/** Chunks are whole pages, so they may reach beyond the rows asked for. */
+function gather(chunks: readonly ColumnData[], column: ParquetColumn, rowStart: number, rowEnd: number): unknown[] {
+  const [top, ...keys] = column.path;
+  const values = new Array<unknown>(rowEnd - rowStart);
+  let found = 0;
+  for (const chunk of chunks.filter(({ columnName }) => columnName === top)) {
+    const end = Math.min(chunk.rowEnd, rowEnd);
+    for (let row = Math.max(chunk.rowStart, rowStart); row < end; row++, found++) {
+      let value = chunk.columnData[row - chunk.rowStart];
+      for (let depth = 0; depth < keys.length; depth++) value = value?.[keys[depth]];
+      values[row - rowStart] = value;
+    }
+  }
+  if (found !== values.length) throw new Error(`column ${column.name} has ${found} of ${values.length} values`);
+  return values;
+}

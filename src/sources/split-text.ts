@@ -1,0 +1,123 @@
+// Cuts CSV and JSON into splits.
+import { isUtf8 } from 'node:buffer';
+import type { Dataset } from '../model/dataset.js';
+import { badInput, figure, limitExceeded, locate, quote } from '../model/errors.js';
+import { type BoundaryFinder, CsvBoundaries, countLineEnds, JsonBoundaries, LINE_BOUNDARIES } from './boundaries.js';
+import { type CellStyles, learnStyles } from './cell-styles.js';
+import { checkColumns, matchColumns, wantedColumns } from './columns.js';
+import { type Content, invalidText, openContent } from './content.js';
+import { type Cut, cutRecords, RECORD_BYTES_MAX } from './cut-records.js';
+import { COUNT_COLUMN } from './reserved-columns.js';
+import type { Input, Split, SplitOptions } from './split.js';
+import { linesBeforeInvalid, readTextHead, type TextForm, type TextHead } from './text-head.js';
+
+export const SAMPLE_BYTES = 256 * 1024;
+
+export interface FileRange {
+  readonly path: string;
+  readonly start: number;
+  readonly bytes: number;
+}
+
+export interface TextSplit extends Split {
+  readonly kind: 'text';
+  readonly name: string;
+  readonly form: TextForm;
+  readonly styles: CellStyles;
+  /** Valid UTF-8. */
+  readonly text: FileRange | Uint8Array;
+}
+
+function finderFor(form: TextForm): BoundaryFinder {
+  if (form.format === 'csv') return new CsvBoundaries(form.delimiter);
+  return form.layout === 'lines' ? LINE_BOUNDARIES : new JsonBoundaries(form.layout === 'array');
+}
+
+function checkHead({ form, sample, title }: TextHead, dataset: Dataset, onNotice: (message: string) => void): void {
+  // JSON without one good record shows no columns. Its records are refused one by one.
+  if (form.format === 'json' && sample.rows.length === 0) return;
+  checkColumns(dataset, sample.columns, onNotice);
+  if (form.format === 'json') return;
+  matchColumns(wantedColumns(dataset, form.columns.includes(COUNT_COLUMN)), form.columns);
+  const titleLines = title.split(/[\r\n]+/).filter((line) => /[^\s,;|"]/.test(line));
+  const event = titleLines.find((line) => {
+    const cells = line.split(form.delimiter).filter((cell) => cell.trim() !== '');
+    return cells.length === form.columns.length && /^\W*\d/.test(cells[0]);
+  });
+  if (event) throw badInput(`${quote(event)} looks like an event, but stands above the header. Move it, or remove it.`);
+  if (titleLines.length > 0) onNotice(`Skipping the text above the header: ${quote(titleLines.join(' '))}.`);
+}
+
+/** Splitting counts no lines, so a fault's line is found by reading the file again. A stream has only its offset. */
+async function placeOf(input: Input, options: SplitOptions, offset: number, linesAfter: number): Promise<string> {
+  if (!input.path && offset > 0) return `${input.name}, after byte ${figure(offset)}`;
+  let lines = 1 + linesAfter;
+  let left = offset;
+  let endsInCr = false;
+  for await (const chunk of offset > 0 ? (await openContent(input, options)).reader : []) {
+    const text = chunk.toString('latin1', 0, left);
+    lines += countLineEnds(text) - (endsInCr && text.startsWith('\n') ? 1 : 0);
+    endsInCr = text.endsWith('\r');
+    left -= text.length;
+    if (left === 0) break;
+  }
+  return `${input.name}, line ${lines}`;
+}
+
+function overlong(place: string, start: Buffer): Error {
+  return limitExceeded(
+    `${place}: The record that starts ${quote(start.toString('utf8', 0, 200).trimStart())} is longer than ` +
+      `${RECORD_BYTES_MAX / 2 ** 20} MiB. Look for an unclosed quote or bracket, or for missing line ends.`,
+  );
+}
+
+function gather({ pieces }: Cut, target: Buffer): Buffer {
+  return target.subarray(
+    0,
+    pieces.reduce((at, piece) => at + piece.copy(target, at), 0),
+  );
+}
+
+function naming<Result>(name: string, check: () => Result): Result {
+  try {
+    return check();
+  } catch (error) {
+    throw locate(error, name);
+  }
+}
+
+export async function* splitText(
+  input: Input,
+  { reader, path, inputBytesRead }: Content,
+  dataset: Dataset,
+  options: SplitOptions,
+): AsyncGenerator<TextSplit> {
+  const { name } = input;
+  const onNotice = (message: string): void => options.onNotice(`${name}: ${message}`);
+  const head = await readTextHead(reader, { ...options, name, dataset, sampleBytes: SAMPLE_BYTES });
+  if (!head) return onNotice('The file is empty.');
+  const styles = naming(name, () => {
+    checkHead(head, dataset, onNotice);
+    return learnStyles(dataset, head.sample);
+  });
+  const { form, unit } = head;
+  const finder = finderFor(form);
+  let start = head.leadBytes;
+  let positionsBefore = head.leadLines;
+  let reportedBytes = 0;
+  let scratch = Buffer.alloc(0);
+  reader.skip(start);
+  for await (const cut of cutRecords(reader, finder, options)) {
+    if (path && scratch.length < cut.bytes) scratch = Buffer.allocUnsafe(2 * cut.bytes);
+    const bytes = gather(cut, path ? scratch : Buffer.from(new SharedArrayBuffer(cut.bytes)));
+    if (cut.isOverlong) throw overlong(await placeOf(input, options, start, 0), bytes);
+    if (!isUtf8(bytes)) throw invalidText(await placeOf(input, options, start, linesBeforeInvalid(bytes)), 'utf-8');
+    const text = path ? { path, start, bytes: cut.bytes } : new Uint8Array(bytes.buffer);
+    start += cut.bytes;
+    const inputBytes = (path ? start : inputBytesRead()) - reportedBytes;
+    reportedBytes += inputBytes;
+    yield { kind: 'text', name, form, styles, text, unit, inputBytes, positionsBefore };
+    positionsBefore = 0;
+  }
+  naming(name, () => finder.finish?.());
+}
