@@ -1,0 +1,37 @@
+import { invariant } from '../model/errors.js';
+import { partitionPoint } from '../model/search.js';
+import type { TickRange } from '../model/time.js';
+import type { Run } from './run.js';
+
+/** A dataset's runs in time order. They may overlap. */
+export class RunList {
+  readonly all: readonly Run[];
+  readonly segments: number;
+  /** The last tick of each run and all before it, which rises even where runs overlap. */
+  readonly #reaches: readonly number[];
+
+  constructor(runs: readonly Run[]) {
+    this.all = runs.toSorted((a, b) => a.firstTick - b.firstTick);
+    this.segments = runs.reduce((sum, run) => sum + run.segments.length, 0);
+    let reach = -Infinity;
+    this.#reaches = this.all.map(({ lastTick }) => {
+      reach = Math.max(reach, lastTick);
+      return reach;
+    });
+  }
+
+  overlapping({ from, to }: TickRange): Run[] {
+    if (from >= to) return [];
+    const start = partitionPoint(0, this.all.length, (index) => this.#reaches[index] < from);
+    const end = partitionPoint(start, this.all.length, (index) => this.all[index].firstTick < to);
+    return this.all.slice(start, end).filter(({ lastTick }) => lastTick >= from);
+  }
+
+  edited(add: readonly Run[], remove: readonly Run[]): RunList {
+    if (add.length + remove.length === 0) return this;
+    const removed = new Set(remove);
+    const kept = this.all.filter((run) => !removed.has(run));
+    invariant(kept.length + removed.size === this.all.length, 'edits remove only live runs');
+    return new RunList([...kept, ...add]);
+  }
+}

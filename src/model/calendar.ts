@@ -1,0 +1,103 @@
+// Where buckets begin, on the wall clock of a time zone.
+import { monthOf, monthStartMs, UNIT_MS } from './time.js';
+import type { Zone } from './zone.js';
+
+export const WEEKDAYS = ['MONDAY', 'TUESDAY', 'WEDNESDAY', 'THURSDAY', 'FRIDAY', 'SATURDAY', 'SUNDAY'] as const;
+export type Weekday = (typeof WEEKDAYS)[number];
+
+const MONTHS = { MONTH: 1, QUARTER: 3, YEAR: 12 } as const;
+const FIXED_MS = { ...UNIT_MS, WEEK: 7 * UNIT_MS.DAY } as const;
+export type Granularity = keyof typeof FIXED_MS | keyof typeof MONTHS;
+
+const MEAN_MONTH_MS = 30.436875 * UNIT_MS.DAY;
+const EPOCH_WEEKDAY = WEEKDAYS.indexOf('THURSDAY');
+/** Far outside the supported years and inside those of `Date`. A huge step stops here. */
+const HORIZON_MONTHS = 12 * 100_000;
+const HORIZON_MS = monthStartMs(HORIZON_MONTHS);
+
+export interface Calendar {
+  /** A bucket's usual length. */
+  readonly nominalMs: number;
+  /** The start of the bucket that holds `ms`. */
+  floor(ms: number): number;
+  /** The start of the first bucket after the one that holds `ms`. */
+  next(ms: number): number;
+}
+
+function clamp(amount: number, horizon: number): number {
+  return Math.max(-horizon, Math.min(amount, horizon));
+}
+
+/** A bucket begins whenever the clock shows a multiple of the size or jumps over one, so a repeated hour is two. */
+function clockCalendar(sizeMs: number, zone: Zone): Calendar {
+  const sinceMultiple = (ms: number): number => {
+    const wallMs = ms + zone.offsetAt(ms);
+    return wallMs - Math.floor(wallMs / sizeMs) * sizeMs;
+  };
+  const label = (ms: number): number => Math.floor((ms + zone.offsetAt(ms)) / sizeMs);
+  const beginsBucket = (changeMs: number): boolean =>
+    sinceMultiple(changeMs) === 0 || label(changeMs) !== label(changeMs - 1);
+  // Only a change within a day of the multiple can move it, however long the bucket is.
+  const changeNear = (afterMs: number, multipleMs: number): number =>
+    zone.nextChange(Math.max(afterMs, multipleMs - 2 * UNIT_MS.DAY), multipleMs);
+
+  const next = (ms: number): number => {
+    const multipleMs = ms - sinceMultiple(ms) + sizeMs;
+    if (multipleMs >= HORIZON_MS) return HORIZON_MS;
+    const nearMs = multipleMs - 2 * UNIT_MS.DAY;
+    if (nearMs > ms && zone.offsetAt(nearMs) !== zone.offsetAt(ms)) return next(nearMs);
+    const changeMs = changeNear(ms, multipleMs);
+    if (changeMs > multipleMs) return multipleMs;
+    return beginsBucket(changeMs) ? changeMs : next(changeMs);
+  };
+
+  const floor = (ms: number): number => {
+    const multipleMs = ms - sinceMultiple(ms);
+    if (multipleMs <= -HORIZON_MS) return -HORIZON_MS;
+    // Start early enough to pass an edge, allowing for any change of offset, then walk forward.
+    const earlyMs = multipleMs - sizeMs;
+    const slackMs = Math.abs(zone.offsetAt(ms) - zone.offsetAt(Math.max(earlyMs - UNIT_MS.DAY, -HORIZON_MS)));
+    let startMs = Math.max(earlyMs - (sizeMs >= UNIT_MS.MINUTE ? slackMs : 0), -HORIZON_MS);
+    for (let edgeMs = next(startMs); edgeMs <= ms; edgeMs = next(edgeMs)) startMs = edgeMs;
+    return startMs;
+  };
+  return { nominalMs: sizeMs, floor, next };
+}
+
+interface Numbering {
+  numberOf(wallMs: number): number;
+  startOf(bucket: number): number;
+}
+
+/** A bucket begins when the clock first reaches its date, so a missing or doubled midnight makes one edge. */
+function dateCalendar(nominalMs: number, numbering: Numbering, zone: Zone): Calendar {
+  const startOf = (bucket: number): number => zone.firstReaching(numbering.startOf(bucket));
+  const following = (ms: number): number => {
+    let bucket = numbering.numberOf(ms + zone.offsetAt(ms)) + 1;
+    // A clock that went back across midnight shows a day that has already ended.
+    while (startOf(bucket) <= ms) bucket++;
+    return bucket;
+  };
+  return { nominalMs, floor: (ms) => startOf(following(ms) - 1), next: (ms) => startOf(following(ms)) };
+}
+
+/** Buckets of `step` units, counted from 1970-01-01 on the zone's clock, and weeks from the `weekStart` before it. */
+export function calendarOf(granularity: Granularity, step: number, zone: Zone, weekStart: Weekday): Calendar {
+  if (granularity === 'MONTH' || granularity === 'QUARTER' || granularity === 'YEAR') {
+    const months = MONTHS[granularity] * step;
+    const numbering: Numbering = {
+      numberOf: (wallMs) => Math.floor(monthOf(wallMs) / months),
+      startOf: (bucket) => monthStartMs(clamp(bucket * months, HORIZON_MONTHS)),
+    };
+    return dateCalendar(months * MEAN_MONTH_MS, numbering, zone);
+  }
+  const sizeMs = FIXED_MS[granularity] * step;
+  if (FIXED_MS[granularity] < UNIT_MS.DAY) return clockCalendar(sizeMs, zone);
+  const daysBeforeEpoch = granularity === 'WEEK' ? (EPOCH_WEEKDAY - WEEKDAYS.indexOf(weekStart) + 7) % 7 : 0;
+  const originMs = -daysBeforeEpoch * UNIT_MS.DAY;
+  const numbering: Numbering = {
+    numberOf: (wallMs) => Math.floor((wallMs - originMs) / sizeMs),
+    startOf: (bucket) => clamp(originMs + bucket * sizeMs, HORIZON_MS),
+  };
+  return dateCalendar(sizeMs, numbering, zone);
+}

@@ -1,0 +1,118 @@
+// Reads filters as clients write them.
+import { toDimensionValue } from './coerce.js';
+import type { Dataset, Dimension } from './dataset.js';
+import { badInput, figure, limitExceeded, locate } from './errors.js';
+import { allOf, anyOf, type Filter, negate, within } from './filter.js';
+import { dimensionsNamed } from './partition-options.js';
+import { atLeast, below, intersection, setOf, startingWith, type ValueSet } from './value-set.js';
+import { successor, type Value } from './values.js';
+
+export const FILTER_OBJECTS_MAX = 2000;
+export const FILTER_VALUES_MAX = 20_000;
+export const FILTER_DEPTH_MAX = 32;
+
+type Fields = Readonly<Record<string, unknown>>;
+
+const UNSET_VARIABLE = 'If it comes from a variable, set the variable.';
+
+function readValue(input: unknown, dimension: Dimension, place: string): Value {
+  try {
+    return input === null ? null : toDimensionValue(input, dimension);
+  } catch (error) {
+    throw locate(error, place);
+  }
+}
+
+class FilterReader {
+  readonly #dataset: Dataset;
+  #objects = 0;
+  #values = 0;
+
+  constructor(dataset: Dataset) {
+    this.#dataset = dataset;
+  }
+
+  filter(input: unknown, place: string, depth: number): Filter {
+    if (depth > FILTER_DEPTH_MAX)
+      throw limitExceeded(`where is nested more than ${FILTER_DEPTH_MAX} deep. Flatten it.`);
+    if (++this.#objects > FILTER_OBJECTS_MAX) {
+      throw limitExceeded(`where has more than ${figure(FILTER_OBJECTS_MAX)} parts. Use "in" for lists of values.`);
+    }
+    return allOf(
+      this.#entries(input, place).map(([name, operand]) => {
+        const inner = `${place}.${name}`;
+        if (name === 'not') return negate(this.filter(operand, inner, depth + 1));
+        if (name !== 'and' && name !== 'or') return this.#condition(name, operand, inner);
+        const parts = this.#list(operand, inner).map((part, index) =>
+          this.filter(part, `${inner}[${index}]`, depth + 1),
+        );
+        if (name === 'or') return anyOf(parts);
+        if (parts.length === 0) throw badInput(`${inner} is empty. Give it a condition, or leave it out.`);
+        return allOf(parts);
+      }),
+    );
+  }
+
+  #condition(name: string, input: unknown, place: string): Filter {
+    const [dimension] = dimensionsNamed(this.#dataset, [name]);
+    const sets = this.#entries(input, place).map(([operator, operand]) =>
+      this.#comparison(dimension, operator, operand, `${place}.${operator}`),
+    );
+    return within(name, intersection(sets));
+  }
+
+  #comparison(dimension: Dimension, operator: string, operand: unknown, place: string): ValueSet {
+    const { type } = dimension;
+    if (operator === 'eq') return setOf([readValue(operand, dimension, place)], type);
+    const read = (input: unknown): Value => {
+      if (input === null) throw badInput(`${place} cannot be null. To match missing values, use isNull: true.`);
+      if (++this.#values <= FILTER_VALUES_MAX) return readValue(input, dimension, place);
+      throw limitExceeded(`where has more than ${figure(FILTER_VALUES_MAX)} values. Use ranges, or several queries.`);
+    };
+    switch (operator) {
+      case 'in':
+        return setOf(this.#list(operand, place).map(read), type);
+      case 'gt':
+        return atLeast(successor(read(operand), type));
+      case 'gte':
+        return atLeast(read(operand));
+      case 'lt':
+        return below(read(operand), type);
+      case 'lte':
+        return below(successor(read(operand), type), type);
+      case 'isNull':
+        if (typeof operand !== 'boolean') throw badInput(`${place} must be true or false.`);
+        return operand ? setOf([null], type) : atLeast(successor(null, type));
+      default:
+        if (operator === 'startsWith' && (type === 'String' || type === 'ID'))
+          return startingWith(read(operand) as string);
+        throw badInput(`${place} is not a comparison. Use eq, in, gt, gte, lt, lte, isNull or, for text, startsWith.`);
+    }
+  }
+
+  #entries(input: unknown, place: string): [string, unknown][] {
+    if (typeof input !== 'object' || input === null || Array.isArray(input)) {
+      throw badInput(`${place} must be an object that holds a condition, or be left out. ${UNSET_VARIABLE}`);
+    }
+    const entries = Object.entries(input).filter(([, operand]) => operand !== undefined);
+    if (entries.length > 0) return entries;
+    throw badInput(`${place} is empty. Give it a condition, or leave it out. ${UNSET_VARIABLE}`);
+  }
+
+  #list(input: unknown, place: string): readonly unknown[] {
+    if (Array.isArray(input)) return input;
+    throw badInput(`${place} must be a list, or be left out. ${UNSET_VARIABLE}`);
+  }
+}
+
+/** The filter of `where`, together with an equality for each dimension that `args` gives by name. */
+export function readFilter(dataset: Dataset, args: Fields): Filter {
+  const parts: Filter[] = [];
+  for (const dimension of dataset.dimensions) {
+    const { name, type } = dimension;
+    if (!Object.hasOwn(args, name) || args[name] === undefined) continue;
+    parts.push(within(name, setOf([readValue(args[name], dimension, name)], type)));
+  }
+  if (args.where !== undefined) parts.push(new FilterReader(dataset).filter(args.where, 'where', 1));
+  return allOf(parts);
+}

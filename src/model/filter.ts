@@ -1,0 +1,85 @@
+import { complement, contains, intersection, isEverything, union, type ValueSet } from './value-set.js';
+import type { Value } from './values.js';
+
+export interface Condition {
+  readonly kind: 'in';
+  readonly dimension: string;
+  readonly values: ValueSet;
+}
+
+export interface Junction {
+  readonly kind: 'and' | 'or';
+  readonly parts: readonly Filter[];
+}
+
+/**
+ * A filter in normal form: it has no negation, constants stand only alone, and a junction has one condition for
+ * each dimension. Build filters with the functions below, which keep that form.
+ */
+export type Filter = boolean | Condition | Junction;
+
+export function within(dimension: string, values: ValueSet): Filter {
+  if (values.length === 0) return false;
+  return isEverything(values) || { kind: 'in', dimension, values };
+}
+
+function join(kind: Junction['kind'], filters: readonly Filter[]): Filter {
+  const decisive = kind === 'or';
+  const sets = new Map<string, ValueSet[]>();
+  const parts: Filter[] = [];
+  for (const filter of filters.flatMap((each) =>
+    typeof each === 'object' && each.kind === kind ? each.parts : each,
+  )) {
+    if (filter === decisive) return decisive;
+    if (typeof filter === 'boolean') continue;
+    if (filter.kind !== 'in') parts.push(filter);
+    else if (!sets.get(filter.dimension)?.push(filter.values)) sets.set(filter.dimension, [filter.values]);
+  }
+  for (const [dimension, list] of sets) {
+    const condition = within(dimension, kind === 'or' ? union(list) : intersection(list));
+    if (condition === decisive) return decisive;
+    if (typeof condition !== 'boolean') parts.push(condition);
+  }
+  return parts.length > 1 ? { kind, parts } : (parts[0] ?? !decisive);
+}
+
+export function allOf(filters: readonly Filter[]): Filter {
+  return filters.length === 1 ? filters[0] : join('and', filters);
+}
+
+export function anyOf(filters: readonly Filter[]): Filter {
+  return join('or', filters);
+}
+
+export function negate(filter: Filter): Filter {
+  if (typeof filter === 'boolean') return !filter;
+  if (filter.kind === 'in') return within(filter.dimension, complement(filter.values));
+  return join(filter.kind === 'and' ? 'or' : 'and', filter.parts.map(negate));
+}
+
+/** What is left to test once `dimension` is known to be `value`. An untouched filter is returned itself. */
+export function assume(filter: Filter, dimension: string, value: Value): Filter {
+  if (typeof filter === 'boolean') return filter;
+  if (filter.kind === 'in') return filter.dimension === dimension ? contains(filter.values, value) : filter;
+  const parts = filter.parts.map((part) => assume(part, dimension, value));
+  return parts.every((part, index) => part === filter.parts[index]) ? filter : join(filter.kind, parts);
+}
+
+export function conditionsOf(filter: Filter): Condition[] {
+  if (typeof filter === 'boolean') return [];
+  return filter.kind === 'in' ? [filter] : filter.parts.flatMap(conditionsOf);
+}
+
+/** The filter for rows that have only the given dimensions. Any other is null in them. */
+export function restrictTo(filter: Filter, dimensions: readonly string[]): Filter {
+  return conditionsOf(filter)
+    .filter(({ dimension }) => !dimensions.includes(dimension))
+    .reduce((rest, { dimension }) => assume(rest, dimension, null), filter);
+}
+
+/** Text that is equal for filters that were written alike. */
+export function filterKey(filter: Filter): string {
+  if (typeof filter === 'boolean') return String(filter);
+  if (filter.kind !== 'in') return `${filter.kind}(${filter.parts.map(filterKey).sort()})`;
+  return `${filter.dimension}[${filter.values.map((edge) => (typeof edge === 'string' ? JSON.stringify(edge) : String(edge)))}]`;
+}

@@ -1,0 +1,35 @@
+// The bounds of hash partitions are stored, so these functions are part of the store's format.
+import { crc32 } from 'node:zlib';
+import { type DimensionColumn, NULL_ORDINAL } from '../model/rows.js';
+import type { Tuple, Value } from '../model/values.js';
+
+const NULL_HASH = 0x6e756c6c;
+
+/** Spreads each bit of a 32-bit integer over all the bits of the result (MurmurHash3's finaliser). */
+export function mix(bits: number): number {
+  const once = Math.imul(bits ^ (bits >>> 16), 0x85ebca6b);
+  const twice = Math.imul(once ^ (once >>> 13), 0xc2b2ae35);
+  return (twice ^ (twice >>> 16)) >>> 0;
+}
+
+export function hashValue(value: Value): number {
+  if (value === null) return NULL_HASH;
+  return typeof value === 'number' && (value | 0) === value ? value : crc32(String(value));
+}
+
+export function extendHash(hash: number, valueHash: number): number {
+  return mix(Math.imul(hash + 1, 0x9e3779b1) ^ valueHash);
+}
+
+export function hashTuple(tuple: Tuple): number {
+  return tuple.reduce<number>((hash, value) => extendHash(hash, hashValue(value)), 0);
+}
+
+/** Extends each row's hash by its value in `column`, in place. */
+export function extendHashes(hashes: Float64Array, { ordinals, dictionary }: DimensionColumn): void {
+  const valueHashes = dictionary?.map(hashValue);
+  for (let row = 0; row < hashes.length; row++) {
+    const ordinal = ordinals[row];
+    hashes[row] = extendHash(hashes[row], ordinal === NULL_ORDINAL ? NULL_HASH : (valueHashes?.[ordinal] ?? ordinal));
+  }
+}

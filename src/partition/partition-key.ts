@@ -1,0 +1,41 @@
+// Partitions are ranges of the key (time chunk, [hash of the leading dimensions], leading dimensions, tick, the rest).
+// Time follows the leading dimensions, so a hot value spreads over adjacent partitions. The rest end the key, so
+// that any two distinct rows can be parted. Hash partitioning is the same cut, on a key that the hash scrambles.
+import { type DimensionColumn, dimensionOf, type Rows, valueAt } from '../model/rows.js';
+import type { TimeChunk } from '../model/time.js';
+import type { Tuple } from '../model/values.js';
+import { extendHashes } from './hash.js';
+import { chunkColumn } from './time-chunk.js';
+
+export interface PartitionKey {
+  readonly timeChunk: TimeChunk;
+  readonly tickMs: number;
+  readonly isHashed: boolean;
+  readonly leading: readonly string[];
+  readonly rest: readonly string[];
+}
+
+/** How many of a key's values come before the tick. */
+export function leadLength(key: PartitionKey): number {
+  return 1 + Number(key.isHashed) + key.leading.length;
+}
+
+export function keyColumns(rows: Rows, key: PartitionKey): DimensionColumn[] {
+  const leading = key.leading.map((name) => dimensionOf(rows, name));
+  const columns = [{ ordinals: chunkColumn(rows.ticks, key.tickMs, key.timeChunk) }];
+  if (key.isHashed) {
+    const hashes = new Float64Array(rows.length);
+    for (const column of leading) extendHashes(hashes, column);
+    columns.push({ ordinals: hashes });
+  }
+  return [...columns, ...leading, { ordinals: rows.ticks }, ...key.rest.map((name) => dimensionOf(rows, name))];
+}
+
+export function keyAt(columns: readonly DimensionColumn[], row: number): Tuple {
+  return columns.map((column) => valueAt(column, row));
+}
+
+/** The shortest prefix of `key` that is greater than `previous`, and at least `lengthMin` long. */
+export function separator(previous: Tuple, key: Tuple, lengthMin: number): Tuple {
+  return key.slice(0, Math.max(lengthMin, key.findIndex((value, index) => value !== previous[index]) + 1));
+}

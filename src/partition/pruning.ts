@@ -1,0 +1,95 @@
+// Finds the partitions that a filter can touch, by binary search over their bounds. It may keep a partition too
+// many, never one too few.
+import type { Decision } from '../model/decision.js';
+import { partitionPoint } from '../model/search.js';
+import type { TickRange } from '../model/time.js';
+import { compareTuples, type Tuple } from '../model/values.js';
+import { hashTuple } from './hash.js';
+
+/** The keys in [lower, upper), without their chunk. An empty `lower` and a missing `upper` are open. */
+export interface Bounded {
+  readonly lower: Tuple;
+  readonly upper?: Tuple;
+}
+
+/** Rising half-open ranges of partition numbers, that neither overlap nor touch. */
+export type Ranges = [start: number, end: number][];
+
+const HASHED_KEYS_MAX = 50_000;
+
+/** The first partition that can hold `key` or a greater one. */
+function firstFrom(partitions: readonly Bounded[], key: Tuple, low: number, high: number): number {
+  return partitionPoint(low, high, (index) => {
+    const { upper } = partitions[index];
+    return upper !== undefined && compareTuples(upper, key) <= 0;
+  });
+}
+
+/** The end of the partitions that can hold a key less than `key`. */
+function endBefore(partitions: readonly Bounded[], key: Tuple, low: number, high: number): number {
+  return partitionPoint(low, high, (index) => compareTuples(partitions[index].lower, key) < 0);
+}
+
+/** Adds a range that starts no earlier than any before it. */
+function unite(ranges: Ranges, start: number, end: number): void {
+  if (start >= end) return;
+  const last = ranges.at(-1);
+  if (last && start <= last[1]) last[1] = Math.max(last[1], end);
+  else ranges.push([start, end]);
+}
+
+/** `partitions` are sorted and disjoint. Their keys are the `depth` dimensions of `decision`, and then the tick. */
+export function pruneRanges(
+  partitions: readonly Bounded[],
+  decision: Decision,
+  depth: number,
+  time: TickRange,
+): Ranges {
+  const ranges: Ranges = [];
+  const visit = (node: Decision, prefix: Tuple, low: number, high: number): void => {
+    if (prefix.length === depth) {
+      const start = firstFrom(partitions, [...prefix, time.from], low, high);
+      unite(ranges, start, endBefore(partitions, [...prefix, time.to], start, high));
+      return;
+    }
+    for (const { from, to, isPoint, next } of node.branches) {
+      const key = [...prefix, from];
+      const start = firstFrom(partitions, key, low, high);
+      const end = to === undefined ? high : endBefore(partitions, [...prefix, to], start, high);
+      // Later dimensions are in order only under one value of this one.
+      if (isPoint && start < end) visit(next, key, start, end);
+      else unite(ranges, start, end);
+    }
+  };
+  visit(decision, [], 0, partitions.length);
+  return ranges;
+}
+
+/** Adds every key that `decision` admits to `keys`. False if they cannot be listed. */
+function listKeys(decision: Decision, prefix: Tuple, depth: number, keys: Tuple[]): boolean {
+  if (prefix.length === depth) return keys.push(prefix) <= HASHED_KEYS_MAX;
+  return decision.branches.every(({ from, to, isPoint, next }) => {
+    if (isPoint) return listKeys(next, [...prefix, from], depth, keys);
+    // A list of adjacent integers has become one range.
+    if (typeof from !== 'number' || typeof to !== 'number' || to - from > HASHED_KEYS_MAX) return false;
+    for (let value = from; value < to; value++) if (!listKeys(next, [...prefix, value], depth, keys)) return false;
+    return true;
+  });
+}
+
+/** As `pruneRanges`, for keys that begin with the hash of their dimensions. */
+export function pruneHashed(
+  partitions: readonly Bounded[],
+  decision: Decision,
+  depth: number,
+  time: TickRange,
+): Ranges {
+  const keys: Tuple[] = [];
+  if (!listKeys(decision, [], depth, keys)) return [[0, partitions.length]];
+  const ranges: Ranges = [];
+  for (const key of keys.map((values) => [hashTuple(values), ...values]).sort(compareTuples)) {
+    const start = firstFrom(partitions, [...key, time.from], 0, partitions.length);
+    unite(ranges, start, endBefore(partitions, [...key, time.to], start, partitions.length));
+  }
+  return ranges;
+}

@@ -1,0 +1,145 @@
+import { hash } from 'node:crypto';
+import type { Dimension, Measure } from '../model/dataset.js';
+import { badInput, figure, limitExceeded, locate, TallyError } from '../model/errors.js';
+import { allOf, filterKey, within } from '../model/filter.js';
+import { dimensionsNamed } from '../model/partition-options.js';
+import { namesOf } from '../model/rows.js';
+import { setOf } from '../model/value-set.js';
+import type { Tuple } from '../model/values.js';
+import { type Cursor, decodeCursor, encodeCursor } from './cursor.js';
+import { Line, Sheet } from './figures.js';
+import type { Inquiry } from './inquiry.js';
+import { findFences, keysAfter } from './key-paging.js';
+import { CURSOR_LIFE_MS, type PagingNotes } from './pinned-pages.js';
+import { Ranking } from './ranking.js';
+import { CountTally, type SumTally } from './tallies.js';
+
+export const PAGE_GROUPS_MAX = 10_000;
+
+export interface GroupOrder {
+  readonly score: 'total' | 'key' | Measure;
+  readonly isDescending: boolean;
+}
+
+export interface GroupArguments {
+  readonly by: readonly string[];
+  readonly orderBy?: GroupOrder | null;
+  readonly first?: number | null;
+  readonly after?: string | null;
+}
+
+export class Group extends Line {
+  by: readonly string[] = [];
+  key: Tuple = [];
+}
+
+export interface GroupPage {
+  readonly nodes: readonly Group[];
+  readonly hasNextPage: boolean;
+  readonly hasPreviousPage: boolean;
+  otherTotal(): Promise<number>;
+  /** Pins the version, so ask only if the client wants it. */
+  endCursor(): string | null;
+}
+
+function readDimensions({ selection }: Inquiry, names: readonly string[]): Dimension[] {
+  if (names.length === 0) throw badInput('by is empty. Name at least one dimension.');
+  try {
+    return dimensionsNamed(selection.dataset, names);
+  } catch (error) {
+    throw locate(error, 'by');
+  }
+}
+
+/** The inquiry on the version that the cursor was made from. */
+function resume(inquiry: Inquiry, { version }: Cursor): Inquiry {
+  const { session } = inquiry;
+  if (version === session.manifest.version) return inquiry;
+  const manifest = session.services.pinnedPages.manifestOf(version);
+  if (manifest) return inquiry.on(session.at(manifest));
+  throw new TallyError(
+    'CONFLICT',
+    `The data has changed, and the cursor's version is gone: it is kept for ${CURSOR_LIFE_MS / 60_000} minutes after its ` +
+      'last use, and not across a restart. Start again from the first page.',
+  );
+}
+
+async function rankGroups(
+  inquiry: Inquiry,
+  by: readonly string[],
+  { score, isDescending }: GroupOrder,
+): Promise<Ranking> {
+  const { keys, tally } = await inquiry.allGroups(
+    by,
+    typeof score === 'string' ? { kind: 'count' } : { kind: 'sum', measure: score },
+  );
+  if (score === 'key') return new Ranking(keys, undefined, isDescending);
+  const scores = tally instanceof CountTally ? tally.counts : keys.map((_, group) => (tally as SumTally).sumAt(group));
+  return new Ranking(keys, scores, isDescending);
+}
+
+/** The groups of one page share their scans, which skip the keys of all other groups. */
+function toGroups(inquiry: Inquiry, by: readonly Dimension[], keys: readonly Tuple[]): Group[] {
+  const { selection } = inquiry;
+  const listed = by.map(({ name, type }, position) =>
+    within(
+      name,
+      setOf(
+        keys.map((key) => key[position]),
+        type,
+      ),
+    ),
+  );
+  const grouping = { by: namesOf(by), keys };
+  const sheet = new Sheet(
+    selection,
+    { filter: allOf([selection.filter, ...listed]), grouping },
+    inquiry.run,
+    inquiry.series,
+  );
+  return keys.map((key, row) => Object.assign(new Group(sheet, row), { by: grouping.by, key }));
+}
+
+export async function readGroupPage(asked: Inquiry, args: GroupArguments): Promise<GroupPage> {
+  const by = readDimensions(asked, args.by);
+  const order = args.orderBy ?? { score: 'total', isDescending: true };
+  const first = args.first ?? 100;
+  if (first < 0) throw badInput(`first is ${first}. Give a number from 0 up.`);
+  if (first > PAGE_GROUPS_MAX) {
+    throw limitExceeded(`first is ${figure(first)}, and the limit is ${figure(PAGE_GROUPS_MAX)}. Page on with after.`);
+  }
+  const { dataset, filter, range } = asked.selection;
+  const query = hash('sha256', JSON.stringify([dataset.name, filterKey(filter), range, args.by, order])).slice(0, 24);
+  const cursor = typeof args.after === 'string' ? decodeCursor(args.after, query, by) : undefined;
+  const inquiry = cursor ? resume(asked, cursor) : asked;
+  const { manifest, services } = inquiry.session;
+  const notes: PagingNotes = (cursor && services.pinnedPages.notesOf(manifest.version, query)) ?? {};
+  const passed = cursor?.passed ?? 0;
+
+  const fences = order.score === 'key' ? await findFences(inquiry, by) : undefined;
+  let keys: Tuple[];
+  if (fences) {
+    keys = await keysAfter(inquiry, fences, { by, ...order }, { after: cursor?.lastKey, wanted: first + 1 });
+  } else {
+    notes.ranking ??= await rankGroups(inquiry, args.by, order);
+    keys = notes.ranking.slice(passed, passed + first + 1);
+  }
+
+  const nodes = toGroups(inquiry, by, keys.slice(0, first));
+  return {
+    nodes,
+    hasNextPage: keys.length > first,
+    hasPreviousPage: passed > 0,
+    async otherTotal() {
+      notes.total ??= await new Line(inquiry.sheet, 0).total();
+      const totals = await Promise.all(nodes.map((node) => node.total()));
+      return totals.reduce((rest, total) => rest - total, notes.total);
+    },
+    endCursor() {
+      const last = nodes.at(-1);
+      if (!last) return null;
+      services.pinnedPages.keep(manifest, query, notes);
+      return encodeCursor({ version: manifest.version, query, passed: passed + nodes.length, lastKey: last.key });
+    },
+  };
+}

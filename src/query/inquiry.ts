@@ -1,0 +1,89 @@
+import { setImmediate } from 'node:timers/promises';
+import { holdingsOf } from '../catalog/manifest.js';
+import { type Eventually, Sheet } from './figures.js';
+import type { Aggregate, Job, JobResult } from './job.js';
+import type { Selection } from './selection.js';
+import { EMPTY_SERIES, type Series, seriesOf } from './series.js';
+import type { Session } from './session.js';
+import type { ExtentTally } from './tallies.js';
+
+export interface Plan {
+  readonly index: string;
+  readonly segmentsTotal: number;
+  readonly segmentsMatched: number;
+  readonly blocksRead: number;
+}
+
+/** One selection on one version. */
+export class Inquiry {
+  readonly session: Session;
+  readonly selection: Selection;
+  readonly sheet: Sheet;
+  /** All that was started for it, for the plan to wait on and add up. */
+  readonly #work: Set<Promise<unknown>>;
+  #series: Eventually<Series> | undefined;
+
+  constructor(session: Session, selection: Selection, work = new Set<Promise<unknown>>()) {
+    this.session = session;
+    this.selection = selection;
+    this.#work = work;
+    this.sheet = new Sheet(selection, { filter: selection.filter }, this.run, this.series);
+  }
+
+  readonly run = (job: Job): Promise<JobResult> => this.track(this.session.run(job));
+
+  readonly series = (): Eventually<Series> => {
+    const { from, to } = this.selection.range;
+    this.#series ??= Number.isFinite(to - from) ? seriesOf(this.selection, from, to) : this.#seriesOfEvents();
+    return this.#series;
+  };
+
+  /** One aggregate over the whole range, for every group that has events. */
+  allGroups(by: readonly string[], aggregate: Aggregate, filter = this.selection.filter): Promise<JobResult> {
+    return this.run({ ...this.sheet.totals.job, filter, grouping: { by }, aggregate });
+  }
+
+  track<Result>(work: Promise<Result>): Promise<Result> {
+    this.#work.add(work);
+    return work;
+  }
+
+  on(session: Session): Inquiry {
+    return new Inquiry(session, this.selection, this.#work);
+  }
+
+  /** What the selection's other fields read, once they are all done. If there are none, what its total reads. */
+  async plan(): Promise<Plan> {
+    const results = await this.#finishedJobs();
+    if (results.length === 0) {
+      await this.sheet.totals.tally({ kind: 'count' });
+      results.push(...(await this.#finishedJobs()));
+    }
+    const { dataset } = this.selection;
+    const reports = results.map(({ report }) => report);
+    const busiest = reports.reduce((most, report) => (report.blocksRead > most.blocksRead ? report : most));
+    return {
+      index: [...busiest.order, dataset.time.name].join(', '),
+      segmentsTotal: holdingsOf(this.session.manifest, dataset.name).runs.segments,
+      segmentsMatched: reports.reduce((most, { segmentsMatched }) => Math.max(most, segmentsMatched), 0),
+      blocksRead: reports.reduce((sum, { blocksRead }) => sum + blocksRead, 0),
+    };
+  }
+
+  async #finishedJobs(): Promise<JobResult[]> {
+    for (;;) {
+      const started = this.#work.size;
+      const outcomes = await Promise.allSettled(this.#work);
+      // Nested fields start their jobs only after their parents resolve.
+      await setImmediate();
+      if (this.#work.size > started) continue;
+      const values = outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? [outcome.value as object] : []));
+      return [...new Set(values)].filter((value): value is JobResult => 'report' in value);
+    }
+  }
+
+  async #seriesOfEvents(): Promise<Series> {
+    const { firstTick, lastTick } = await this.sheet.totals.tally<ExtentTally>({ kind: 'extent' });
+    return firstTick > lastTick ? EMPTY_SERIES : seriesOf(this.selection, firstTick, lastTick);
+  }
+}

@@ -1,0 +1,46 @@
+import { setImmediate } from 'node:timers/promises';
+import type { BlockCache } from '../catalog/block-cache.js';
+import type { Manifest } from '../catalog/manifest.js';
+import { TallyError } from '../model/errors.js';
+
+/** The longest that a request keeps the thread before others get a turn. */
+const TURN_MS = 2;
+
+/** Shares the thread among requests, and ends those that were given up or ran too long. */
+export class Pacer {
+  readonly timeoutMs: number;
+  readonly #isAbandoned: () => boolean;
+  readonly #deadlineMs: number;
+  #turnEndMs: number;
+  #pause: Promise<void> | undefined;
+
+  constructor(timeoutMs = Infinity, isAbandoned: () => boolean = () => false) {
+    const nowMs = performance.now();
+    this.timeoutMs = timeoutMs;
+    this.#isAbandoned = isAbandoned;
+    this.#deadlineMs = nowMs + timeoutMs;
+    this.#turnEndMs = nowMs + Math.min(TURN_MS, timeoutMs);
+  }
+
+  get shouldYield(): boolean {
+    return performance.now() > this.#turnEndMs;
+  }
+
+  /** Lets other requests run. All scans of one request share a turn, so many aliases get no more of the thread. */
+  async yield(onTimeout: () => Error): Promise<void> {
+    this.#pause ??= setImmediate().then(() => {
+      this.#pause = undefined;
+      this.#turnEndMs = performance.now() + TURN_MS;
+    });
+    await this.#pause;
+    if (this.#isAbandoned()) throw new TallyError('UNAVAILABLE', 'The client has left.');
+    if (performance.now() > this.#deadlineMs) throw onTimeout();
+  }
+}
+
+/** What a scan needs. Whoever makes it keeps the version pinned until the scans are done. */
+export interface Reading {
+  readonly manifest: Manifest;
+  readonly cache: BlockCache;
+  readonly pacer: Pacer;
+}

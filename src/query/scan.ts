@@ -1,0 +1,111 @@
+// Runs a walk over every table and live batch that can match: directories first, then the blocks that edges cut.
+import type { CachedTable } from '../catalog/block-cache.js';
+import { holdingsOf } from '../catalog/manifest.js';
+import type { Dataset } from '../model/dataset.js';
+import { limitExceeded } from '../model/errors.js';
+import type { Filter } from '../model/filter.js';
+import type { Layout } from '../model/rows.js';
+import { Block } from '../segment/block.js';
+import { DIRECTORY_BLOCK } from '../segment/table.js';
+import { type IndexPlan, Planner } from './planner.js';
+import type { Reading } from './reading.js';
+import { bucketOf, type Visitor, Walk } from './walk.js';
+
+/** How many blocks a scan holds at once, which is also how many it asks the store for at once. */
+const BLOCKS_AT_ONCE = 256;
+/** Reading the clock costs as much as a tenth of a small walk. */
+const BLOCKS_PER_CLOCK_CHECK = 8;
+
+export interface ScanRequest {
+  readonly dataset: Dataset;
+  readonly filter: Filter;
+  /** Rising ticks. Bucket `b` is [edges[b], edges[b + 1]). */
+  readonly edges: readonly number[];
+  /** Stretches have one value of each of these dimensions. */
+  readonly by: readonly string[];
+  readonly measure?: string;
+  /** Whether each stretch must be in time order. */
+  readonly inTimeOrder?: boolean;
+}
+
+export interface ScanReport {
+  /** The sort order that was read most recently. */
+  readonly order: readonly string[];
+  readonly segmentsMatched: number;
+  readonly blocksRead: number;
+}
+
+interface Source {
+  readonly layout: Layout;
+  readonly firstTick: number;
+  readonly lastTick: number;
+}
+
+interface Step {
+  readonly table: CachedTable;
+  readonly block: number;
+  readonly walk: Walk;
+}
+
+function newWalk({ edges, measure, inTimeOrder }: ScanRequest, source: Source, plan: IndexPlan, visit: Visitor): Walk {
+  const isInside = !inTimeOrder && source.firstTick >= edges[0] && source.lastTick < edges[edges.length - 1];
+  const bucket = isInside ? bucketOf(edges, source.firstTick) : undefined;
+  const onlyBucket = bucket !== undefined && source.lastTick < edges[bucket + 1] ? bucket : undefined;
+  const measureNumber = source.layout.measures.findIndex(({ name }) => name === measure);
+  return new Walk({ plan, edges, onlyBucket, measureNumber, visit });
+}
+
+function timeoutError(timeoutMs: number, idealOrder: readonly string[], order: readonly string[]): Error {
+  const remedy =
+    idealOrder.length === 0 || idealOrder.join() === order.join()
+      ? `It already reads the best index, @index(on: ${JSON.stringify(order)}), so narrow the filter or the time range`
+      : `Add @index(on: ${JSON.stringify(idealOrder).replaceAll(',', ', ')}) to the dataset, narrow the query`;
+  return limitExceeded(`The query ran for more than ${timeoutMs / 1000} s. ${remedy}, or raise --query-timeout.`);
+}
+
+export async function scan(reading: Reading, request: ScanRequest, visit: Visitor): Promise<ScanReport> {
+  const { manifest, cache, pacer } = reading;
+  const { dataset, filter, edges } = request;
+  const { runs, head } = holdingsOf(manifest, dataset.name);
+  const time = { from: edges[0], to: edges[edges.length - 1] };
+  const planner = new Planner(filter, request.by);
+  let order: readonly string[] | undefined;
+  let segmentsMatched = 0;
+  const onTimeout = (): Error => timeoutError(pacer.timeoutMs, planner.idealOrder(dataset), order ?? []);
+
+  while (pacer.shouldYield) await pacer.yield(onTimeout);
+  const steps: Step[] = [];
+  for (const run of runs.overlapping(time)) {
+    const planned = planner.planRun(run, time);
+    if (!planned) continue;
+    order = planned.index.on;
+    segmentsMatched += planned.segmentsMatched;
+    const walk = newWalk(request, run, planned.plan, visit);
+    for (const table of planned.tables)
+      steps.push({ table: cache.table(run, planned.index, table), block: DIRECTORY_BLOCK, walk });
+  }
+
+  const directories = steps.length;
+  for (let start = 0; start < steps.length; ) {
+    const batch = steps.slice(start, start + BLOCKS_AT_ONCE);
+    const found = batch.map(({ table, block }) => cache.get(table, block));
+    const blocks = found.every((block) => block instanceof Block) ? found : await Promise.all(found);
+    for (let index = 0; index < batch.length; index++) {
+      if (index % BLOCKS_PER_CLOCK_CHECK === BLOCKS_PER_CLOCK_CHECK - 1 && pacer.shouldYield)
+        await pacer.yield(onTimeout);
+      const { table, block, walk } = batch[index];
+      if (block !== DIRECTORY_BLOCK) walk.overData(blocks[index]);
+      else for (const cut of walk.overDirectory(blocks[index])) steps.push({ table, block: cut, walk });
+    }
+    start += batch.length;
+  }
+
+  let livePlan: IndexPlan | undefined;
+  for (const batch of filter === false ? [] : head) {
+    if (Math.max(time.from, batch.firstTick) >= Math.min(time.to, batch.lastTick + 1)) continue;
+    if (pacer.shouldYield) await pacer.yield(onTimeout);
+    livePlan ??= planner.planOrder(batch.layout, planner.idealOrder(dataset));
+    newWalk(request, batch, livePlan, visit).overData(batch.sortedBy(livePlan.on));
+  }
+  return { order: order ?? planner.idealOrder(dataset), segmentsMatched, blocksRead: steps.length - directories };
+}

@@ -1,0 +1,61 @@
+// The arguments of `getCount`, checked.
+import { type Calendar, calendarOf, type Granularity, type Weekday } from '../model/calendar.js';
+import type { Dataset } from '../model/dataset.js';
+import { badInput, locate } from '../model/errors.js';
+import type { Filter } from '../model/filter.js';
+import { readFilter } from '../model/filter-input.js';
+import { type TickRange, UNIT_MS } from '../model/time.js';
+import { readQueryRange, type TimeBounds } from '../model/time-range.js';
+import { Zone } from '../model/zone.js';
+
+export interface CountArguments extends TimeBounds {
+  readonly where?: unknown;
+  readonly granularity?: Granularity | null;
+  readonly step?: number | null;
+  readonly timeZone?: string | null;
+  readonly weekStart?: Weekday | null;
+  readonly [dimension: string]: unknown;
+}
+
+export interface Selection {
+  readonly dataset: Dataset;
+  readonly filter: Filter;
+  readonly range: TickRange;
+  /** Whether `count` is a list. */
+  readonly isSeries: boolean;
+  readonly calendar: Calendar;
+  /** Equal for equal calendars. */
+  readonly calendarKey: string;
+}
+
+function readZone(name: string): Zone {
+  try {
+    return Zone.named(name);
+  } catch (error) {
+    throw locate(error, 'timeZone');
+  }
+}
+
+export function readSelection(dataset: Dataset, args: CountArguments): Selection {
+  const range = readQueryRange(dataset, args);
+  const granularity = args.granularity ?? dataset.granularity;
+  const step = args.step ?? 1;
+  const weekStart = args.weekStart ?? 'MONDAY';
+  const zone = readZone(args.timeZone ?? 'UTC');
+  if (!Number.isInteger(step) || step < 1) throw badInput(`step is ${step}. Give a whole number from 1 up.`);
+  const calendar = calendarOf(granularity, step, zone, weekStart);
+  if (calendar.nominalMs < UNIT_MS[dataset.granularity]) {
+    throw badInput(
+      `${dataset.name} is stored by the ${dataset.granularity.toLowerCase()}, so it has no finer buckets. ` +
+        `Use a granularity of ${dataset.granularity} or more.`,
+    );
+  }
+  return {
+    dataset,
+    filter: readFilter(dataset, args),
+    range,
+    isSeries: Boolean(args.granularity) || (Number.isFinite(range.from) && Number.isFinite(range.to)),
+    calendar,
+    calendarKey: `${step} ${granularity} ${weekStart} ${zone.name}`,
+  };
+}

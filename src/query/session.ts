@@ -1,0 +1,56 @@
+import DataLoader from 'dataloader';
+import type { BlockCache } from '../catalog/block-cache.js';
+import type { Catalog, Snapshot } from '../catalog/catalog.js';
+import type { Manifest } from '../catalog/manifest.js';
+import { type Job, type JobResult, jobKey, runJob } from './job.js';
+import type { PinnedPages } from './pinned-pages.js';
+import type { Pacer, Reading } from './reading.js';
+
+export interface QueryServices {
+  readonly catalog: Catalog;
+  readonly cache: BlockCache;
+  readonly pinnedPages: PinnedPages;
+}
+
+/** One request's view of the store: a pinned version, and a loader that runs equal jobs once. */
+export class Session implements Reading {
+  readonly services: QueryServices;
+  readonly manifest: Manifest;
+  readonly cache: BlockCache;
+  readonly pacer: Pacer;
+  readonly #snapshot: Snapshot;
+  readonly #jobs: DataLoader<Job, JobResult, string | Job>;
+  readonly #older: Session[] = [];
+
+  /** Reads the current version, or an older one that is still pinned. */
+  constructor(services: QueryServices, pacer: Pacer, manifest?: Manifest) {
+    this.services = services;
+    this.cache = services.cache;
+    this.pacer = pacer;
+    this.#snapshot = services.catalog.pin(manifest);
+    this.manifest = this.#snapshot.manifest;
+    // Jobs of one batch start together, so the cache reads the blocks that they lack in one go. Each fails alone.
+    this.#jobs = new DataLoader(
+      (jobs) => Promise.all(jobs.map((job) => runJob(this, job).catch((error: Error) => error))),
+      {
+        cacheKeyFn: jobKey,
+      },
+    );
+  }
+
+  run(job: Job): Promise<JobResult> {
+    return this.#jobs.load(job);
+  }
+
+  /** A session on the version that a cursor pins. It closes with this one. */
+  at(manifest: Manifest): Session {
+    const session = new Session(this.services, this.pacer, manifest);
+    this.#older.push(session);
+    return session;
+  }
+
+  close(): void {
+    this.#snapshot.release();
+    for (const session of this.#older) session.close();
+  }
+}

@@ -1,0 +1,71 @@
+// What the manifest says of a dataset. No block is read.
+import { holdingsOf, type Manifest } from '../catalog/manifest.js';
+import type { Run } from '../catalog/run.js';
+import { toOutput } from '../model/coerce.js';
+import type { Dataset } from '../model/dataset.js';
+import { formatTime, UNIT_MS } from '../model/time.js';
+import type { Tuple } from '../model/values.js';
+
+export interface SegmentSummary {
+  readonly timestampFrom: number;
+  readonly timestampTo: number;
+  readonly lower: string | null;
+  readonly upper: string | null;
+  readonly rows: number;
+  readonly events: number;
+  readonly bytes: number;
+}
+
+/** Times are in milliseconds. */
+export interface DatasetSummary {
+  readonly name: string;
+  readonly version: number;
+  readonly total: number;
+  readonly first: number | null;
+  readonly last: number | null;
+  segments(): SegmentSummary[];
+}
+
+/** A bound of one value is that value. A longer one lists its values, which part the rows of one hot key. */
+function describeBound(bound: Tuple | undefined, run: Run, tickMs: number): string | null {
+  if (!bound?.length) return null;
+  const { dimensions } = run.layout;
+  const columns = [
+    ...(run.by === 'HASH' ? (['hash'] as const) : []),
+    ...dimensions.slice(0, run.on.length),
+    'time' as const,
+  ];
+  const texts = bound.map((value, position) => {
+    const column = columns[position] ?? dimensions[run.on.length + position - columns.length];
+    if (column === 'hash') return `#${(value as number).toString(16).padStart(8, '0')}`;
+    return column === 'time'
+      ? formatTime((value as number) * tickMs)
+      : String(toOutput(value, { ...column, scale: 0 }));
+  });
+  return texts.join(', ');
+}
+
+export function summarise(manifest: Manifest, dataset: Dataset): DatasetSummary {
+  const { runs, head } = holdingsOf(manifest, dataset.name);
+  const tickMs = UNIT_MS[dataset.granularity];
+  const parts = [...runs.all, ...head];
+  return {
+    name: dataset.name,
+    version: manifest.version,
+    total: parts.reduce((sum, { events }) => sum + events, 0),
+    first: parts.length > 0 ? tickMs * parts.reduce((min, { firstTick }) => Math.min(min, firstTick), Infinity) : null,
+    last: parts.length > 0 ? tickMs * parts.reduce((max, { lastTick }) => Math.max(max, lastTick), -Infinity) : null,
+    segments: () =>
+      runs.all.flatMap((run) =>
+        run.segments.map(({ firstTick, lastTick, lower, upper, rows, events, bytes }) => ({
+          timestampFrom: firstTick * tickMs,
+          timestampTo: (lastTick + 1) * tickMs,
+          lower: describeBound(lower, run, tickMs),
+          upper: describeBound(upper, run, tickMs),
+          rows,
+          events,
+          bytes,
+        })),
+      ),
+  };
+}

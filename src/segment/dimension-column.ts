@@ -1,0 +1,87 @@
+// A dimension in a block. Null is stored as one less than the least other number, so it sorts first:
+//
+//   Int, Boolean      null's number: f64 | packed values
+//   Long, String, ID  size: u32 | the block's sorted values, as one key | packed positions in them, -1 for null
+import { decodeKey, encodeKey } from '../model/key-codec.js';
+import { type DimensionColumn, extentOf, NULL_ORDINAL, usesDictionary } from '../model/rows.js';
+import { partitionPoint } from '../model/search.js';
+import { compareValues, type DimensionType, type Value } from '../model/values.js';
+import type { ByteReader, ByteWriter } from './bytes.js';
+import { PackedColumn, workspace, writePacked } from './packed-column.js';
+
+const NULL_POSITION = -1;
+/** For each ordinal of a batch's dictionary, its position in the block's plus one. All zero between calls. */
+let positionsPlusOne = new Int32Array(0);
+
+function writeWithDictionary(writer: ByteWriter, { ordinals, dictionary = [] }: DimensionColumn): void {
+  if (positionsPlusOne.length < dictionary.length) positionsPlusOne = new Int32Array(dictionary.length);
+  const seen: number[] = [];
+  for (let row = 0; row < ordinals.length; row++) {
+    const ordinal = ordinals[row];
+    if (ordinal !== NULL_ORDINAL && positionsPlusOne[ordinal] === 0) positionsPlusOne[ordinal] = seen.push(ordinal);
+  }
+  const used = Uint32Array.from(seen).sort();
+  const values: Value[] = [];
+  for (const ordinal of used) positionsPlusOne[ordinal] = values.push(dictionary[ordinal]);
+  const positions = workspace(ordinals.length);
+  for (let row = 0; row < ordinals.length; row++) {
+    positions[row] = ordinals[row] === NULL_ORDINAL ? NULL_POSITION : positionsPlusOne[ordinals[row]] - 1;
+  }
+  for (const ordinal of used) positionsPlusOne[ordinal] = 0;
+  writer.sized(encodeKey(values));
+  writePacked(writer, positions);
+}
+
+function writePlain(writer: ByteWriter, { ordinals }: DimensionColumn): void {
+  const { min } = extentOf(ordinals);
+  const nullNumber = min === Infinity ? 0 : min - 1;
+  writer.float64(nullNumber);
+  writePacked(
+    writer,
+    ordinals.includes(NULL_ORDINAL) ? ordinals.map((ordinal) => Math.max(ordinal, nullNumber)) : ordinals,
+  );
+}
+
+export function writeDimension(writer: ByteWriter, column: DimensionColumn, type: DimensionType): void {
+  if (usesDictionary(type)) writeWithDictionary(writer, column);
+  else writePlain(writer, column);
+}
+
+export class DimensionReader {
+  readonly numbers: PackedColumn;
+  /** An estimate of the memory that the decoded dictionary takes. */
+  readonly dictionaryBytes: number;
+  readonly #dictionary: readonly Value[] | undefined;
+  readonly #nullNumber: number;
+
+  constructor(reader: ByteReader, length: number, type: DimensionType) {
+    const encoded = usesDictionary(type) ? reader.sized() : undefined;
+    this.#dictionary = encoded && decodeKey(encoded);
+    this.dictionaryBytes = (encoded?.length ?? 0) + 32 * (this.#dictionary?.length ?? 0);
+    this.#nullNumber = encoded ? NULL_POSITION : reader.float64();
+    this.numbers = new PackedColumn(reader, length);
+  }
+
+  valueAt(row: number): Value {
+    const number = this.numbers.at(row);
+    if (number === this.#nullNumber) return null;
+    return this.#dictionary ? this.#dictionary[number] : number;
+  }
+
+  /** The first row in [low, high) whose value is at least `value`, or `high`. That stretch must be sorted. */
+  lowerBound(value: Value, low: number, high: number): number {
+    if (value === null) return low;
+    const dictionary = this.#dictionary;
+    const target = dictionary
+      ? partitionPoint(0, dictionary.length, (position) => compareValues(dictionary[position], value) < 0)
+      : Math.max(value as number, this.#nullNumber + 1);
+    return this.numbers.lowerBound(target, low, high);
+  }
+
+  decode(): DimensionColumn {
+    const ordinals = this.numbers.toArray();
+    const nullNumber = this.#nullNumber;
+    for (let row = 0; row < ordinals.length; row++) if (ordinals[row] === nullNumber) ordinals[row] = NULL_ORDINAL;
+    return { ordinals, dictionary: this.#dictionary };
+  }
+}
