@@ -1,4 +1,5 @@
 // Makes, for each field, the function that turns a file's cell into the stored value.
+
 import { toDimensionValue, toMeasureValue } from '../model/coerce.js';
 import type { Dimension, Field, Measure } from '../model/dataset.js';
 import { badInput, quote } from '../model/errors.js';
@@ -7,6 +8,7 @@ import { INT_MAX, type Value } from '../model/values.js';
 import { Zone } from '../model/zone.js';
 import { ExactNumber, Moment, quoteCell } from './cells.js';
 import { patternReader } from './date-pattern.js';
+import { timeFromCommonIso } from './iso-time.js';
 import { digitsValue, type NumberStyle, plainNumber } from './number-text.js';
 import { type DateOrder, timeFromText } from './time-text.js';
 
@@ -105,6 +107,8 @@ export function timeReader({ source }: Pick<Field, 'source'>, unit: TimeUnit, st
     if (typeof cell === 'string') {
       const amount = takesNumbers ? digitsValue(cell) : -1;
       if (amount >= 0) return timeFromNumber(amount, unit);
+      const commonMs = takesNumbers ? timeFromCommonIso(cell, zone) : undefined;
+      if (commonMs !== undefined) return commonMs;
       if (cell === lastText) return lastMs;
       const text = cell.trim();
       if (text === '') return read(null);

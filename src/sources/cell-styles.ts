@@ -2,7 +2,7 @@
 import type { Dataset } from '../model/dataset.js';
 import { badInput, quote } from '../model/errors.js';
 import { type CellStyle, isNumeric } from './cell-readers.js';
-import type { Sample } from './cells.js';
+import { ExactNumber, isMissing, quoteCell, type Sample } from './cells.js';
 import { candidatesFor, wantedColumns } from './columns.js';
 import { checkFormat } from './date-pattern.js';
 import { type DecimalMark, provenMarks } from './number-text.js';
@@ -16,7 +16,7 @@ const COMPACT_DATE = /^(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(\d{
 
 /** The pattern of cells such as 20240501, which would also pass for a time since 1970. */
 export function compactDateFormat(cells: readonly unknown[]): string | undefined {
-  const texts = cells.filter((cell) => cell !== null && cell !== undefined && cell !== '').map(String);
+  const texts = cells.filter((cell) => !isMissing(cell)).map(String);
   const isCompact = texts.length > 0 && texts.every((text) => COMPACT_DATE.test(text));
   return isCompact ? 'yyyyMMddHHmmss'.slice(0, texts[0].length) : undefined;
 }
@@ -33,10 +33,34 @@ export function styleOf(cells: readonly unknown[], fileMarks: readonly DecimalMa
   };
 }
 
-function checkTimes({ time, timeUnit }: Dataset, cells: readonly unknown[]): void {
+/** A spreadsheet's count of days, from 1982 to 2064. */
+function isSerialDay(cell: unknown): boolean {
+  return /^[345]\d{4}(?:[.,]\d+)?$/.test(String(cell instanceof ExactNumber ? cell.text : cell));
+}
+
+/** Refuses times such as 45413.5. As seconds, they would all fall within a few hours of 1 January 1970. */
+export function checkSerialDays(cells: readonly unknown[]): void {
+  const fractional = cells.find((cell) => !isMissing(cell) && !/^\d+$/.test(String(cell)));
+  if (fractional === undefined || !cells.every((cell) => isMissing(cell) || isSerialDay(cell))) return;
+  throw badInput(
+    `Times such as ${quoteCell(fractional)} look like a spreadsheet's count of days. ` +
+      'Format the column as yyyy-mm-dd hh:mm:ss, and save the file again.',
+  );
+}
+
+function checkTimes({ time, timeUnit }: Dataset, cells: readonly unknown[], onNotice: (message: string) => void): void {
   if (time.source.format) {
     checkFormat(time.source.format);
     return;
+  }
+  checkSerialDays(cells);
+  if (cells.length > 0 && cells.every(isSerialDay)) {
+    onNotice(
+      `Reading times such as ${cells[0]} as ${timeUnit.toLowerCase()}s since 1970, not as a spreadsheet's days.`,
+    );
+  }
+  if (timeUnit === 'MILLISECOND' && cells.length > 0 && cells.every((cell) => /^1\d{9}$/.test(String(cell)))) {
+    onNotice(`Reading times such as ${cells[0]} as milliseconds, in January 1970. For seconds, change timeUnit.`);
   }
   const format = compactDateFormat(cells);
   if (!format) return;
@@ -46,7 +70,11 @@ function checkTimes({ time, timeUnit }: Dataset, cells: readonly unknown[]): voi
   );
 }
 
-export function learnStyles(dataset: Dataset, { columns, rows, delimiter }: Sample): CellStyles {
+export function learnStyles(
+  dataset: Dataset,
+  { columns, rows, delimiter }: Sample,
+  onNotice: (message: string) => void,
+): CellStyles {
   if (columns.includes(COUNT_COLUMN)) return new Map();
   const wanted = wantedColumns(dataset, false);
   const fields = candidatesFor(wanted, columns).map((indexes, at) => {
@@ -55,7 +83,7 @@ export function learnStyles(dataset: Dataset, { columns, rows, delimiter }: Samp
     const cells = isTelling ? indexes.flatMap((index) => rows.map((row) => row[index])) : [];
     return { field, cells: cells.filter((cell) => !field.source.nullIf?.includes(cell as string)) };
   });
-  checkTimes(dataset, fields[0].cells);
+  checkTimes(dataset, fields[0].cells, onNotice);
   const fileMarks = provenMarks(fields.flatMap(({ field, cells }) => (isNumeric(field) ? cells : [])));
   return new Map(fields.map(({ field, cells }) => [field.name, styleOf(cells, fileMarks, delimiter)]));
 }

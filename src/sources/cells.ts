@@ -1,4 +1,5 @@
 // A cell is one value as a file gave it: text, a number, a bigint, a Boolean, null, or one of the classes here.
+import type { FieldType } from '../model/dataset.js';
 import { quote } from '../model/errors.js';
 
 /** A number that a JavaScript number might round, as plain decimal text. */
@@ -30,6 +31,13 @@ export class Moment {
   }
 }
 
+/** Text that often stands for null. It is null only where `nullIf` says so. */
+export const NULL_SPELLING = /^(?:#?N\/A|NA|null|none|nil|nan|\\N|-)$/i;
+
+export function isMissing(cell: unknown): boolean {
+  return cell === null || cell === undefined || cell === '';
+}
+
 export function quoteCell(cell: unknown): string {
   return quote(cell instanceof ExactNumber || cell instanceof Moment ? cell.toJSON() : cell);
 }
@@ -41,4 +49,6 @@ export interface Sample {
   readonly rows: readonly (readonly unknown[])[];
   /** Only CSV has one. Its cells are all text, and an empty one is null. */
   readonly delimiter?: string;
+  /** Only Parquet declares its columns' types. */
+  readonly declared?: readonly FieldType[];
 }

@@ -1,4 +1,5 @@
 // Gathers one split's records into rows, and its faults into bad records.
+
 import type { Dataset, Field } from '../model/dataset.js';
 import { badInput, quote, TallyError } from '../model/errors.js';
 import type { Exact } from '../model/exact.js';
@@ -7,6 +8,7 @@ import { formatTime } from '../model/time.js';
 import type { Value } from '../model/values.js';
 import { type CellReader, type CellStyle, timeReader, valueReader } from './cell-readers.js';
 import type { CellStyles } from './cell-styles.js';
+import { NULL_SPELLING } from './cells.js';
 import { matchColumns, wantedColumns } from './columns.js';
 import { COUNT_COLUMN } from './reserved-columns.js';
 import type { BadRecord, ParsedSplit, ReadOptions } from './split.js';
@@ -23,13 +25,12 @@ interface Slot {
   readonly read: CellReader;
 }
 
-function blame(error: unknown, { field, column }: Slot): unknown {
+function blame(error: unknown, { field, column }: Slot, cell?: unknown): unknown {
   if (!(error instanceof TallyError)) return error;
   const line = `${field.name}: ${field.type}${field.required && field.type !== 'Timestamp' ? '!' : ''}`;
   const hint = field.type === 'Timestamp' ? '' : ` The definition says \`${line}\`.`;
-  const nullHint = /^"(?:N\/?A|null|none|nan|\\\\N|-)" /i.test(error.message)
-    ? ' If it means null, list it in @source(nullIf:).'
-    : '';
+  const mayMeanNull = hint !== '' && typeof cell === 'string' && NULL_SPELLING.test(cell);
+  const nullHint = mayMeanNull ? ' If the value means null, list it in @source(nullIf:).' : '';
   return new TallyError(error.code, `column ${quote(column)}: ${error.message}${hint}${nullHint}`);
 }
 
@@ -37,7 +38,7 @@ function readSlot(slot: Slot, cells: readonly unknown[]): Value {
   try {
     return slot.read(slot.index < 0 ? null : cells[slot.index]);
   } catch (error) {
-    throw blame(error, slot);
+    throw blame(error, slot, cells[slot.index]);
   }
 }
 
@@ -129,6 +130,6 @@ export class Collector {
     const timeMs = readSlot(slot, cells) as number;
     const { within } = this.#options;
     if (!within || (timeMs >= within.fromMs && timeMs < within.toMs)) return timeMs;
-    throw blame(badInput(`${formatTime(timeMs)} is out of range. ${within.reason}`), slot);
+    throw blame(badInput(`${formatTime(timeMs)} ${within.reason}`), slot);
   }
 }

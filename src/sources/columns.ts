@@ -50,16 +50,21 @@ export function wantedColumns(dataset: Dataset, isExport: boolean): Wanted[] {
 export function candidatesFor(wanted: readonly Wanted[], columns: readonly string[]): number[][] {
   const claimed = new Set(wanted.map(({ column }) => column));
   const looseNames = columns.map((name) => (claimed.has(name) ? undefined : looseName(name)));
+  const indexesOf = (names: readonly (string | undefined)[], name: string): number[] =>
+    names.flatMap((other, index) => (other === name ? index : []));
   return wanted.map(({ column }) => {
-    const isExact = columns.includes(column);
-    const [names, name] = isExact ? [columns, column] : [looseNames, looseName(column)];
-    return names.flatMap((other, index) => (other === name ? [index] : []));
+    if (columns.includes(column)) return indexesOf(columns, column);
+    // `price#2` is the second column named `price`.
+    const [, name, number] = /^(.*)#([1-9]\d*)$/s.exec(column) ?? [];
+    const numbered = number ? indexesOf(columns, name).slice(+number - 1, +number) : [];
+    return numbered.length > 0 ? numbered : indexesOf(looseNames, looseName(column));
   });
 }
 
 export function ambiguousColumns(column: string, names: readonly string[]): Error {
   return badInput(
-    `The columns ${listNames(names)} all match ${quote(column)}. Rename all but one, or pick one with @source(column:).`,
+    `The columns ${listNames(names)} all match ${quote(column)}. ` +
+      `Rename all but one, or pick one with @source(column: ${quote(names[0] === names[1] ? `${names[0]}#1` : names[0])}).`,
   );
 }
 

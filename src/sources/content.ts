@@ -1,9 +1,14 @@
 // Opens an input and takes off its wrappings: gzip, and any encoding other than UTF-8.
+
+import { randomUUID } from 'node:crypto';
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { pipeline, Readable } from 'node:stream';
 import { TextDecoder } from 'node:util';
 import { createGunzip } from 'node:zlib';
 import { badInput, quote } from '../model/errors.js';
 import { ChunkReader } from './chunk-reader.js';
+import { invalidText } from './faults.js';
 import type { Input, SplitOptions } from './split.js';
 
 const MAGIC_BYTES = 4;
@@ -27,13 +32,6 @@ export interface Content {
   readonly path?: string;
   /** How many of the input's own bytes have been read. */
   inputBytesRead(): number;
-}
-
-export function invalidText(place: string, encoding: string): Error {
-  return badInput(
-    `${place}: The text is not valid ${encoding.toUpperCase()}. ` +
-      'Name its encoding, such as --encoding windows-1252 or --encoding utf-16le.',
-  );
 }
 
 async function* gunzipped(chunks: AsyncIterable<Buffer>, name: string): AsyncGenerator<Buffer> {
@@ -69,6 +67,14 @@ function decoderFor(encoding: string): TextDecoder {
 
 async function magicOf(reader: ChunkReader): Promise<string> {
   return (await reader.peek(MAGIC_BYTES)).toString('hex', 0, MAGIC_BYTES);
+}
+
+/** Copies a stream to a new file, for a format that is not read from start to end. Gives its path. */
+export async function keepInFile(chunks: AsyncIterable<Buffer>, scratchDir: string): Promise<string> {
+  await mkdir(scratchDir, { recursive: true });
+  const path = join(scratchDir, randomUUID());
+  await writeFile(path, chunks);
+  return path;
 }
 
 /** The caller closes the reader. */

@@ -6,6 +6,9 @@ import { badInput } from '../model/errors.js';
 import { countLineEnds } from './boundaries.js';
 
 const RUN_RECORDS_MAX = 512;
+/** All that `trim` takes off, line ends aside. Text without any is spared the trimming. */
+const BLANKS =
+  ' \t\v\f\u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u2028\u2029\u202f\u205f\u3000\ufeff';
 const QUOTED_TEXT = '"[^"]*(?:""[^"]*)*';
 
 export interface CsvShape {
@@ -55,7 +58,7 @@ export function isBlank(cells: readonly string[]): boolean {
 }
 
 /** A pattern for well-formed records with one kind of line end, and a parser for what it matches. */
-function cleanReader({ delimiter, width }: CsvShape, lineEnd: string, hasQuotes: boolean) {
+function cleanReader({ delimiter, width }: CsvShape, lineEnd: string, hasQuotes: boolean, isPadded: boolean) {
   const unquoted = `[^${delimiter}\\r\\n]*`;
   // udsv misreads a quoted cell that is alone in its record, and drops a byte order mark before a quote.
   const quoted = width > 1 ? ` *${QUOTED_TEXT}"|` : '';
@@ -64,7 +67,7 @@ function cleanReader({ delimiter, width }: CsvShape, lineEnd: string, hasQuotes:
   const pattern = new RegExp(`(?:${record}){1,${RUN_RECORDS_MAX}}`, 'y');
   const cols = Array(width).fill({ name: '', type: 's', repl: {} });
   const encl = hasQuotes && width > 1 ? '"' : '';
-  const schema = { skip: 0, col: delimiter, row: lineEnd, encl, esc: encl, trim: true, cols };
+  const schema = { skip: 0, col: delimiter, row: lineEnd, encl, esc: encl, trim: isPadded, cols };
   return { pattern, parser: initParser(schema) };
 }
 
@@ -99,8 +102,9 @@ function wrongWidth(cells: number, { delimiter, width }: CsvShape): Error {
 
 export function visitCsv(text: string, shape: CsvShape, visitor: CsvVisitor): void {
   const hasQuotes = text.includes('"');
+  const isPadded = [...BLANKS].some((blank) => blank !== shape.delimiter && text.includes(blank));
   const anyRecord = recordPattern(shape.delimiter);
-  const readers = ['\n', '\r\n', '\r'].map((lineEnd) => cleanReader(shape, lineEnd, hasQuotes));
+  const readers = ['\n', '\r\n', '\r'].map((lineEnd) => cleanReader(shape, lineEnd, hasQuotes, isPadded));
   const locator = new RecordLocator(text, anyRecord);
   let start = 0;
   let index = 0;

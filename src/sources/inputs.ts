@@ -1,27 +1,16 @@
 // Turns what the user named into inputs.
+
 import { createReadStream, type Stats } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { glob, isDynamicPattern } from 'tinyglobby';
 import { badInput } from '../model/errors.js';
+import { unreadable } from './faults.js';
 import type { Input } from './split.js';
 
 const READ_BYTES = 1 << 20;
 /** Spark, Hadoop and others leave markers such as `_SUCCESS` and `_temporary/` beside their data. */
 const MARKERS = ['**/_*', '**/_*/**'];
-
-const REASONS: Record<string, string> = {
-  ENOENT: 'There is no such file. Check the path.',
-  ENOTDIR: 'There is no such file. Check the path.',
-  EACCES: 'The file may not be read. Check its permissions.',
-};
-
-/** Words a failure of the file system for the user. Other errors pass unchanged. */
-export function unreadable(error: unknown, name: string): unknown {
-  const { code, syscall } = error as NodeJS.ErrnoException;
-  if (!code || !syscall) return error;
-  return badInput(`${name}: ${REASONS[code] ?? `The file cannot be read (${code}). Check the path and the disk.`}`);
-}
 
 export async function fileInput(path: string, name: string = path): Promise<Input> {
   const stats = await stat(path).catch((error) => Promise.reject(unreadable(error, name)));

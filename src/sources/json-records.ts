@@ -8,11 +8,12 @@ import { ambiguousColumns, looseName } from './columns.js';
 export type JsonObject = Record<string, unknown>;
 /** One record a line; the elements of an array; or objects in a row, each over several lines. */
 export type JsonLayout = 'lines' | 'array' | 'sequence';
-/** Gives whether to go on. */
-export type JsonVisitor = (text: string, linesBefore: number) => boolean;
+export type JsonVisitor = (text: string, linesBefore: number) => void;
 
 /** A float holds any 15 digits. This finds numbers with more, and now and then text that looks like one. */
-const LONG_NUMBER = /:\s*-?[\d.]{16}/;
+const LONG_NUMBER = /-?[\d.]{16,}(?:[eE][+-]?\d+)?/g;
+/** Spelt out, the pattern lets the engine skip ahead, which is ten times as fast as `{16}`. */
+const LONG_DIGITS = new RegExp('[\\d.]'.repeat(16));
 const DEPTH_MAX = 8;
 
 function readNumber(text: string): number | ExactNumber {
@@ -23,8 +24,13 @@ export function isJsonObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
 }
 
-export function mayRound(text: string): boolean {
-  return LONG_NUMBER.test(text);
+export function mayHoldLongNumbers(text: string): boolean {
+  return LONG_DIGITS.test(text);
+}
+
+/** The numbers that `JSON.parse` may round, as it gives them. Undefined if there are none. */
+export function longNumbersIn(text: string): number[] | undefined {
+  return mayHoldLongNumbers(text) ? text.match(LONG_NUMBER)?.map(Number) : undefined;
 }
 
 /** `isExact` keeps every digit of every number, at several times the cost. */
@@ -47,7 +53,7 @@ function visitLines(text: string, visit: JsonVisitor): void {
     const end = found < 0 ? lines.length : found;
     // Trimming also drops the byte order marks of files that were joined.
     const record = lines.slice(start, end).trim();
-    if (record !== '' && !visit(record, line)) return;
+    if (record !== '') visit(record, line);
     start = end + 1;
   }
 }
@@ -61,11 +67,10 @@ export function visitJson(bytes: Buffer, text: string, layout: JsonLayout, visit
   const slice = (start: number, end: number) => (isAscii ? text.slice(start, end) : bytes.toString('utf8', start, end));
   let counted = 0;
   let lines = 0;
-  let goesOn = true;
   new JsonBoundaries(false).scan(bytes, (start, end) => {
     lines += countLineEnds(slice(counted, start));
     counted = start;
-    if (goesOn) goesOn = visit(slice(start, end), lines);
+    visit(slice(start, end), lines);
   });
 }
 

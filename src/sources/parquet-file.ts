@@ -1,4 +1,5 @@
 // Reads the columns of a Parquet file as cells, through hyparquet.
+
 import {
   type AsyncBuffer,
   asyncBufferFromFile,
@@ -10,9 +11,13 @@ import {
   type SchemaTree,
 } from 'hyparquet';
 import { compressors } from 'hyparquet-compressors';
+import type { FieldType } from '../model/dataset.js';
 import { badInput, TallyError } from '../model/errors.js';
-import { unreadable } from './inputs.js';
-import { bareElement, type CellMaker, cellMakerFor, PARSERS, unsupportedType } from './parquet-types.js';
+import type { Sample } from './cells.js';
+import { unreadable } from './faults.js';
+import { bareElement, type CellMaker, cellMakerFor, fieldTypeFor, PARSERS, unsupportedType } from './parquet-types.js';
+
+const SAMPLE_ROWS = 5000;
 
 export interface ParquetColumn {
   /** Its path, joined by dots. */
@@ -20,13 +25,26 @@ export interface ParquetColumn {
   readonly path: readonly string[];
   /** The name of its type, if no field can hold it. */
   readonly unsupported?: string;
+  readonly fieldType: FieldType;
   readonly toCell: CellMaker;
+}
+
+export function cellOf(column: ParquetColumn, value: unknown): unknown {
+  return value === null || value === undefined ? null : column.toCell(value as never);
 }
 
 function leavesOf(node: SchemaTree): ParquetColumn[] {
   const unsupported = unsupportedType(node.element);
   if (node.children.length > 0 && !unsupported) return node.children.flatMap(leavesOf);
-  return [{ name: node.path.join('.'), path: node.path, unsupported, toCell: cellMakerFor(node.element) }];
+  return [
+    {
+      name: node.path.join('.'),
+      path: node.path,
+      unsupported,
+      fieldType: fieldTypeFor(node.element),
+      toCell: cellMakerFor(node.element),
+    },
+  ];
 }
 
 async function blamingFile<Result>(name: string, read: () => Promise<Result>): Promise<Result> {
@@ -66,7 +84,15 @@ export class ParquetFile {
     return this.#file.byteLength;
   }
 
-  /** For each column, its values in the rows [rowStart, rowEnd). `toCell` makes cells of those that are not null. */
+  /** The cells of the first rows. It stays within one row group. */
+  async sample(columns: readonly ParquetColumn[], rowsMax = SAMPLE_ROWS): Promise<Sample> {
+    const length = columns.length > 0 ? Math.min(this.groupRows.find((rows) => rows > 0) ?? 0, rowsMax) : 0;
+    const values = length > 0 ? await this.read(columns, 0, length) : [];
+    const rows = Array.from({ length }, (_, row) => columns.map((column, index) => cellOf(column, values[index][row])));
+    return { columns: columns.map(({ name }) => name), rows, declared: columns.map(({ fieldType }) => fieldType) };
+  }
+
+  /** For each column, its values in the rows [rowStart, rowEnd). `cellOf` makes cells of them. */
   read(columns: readonly ParquetColumn[], rowStart: number, rowEnd: number): Promise<unknown[][]> {
     return blamingFile(this.#name, async () => {
       const chunks: ColumnData[] = [];

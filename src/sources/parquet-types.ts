@@ -1,6 +1,8 @@
 // What each Parquet type means as a cell. hyparquet would round decimals and drop whether a time is local, so it is
 // shown a schema without those annotations, and the raw values are read here.
+
 import type { SchemaElement } from 'hyparquet';
+import type { FieldType } from '../model/dataset.js';
 import { formatScaled, narrow } from '../model/exact.js';
 import { UNIT_MS } from '../model/time.js';
 import { ExactNumber, Moment } from './cells.js';
@@ -40,6 +42,16 @@ function annotationOf(element: SchemaElement): string {
 export function unsupportedType(element: SchemaElement): string | undefined {
   if (element.repetition_type === 'REPEATED') return 'LIST';
   return UNSUPPORTED.test(annotationOf(element)) ? annotationOf(element) : undefined;
+}
+
+/** The nearest type of field. */
+export function fieldTypeFor(element: SchemaElement): FieldType {
+  const annotation = annotationOf(element);
+  if (annotation === 'DECIMAL') return 'Decimal';
+  if (annotation === 'DATE' || annotation.startsWith('TIMESTAMP') || element.type === 'INT96') return 'Timestamp';
+  if (annotation === 'FLOAT16' || element.type === 'FLOAT' || element.type === 'DOUBLE') return 'Float';
+  if (element.type === 'INT32' || element.type === 'INT64') return 'Long';
+  return element.type === 'BOOLEAN' ? 'Boolean' : 'String';
 }
 
 export function bareElement(element: SchemaElement): SchemaElement {

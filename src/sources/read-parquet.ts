@@ -1,7 +1,7 @@
 // Reads one split of Parquet.
 import type { Dataset } from '../model/dataset.js';
 import { Collector } from './collector.js';
-import { ParquetFile } from './parquet-file.js';
+import { cellOf, ParquetFile } from './parquet-file.js';
 import type { ParsedSplit, ReadOptions } from './split.js';
 import type { ParquetSplit } from './split-parquet.js';
 
@@ -23,10 +23,7 @@ export async function readParquet(split: ParquetSplit, dataset: Dataset, options
   const add = collector.adderFor(names, split.styles, false);
   const cells: unknown[] = columns.map(() => null);
   for (let row = 0; row < length && !collector.hasStopped; row++) {
-    for (let index = 0; index < columns.length; index++) {
-      const value = values[index][row];
-      cells[index] = value === null || value === undefined ? null : columns[index].toCell(value as never);
-    }
+    for (let index = 0; index < columns.length; index++) cells[index] = cellOf(columns[index], values[index][row]);
     try {
       add(cells);
     } catch (error) {

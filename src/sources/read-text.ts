@@ -1,21 +1,14 @@
 // Reads one split of CSV or JSON.
+import { isAscii } from 'node:buffer';
 import { open } from 'node:fs/promises';
 import type { Dataset } from '../model/dataset.js';
 import { badInput } from '../model/errors.js';
 import { countLineEnds } from './boundaries.js';
 import { Collector } from './collector.js';
-import { wantedColumns } from './columns.js';
 import { visitCsv } from './csv-records.js';
-import { unreadable } from './inputs.js';
-import {
-  columnFinder,
-  type JsonLayout,
-  type JsonObject,
-  mayRound,
-  parseJsonRecord,
-  visitJson,
-} from './json-records.js';
-import { COUNT_COLUMN } from './reserved-columns.js';
+import { unreadable } from './faults.js';
+import { visitJson } from './json-records.js';
+import { jsonAdder } from './read-json.js';
 import type { ParsedSplit, ReadOptions } from './split.js';
 import type { TextSplit } from './split-text.js';
 
@@ -38,55 +31,24 @@ async function bytesOf({ text, name }: TextSplit): Promise<Buffer> {
   }
 }
 
-function jsonAdder(split: TextSplit, dataset: Dataset, collector: Collector, isExport: boolean) {
-  const claimed = new Set(wantedColumns(dataset, isExport).map(({ column }) => column));
-  const finders = [...claimed].map((column) => columnFinder(column, claimed));
-  const add = collector.adderFor([...claimed], split.styles, false);
-  const cells: unknown[] = finders.map(() => null);
-  return (record: JsonObject): void => {
-    for (let index = 0; index < finders.length; index++) cells[index] = finders[index](record);
-    add(cells);
-  };
-}
-
-/** Gives how many records it saw. */
-function readJson(
-  split: TextSplit,
-  layout: JsonLayout,
-  bytes: Buffer,
-  text: string,
-  dataset: Dataset,
-  collector: Collector,
-): number {
-  const addEvent = jsonAdder(split, dataset, collector, false);
-  const addExported = jsonAdder(split, dataset, collector, true);
-  const hasLongNumbers = mayRound(text);
-  let records = 0;
-  visitJson(bytes, text, layout, (recordText, linesBefore) => {
-    const offset = split.unit === 'line' ? linesBefore : records;
-    records++;
-    if (collector.hasStopped) return split.unit === 'row';
-    try {
-      const record = parseJsonRecord(recordText, hasLongNumbers && mayRound(recordText));
-      if (record[COUNT_COLUMN] === undefined) addEvent(record);
-      else addExported(record);
-    } catch (error) {
-      collector.reject(error, offset, recordText);
-    }
-    return true;
-  });
-  return records;
-}
-
 export async function readText(split: TextSplit, dataset: Dataset, options: ReadOptions): Promise<ParsedSplit> {
   const { form } = split;
   const bytes = await bytesOf(split);
-  const text = bytes.toString();
+  const text = bytes.toString(isAscii(bytes) ? 'latin1' : 'utf8');
   const lines = countLineEnds(text);
   const cellsPerRow = 2 + dataset.dimensions.length + 2 * dataset.measures.length;
   const collector = new Collector(dataset, options, Math.min(lines + 1, Math.ceil(EXPECTED_CELLS_MAX / cellsPerRow)));
   if (form.format === 'json') {
-    const records = readJson(split, form.layout, bytes, text, dataset, collector);
+    const add = jsonAdder(text, dataset, split.styles, collector);
+    let records = 0;
+    visitJson(bytes, text, form.layout, (record, linesBefore) => {
+      try {
+        if (!collector.hasStopped) add(record);
+      } catch (error) {
+        collector.reject(error, split.unit === 'line' ? linesBefore : records, record);
+      }
+      records++;
+    });
     return collector.finish(split.unit === 'line' ? lines : records);
   }
   const onFault = (error: unknown, linesBefore: number, record: string): boolean => {

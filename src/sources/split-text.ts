@@ -1,17 +1,17 @@
 // Cuts CSV and JSON into splits.
+
 import { isUtf8 } from 'node:buffer';
 import type { Dataset } from '../model/dataset.js';
-import { badInput, figure, limitExceeded, locate, quote } from '../model/errors.js';
+import { badInput, figure, limitExceeded, quote } from '../model/errors.js';
 import { type BoundaryFinder, CsvBoundaries, countLineEnds, JsonBoundaries, LINE_BOUNDARIES } from './boundaries.js';
 import { type CellStyles, learnStyles } from './cell-styles.js';
 import { checkColumns, matchColumns, wantedColumns } from './columns.js';
-import { type Content, invalidText, openContent } from './content.js';
+import { type Content, openContent } from './content.js';
 import { type Cut, cutRecords, RECORD_BYTES_MAX } from './cut-records.js';
+import { invalidText, naming } from './faults.js';
 import { COUNT_COLUMN } from './reserved-columns.js';
 import type { Input, Split, SplitOptions } from './split.js';
-import { linesBeforeInvalid, readTextHead, type TextForm, type TextHead } from './text-head.js';
-
-export const SAMPLE_BYTES = 256 * 1024;
+import { linesBeforeInvalid, readTextHead, SAMPLE_BYTES, type TextForm, type TextHead } from './text-head.js';
 
 export interface FileRange {
   readonly path: string;
@@ -78,14 +78,6 @@ function gather({ pieces }: Cut, target: Buffer): Buffer {
   );
 }
 
-function naming<Result>(name: string, check: () => Result): Result {
-  try {
-    return check();
-  } catch (error) {
-    throw locate(error, name);
-  }
-}
-
 export async function* splitText(
   input: Input,
   { reader, path, inputBytesRead }: Content,
@@ -98,7 +90,7 @@ export async function* splitText(
   if (!head) return onNotice('The file is empty.');
   const styles = naming(name, () => {
     checkHead(head, dataset, onNotice);
-    return learnStyles(dataset, head.sample);
+    return learnStyles(dataset, head.sample, onNotice);
   });
   const { form, unit } = head;
   const finder = finderFor(form);

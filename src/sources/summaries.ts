@@ -4,7 +4,7 @@ import type { Measure } from '../model/dataset.js';
 import { badInput, figure, locate } from '../model/errors.js';
 import { type Exact, parseScaled } from '../model/exact.js';
 import type { MeasureSummary } from '../model/rows-builder.js';
-import { ExactNumber, quoteCell } from './cells.js';
+import { ExactNumber, isMissing, quoteCell } from './cells.js';
 import { COUNT_COLUMN, summaryColumns } from './reserved-columns.js';
 
 const COUNT_MAX = 2 ** 36;
@@ -17,7 +17,7 @@ export type CellNamed = (column: string) => unknown;
 
 function readCell<Result>(cellNamed: CellNamed, column: string, read: (input: unknown) => Result): Result | null {
   const cell = cellNamed(column);
-  if (cell === null || cell === undefined || cell === '') return null;
+  if (isMissing(cell)) return null;
   try {
     return read(cell instanceof ExactNumber ? cell.text : cell);
   } catch (error) {

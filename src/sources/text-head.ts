@@ -1,19 +1,21 @@
 // Tells from the start of a text what form it has, and takes a sample of its records.
 import { isUtf8 } from 'node:buffer';
 import type { Dataset } from '../model/dataset.js';
-import { badInput, TallyError } from '../model/errors.js';
+import { badInput } from '../model/errors.js';
 import { countLineEnds, LINE_BOUNDARIES } from './boundaries.js';
 import type { Sample } from './cells.js';
 import type { ChunkReader } from './chunk-reader.js';
 import { candidatesFor, wantedColumns } from './columns.js';
-import { invalidText } from './content.js';
 import { findHeader } from './csv-header.js';
 import { visitCsv } from './csv-records.js';
 import { RECORD_BYTES_MAX } from './cut-records.js';
-import { type JsonLayout, mayRound, parseJsonRecord, visitJson, visitLeaves } from './json-records.js';
+import { invalidText, unlessRefused } from './faults.js';
+import { type JsonLayout, longNumbersIn, parseJsonRecord, visitJson, visitLeaves } from './json-records.js';
 import { COUNT_COLUMN } from './reserved-columns.js';
 import type { Split } from './split.js';
 
+/** How much of a text a load looks at before it begins. */
+export const SAMPLE_BYTES = 256 * 1024;
 const JSON_COLUMNS_MAX = 2000;
 
 export type TextForm =
@@ -74,17 +76,14 @@ function jsonHead(text: string, layout: JsonLayout): TextHead {
   const indexes = new Map<string, number>();
   const rows: unknown[][] = [];
   visitJson(Buffer.from(body), body, layout, (record) => {
-    try {
-      const row: unknown[] = [];
-      visitLeaves(parseJsonRecord(record, mayRound(record)), (path, value) => {
-        if (!indexes.has(path) && indexes.size < JSON_COLUMNS_MAX) indexes.set(path, indexes.size);
-        if (indexes.has(path)) row[indexes.get(path) as number] = value;
-      });
-      rows.push(row);
-    } catch (error) {
-      if (!(error instanceof TallyError)) throw error;
-    }
-    return true;
+    const parsed = unlessRefused(() => parseJsonRecord(record, longNumbersIn(record) !== undefined));
+    if (!parsed) return;
+    const row: unknown[] = [];
+    visitLeaves(parsed, (path, value) => {
+      if (!indexes.has(path) && indexes.size < JSON_COLUMNS_MAX) indexes.set(path, indexes.size);
+      if (indexes.has(path)) row[indexes.get(path) as number] = value;
+    });
+    rows.push(row);
   });
   // A line number is no help in an array that is written on one line.
   const unit = layout === 'array' && countLineEnds(body.trim()) + 1 < rows.length ? 'row' : 'line';

@@ -1,0 +1,41 @@
+// Words the faults of a whole input.
+import { badInput, locate, TallyError } from '../model/errors.js';
+
+const REASONS: Record<string, string> = {
+  ENOENT: 'There is no such file. Check the path.',
+  ENOTDIR: 'There is no such file. Check the path.',
+  EACCES: 'The file may not be read. Check its permissions.',
+};
+
+/** Words a failure of the file system for the user. Other errors pass unchanged. */
+export function unreadable(error: unknown, name: string): unknown {
+  const { code, syscall } = error as NodeJS.ErrnoException;
+  if (!code || !syscall) return error;
+  return badInput(`${name}: ${REASONS[code] ?? `The file cannot be read (${code}). Check the path and the disk.`}`);
+}
+
+export function invalidText(place: string, encoding: string): Error {
+  return badInput(
+    `${place}: The text is not valid ${encoding.toUpperCase()}. ` +
+      'Name its encoding, such as --encoding windows-1252 or --encoding utf-16le.',
+  );
+}
+
+/** Runs a check that knows nothing of inputs, and puts the input's name before its refusal. */
+export function naming<Result>(name: string, check: () => Result): Result {
+  try {
+    return check();
+  } catch (error) {
+    throw locate(error, name);
+  }
+}
+
+/** What `read` gives, or undefined if it refuses its input. */
+export function unlessRefused<Result>(read: () => Result): Result | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof TallyError) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,33 @@
+// Tells what dataset an input calls for. A stream can be read once, so both functions give the input to go on with.
+import type { Dataset } from '../model/dataset.js';
+import { unusedColumns, wantedColumns } from './columns.js';
+import { naming } from './faults.js';
+import { inferDefinition } from './infer-definition.js';
+import { COUNT_COLUMN } from './reserved-columns.js';
+import { type InputSample, type SampleOptions, sampleInput } from './sample-input.js';
+import type { Input } from './split.js';
+
+function columnsOf({ columns, unsupported }: InputSample): string[] {
+  return [...columns, ...(unsupported?.keys() ?? [])];
+}
+
+/** Infers a definition, of a type named `Event`, from the input's first records. */
+export async function inspectInput(
+  input: Input,
+  options: SampleOptions,
+): Promise<{ sdl: string; columns: string[]; input: Input }> {
+  const { sample, input: replay } = await sampleInput(input, options);
+  return { sdl: naming(input.name, () => inferDefinition(sample)), columns: columnsOf(sample), input: replay };
+}
+
+/** Whether the input has no column that the dataset lacks. Its values are not looked at. */
+export async function fitsDataset(
+  input: Input,
+  dataset: Dataset,
+  options: SampleOptions,
+): Promise<{ fits: boolean; input: Input }> {
+  const { sample, input: replay } = await sampleInput(input, options, dataset);
+  const columns = columnsOf(sample);
+  const unused = unusedColumns(wantedColumns(dataset, columns.includes(COUNT_COLUMN)), columns);
+  return { fits: unused.length === 0, input: replay };
+}
