@@ -3,7 +3,7 @@
 import { toDimensionValue, toMeasureValue } from '../model/coerce.js';
 import type { Dimension, Field, Measure } from '../model/dataset.js';
 import { badInput, quote } from '../model/errors.js';
-import { isSupportedTime, type TimeUnit, timeFromIso, timeFromNumber } from '../model/time.js';
+import { isSupportedTime, type TimeUnit, timeFromIso, timeFromNumber, UNIT_MS } from '../model/time.js';
 import { INT_MAX, type Value } from '../model/values.js';
 import { Zone } from '../model/zone.js';
 import { ExactNumber, Moment, quoteCell } from './cells.js';
@@ -41,6 +41,8 @@ function numberReader(field: Field, style: CellStyle): CellReader {
   const shortcutMax = field.type === 'Decimal' ? -1 : field.type === 'Int' ? INT_MAX : Number.MAX_SAFE_INTEGER;
   const coerce = (input: unknown): Value => toMeasureValue(input, field as Measure);
   return (cell) => {
+    // `| 0` also turns -0 into 0.
+    if (isWhole && typeof cell === 'number' && (cell | 0) === cell) return cell | 0;
     if (typeof cell !== 'string') return coerce(typeof cell === 'object' ? plainCell(cell) : cell);
     const value = digitsValue(cell);
     if (value >= 0 && value <= shortcutMax) return value;
@@ -99,6 +101,7 @@ function checkRange(ms: number, cell: unknown): number {
 export function timeReader({ source }: Pick<Field, 'source'>, unit: TimeUnit, style: CellStyle): CellReader<number> {
   const zone = source.timeZone === undefined ? undefined : Zone.named(source.timeZone);
   const readText = source.format ? patternReader(source.format, zone) : timeTextReader(unit, zone, style);
+  const unitMs = UNIT_MS[unit];
   const takesNumbers = !source.format;
   // Neighbouring rows often share their time, and patterns are slow.
   let lastText: string | undefined;
@@ -106,7 +109,7 @@ export function timeReader({ source }: Pick<Field, 'source'>, unit: TimeUnit, st
   const read = (cell: unknown): number => {
     if (typeof cell === 'string') {
       const amount = takesNumbers ? digitsValue(cell) : -1;
-      if (amount >= 0) return timeFromNumber(amount, unit);
+      if (amount >= 0) return isSupportedTime(amount * unitMs) ? amount * unitMs : timeFromNumber(amount, unit);
       const commonMs = takesNumbers ? timeFromCommonIso(cell, zone) : undefined;
       if (commonMs !== undefined) return commonMs;
       if (cell === lastText) return lastMs;

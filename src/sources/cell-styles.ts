@@ -5,7 +5,7 @@ import { type CellStyle, isNumeric } from './cell-readers.js';
 import { ExactNumber, isMissing, quoteCell, type Sample } from './cells.js';
 import { candidatesFor, wantedColumns } from './columns.js';
 import { checkFormat } from './date-pattern.js';
-import { type DecimalMark, provenMarks } from './number-text.js';
+import { type DecimalMark, provenCurrency, provenMarks } from './number-text.js';
 import { COUNT_COLUMN } from './reserved-columns.js';
 import { provenOrder } from './time-text.js';
 
@@ -25,10 +25,14 @@ export function compactDateFormat(cells: readonly unknown[]): string | undefined
 export function styleOf(cells: readonly unknown[], fileMarks: readonly DecimalMark[], delimiter?: string): CellStyle {
   const ownMarks = provenMarks(cells);
   const marks = ownMarks.length > 0 ? ownMarks : fileMarks;
+  const mark = marks.length === 1 ? marks[0] : undefined;
+  // Semicolons go with decimal commas. Without them, one stray "1,5" must not turn every 1.234 into 1234.
+  const groupsByPoint = mark === ',' && (delimiter === ';' || cells.some((cell) => /\.\d{3}[.,]\d/.test(String(cell))));
   return {
     emptyIsNull: delimiter !== undefined,
-    mark: marks.length === 1 ? marks[0] : undefined,
-    doubtsPoint: delimiter === ';' || marks.length > 1,
+    mark,
+    doubtsPoint: mark ? mark === ',' && !groupsByPoint : delimiter === ';' || marks.length > 1,
+    currency: provenCurrency(cells),
     dateOrder: provenOrder(cells),
   };
 }
@@ -53,6 +57,8 @@ function checkTimes({ time, timeUnit }: Dataset, cells: readonly unknown[], onNo
     checkFormat(time.source.format);
     return;
   }
+  const order = provenOrder(cells);
+  if (order) onNotice(`Reading dates ${order}, the only order that fits the first rows.`);
   checkSerialDays(cells);
   if (cells.length > 0 && cells.every(isSerialDay)) {
     onNotice(

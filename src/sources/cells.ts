@@ -31,6 +31,17 @@ export class Moment {
   }
 }
 
+/** A typed date, which as a time is its first moment. */
+export class CalendarDay extends Moment {
+  constructor(ms: number) {
+    super(ms, true);
+  }
+
+  override toJSON(): string {
+    return super.toJSON().replace(/T.*/, '');
+  }
+}
+
 /** Text that often stands for null. It is null only where `nullIf` says so. */
 export const NULL_SPELLING = /^(?:#?N\/A|NA|null|none|nil|nan|\\N|-)$/i;
 

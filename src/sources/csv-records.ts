@@ -47,7 +47,12 @@ export function parseRecord(record: string, delimiter: string): string[] {
     return parse(withoutLineEnd(record), { delimiter, trim: true, record_delimiter: '\n' })[0] ?? [];
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
-    if (error.code === 'CSV_QUOTE_NOT_CLOSED') throw badInput('A quote is opened and never closed. Close it.');
+    const lines = countLineEnds(withoutLineEnd(record)) + 1;
+    if (error.code === 'CSV_QUOTE_NOT_CLOSED' || lines > 1) {
+      throw badInput(
+        `A quote is not closed where its cell ends${lines > 1 ? `, and takes in ${lines} lines` : ''}. Close it.`,
+      );
+    }
     throw badInput('A quote stands inside a cell. Put the whole cell in quotes, and double each quote within it.');
   }
 }

@@ -5,7 +5,7 @@ import { isMissing } from './cells.js';
 import { type NamedColumn, nameColumns } from './field-names.js';
 import { chooseField, type FieldChoice } from './infer-field.js';
 import { chooseTime, type TimeChoice } from './infer-time.js';
-import { provenMarks } from './number-text.js';
+import { type DecimalMark, provenMarks } from './number-text.js';
 import { COUNT_COLUMN, summaryColumns } from './reserved-columns.js';
 import type { InputSample } from './sample-input.js';
 
@@ -24,7 +24,7 @@ function inferFields(sample: InputSample, names: readonly NamedColumn[], timeInd
   const { columns, rows, earlyRows, delimiter, declared } = sample;
   const isExport = columns.includes(COUNT_COLUMN);
   const cellsOf = (index: number): unknown[] => rows.map((row) => row[index]);
-  const infer = (fileMarks: ReturnType<typeof provenMarks>, index: number): InferredField => {
+  const infer = (fileMarks: readonly DecimalMark[], index: number): InferredField => {
     const column = columns[index];
     const cells = cellsOf(index);
     if (column === '') return { column, name: '', doubt: 'it has no name' };
@@ -48,9 +48,7 @@ function inferFields(sample: InputSample, names: readonly NamedColumn[], timeInd
   // As in a load, the numeric columns decide the decimal mark for those that prove none.
   const numeric = indexes.filter((_, at) => alone[at].isMeasure);
   const marks = provenMarks(numeric.flatMap((index) => cellsOf(index).slice(0, earlyRows)));
-  const needsNoSecondLook =
-    marks.length === 0 || (marks.join() === '.' && alone.every(({ doubt }) => !doubt?.includes('mark')));
-  return needsNoSecondLook ? alone : indexes.map((index) => infer(marks, index));
+  return marks.length === 0 ? alone : indexes.map((index) => infer(marks, index));
 }
 
 function exportedMeasures({ columns, rows }: InputSample): InferredField[] {

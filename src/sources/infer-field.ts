@@ -8,7 +8,7 @@ import { listNames } from './columns.js';
 import { unlessRefused } from './faults.js';
 import { wordsOf } from './field-names.js';
 import { hasTimeWord } from './infer-time.js';
-import { plainNumber, readWithMark } from './number-text.js';
+import { plainNumber, readWithMark, undecorated } from './number-text.js';
 
 /** Last words that make a number a label. Summing it would mean nothing. */
 const LABEL_WORD =
@@ -28,7 +28,6 @@ export interface FieldChoice {
 
 export interface ColumnFacts {
   readonly column: string;
-  /** Distinct, or not. */
   readonly cells: readonly unknown[];
   readonly style: CellStyle;
   /** What a typed file declares. */
@@ -52,8 +51,8 @@ function textOf(cell: unknown): string {
   return typeof cell === 'object' ? '' : String(cell).trim();
 }
 
-function isNumber(cell: unknown): boolean {
-  const text = textOf(cell);
+function isNumber(cell: unknown, { currency }: CellStyle): boolean {
+  const text = undecorated(textOf(cell), currency);
   return readWithMark(text, '.') !== undefined || readWithMark(text, ',') !== undefined;
 }
 
@@ -124,14 +123,14 @@ export function chooseField(given: ColumnFacts): FieldChoice {
   const nullIf = cells.filter((cell): cell is string => typeof cell === 'string' && NULL_SPELLING.test(cell));
   const values = cells.filter((cell) => !nullIf.includes(cell as string));
   const isBoolean = values.length > 0 && values.every((cell) => /^(?:true|false)$/i.test(textOf(cell)));
-  if (isBoolean || ((values.length > 0 || cells.length === 0) && values.every(isNumber))) {
+  if (isBoolean || ((values.length > 0 || cells.length === 0) && values.every((cell) => isNumber(cell, facts.style)))) {
     const choice: FieldChoice = isBoolean ? { type: 'Boolean' } : asNumber({ ...facts, cells: values });
     if (nullIf.length === 0 || choice.type === 'String') return choice;
     return { ...choice, nullIf, doubt: `${choice.doubt ?? ''} Reading ${listNames(nullIf)} as null.`.trim() };
   }
   if (nullIf.length > 0)
     return asText(facts, `${listNames(nullIf)} is kept as text. If it means null, add @source(nullIf:).`);
-  const odd = values.filter((cell) => !isNumber(cell));
+  const odd = values.filter((cell) => !isNumber(cell, facts.style));
   const isMostlyNumbers = odd.length * 2 < values.length;
   return asText(facts, isMostlyNumbers ? `Kept as text, since ${quote(odd[0])} is not a number.` : undefined);
 }

@@ -7,8 +7,10 @@ export type DecimalMark = '.' | ',';
 export interface NumberStyle {
   /** The mark that the first records prove. */
   readonly mark?: DecimalMark;
-  /** Whether the file is of a kind in which `1.234` often means 1234. */
+  /** Whether too little speaks for either reading of `1.234`. */
   readonly doubtsPoint?: boolean;
+  /** The one currency sign that the first records use. Another is refused, since the amounts would not add up. */
+  readonly currency?: string;
 }
 
 function spelling(mark: string, separator: string): RegExp {
@@ -19,6 +21,26 @@ function spelling(mark: string, separator: string): RegExp {
 
 const SPELLINGS = { '.': spelling('.', ','), ',': spelling(',', '.') };
 const SAFE_DIGITS = 15;
+const PLAIN_INTEGER = /^-?\d+$/;
+const PLAIN_FRACTION = /^-?\d+\.\d+$/;
+const NEVER_GROUPED = /^-?\d+\.(?:\d\d?|\d{4,})$/;
+const CURRENCY = /\p{Sc}/u;
+const CURRENCY_AT_EDGE = /(?<=^[-(]?)\p{Sc}\s?|\s?\p{Sc}(?=[-)]?$)/u;
+
+/** Restates full-width digits, and an accountant's `(5)` and `5-`, and drops the currency sign given. */
+export function undecorated(text: string, currency: string | undefined): string {
+  const bare = currency ? text.replace(CURRENCY_AT_EDGE, (all) => (all.trim() === currency ? '' : all)) : text;
+  return bare
+    .replace(/[\uff0b-\uff19]/g, (wide) => wide.normalize('NFKC'))
+    .trim()
+    .replace(/^\((\d.*)\)$|^(\d.*)-$/, '-$1$2');
+}
+
+/** The currency sign of these cells, if they have one and only one. */
+export function provenCurrency(cells: readonly unknown[]): string | undefined {
+  const signs = new Set(cells.flatMap((cell) => (typeof cell === 'string' && CURRENCY.exec(cell)?.[0]) || []));
+  return signs.size === 1 ? [...signs][0] : undefined;
+}
 
 /** The text in plain form, if it is a number under that decimal mark. */
 export function readWithMark(text: string, mark: DecimalMark): string | undefined {
@@ -32,8 +54,9 @@ export function readWithMark(text: string, mark: DecimalMark): string | undefine
 export function provenMarks(cells: readonly unknown[]): DecimalMark[] {
   const marks = new Set<DecimalMark>();
   for (const cell of cells) {
-    if (typeof cell !== 'string' || !/[.,]/.test(cell)) continue;
-    const fitting = (['.', ','] as const).filter((mark) => readWithMark(cell.trim(), mark) !== undefined);
+    if (typeof cell !== 'string' || !/[.,]/.test(cell) || (marks.has('.') && PLAIN_FRACTION.test(cell))) continue;
+    const text = undecorated(cell, CURRENCY.exec(cell)?.[0]);
+    const fitting = (['.', ','] as const).filter((mark) => readWithMark(text, mark) !== undefined);
     if (fitting.length === 1) marks.add(fitting[0]);
   }
   return [...marks];
@@ -51,24 +74,23 @@ export function digitsValue(text: string): number {
   return value;
 }
 
-const PLAIN_INTEGER = /^-?\d+$/;
-const PLAIN_FRACTION = /^-?\d+\.(?:\d\d?|\d{4,})$/;
-
 /** A number's text in plain form. Text that is no number passes unchanged, to be refused by its type. */
-export function plainNumber(text: string, { mark, doubtsPoint }: NumberStyle, isWhole: boolean): string {
-  if (PLAIN_INTEGER.test(text) || (mark !== ',' && PLAIN_FRACTION.test(text))) return text;
-  const trimmed = text.trim();
-  const byPoint = readWithMark(trimmed, '.');
-  const byComma = readWithMark(trimmed, ',');
+export function plainNumber(text: string, { mark, doubtsPoint, currency }: NumberStyle, isWhole: boolean): string {
+  if (PLAIN_INTEGER.test(text)) return text;
+  if (mark !== ',' && (mark ? PLAIN_FRACTION : NEVER_GROUPED).test(text)) return text;
+  const bare = undecorated(text.trim(), currency);
+  const byPoint = readWithMark(bare, '.');
+  const byComma = readWithMark(bare, ',');
   if (byPoint === byComma) return byPoint ?? text;
-  if (mark) {
+  const isTwofold = byPoint !== undefined && byComma !== undefined;
+  if (mark && !(isTwofold && doubtsPoint && bare.includes('.'))) {
     const plain = mark === '.' ? byPoint : byComma;
     if (plain !== undefined) return plain;
     throw badInput(`${quote(text)} does not use "${mark}" as its decimal mark, as the first rows do. Use one style.`);
   }
-  if (byPoint === undefined || byComma === undefined) return (byPoint ?? byComma) as string;
+  if (!isTwofold) return (byPoint ?? byComma) as string;
   // Where points are the norm, 1.234 is a fraction and 1,234 a whole number, provided that the field agrees.
-  if (!doubtsPoint && trimmed.includes(',') === isWhole) return byPoint;
+  if (!doubtsPoint && bare.includes(',') === isWhole) return byPoint;
   throw badInput(
     `${quote(text)} is ambiguous: it may be ${byPoint} or ${byComma}. ` +
       'Write it without a thousands separator, and a fraction with other than three places.',

@@ -5,7 +5,7 @@ import type { SchemaElement } from 'hyparquet';
 import type { FieldType } from '../model/dataset.js';
 import { formatScaled, narrow } from '../model/exact.js';
 import { UNIT_MS } from '../model/time.js';
-import { ExactNumber, Moment } from './cells.js';
+import { CalendarDay, ExactNumber, Moment } from './cells.js';
 
 export type CellMaker = (value: never) => unknown;
 
@@ -72,7 +72,7 @@ export function cellMakerFor(element: SchemaElement): CellMaker {
     const scale = (logical?.type === 'DECIMAL' ? logical.scale : element.scale) ?? 0;
     return (value: number | bigint | Uint8Array) => new ExactNumber(formatScaled(unitsOf(value), scale));
   }
-  if (annotation === 'DATE') return (days: number) => new Moment(days * UNIT_MS.DAY, true);
+  if (annotation === 'DATE') return (days: number) => new CalendarDay(days * UNIT_MS.DAY);
   if (annotation.startsWith('TIMESTAMP')) {
     const unitsPerMs = UNITS_PER_MS[logical?.type === 'TIMESTAMP' ? logical.unit : annotation.split('_')[1]];
     const isLocal = logical?.type === 'TIMESTAMP' && !logical.isAdjustedToUTC;

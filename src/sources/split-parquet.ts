@@ -1,11 +1,13 @@
 // Cuts Parquet into splits of rows.
+
 import type { Dataset } from '../model/dataset.js';
 import { badInput, quote } from '../model/errors.js';
+import { isNumeric } from './cell-readers.js';
 import { type CellStyles, learnStyles } from './cell-styles.js';
-import { checkColumns, matchColumns, wantedColumns } from './columns.js';
+import { candidatesFor, checkColumns, matchColumns, wantedColumns } from './columns.js';
 import { type Content, keepInFile } from './content.js';
 import { naming } from './faults.js';
-import { ParquetFile } from './parquet-file.js';
+import { type ParquetColumn, ParquetFile } from './parquet-file.js';
 import { COUNT_COLUMN } from './reserved-columns.js';
 import type { Split, SplitOptions } from './split.js';
 
@@ -35,6 +37,21 @@ function usedColumns(file: ParquetFile, dataset: Dataset, onNotice: (message: st
   );
 }
 
+/** The columns that give a number as text, or a time as text or as a number. */
+function untypedColumns({ columns }: ParquetFile, dataset: Dataset): ParquetColumn[] {
+  const wanted = wantedColumns(dataset, false);
+  const found = candidatesFor(
+    wanted,
+    columns.map(({ name }) => name),
+  );
+  return columns.filter(({ fieldType }, index) =>
+    wanted.some(({ field = dataset.time }, at) => {
+      const isUntyped = field === dataset.time ? fieldType !== 'Timestamp' : isNumeric(field) && fieldType === 'String';
+      return isUntyped && found[at].includes(index);
+    }),
+  );
+}
+
 export async function* splitParquet(
   name: string,
   content: Content,
@@ -46,7 +63,8 @@ export async function* splitParquet(
   const file = await ParquetFile.open(path, name);
   const onNotice = (message: string): void => options.onNotice(`${name}: ${message}`);
   const columns = naming(name, () => usedColumns(file, dataset, onNotice));
-  const sample = await file.sample(columns.map((index) => file.columns[index]));
+  // Decoding is slow work for this thread, and typed values have no style to learn.
+  const sample = await file.sample(untypedColumns(file, dataset));
   const styles = naming(name, () => learnStyles(dataset, sample, onNotice));
   const rowsMax = Math.max(1, options.splitBytes / (columns.length * BYTES_PER_VALUE));
   const totalRows = file.groupRows.reduce((sum, rows) => sum + rows, 0);

@@ -86,7 +86,9 @@ export async function* splitText(
 ): AsyncGenerator<TextSplit> {
   const { name } = input;
   const onNotice = (message: string): void => options.onNotice(`${name}: ${message}`);
-  const head = await readTextHead(reader, { ...options, name, dataset, sampleBytes: SAMPLE_BYTES });
+  // A file is never slow, and its sample and splits must not depend on the clock.
+  const flushAfterMs = input.path ? undefined : options.flushAfterMs;
+  const head = await readTextHead(reader, { flushAfterMs, name, dataset, sampleBytes: SAMPLE_BYTES });
   if (!head) return onNotice('The file is empty.');
   const styles = naming(name, () => {
     checkHead(head, dataset, onNotice);
@@ -99,7 +101,7 @@ export async function* splitText(
   let reportedBytes = 0;
   let scratch = Buffer.alloc(0);
   reader.skip(start);
-  for await (const cut of cutRecords(reader, finder, options)) {
+  for await (const cut of cutRecords(reader, finder, { splitBytes: options.splitBytes, flushAfterMs })) {
     if (path && scratch.length < cut.bytes) scratch = Buffer.allocUnsafe(2 * cut.bytes);
     const bytes = gather(cut, path ? scratch : Buffer.from(new SharedArrayBuffer(cut.bytes)));
     if (cut.isOverlong) throw overlong(await placeOf(input, options, start, 0), bytes);
