@@ -31,7 +31,13 @@ function withNullIf(read: CellReader, nullIf: readonly string[] | undefined): Ce
   return (cell) => read(spellings.has(cell instanceof ExactNumber ? cell.text : String(cell)) ? null : cell);
 }
 
+function checkRange(ms: number, cell: unknown): number {
+  if (isSupportedTime(ms)) return ms;
+  throw badInput(`${quoteCell(cell)} is outside the years 1 to 9999. Correct it.`);
+}
+
 function plainCell(cell: unknown): unknown {
+  if (cell instanceof Moment) checkRange(cell.ms, cell);
   if (cell instanceof Uint8Array) throw badInput('The value is binary, or text that is not UTF-8. Store it as text.');
   return cell instanceof ExactNumber || cell instanceof Moment ? cell.toJSON() : cell;
 }
@@ -90,11 +96,6 @@ function timeTextReader(unit: TimeUnit, zone: Zone | undefined, style: CellStyle
         'or give its pattern with @source(format:).',
     );
   };
-}
-
-function checkRange(ms: number, cell: unknown): number {
-  if (isSupportedTime(ms)) return ms;
-  throw badInput(`${quoteCell(cell)} is outside the years 1 to 9999. Correct it.`);
 }
 
 /** Gives milliseconds since 1970. */

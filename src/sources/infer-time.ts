@@ -1,4 +1,5 @@
 // Chooses the column that holds each event's time, and says how to read it.
+
 import { badInput, locate, quote } from '../model/errors.js';
 import { civilMs, type TimeUnit, UNIT_MS } from '../model/time.js';
 import { timeReader } from './cell-readers.js';
@@ -7,6 +8,7 @@ import { ExactNumber, isMissing, Moment, type Sample } from './cells.js';
 import { listNames } from './columns.js';
 import { unlessRefused } from './faults.js';
 import { wordsOf } from './field-names.js';
+import { provenCurrency, readWithMark, undecorated } from './number-text.js';
 import { provenOrder, suggestFormat } from './time-text.js';
 
 const CELLS_TRIED_MAX = 200;
@@ -32,9 +34,12 @@ interface Candidate extends TimeChoice {
   readonly refusal?: unknown;
 }
 
+/** NaN for a cell that is no number under either decimal mark. */
 function numberOf(cell: unknown): number {
   if (cell instanceof ExactNumber) return Number(cell.text);
-  return typeof cell === 'object' || typeof cell === 'boolean' ? Number.NaN : Number(String(cell).replace(',', '.'));
+  if (typeof cell !== 'string') return typeof cell === 'number' || typeof cell === 'bigint' ? Number(cell) : Number.NaN;
+  const text = undecorated(cell.trim(), provenCurrency([cell]));
+  return Number(readWithMark(text, '.') ?? readWithMark(text, ','));
 }
 
 export function hasTimeWord(column: string): boolean {

@@ -1,0 +1,86 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll } from 'vitest';
+import { toOutput } from '../../src/model/coerce.js';
+import { parseDefinition } from '../../src/model/definition.js';
+import { valueAt } from '../../src/model/rows.js';
+import { formatTime, UNIT_MS } from '../../src/model/time.js';
+import { fileInput } from '../../src/sources/inputs.js';
+import { readSplit } from '../../src/sources/read-split.js';
+import { splitInput } from '../../src/sources/split-input.js';
+
+export const scratchDir = mkdtempSync(join(tmpdir(), 'tallyql-sources-'));
+afterAll(() => rmSync(scratchDir, { recursive: true, force: true }));
+
+/** A dataset with these fields, and with a time named `t` unless they have their own. */
+export function dataset(fields = '', settings = '') {
+  const time = fields.includes('Timestamp') ? '' : 't: Timestamp!';
+  return parseDefinition(`type Event @dataset${settings} { ${time} ${fields} }`, 'test')[0];
+}
+
+/** An input that can be opened only once. */
+export function stream(content, chunkBytes = 65_536) {
+  const bytes = Buffer.from(content);
+  let isOpened = false;
+  return {
+    name: 'in',
+    async *open() {
+      if (isOpened) throw new Error('The stream was opened twice.');
+      isOpened = true;
+      for (let at = 0; at < bytes.length; at += chunkBytes) yield bytes.subarray(at, at + chunkBytes);
+    },
+  };
+}
+
+let files = 0;
+
+export function file(content) {
+  const path = join(scratchDir, `file-${files++}`);
+  writeFileSync(path, content);
+  return fileInput(path, 'in');
+}
+
+function eventsOf(rows, { granularity, dimensions, measures }) {
+  return Array.from({ length: rows.length }, (_, row) => [
+    formatTime(rows.ticks[row] * UNIT_MS[granularity]),
+    ...dimensions.map((field) => toOutput(valueAt(rows.dimensions.get(field.name), row), field)),
+    ...measures.map((field) => {
+      const { present, sums } = rows.measures.get(field.name);
+      return present[row] ? toOutput(sums[row], field) : null;
+    }),
+  ]);
+}
+
+/** Reads an input, or text, as a load does. An event is `[time, ...dimensions, ...measures]`. */
+export async function read(source, definition, { keepsGoing = true, within, ...options } = {}) {
+  const input = source.open ? source : stream(source);
+  const result = { events: [], problems: [], rejected: [], notices: [], parts: [], inputBytes: 0 };
+  const onNotice = (notice) => result.notices.push(notice);
+  let position = 1;
+  for await (const split of splitInput(input, definition, { splitBytes: 1 << 20, scratchDir, onNotice, ...options })) {
+    const part = await readSplit(structuredClone(split), definition, { keepsGoing, within });
+    position += split.positionsBefore;
+    for (const { offset, problem, text } of part.badRecords) {
+      result.problems.push(`${split.unit} ${position + offset}: ${problem}`);
+      result.rejected.push(text);
+    }
+    position += part.positions;
+    for (const event of eventsOf(part.rows, definition)) result.events.push(event);
+    result.parts.push(part);
+    result.inputBytes += split.inputBytes;
+  }
+  return result;
+}
+
+/** The events of an input that must have no bad record. */
+export async function events(source, definition, options) {
+  const { events, problems } = await read(source, definition, options);
+  if (problems.length > 0) throw new Error(problems[0]);
+  return events;
+}
+
+/** The same, without their times. */
+export async function values(source, definition, options) {
+  return (await events(source, definition, options)).map((event) => event.slice(1));
+}
