@@ -1,12 +1,13 @@
 // Finds a CSV file's delimiter and its header, which may stand below a title.
 import type { Dataset } from '../model/dataset.js';
-import { TallyError } from '../model/errors.js';
 import { candidatesFor, wantedColumns } from './columns.js';
 import { isBlank, matchAt, parseRecord, recordPattern } from './csv-records.js';
+import { unlessRefused } from './faults.js';
 import { COUNT_COLUMN } from './reserved-columns.js';
 
 const DELIMITERS = [',', '\t', ';', '|'];
 const RECORDS_SEEN_MAX = 50;
+const NUMBER_OR_DATE = /^[+-]?\d[\d\s.,:/TZ+-]*$|\d:\d\d|\b\d\d?\b.*\b\d{4}$/;
 
 export interface CsvHeader {
   readonly delimiter: string;
@@ -21,13 +22,9 @@ function firstRecords(text: string, delimiter: string): CsvHeader[] {
   const records: CsvHeader[] = [];
   for (let start = 0, seen = 0; start < text.length && seen < RECORDS_SEEN_MAX; ) {
     const record = matchAt(pattern, text, start);
-    try {
-      const columns = parseRecord(record, delimiter).map((name) => name.trim());
-      if (!isBlank(columns)) seen = records.push({ delimiter, columns, start, end: start + record.length });
-    } catch (error) {
-      if (!(error instanceof TallyError)) throw error;
-      seen++;
-    }
+    const columns = unlessRefused(() => parseRecord(record, delimiter))?.map((name) => name.trim());
+    if (!columns || !isBlank(columns)) seen++;
+    if (columns && !isBlank(columns)) records.push({ delimiter, columns, start, end: start + record.length });
     start += record.length;
   }
   return records;
@@ -45,29 +42,33 @@ function fieldsNamedBy({ columns }: CsvHeader, dataset: Dataset): number {
   return found[0].length > 0 ? found.filter((indexes) => indexes.length > 0).length : 0;
 }
 
+/** Whether some cell is a number or a date. A bare year may well name a column. */
 function holdsData({ columns }: CsvHeader): boolean {
-  return columns.some((cell) => /^[+-]?\d[\d\s.,:/TZ+-]*$/.test(cell));
+  return columns.some((cell) => NUMBER_OR_DATE.test(cell) && !/^(?:19|20)\d\d$/.test(cell));
 }
 
-/** The first record that is as wide as the table below it. A spreadsheet pads a title to that width with empty cells. */
+function filledCells({ columns }: CsvHeader): number {
+  return columns.filter((name) => name !== '').length;
+}
+
+/** The fullest record above the first event, since a spreadsheet pads a title to the table's width with empty cells. */
 function headerByShape(records: readonly CsvHeader[]): { header?: CsvHeader; score: number } {
   const asWideAs = ({ columns }: CsvHeader) => records.filter((other) => other.columns.length === columns.length);
+  // Under a wrong delimiter, every record has one cell.
   const scoreOf = (record: CsvHeader) => asWideAs(record).length * (record.columns.length > 1 ? 1 : 0.1);
   const typical = best(records.toReversed(), scoreOf);
   if (!typical) return { score: 0 };
   const table = asWideAs(typical);
-  const filled = ({ columns }: CsvHeader) => columns.filter((name) => name !== '').length;
-  // The first record with several names and no data is a header too when ragged rows follow it.
-  const firstData = records.findIndex((record) => table.includes(record) && holdsData(record));
-  const above = firstData < 0 ? table.slice(0, 3) : records.slice(0, firstData);
-  const header =
-    best(
-      above.filter((record) => table.includes(record)),
-      filled,
-    ) ??
-    best(above, filled) ??
-    table[0];
-  return { header, score: scoreOf(typical) * (holdsData(header) ? 0.5 : 1) + typical.columns.length / 1000 };
+  const fullest = Math.max(...table.map(filledCells));
+  const firstEvent = table.find((record) => holdsData(record) && filledCells(record) * 2 > fullest);
+  const above = firstEvent ? records.slice(0, records.indexOf(firstEvent)) : table;
+  // If no record above is as wide as the events, the header is among the others, and the events are ragged.
+  const fitting = above.filter((record) => table.includes(record));
+  const header = best(fitting.length > 0 ? fitting : above, filledCells) ?? table[0];
+  // Ties go to the wider table, and then away from the comma, which also occurs in text and numbers.
+  const width = typical.columns.length;
+  const tieBreak = (width + (width > 1 && typical.delimiter !== ',' ? 0.5 : 0)) / 1000;
+  return { header, score: scoreOf(typical) * (holdsData(header) ? 0.5 : 1) + tieBreak };
 }
 
 /** The record that names the dataset's time and most of its fields, or else the one that looks like a header. */

@@ -1,7 +1,7 @@
 // Chooses the column that holds each event's time, and says how to read it.
 
 import { badInput, locate, quote } from '../model/errors.js';
-import { civilMs, type TimeUnit, UNIT_MS } from '../model/time.js';
+import { type TimeUnit, UNIT_MS } from '../model/time.js';
 import { timeReader } from './cell-readers.js';
 import { checkSerialDays, compactDateFormat, styleOf } from './cell-styles.js';
 import { ExactNumber, isMissing, Moment, type Sample } from './cells.js';
@@ -14,11 +14,16 @@ import { provenOrder, suggestFormat } from './time-text.js';
 const CELLS_TRIED_MAX = 200;
 /** A few bad rows should be reported by the load, and not hide the column. */
 const READABLE_SHARE_MIN = 0.6;
-const EPOCH_SECONDS = { min: 1e8, end: 1e11 };
-const YEAR_2100_MS = civilMs(2100, 1, 1);
+/** The least size of a number that is 1973 or later in each unit. */
+const EPOCH_SIZES = { seconds: 1e8, milliseconds: 1e11, finer: 1e14 };
+/** Each outweighs all that follow it. */
+const SCORES = { plausible: 8, bestName: 4, complete: 2, timeWord: 1 };
 const BEST_NAME = /^(?:event)?(?:timestamp|time|datetime|date|ts|t)$/;
 const TIME_WORD = /^(?:timestamp|time|datetime|date|ts|epoch|unix|at|when|created|occurred|zeit|datum|fecha)$/;
 const DAY_AND_MONTH = /^\d\d?([-/.]) ?\d\d?\1 ?\d\d/;
+const DAY_MONTH_AND_LONG_YEAR = /^\d\d?([-/.]) ?\d\d?\1 ?\d{4}/;
+const TIME_OF_DAY = /^\d\d?:\d\d(?::[\d.]+)?(?: ?[AP]M)?$/i;
+const ZONE_DOUBT = 'Times without an offset are read as UTC. For another zone, add timeZone to @source.';
 
 export interface TimeChoice {
   readonly index: number;
@@ -28,10 +33,15 @@ export interface TimeChoice {
   readonly doubts: readonly string[];
 }
 
-interface Candidate extends TimeChoice {
-  readonly score: number;
+interface Reading extends Pick<TimeChoice, 'unit' | 'format' | 'doubts'> {
+  /** False of small numbers, which are seldom times. */
+  readonly isPlausible: boolean;
   /** Why the column cannot be read, though it holds times. */
   readonly refusal?: unknown;
+}
+
+interface Candidate extends TimeChoice, Reading {
+  readonly score: number;
 }
 
 /** NaN for a cell that is no number under either decimal mark. */
@@ -58,71 +68,82 @@ function refusalOf(read: () => unknown): unknown {
   }
 }
 
-function candidateOf(
-  column: string,
-  index: number,
-  allCells: readonly unknown[],
-  delimiter?: string,
-): Candidate | undefined {
-  const cells = allCells.filter((cell) => !isMissing(cell));
+function holdsForMost(cells: readonly unknown[], test: (cell: unknown) => boolean): boolean {
   const tried = cells.slice(0, CELLS_TRIED_MAX);
-  const isMost = (test: (cell: unknown) => boolean) => tried.filter(test).length > tried.length * READABLE_SHARE_MIN;
-  const isBestName = BEST_NAME.test(wordsOf(column).join(''));
-  const nameScore = isBestName ? 4 : Number(hasTimeWord(column));
-  const isNumeric = isMost((cell) => Number.isFinite(numberOf(cell)));
-  const size = isNumeric
-    ? tried
-        .map(numberOf)
-        .filter(Number.isFinite)
-        .map(Math.abs)
-        .sort((a, b) => a - b)[tried.length >> 1]
-    : 0;
-  const compact = compactDateFormat(cells);
-  const isEpoch = isNumeric && !compact && size >= EPOCH_SECONDS.min;
-  if (isNumeric && nameScore === 0) return undefined;
-  if (isNumeric && !isEpoch && !compact && !isBestName) return undefined;
+  return tried.filter(test).length > tried.length * READABLE_SHARE_MIN;
+}
 
-  const unit = isEpoch && size >= EPOCH_SECONDS.end ? 'MILLISECOND' : 'SECOND';
-  const style = styleOf(cells, [], delimiter);
+function medianSize(cells: readonly unknown[]): number {
+  const numbers = cells.slice(0, CELLS_TRIED_MAX).map(numberOf).filter(Number.isFinite);
+  return numbers.map(Math.abs).sort((a, b) => a - b)[numbers.length >> 1];
+}
+
+/** Any number can be a time since 1970, so the column's name must speak for it. */
+function readingOfNumbers(cells: readonly unknown[], nameScore: number): Reading | undefined {
+  if (nameScore === 0) return undefined;
+  const format = compactDateFormat(cells);
+  if (format) {
+    const doubt = `Values such as ${quote(cells[0])} are taken for dates, not for a time since 1970.`;
+    return { unit: 'SECOND', format, isPlausible: true, doubts: [doubt, ZONE_DOUBT] };
+  }
+  const size = medianSize(cells);
+  const isPlausible = size >= EPOCH_SIZES.seconds;
+  if (!isPlausible && nameScore < SCORES.bestName) return undefined;
+  const unit = size >= EPOCH_SIZES.milliseconds ? 'MILLISECOND' : 'SECOND';
+  const refusal =
+    size >= EPOCH_SIZES.finer
+      ? badInput(`${size} looks like microseconds or nanoseconds. Give milliseconds, seconds or ISO 8601 text.`)
+      : refusalOf(() => checkSerialDays(cells));
+  const doubt = `The numbers are taken for ${unit.toLowerCase()}s since 1970. If not, change timeUnit.`;
+  return { unit, isPlausible, refusal, doubts: [doubt] };
+}
+
+function readingOfText(cells: readonly unknown[], nameScore: number): Reading {
+  const tried = cells.slice(0, CELLS_TRIED_MAX);
   const order = provenOrder(cells);
   const formats = new Set(order ? tried.map((cell) => suggestFormat(String(cell), order)) : []);
-  const format = compact ?? (formats.size === 1 ? [...formats][0] : undefined);
-  const read = timeReader({ source: { format } }, unit, style);
-  const timeOf = (cell: unknown) => unlessRefused(() => read(cell));
-  // Text or a plausible epoch beats small numbers. Then the name counts, and then having no gaps.
-  const score = (cells.length === allCells.length ? 2 : 0) + (isNumeric && !isEpoch && !compact ? 0 : 8) + nameScore;
-  const choice = { index, unit, format, score, hasMilliseconds: false, doubts: [] } as const;
-  if (isEpoch && size > YEAR_2100_MS * 100) {
-    const message = `${size} looks like microseconds or nanoseconds. Give milliseconds, seconds or ISO 8601 text.`;
-    return { ...choice, refusal: badInput(message) };
-  }
-  const unread = tried.find((cell) => DAY_AND_MONTH.test(String(cell)) && timeOf(cell) === undefined);
-  if (unread && !order && isMost((cell) => DAY_AND_MONTH.test(String(cell)))) {
-    const isDate = /[-/.] ?\d{4}/.test(String(unread)) || nameScore > 0;
-    return isDate ? { ...choice, refusal: refusalOf(() => read(unread)) } : undefined;
-  }
-  if (!isMost((cell) => timeOf(cell) !== undefined)) return undefined;
+  const doubts = [
+    ...(order ? [`The sample's dates make sense only with the ${order}.`] : []),
+    ...(tried.every(hasOffset) ? [] : [ZONE_DOUBT]),
+  ];
+  // Without a long year or a telling name, 1.2.10 is more likely a version.
+  const datePattern = nameScore > 0 ? DAY_AND_MONTH : DAY_MONTH_AND_LONG_YEAR;
+  const isUnordered = !order && holdsForMost(cells, (cell) => datePattern.test(String(cell)));
+  const dates = isUnordered ? tried.filter((cell) => datePattern.test(String(cell))) : [];
+  const refusal = refusalOf(() => dates.map(timeReader({ source: {} }, 'SECOND', {})));
+  return {
+    unit: 'SECOND',
+    format: formats.size === 1 ? [...formats][0] : undefined,
+    isPlausible: true,
+    refusal,
+    doubts,
+  };
+}
 
-  const doubts = [];
-  if (compact) doubts.push(`Values such as ${quote(cells[0])} are taken for dates, not for a time since 1970.`);
-  else if (isNumeric)
-    doubts.push(`The numbers are taken for ${unit.toLowerCase()}s since 1970. If not, change timeUnit.`);
-  if (order) doubts.push(`The sample's dates make sense only with the ${order}.`);
-  if ((compact || !isNumeric) && !tried.every(hasOffset)) {
-    doubts.push('Times without an offset are read as UTC. For another zone, add timeZone to @source.');
-  }
+function candidateOf({ columns, rows, delimiter }: Sample, index: number): Candidate | undefined {
+  const cells = rows.map((row) => row[index]).filter((cell) => !isMissing(cell));
+  const isBestName = BEST_NAME.test(wordsOf(columns[index]).join(''));
+  const nameScore = isBestName ? SCORES.bestName : hasTimeWord(columns[index]) ? SCORES.timeWord : 0;
+  const isNumeric = holdsForMost(cells, (cell) => Number.isFinite(numberOf(cell)));
+  const reading = isNumeric ? readingOfNumbers(cells, nameScore) : readingOfText(cells, nameScore);
+  if (!reading) return undefined;
+  const score =
+    (reading.isPlausible ? SCORES.plausible : 0) + nameScore + (cells.length === rows.length ? SCORES.complete : 0);
+  if (reading.refusal) return { ...reading, index, score, hasMilliseconds: false };
+  const { unit, format } = reading;
+  const read = timeReader({ source: { format } }, unit, styleOf(cells, [], delimiter));
+  const timeOf = (cell: unknown) => unlessRefused(() => read(cell));
+  if (!holdsForMost(cells, (cell) => timeOf(cell) !== undefined)) return undefined;
   const fractional = format ? [] : cells.filter((cell) => typeof cell !== 'string' || /[.,]\d/.test(cell));
   const hasMilliseconds =
     unit === 'MILLISECOND' || fractional.some((cell) => (timeOf(cell) ?? 0) % UNIT_MS.SECOND !== 0);
-  return { ...choice, hasMilliseconds, doubts, refusal: refusalOf(() => checkSerialDays(cells)) };
+  return { ...reading, index, score, hasMilliseconds };
 }
 
-export function chooseTime({ columns, rows, delimiter }: Sample): TimeChoice {
+export function chooseTime(sample: Sample): TimeChoice {
+  const { columns, rows } = sample;
   const candidates = columns
-    .flatMap((column, index) => {
-      const cells = rows.map((row) => row[index]);
-      return column.startsWith('__') ? [] : (candidateOf(column, index, cells, delimiter) ?? []);
-    })
+    .flatMap((column, index) => (column.startsWith('__') ? [] : (candidateOf(sample, index) ?? [])))
     .sort((a, b) => b.score - a.score || Number(Boolean(a.refusal)) - Number(Boolean(b.refusal)));
   const [chosen, ...others] = candidates;
   if (!chosen) {
@@ -132,7 +153,10 @@ export function chooseTime({ columns, rows, delimiter }: Sample): TimeChoice {
     );
   }
   if (chosen.refusal) throw locate(chosen.refusal, `column ${quote(columns[chosen.index])}`);
-  if (others.length === 0) return chosen;
-  const rivals = `The time could also come from ${listNames(others.map(({ index }) => columns[index]))}.`;
-  return { ...chosen, doubts: [...chosen.doubts, rivals] };
+  const doubts = [...chosen.doubts];
+  if (others.length > 0)
+    doubts.push(`The time could also come from ${listNames(others.map(({ index }) => columns[index]))}.`);
+  const clock = columns.find((_, index) => TIME_OF_DAY.test(String(rows[0][index])));
+  if (clock) doubts.push(`${quote(clock)} holds a time of day, which is not added to this one. Join them in the file.`);
+  return { ...chosen, doubts };
 }

@@ -72,6 +72,10 @@ test.each([
   ['timestamp,n\n5,1', '1970-01-01T00:00:05.000Z'],
   ['time,day\n517,2024-05-01', '2024-05-01T00:00:00.000Z'],
   ['signup_date,timestamp\n2020-01-01,1714564800', '2024-05-01T12:00:00.000Z'],
+  [',day,name\na,1 May 2024,b\nc,2 May 2024,d', '2024-05-01T00:00:00.000Z'],
+  ['Made,2024-06-01,,\nday,a,b,2024\n2024-05-01,x,y,1', '2024-05-01T00:00:00.000Z'],
+  ['Usage, May\nday;cost\n2024-05-01;1,5', '2024-05-01T00:00:00.000Z'],
+  ['release,day\n1.2.10,2024-05-01', '2024-05-01T00:00:00.000Z'],
 ])('finds the time in %j', async (text, time) => {
   expect((await infer(text)).events[0][0]).toBe(time);
 });
