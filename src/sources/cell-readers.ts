@@ -42,22 +42,26 @@ function plainCell(cell: unknown): unknown {
   return cell instanceof ExactNumber || cell instanceof Moment ? cell.toJSON() : cell;
 }
 
+/** A spreadsheet shows a long id as 1.23457E+15, and saves it so, without its other digits. */
+const ROUNDED_BY_SPREADSHEET = /^\d[.,]\d{1,5}E\+1[1-9]$/;
+
 function numberReader(field: Field, style: CellStyle): CellReader {
   const isWhole = field.type === 'Int' || field.type === 'Long';
   const shortcutMax = field.type === 'Decimal' ? -1 : field.type === 'Int' ? INT_MAX : Number.MAX_SAFE_INTEGER;
   const coerce = (input: unknown): Value => toMeasureValue(input, field as Measure);
-  return (cell) => {
-    // `| 0` also turns -0 into 0.
-    if (isWhole && typeof cell === 'number' && (cell | 0) === cell) return cell | 0;
+  const readAny = (cell: unknown): Value => {
     if (typeof cell !== 'string') return coerce(typeof cell === 'object' ? plainCell(cell) : cell);
-    const value = digitsValue(cell);
-    if (value >= 0 && value <= shortcutMax) return value;
     if (cell.trim() === '') return coerce(null);
-    // A spreadsheet shows a long id as 1.23457E+15, and saves it so, without its other digits.
-    if (isWhole && /^\d[.,]\d{1,5}E\+(?:1[1-9])$/.test(cell)) {
+    if (isWhole && ROUNDED_BY_SPREADSHEET.test(cell)) {
       throw badInput(`${quote(cell)} looks rounded by a spreadsheet. Save the column with all its digits.`);
     }
     return coerce(plainNumber(cell, style, isWhole));
+  };
+  // Kept small, so that the engine inlines it.
+  return (cell) => {
+    const value = typeof cell === 'string' ? digitsValue(cell) : Number.isInteger(cell) ? (cell as number) : -1;
+    // Adding zero turns -0 into 0.
+    return value >= 0 && value <= shortcutMax ? value + 0 : readAny(cell);
   };
 }
 
@@ -107,15 +111,13 @@ export function timeReader({ source }: Pick<Field, 'source'>, unit: TimeUnit, st
   // Neighbouring rows often share their time, and patterns are slow.
   let lastText: string | undefined;
   let lastMs = 0;
-  const read = (cell: unknown): number => {
+  const readAny = (cell: unknown): number => {
     if (typeof cell === 'string') {
-      const amount = takesNumbers ? digitsValue(cell) : -1;
-      if (amount >= 0) return isSupportedTime(amount * unitMs) ? amount * unitMs : timeFromNumber(amount, unit);
       const commonMs = takesNumbers ? timeFromCommonIso(cell, zone) : undefined;
       if (commonMs !== undefined) return commonMs;
       if (cell === lastText) return lastMs;
       const text = cell.trim();
-      if (text === '') return read(null);
+      if (text === '') return readAny(null);
       lastMs = checkRange(readText(text), cell);
       lastText = cell;
       return lastMs;
@@ -125,11 +127,16 @@ export function timeReader({ source }: Pick<Field, 'source'>, unit: TimeUnit, st
       return zone && cell.isLocal ? checkRange(zone.instantOf(ms), cell) : ms;
     }
     if (typeof cell === 'number' || typeof cell === 'bigint') {
-      return takesNumbers ? timeFromNumber(Number(cell), unit) : read(String(cell));
+      return takesNumbers ? timeFromNumber(Number(cell), unit) : readAny(String(cell));
     }
-    if (cell instanceof ExactNumber) return takesNumbers ? timeFromDecimal(cell.text, unit) : read(cell.text);
+    if (cell instanceof ExactNumber) return takesNumbers ? timeFromDecimal(cell.text, unit) : readAny(cell.text);
     if (cell === null || cell === undefined) throw badInput('The time is missing. Every event needs one.');
     throw badInput(`${quoteCell(cell)} is not a time. Give ISO 8601 text, or a number since 1970.`);
+  };
+  const read = (cell: unknown): number => {
+    const amount = takesNumbers && typeof cell === 'string' ? digitsValue(cell) : -1;
+    if (amount < 0) return readAny(cell);
+    return isSupportedTime(amount * unitMs) ? amount * unitMs : timeFromNumber(amount, unit);
   };
   return withNullIf(read, source.nullIf) as CellReader<number>;
 }

@@ -34,16 +34,28 @@ function blame(error: unknown, { field, column }: Slot, cell?: unknown): unknown
   return new TallyError(error.code, `column ${quote(column)}: ${error.message}${hint}${nullHint}`);
 }
 
-function readSlot(slot: Slot, cells: readonly unknown[]): Value {
-  try {
-    return slot.read(slot.index < 0 ? null : cells[slot.index]);
-  } catch (error) {
-    throw blame(error, slot, cells[slot.index]);
-  }
+function cellOf({ index }: Slot, cells: readonly unknown[]): unknown {
+  return index < 0 ? null : cells[index];
 }
 
 function readSlots(slots: readonly Slot[], cells: readonly unknown[], values: Value[]): void {
-  for (let index = 0; index < slots.length; index++) values[index] = readSlot(slots[index], cells);
+  let at = 0;
+  try {
+    for (; at < slots.length; at++) values[at] = slots[at].read(cellOf(slots[at], cells));
+  } catch (error) {
+    throw blame(error, slots[at], cellOf(slots[at], cells));
+  }
+}
+
+/** Apart from `readSlots`, so that each calls one kind of reader, which the engine can then inline. */
+function readTime(slot: Slot, cells: readonly unknown[], within: ReadOptions['within']): number {
+  try {
+    const timeMs = slot.read(cellOf(slot, cells)) as number;
+    if (!within || (timeMs >= within.fromMs && timeMs < within.toMs)) return timeMs;
+    throw badInput(`The time is ${formatTime(timeMs)}. ${within.reason}`);
+  } catch (error) {
+    throw blame(error, slot);
+  }
 }
 
 export class Collector {
@@ -95,17 +107,24 @@ export class Collector {
   #eventAdder(slotOf: (field: Field) => Slot): AddRecord {
     const { time, dimensions, measures, eventId } = this.#dataset;
     const timeSlot = slotOf(time);
-    const idSlot = eventId && slotOf(eventId.field);
+    const idSlots = eventId ? [slotOf(eventId.field)] : [];
     const dimensionSlots = dimensions.map(slotOf);
     const measureSlots = measures.map(slotOf);
+    const id: Value[] = [null];
     const tuple: Value[] = dimensions.map(() => null);
     const amounts: (Exact | null)[] = measures.map(() => null);
+    const { within } = this.#options;
+    const builder = this.#builder;
+    const eventIds = this.#eventIds;
     return (cells) => {
-      const timeMs = this.#readTime(timeSlot, cells);
+      const timeMs = readTime(timeSlot, cells, within);
       readSlots(dimensionSlots, cells, tuple);
-      readSlots(measureSlots, cells, amounts);
-      if (idSlot) this.#eventIds?.push(readSlot(idSlot, cells)?.toString() ?? null);
-      this.#builder.add(timeMs, tuple, amounts);
+      if (measureSlots.length > 0) readSlots(measureSlots, cells, amounts);
+      if (eventIds) {
+        readSlots(idSlots, cells, id);
+        eventIds.push(id[0]?.toString() ?? null);
+      }
+      builder.add(timeMs, tuple, amounts);
     };
   }
 
@@ -117,19 +136,12 @@ export class Collector {
     const tuple: Value[] = dimensions.map(() => null);
     return (cells) => {
       const cellNamed = (column: string): unknown => cells[indexOf.get(column) as number];
-      const timeMs = this.#readTime(timeSlot, cells);
+      const timeMs = readTime(timeSlot, cells, this.#options.within);
       readSlots(dimensionSlots, cells, tuple);
       const count = readCount(cellNamed);
       const summaries = summaryReaders.map((read) => read(cellNamed, count));
       this.#eventIds?.push(null);
       this.#builder.addRolledUp(timeMs, tuple, count, summaries);
     };
-  }
-
-  #readTime(slot: Slot, cells: readonly unknown[]): number {
-    const timeMs = readSlot(slot, cells) as number;
-    const { within } = this.#options;
-    if (!within || (timeMs >= within.fromMs && timeMs < within.toMs)) return timeMs;
-    throw blame(badInput(`${formatTime(timeMs)} ${within.reason}`), slot);
   }
 }

@@ -46,18 +46,22 @@ export function wantedColumns(dataset: Dataset, isExport: boolean): Wanted[] {
   ];
 }
 
+function indexesByName(names: readonly (string | undefined)[]): Map<string | undefined, number[]> {
+  const indexes = new Map<string | undefined, number[]>();
+  for (const [index, name] of names.entries()) indexes.set(name, [...(indexes.get(name) ?? []), index]);
+  return indexes;
+}
+
 /** For each wanted column, where it may be. The exact spelling wins, and is not taken for another's loose match. */
 export function candidatesFor(wanted: readonly Wanted[], columns: readonly string[]): number[][] {
   const claimed = new Set(wanted.map(({ column }) => column));
-  const looseNames = columns.map((name) => (claimed.has(name) ? undefined : looseName(name)));
-  const indexesOf = (names: readonly (string | undefined)[], name: string): number[] =>
-    names.flatMap((other, index) => (other === name ? index : []));
+  const exact = indexesByName(columns);
+  const loose = indexesByName(columns.map((name) => (claimed.has(name) ? undefined : looseName(name))));
   return wanted.map(({ column }) => {
-    if (columns.includes(column)) return indexesOf(columns, column);
     // `price#2` is the second column named `price`.
     const [, name, number] = /^(.*)#([1-9]\d*)$/s.exec(column) ?? [];
-    const numbered = number ? indexesOf(columns, name).slice(+number - 1, +number) : [];
-    return numbered.length > 0 ? numbered : indexesOf(looseNames, looseName(column));
+    const numbered = number ? exact.get(name)?.[+number - 1] : undefined;
+    return exact.get(column) ?? (numbered === undefined ? (loose.get(looseName(column)) ?? []) : [numbered]);
   });
 }
 
