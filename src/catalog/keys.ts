@@ -21,6 +21,6 @@ export const KEYS = {
   expiries: ['expiry'],
   /** Then: dataset, version. A time range from which events were removed. */
   removals: ['removal'],
-  /** Then: dataset, load. */
+  /** Then: load. */
   loads: ['load'],
 } as const satisfies Record<string, Tuple>;

@@ -27,9 +27,14 @@ export function hashTuple(tuple: Tuple): number {
 
 /** Extends each row's hash by its value in `column`, in place. */
 export function extendHashes(hashes: Float64Array, { ordinals, dictionary }: DimensionColumn): void {
-  const valueHashes = dictionary?.map(hashValue);
+  // A few rows of a large batch would not repay hashing its whole dictionary.
+  const valueHashes = dictionary && dictionary.length < hashes.length ? dictionary.map(hashValue) : undefined;
   for (let row = 0; row < hashes.length; row++) {
     const ordinal = ordinals[row];
-    hashes[row] = extendHash(hashes[row], ordinal === NULL_ORDINAL ? NULL_HASH : (valueHashes?.[ordinal] ?? ordinal));
+    const valueHash =
+      ordinal === NULL_ORDINAL
+        ? NULL_HASH
+        : (valueHashes?.[ordinal] ?? hashValue(dictionary ? dictionary[ordinal] : ordinal));
+    hashes[row] = extendHash(hashes[row], valueHash);
   }
 }

@@ -1,0 +1,80 @@
+import { figure, limitExceeded } from '../model/errors.js';
+import { encodeKey } from '../model/key-codec.js';
+import { SKETCH_K_MAX } from '../model/partition-options.js';
+import type { Layout } from '../model/rows.js';
+import { compareTuples } from '../model/values.js';
+import { comfortableRows } from '../partition/arrangement.js';
+import type { Sizing } from '../partition/boundaries.js';
+import type { PartitionKey } from '../partition/partition-key.js';
+import { countRows, groupSpills, type Spill } from './spill.js';
+import type { Partition } from './tasks/merge.js';
+import type { Workshop } from './workshop.js';
+
+export const PARTITIONS_MAX = 50_000;
+/** A sketch errs by a share of all rows. This many items for each partition keep that to a few percent of one. */
+const SKETCH_K_PER_PARTITION = 128;
+const SKETCH_K_LEAST = 1024;
+
+export interface Distribution {
+  readonly layout: Layout;
+  readonly key: PartitionKey;
+  /** Without it, rows are cut only by chunk. */
+  readonly sizing?: Sizing;
+  readonly sketchK?: number;
+  readonly onRowsDone?: (phase: 'sketching' | 'shuffling', rows: number) => void;
+}
+
+function checkPartitionCount(partitions: number): void {
+  if (partitions <= PARTITIONS_MAX) return;
+  throw limitExceeded(
+    `The rows would make more than ${figure(PARTITIONS_MAX)} segments at once. Use a longer time chunk or more target rows.`,
+  );
+}
+
+/** Sketch, cut and shuffle. It uses up `spills`, and gives the partitions that have rows, in the order of their keys. */
+export async function distribute(
+  workshop: Workshop,
+  spills: readonly Spill[],
+  distribution: Distribution,
+): Promise<Partition[]> {
+  const { layout, key, sizing, onRowsDone } = distribution;
+  const expected = Math.ceil(countRows(spills) / (sizing?.targetRows ?? Infinity));
+  checkPartitionCount(expected);
+  const k = distribution.sketchK ?? Math.min(Math.max(SKETCH_K_PER_PARTITION * expected, SKETCH_K_LEAST), SKETCH_K_MAX);
+
+  const groups = groupSpills(spills, comfortableRows(layout) / 2);
+  const sketches = await workshop.map(groups, async (group, seed) => {
+    const sketched = await workshop.run('sketch', { spills: group, layout, key, k, seed });
+    await workshop.discard(group);
+    onRowsDone?.('sketching', countRows(group));
+    return sketched;
+  });
+
+  const sketchPaths = sketches.map(({ sketchPath }) => sketchPath);
+  const boundaries = sizing ? await workshop.run('cut', { sketchPaths, key, sizing, k }) : [];
+  await workshop.discard(sketchPaths.map((path) => ({ path })));
+
+  const partitions = new Map<string, Partition & { spills: Spill[] }>();
+  await workshop.map(sketches, async ({ sorted }, index) => {
+    for (const { lower, upper, spill } of await workshop.run('shuffle', {
+      sorted,
+      key,
+      boundaries,
+      bounds: sizing?.bounds ?? [],
+    })) {
+      const name = encodeKey(lower).toString('latin1');
+      const chunk = lower[0] as number;
+      const partition = partitions.get(name) ?? {
+        chunk,
+        lower: lower.slice(1),
+        upper: upper[0] === chunk ? upper.slice(1) : undefined,
+        spills: [],
+      };
+      partition.spills.push(spill);
+      checkPartitionCount(partitions.set(name, partition).size);
+    }
+    await workshop.discard([sorted]);
+    onRowsDone?.('shuffling', countRows(groups[index]));
+  });
+  return [...partitions.values()].sort((a, b) => a.chunk - b.chunk || compareTuples(a.lower, b.lower));
+}

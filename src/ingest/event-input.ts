@@ -1,0 +1,82 @@
+// Reads the events of a mutation.
+import { createHash } from 'node:crypto';
+import { toDimensionValue, toMeasureValue } from '../model/coerce.js';
+import { type Dataset, type Field, fieldsOf } from '../model/dataset.js';
+import { badInput, figure, limitExceeded, locate } from '../model/errors.js';
+import type { Exact } from '../model/exact.js';
+import type { Rows } from '../model/rows.js';
+import { RowsBuilder } from '../model/rows-builder.js';
+import { parseTimestamp } from '../model/time.js';
+import type { Value } from '../model/values.js';
+
+export const MUTATION_EVENTS_MAX = 100_000;
+export const KEY_LENGTH_MAX = 256;
+
+export type EventInput = Readonly<Record<string, unknown>>;
+
+export interface Events {
+  readonly rows: Rows;
+  /** Each row's event id as text, if the dataset has them. */
+  readonly ids: readonly (string | null)[] | undefined;
+  /** Equal for the same events, however they are ordered or spelled. Only made for a mutation with a key. */
+  readonly digest: string;
+}
+
+export function checkKey(key: string | undefined): void {
+  if (key === undefined) return;
+  if (key === '') throw badInput('The key is empty. Give each batch a key of its own, or leave the key out.');
+  if (key.length > KEY_LENGTH_MAX)
+    throw limitExceeded(`The key is longer than ${KEY_LENGTH_MAX} characters. Shorten or hash it.`);
+  if (!key.isWellFormed()) throw badInput('The key holds half of a surrogate pair. Send valid Unicode.');
+}
+
+/** Nulls are left out and fields sorted, so that a retry still matches after the dataset has gained a field. */
+function describer(fields: readonly Field[]): (values: readonly Value[]) => string {
+  const order = fields.map((_, index) => index).sort((a, b) => (fields[a].name < fields[b].name ? -1 : 1));
+  return (values) => {
+    let line = '';
+    for (const index of order) {
+      const value = values[index];
+      if (value !== null) line += `${fields[index].name}=${typeof value === 'string' ? JSON.stringify(value) : value},`;
+    }
+    return line;
+  };
+}
+
+export function readEvents(dataset: Dataset, events: readonly EventInput[], needsDigest: boolean): Events {
+  if (events.length > MUTATION_EVENTS_MAX) {
+    throw limitExceeded(
+      `There are ${figure(events.length)} events, and a mutation takes ${figure(MUTATION_EVENTS_MAX)}. Send several, or load a file.`,
+    );
+  }
+  const { time, eventId } = dataset;
+  const builder = new RowsBuilder(dataset, events.length);
+  const ids: (string | null)[] | undefined = eventId && [];
+  const dimensions: Value[] = [];
+  const measures: (Exact | null)[] = [];
+  const describe = describer(fieldsOf(dataset));
+  const lines: string[] = [];
+  let field: Field = time;
+  const read = (event: EventInput, next: Field): unknown => {
+    field = next;
+    return Object.hasOwn(event, next.name) ? event[next.name] : undefined;
+  };
+  try {
+    for (const event of events) {
+      const timeMs = parseTimestamp(read(event, time), dataset.timeUnit);
+      const id = eventId ? toDimensionValue(read(event, eventId.field), eventId.field) : null;
+      if (id === '') throw badInput('An event id cannot be empty. Give each event one of its own.');
+      for (const [index, dimension] of dataset.dimensions.entries())
+        dimensions[index] = toDimensionValue(read(event, dimension), dimension);
+      for (const [index, measure] of dataset.measures.entries())
+        measures[index] = toMeasureValue(read(event, measure), measure);
+      ids?.push(id === null ? null : String(id));
+      if (needsDigest) lines.push(describe([timeMs, ...(eventId ? [id] : []), ...dimensions, ...measures]));
+      builder.add(timeMs, dimensions, measures);
+    }
+  } catch (error) {
+    throw locate(error, `events[${builder.length}].${field.name}`);
+  }
+  const digest = needsDigest ? createHash('sha256').update(lines.sort().join('\n')).digest('base64') : '';
+  return { rows: builder.finish(), ids, digest };
+}

@@ -1,0 +1,147 @@
+import type { Catalog } from '../catalog/catalog.js';
+import type { Receipts } from '../catalog/receipts.js';
+import type { Dataset } from '../model/dataset.js';
+import { TallyError } from '../model/errors.js';
+import { concatRows, filterRows } from '../model/row-operations.js';
+import type { Rows } from '../model/rows.js';
+import type { Entry } from '../store/store.js';
+import { contestedId, type EventIds, type IdState } from './event-ids.js';
+import type { Events } from './event-input.js';
+import { type KeyReceipt, keyConflict } from './retry-keys.js';
+
+const GROUP_ROWS_MAX = 50_000;
+const WAITING_ROWS_MAX = 1_000_000;
+
+export interface IngestResult {
+  readonly accepted: number;
+  readonly duplicates: number;
+  readonly version: number;
+}
+
+interface Waiting extends Events {
+  readonly key: string | undefined;
+  resolve(result: IngestResult): void;
+  reject(error: unknown): void;
+}
+
+export interface LiveWriterParts {
+  readonly catalog: Catalog;
+  readonly dataset: Dataset;
+  readonly keys: Receipts<KeyReceipt>;
+  readonly ids: EventIds | undefined;
+  /** Resolves when the store can take more, and rejects if that takes too long. */
+  readonly waitForRoom: () => Promise<void> | undefined;
+}
+
+/** What the mutations of one group know of the store and of each other. */
+interface Seen {
+  readonly digestOfKey: Map<string, string | undefined>;
+  readonly stateOfId: Map<string, IdState>;
+  readonly newIds: string[];
+}
+
+/** The rows of a mutation that are to be stored, or undefined if it repeats a key. */
+function admit({ key, digest, rows, ids }: Waiting, seen: Seen): Rows | undefined {
+  const earlier = key === undefined ? undefined : seen.digestOfKey.get(key);
+  if (earlier === digest) return undefined;
+  if (earlier !== undefined) throw keyConflict(key as string);
+  const contested = ids?.find((id) => id !== null && seen.stateOfId.get(id) === 'contested');
+  if (contested) throw contestedId(contested);
+  if (key !== undefined) seen.digestOfKey.set(key, digest);
+  if (!ids) return rows;
+  return filterRows(rows, (row) => {
+    const id = ids[row];
+    if (id === null) return true;
+    if (seen.stateOfId.get(id) === 'seen') return false;
+    seen.stateOfId.set(id, 'seen');
+    seen.newIds.push(id);
+    return true;
+  });
+}
+
+/** Logs a dataset's mutations. Those that arrive while one write is being synced share the next. */
+export class LiveWriter {
+  readonly #parts: LiveWriterParts;
+  readonly #queue: Waiting[] = [];
+  #waitingRows = 0;
+  #draining: Promise<void> | undefined;
+
+  constructor(parts: LiveWriterParts) {
+    this.#parts = parts;
+  }
+
+  append(events: Events, key: string | undefined): Promise<IngestResult> {
+    if (this.#waitingRows >= WAITING_ROWS_MAX) {
+      throw new TallyError(
+        'UNAVAILABLE',
+        'Too many events are waiting to be written. Nothing was stored; try again shortly.',
+      );
+    }
+    this.#waitingRows += events.rows.length;
+    return new Promise((resolve, reject) => {
+      this.#queue.push({ ...events, key, resolve, reject });
+      this.#draining ??= this.#drain();
+    });
+  }
+
+  async idle(): Promise<void> {
+    await this.#draining;
+  }
+
+  async #drain(): Promise<void> {
+    const { ids, waitForRoom } = this.#parts;
+    while (this.#queue.length > 0) {
+      const group = this.#takeGroup();
+      try {
+        await waitForRoom();
+        await (ids ? ids.inTurn(() => this.#write(group)) : this.#write(group));
+      } catch (error) {
+        for (const waiting of group) waiting.reject(error);
+      }
+    }
+    this.#draining = undefined;
+  }
+
+  #takeGroup(): Waiting[] {
+    let size = 0;
+    let rows = 0;
+    while (size < this.#queue.length && rows < GROUP_ROWS_MAX) rows += this.#queue[size++].rows.length;
+    this.#waitingRows -= rows;
+    return this.#queue.splice(0, size);
+  }
+
+  async #write(group: readonly Waiting[]): Promise<void> {
+    const { catalog, dataset, keys, ids } = this.#parts;
+    const names = group.flatMap(({ key }) => key ?? []);
+    const receipts = await keys.find(names);
+    const seen: Seen = {
+      digestOfKey: new Map(names.map((name, index) => [name, receipts[index]?.digest])),
+      stateOfId: ids ? await ids.statesOf(group.flatMap((waiting) => waiting.ids ?? [])) : new Map(),
+      newIds: [],
+    };
+    const admitted = new Map<Waiting, Rows>();
+    const records: Entry[] = [];
+    for (const waiting of group) {
+      try {
+        const rows = admit(waiting, seen);
+        if (rows?.length) admitted.set(waiting, rows);
+        if (rows && waiting.key !== undefined) records.push(...keys.entries([waiting.key], { digest: waiting.digest }));
+      } catch (error) {
+        waiting.reject(error);
+      }
+    }
+    const version =
+      admitted.size + records.length === 0
+        ? catalog.current.version
+        : await catalog.commit({
+            dataset,
+            append: concatRows([...admitted.values()], dataset),
+            records: () => records.concat(ids?.entries(seen.newIds) ?? []),
+          });
+    // A duplicate of something in this very group is answered only now that the original is durable.
+    for (const waiting of group) {
+      const accepted = admitted.get(waiting)?.length ?? 0;
+      waiting.resolve({ accepted, duplicates: waiting.rows.length - accepted, version });
+    }
+  }
+}

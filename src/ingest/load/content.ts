@@ -1,0 +1,69 @@
+// Knows a file by its bytes, so that loading it again adds nothing.
+import { createHash } from 'node:crypto';
+import { Receipts } from '../../catalog/receipts.js';
+import { wasRemovedSince } from '../../catalog/removals.js';
+import { TallyError } from '../../model/errors.js';
+import { type TickRange, UNIT_MS } from '../../model/time.js';
+import type { Input } from '../../sources/split.js';
+import type { Entry, Store } from '../../store/store.js';
+
+const FILE_MEMORY_MS = 3650 * UNIT_MS.DAY;
+
+interface FileReceipt {
+  readonly version: number;
+  readonly range: TickRange;
+}
+
+/** Reads the input to its end. */
+export async function digestOf(input: Input, signal?: AbortSignal): Promise<string> {
+  const hash = createHash('sha256');
+  for await (const chunk of input.open()) {
+    signal?.throwIfAborted();
+    hash.update(chunk);
+  }
+  return hash.digest('hex');
+}
+
+/** For a stream, which can be read only once. Ask for the digest when it has been. */
+export function digesting(input: Input): { input: Input; digest(): string } {
+  const hash = createHash('sha256');
+  async function* open(): AsyncIterable<Buffer> {
+    for await (const chunk of input.open()) {
+      hash.update(chunk);
+      yield chunk;
+    }
+  }
+  return { input: { name: input.name, open }, digest: () => hash.digest('hex') };
+}
+
+export class LoadedFiles {
+  readonly #store: Store;
+  readonly #dataset: string;
+  readonly #receipts: Receipts<FileReceipt>;
+  readonly #inThisLoad = new Set<string>();
+
+  constructor(store: Store, dataset: string) {
+    this.#store = store;
+    this.#dataset = dataset;
+    this.#receipts = new Receipts(store, dataset, 'file', FILE_MEMORY_MS);
+  }
+
+  /** Refuses a file that was loaded but may since have been replaced, as neither skipping nor loading is surely right. */
+  async has(digest: string, name: string): Promise<boolean> {
+    if (this.#inThisLoad.has(digest)) return true;
+    const [receipt] = await this.#receipts.find([digest]);
+    if (!receipt) return false;
+    if (!(await wasRemovedSince(this.#store, this.#dataset, receipt.version, receipt.range))) return true;
+    throw new TallyError(
+      'CONFLICT',
+      `${name} was loaded before, but events in its time range have been removed since. ` +
+        'Give a new --key to add all of it again, or use --replace.',
+    );
+  }
+
+  /** Gives the entries for the commit that publishes the file's last events. */
+  remember(digest: string, range: TickRange): (version: number) => Entry[] {
+    this.#inThisLoad.add(digest);
+    return (version) => this.#receipts.entries([digest], { version, range });
+  }
+}

@@ -1,0 +1,47 @@
+import type { BuildPhase } from '../pipeline.js';
+import type { LoadInput, LoadPhase, LoadProgress } from './request.js';
+
+/** About how the time of an atomic load divides. */
+const WEIGHTS: Record<'reading' | BuildPhase, number> = {
+  reading: 0.4,
+  sketching: 0.15,
+  shuffling: 0.05,
+  merging: 0.35,
+  indexing: 0.05,
+};
+
+/** Turns what each step has done into one share of the whole. */
+export class ProgressMeter {
+  eventsRead = 0;
+  eventsPublished = 0;
+  readonly #report: ((progress: LoadProgress) => void) | undefined;
+  readonly #isEarly: boolean;
+  readonly #totalBytes: number;
+  #readBytes = 0;
+  #built = 0;
+
+  constructor(inputs: readonly LoadInput[], isEarly: boolean, report: ((progress: LoadProgress) => void) | undefined) {
+    this.#totalBytes = inputs.reduce((sum, { sizeBytes }) => sum + (sizeBytes ?? Number.NaN), 0);
+    this.#isEarly = isEarly;
+    this.#report = report;
+  }
+
+  read(bytes: number, events: number): void {
+    this.#readBytes += bytes;
+    this.eventsRead += events;
+    this.enter('reading');
+  }
+
+  built(phase: BuildPhase, share: number): void {
+    this.#built += WEIGHTS[phase] * share;
+    this.enter(phase);
+  }
+
+  enter(phase: LoadPhase): void {
+    const read = this.#readBytes / this.#totalBytes;
+    // An early load builds as it reads, so what it has read is the better guide.
+    const share = this.#isEarly ? read : WEIGHTS.reading * (phase === 'reading' ? read : 1) + this.#built;
+    const { eventsRead, eventsPublished } = this;
+    this.#report?.({ phase, eventsRead, eventsPublished, share: Number.isNaN(share) ? undefined : Math.min(share, 1) });
+  }
+}

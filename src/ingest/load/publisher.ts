@@ -1,0 +1,127 @@
+import type { Entry } from '../../store/store.js';
+import type { DatasetWriter } from '../dataset-writer.js';
+import { buildRuns } from '../pipeline.js';
+import type { CommitSwap } from '../rewriter.js';
+import type { Batch } from '../tasks/gather.js';
+import type { Workshop } from '../workshop.js';
+import type { ProgressMeter } from './progress.js';
+import type { LoadRequest, LoadSettings } from './request.js';
+
+/** An early load publishes when this much is on scratch, however few rows that is. */
+const PENDING_BYTES_MAX = 128 * 2 ** 20;
+
+export type Records = (version: number) => readonly Entry[];
+
+export interface PublisherParts {
+  readonly writer: DatasetWriter;
+  readonly workshop: Workshop;
+  readonly request: LoadRequest;
+  readonly settings: LoadSettings;
+  readonly meter: ProgressMeter;
+  /** Given for a replacement. */
+  readonly commitSwap: CommitSwap | undefined;
+}
+
+/** Holds what a load has read but not published, and publishes it in one commit with the records that vouch for it. */
+export class Publisher {
+  readonly totals = { events: 0, removed: 0, duplicates: 0, segments: 0 };
+  readonly #parts: PublisherParts;
+  #batches: Batch[] = [];
+  /** Counts the rows that were left out as duplicates too, so that publishing keeps in step with the input. */
+  #rowsTaken = 0;
+  #bytes = 0;
+  #records: Records[] = [];
+  #claim: string | undefined;
+  #hasExplained = false;
+
+  constructor(parts: PublisherParts) {
+    this.#parts = parts;
+  }
+
+  /** The rows that may be taken before a publish is due. */
+  get room(): number {
+    return this.#parts.settings.publishEvery - this.#rowsTaken;
+  }
+
+  get isEmpty(): boolean {
+    return this.#rowsTaken === 0;
+  }
+
+  get isDue(): boolean {
+    return this.room <= 0 || (Number.isFinite(this.room) && this.#bytes >= PENDING_BYTES_MAX);
+  }
+
+  /** Takes a batch, less the rows whose event ids were seen before. Gives what it took. */
+  async take(offered: Batch, eventIds: readonly (string | null)[] | undefined): Promise<Batch> {
+    const { writer, workshop, settings } = this.#parts;
+    let batch = offered;
+    if (writer.ids && eventIds) {
+      this.#claim ??= writer.ids.openClaim();
+      const keeps = await writer.ids.claim(eventIds, this.#claim);
+      if (!settings.replace && keeps.includes(0)) {
+        batch = await workshop.run('select', { batch: offered, keeps });
+        await workshop.discard([offered]);
+      }
+    }
+    this.totals.duplicates += offered.events - batch.events;
+    this.#rowsTaken += offered.rows;
+    this.#bytes += batch.bytes;
+    this.#batches.push(batch);
+    return batch;
+  }
+
+  async giveBack(batches: readonly Batch[]): Promise<void> {
+    const returned = new Set(batches);
+    this.#batches = this.#batches.filter((batch) => !returned.has(batch));
+    await this.#parts.workshop.discard(batches);
+  }
+
+  /** Adds records to the next commit. */
+  vouch(records: Records): void {
+    this.#records.push(records);
+  }
+
+  async publish(): Promise<void> {
+    const { writer, workshop, request, meter, commitSwap } = this.#parts;
+    const events = this.#batches.reduce((sum, batch) => sum + batch.events, 0);
+    if (request.options.dryRun) await workshop.discard(this.#batches);
+    else if (commitSwap || events > 0 || this.#records.length > 0) await this.#commit();
+    this.totals.events += events;
+    if (!request.options.dryRun) meter.eventsPublished = this.totals.events;
+    meter.enter('publishing');
+    this.#batches = [];
+    this.#records = [];
+    this.#rowsTaken = 0;
+    this.#bytes = 0;
+    // A dry run upholds no claim, so it keeps one open to know the ids that it has met.
+    if (!request.options.dryRun) this.close();
+    if (Number.isFinite(this.room)) await writer.catchUp();
+  }
+
+  close(): void {
+    if (this.#claim) this.#parts.writer.ids?.closeClaim(this.#claim);
+    this.#claim = undefined;
+  }
+
+  async #commit(): Promise<void> {
+    const { writer, workshop, request, settings, meter, commitSwap } = this.#parts;
+    const { dataset, ids, services } = writer;
+    const add = await buildRuns(workshop, { dataset, declared: settings.declared }, this.#batches, {
+      onArranged: ({ reasons }) => {
+        if (!this.#hasExplained) for (const reason of reasons) request.onNotice?.(reason);
+        this.#hasExplained = true;
+      },
+      onProgress: (phase, share) => meter.built(phase, share),
+    });
+    meter.enter('publishing');
+    const records: Records = (version) => [
+      ...this.#records.flatMap((make) => make(version)),
+      ...(ids && this.#claim ? ids.uphold(this.#claim) : []),
+    ];
+    workshop.signal.throwIfAborted();
+    if (commitSwap) this.totals.removed = (await commitSwap(workshop, { add, records })).removed;
+    else await services.catalog.commit({ dataset, add, records });
+    workshop.published();
+    this.totals.segments += add.reduce((sum, { segments }) => sum + segments.length, 0);
+  }
+}

@@ -1,0 +1,113 @@
+import type { Dataset, PartitionOptions } from '../../model/dataset.js';
+import { badInput, locate, quote } from '../../model/errors.js';
+import { checkPartitionOptions } from '../../model/partition-options.js';
+import type { TickRange } from '../../model/time.js';
+import { readExactRange } from '../../model/time-range.js';
+import { declaredOptions } from '../../partition/arrangement.js';
+import type { Input } from '../../sources/split.js';
+import { checkKey } from '../event-input.js';
+
+/** The flags of `load`, as plain data. */
+export interface LoadOptions extends PartitionOptions {
+  readonly workers?: number;
+  readonly publish?: 'ATOMIC' | 'EARLY';
+  readonly publishEvery?: number;
+  /** `FROM/TO`. */
+  readonly replace?: string;
+  readonly key?: string;
+  readonly dryRun?: boolean;
+  readonly encoding?: string;
+}
+
+/** `digest` is given by a sender that has the file, where the load has only a stream of it. */
+export type LoadInput = Input & { readonly digest?: string };
+
+export interface RejectedRecord {
+  readonly file: string;
+  readonly unit: 'line' | 'row';
+  readonly position: number;
+  readonly problem: string;
+  readonly text: string;
+}
+
+export type LoadPhase = 'reading' | 'sketching' | 'shuffling' | 'merging' | 'indexing' | 'publishing';
+
+export interface LoadProgress {
+  readonly phase: LoadPhase;
+  readonly eventsRead: number;
+  readonly eventsPublished: number;
+  /** Of all the work, from 0 to 1. Undefined while an input of unknown size is being read. */
+  readonly share: number | undefined;
+}
+
+export interface LoadRequest {
+  readonly inputs: readonly LoadInput[];
+  readonly options: LoadOptions;
+  readonly signal?: AbortSignal;
+  readonly onNotice?: (message: string) => void;
+  readonly onProgress?: (progress: LoadProgress) => void;
+  /** If given, bad records go here and the rest are loaded. */
+  readonly onRejected?: (records: readonly RejectedRecord[]) => Promise<void>;
+}
+
+export interface LoadResult {
+  /** Added by this load, or to be added after a dry run. */
+  readonly events: number;
+  readonly removed: number;
+  /** Left out for their event ids, or because an earlier attempt had published them. */
+  readonly duplicates: number;
+  readonly rejected: number;
+  /** Inputs whose content was already loaded. */
+  readonly skipped: readonly string[];
+  readonly segments: number;
+  readonly version: number;
+  readonly dryRun: boolean;
+}
+
+const PUBLISH_EVERY_DEFAULT = 2_000_000;
+
+export interface LoadSettings {
+  readonly declared: PartitionOptions;
+  readonly replace: TickRange | undefined;
+  /** Infinite for an atomic load. */
+  readonly publishEvery: number;
+}
+
+function readReplace(dataset: Dataset, text: string): TickRange {
+  const bounds = text.split('/').map((bound) => (/^-?\d+(\.\d+)?$/.test(bound.trim()) ? Number(bound) : bound.trim()));
+  if (bounds.length !== 2) {
+    throw badInput(`--replace ${quote(text)} is not a range. Write FROM/TO, such as 2024-05-01/2024-05-02.`);
+  }
+  try {
+    return readExactRange(dataset, { timestampFrom: bounds[0], timestampTo: bounds[1] });
+  } catch (error) {
+    throw locate(error, '--replace');
+  }
+}
+
+export function checkLoadOptions(dataset: Dataset, options: LoadOptions): LoadSettings {
+  const { by, on, timeChunk, targetRows, maxRows, bounds, splitAbove, sketchK, publishEvery, replace } = options;
+  const declared = declaredOptions(dataset, { by, on, timeChunk, targetRows, maxRows, bounds, splitAbove, sketchK });
+  checkPartitionOptions(dataset, declared);
+  checkKey(options.key);
+  const isEarly = options.publish === 'EARLY';
+  if (isEarly && replace !== undefined) {
+    throw badInput(
+      '--publish early cannot go with --replace: readers would see the range half replaced. Publish atomically.',
+    );
+  }
+  if (!isEarly && publishEvery !== undefined)
+    throw badInput('--publish-every needs --publish early. Add that, or drop it.');
+  for (const [flag, count] of [
+    ['--publish-every', publishEvery],
+    ['--workers', options.workers],
+  ] as const) {
+    if (count !== undefined && !(Number.isInteger(count) && count >= 1))
+      throw badInput(`${flag} is ${count}. Give a whole number from 1 up.`);
+  }
+  return {
+    declared,
+    replace: replace === undefined ? undefined : readReplace(dataset, replace),
+    publishEvery: isEarly ? (publishEvery ?? PUBLISH_EVERY_DEFAULT) : Infinity,
+  };
+}

@@ -1,0 +1,89 @@
+// The `replace` mutation.
+import { badInput } from '../model/errors.js';
+import { filterKey } from '../model/filter.js';
+import { readFilter } from '../model/filter-input.js';
+import { type Scope, scopeTest } from '../model/filter-rows.js';
+import type { Rows } from '../model/rows.js';
+import { readExactRange, type TimeBounds } from '../model/time-range.js';
+import type { DatasetWriter } from './dataset-writer.js';
+import { checkKey, type EventInput, readEvents } from './event-input.js';
+import { buildRuns } from './pipeline.js';
+import { spillRows } from './reopen.js';
+import { keyConflict } from './retry-keys.js';
+import { Workshop } from './workshop.js';
+
+export interface ReplaceRequest extends TimeBounds {
+  readonly events: readonly EventInput[];
+  readonly where?: unknown;
+  readonly key?: string;
+  readonly dryRun?: boolean;
+}
+
+export interface ChangeResult {
+  readonly removed: number;
+  readonly added: number;
+  readonly version: number;
+}
+
+function checkInside(rows: Rows, scope: Scope): void {
+  const isInside = scopeTest(rows, scope);
+  for (let row = 0; row < rows.length; row++) {
+    if (isInside(row)) continue;
+    throw badInput(
+      `events[${row}] is outside the range or the filter that is being replaced. Widen them, or ingest it separately.`,
+    );
+  }
+}
+
+export async function replaceEvents(writer: DatasetWriter, request: ReplaceRequest): Promise<ChangeResult> {
+  const { dataset, services, keys, ids } = writer;
+  const { key } = request;
+  checkKey(key);
+  const scope = { filter: readFilter(dataset, { where: request.where }), range: readExactRange(dataset, request) };
+  if (!Number.isFinite(scope.range.to - scope.range.from))
+    throw badInput('replace needs both timestampFrom and timestampTo.');
+  const events = readEvents(dataset, request.events, key !== undefined);
+  checkInside(events.rows, scope);
+  const added = events.rows.length;
+  const digest = `replace ${scope.range.from} ${scope.range.to} ${filterKey(scope.filter)} ${events.digest}`;
+
+  /** A retry changes nothing, and says so. */
+  const asRetry = async (): Promise<ChangeResult | undefined> => {
+    const [receipt] = await keys.find(key === undefined ? [] : [key]);
+    if (receipt && receipt.digest !== digest) throw keyConflict(key as string);
+    return receipt && { removed: 0, added: 0, version: services.catalog.current.version };
+  };
+
+  if (request.dryRun) {
+    return (
+      (await asRetry()) ?? {
+        version: services.catalog.current.version,
+        removed: await writer.count(dataset, scope),
+        added,
+      }
+    );
+  }
+  return writer.rewriter.replace(scope, async (commit) => {
+    const retry = await asRetry();
+    if (retry) return retry;
+    const claim = ids?.openClaim();
+    try {
+      // Ids are not checked, but they are remembered, so that a late retry of the original adds nothing.
+      if (ids && claim) await ids.claim(events.ids ?? [], claim);
+      return await Workshop.use(services, {}, async (workshop) => {
+        const add = await buildRuns(
+          workshop,
+          { dataset, declared: dataset.partition },
+          await spillRows(workshop, dataset, [events.rows]),
+        );
+        const records = () => [
+          ...keys.entries(key === undefined ? [] : [key], { digest }),
+          ...(ids && claim ? ids.uphold(claim) : []),
+        ];
+        return { ...(await commit(workshop, { add, records })), added };
+      });
+    } finally {
+      if (claim) ids?.closeClaim(claim);
+    }
+  });
+}

@@ -1,0 +1,127 @@
+// The merge step, which turns a partition's rows into tables.
+import type { Segment } from '../../catalog/run.js';
+import { sliceRows } from '../../model/row-operations.js';
+import { countEvents, extentOf, type Layout, namesOf, narrowLayout, type Rows } from '../../model/rows.js';
+import type { Tuple } from '../../model/values.js';
+import type { Arrangement } from '../../partition/arrangement.js';
+import { evenCuts } from '../../partition/boundaries.js';
+import { keyAt, keyColumns, leadLength } from '../../partition/partition-key.js';
+import type { Bounded } from '../../partition/pruning.js';
+import { indexRows, timeOrder } from '../../segment/roll-up.js';
+import { type EncodedTable, encodeTable } from '../../segment/table.js';
+import { readSpills, type Spill, writeSpills } from '../spill.js';
+import { sortByKey } from './route.js';
+
+export interface Partition extends Bounded {
+  readonly chunk: number;
+  readonly spills: readonly Spill[];
+}
+
+export interface MergedSegment extends Omit<Segment, 'bytes'> {
+  /** One for each index that is kept per segment. */
+  readonly tables: readonly EncodedTable[];
+}
+
+export interface Merged {
+  readonly segments: readonly MergedSegment[];
+  /** For each index that spans the run: its table if the partition is the whole chunk, or else this partition's rows. */
+  readonly spanning: readonly (EncodedTable | Spill)[];
+}
+
+interface Cut {
+  readonly index: number;
+  readonly key: Tuple;
+}
+
+/** Where to cut rows that are sorted by key, so that no part of [start, end) passes the maximum. */
+function cutsWithin(keyOf: (row: number) => Tuple, start: number, end: number, arrangement: Arrangement): Cut[] {
+  const { key, sizing } = arrangement;
+  if (end - start <= sizing.maxRows) return [];
+  const parts = Math.ceil((end - start) / sizing.targetRows);
+  const cuts = evenCuts(
+    end - start,
+    (index) => keyOf(start + index),
+    (index) => index,
+    {
+      parts,
+      leadLength: leadLength(key),
+      splitAbove: Math.min(sizing.splitAbove, sizing.maxRows),
+    },
+  ).map((cut) => ({ ...cut, index: start + cut.index }));
+  const edges = [start, ...cuts.map(({ index }) => index), end];
+  return edges
+    .slice(1)
+    .flatMap((edge, part) => [...cutsWithin(keyOf, edges[part], edge, arrangement), ...cuts.slice(part, part + 1)]);
+}
+
+/** The sketch only estimates, so a partition may turn out too large. */
+function enforceMaxRows(rows: Rows, partition: Bounded, arrangement: Arrangement): (Bounded & { rows: Rows })[] {
+  const sorted = sortByKey(rows, arrangement.layout, arrangement.key);
+  const columns = keyColumns(sorted, arrangement.key);
+  const cuts = cutsWithin((row) => keyAt(columns, row), 0, sorted.length, arrangement);
+  return [undefined, ...cuts].map((cut, part) => ({
+    lower: cut?.key.slice(1) ?? partition.lower,
+    upper: cuts[part]?.key.slice(1) ?? partition.upper,
+    rows: sliceRows(sorted, cut?.index ?? 0, cuts[part]?.index ?? sorted.length),
+  }));
+}
+
+function buildSegment(
+  rows: Rows,
+  byTime: Uint32Array,
+  { lower, upper }: Bounded,
+  { layout, indexes }: Arrangement,
+  blockRows: number,
+): MergedSegment {
+  const sizes: number[] = [];
+  const tables = indexes
+    .filter(({ isPerSegment }) => isPerSegment)
+    .map(({ on }) => {
+      const indexed = indexRows(rows, on, byTime);
+      sizes.push(indexed.length);
+      return encodeTable(indexed, narrowLayout(layout, on), blockRows);
+    });
+  const { min: firstTick, max: lastTick } = extentOf(rows.ticks);
+  return { lower, upper, firstTick, lastTick, rows: sizes[0], events: countEvents(rows), tables };
+}
+
+export function merge(
+  {
+    partition,
+    arrangement,
+    isWholeChunk,
+    blockRows,
+  }: { partition: Partition; arrangement: Arrangement; isWholeChunk: boolean; blockRows: number },
+  scratchDir: string,
+): Merged {
+  const { layout, indexes, sizing } = arrangement;
+  const rows = readSpills(partition.spills, layout);
+  const byTime = timeOrder(rows);
+  const segments =
+    rows.length <= sizing.maxRows
+      ? [buildSegment(rows, byTime, partition, arrangement, blockRows)]
+      : enforceMaxRows(rows, partition, arrangement).map((part) =>
+          buildSegment(part.rows, timeOrder(part.rows), part, arrangement, blockRows),
+        );
+  const spanning = indexes
+    .filter(({ isPerSegment }) => !isPerSegment)
+    .map(({ on }) => {
+      const indexed = indexRows(rows, on, byTime);
+      const narrow = narrowLayout(layout, on);
+      return isWholeChunk ? encodeTable(indexed, narrow, blockRows) : writeSpills(scratchDir, [indexed], narrow)[0];
+    });
+  return { segments, spanning };
+}
+
+/** One table of an index that spans partitions. */
+export function span({
+  spills,
+  layout,
+  blockRows,
+}: {
+  spills: readonly Spill[];
+  layout: Layout;
+  blockRows: number;
+}): EncodedTable {
+  return encodeTable(indexRows(readSpills(spills, layout), namesOf(layout.dimensions)), layout, blockRows);
+}

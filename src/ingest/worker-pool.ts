@@ -1,0 +1,55 @@
+import { Piscina } from 'piscina';
+import { TallyError } from '../model/errors.js';
+import type { Assignment, Outcome } from './worker.js';
+
+const ATTEMPTS_MAX = 3;
+const IDLE_TIMEOUT_MS = 10_000;
+/** Workers give way to the thread that answers queries, where the system allows it. */
+const NICENESS = 10;
+// Node runs only JavaScript in a worker. This path finds it from `src` as well as from `dist`.
+const WORKER_FILE = new URL('../../dist/ingest/worker.js', import.meta.url).href;
+
+/** Threads that start when there is work, and end when there has been none for a while. */
+export class WorkerPool {
+  readonly size: number;
+  readonly threads: Piscina<Assignment, Outcome>;
+
+  constructor(size: number) {
+    this.size = size;
+    this.threads = new Piscina({
+      filename: WORKER_FILE,
+      minThreads: 0,
+      maxThreads: size,
+      idleTimeout: IDLE_TIMEOUT_MS,
+      niceIncrement: NICENESS,
+      // A worker that sleeps on an atomic never collects its garbage.
+      atomics: 'disabled',
+    });
+    // A thread that dies while idle is replaced on demand. One that dies at work rejects its task.
+    this.threads.on('error', () => undefined);
+  }
+
+  async run(assignment: Assignment): Promise<unknown> {
+    const outcome = await this.#attempt(assignment, 1);
+    if ('output' in outcome) return outcome.output;
+    throw outcome.code ? new TallyError(outcome.code, outcome.error.message) : outcome.error;
+  }
+
+  close(): Promise<void> {
+    return this.threads.destroy();
+  }
+
+  async #attempt(assignment: Assignment, attempt: number): Promise<Outcome> {
+    try {
+      return await this.threads.run(assignment);
+    } catch (cause) {
+      if (attempt < ATTEMPTS_MAX) return this.#attempt(assignment, attempt + 1);
+      throw new TallyError(
+        'UNAVAILABLE',
+        `A worker died ${ATTEMPTS_MAX} times in the ${assignment.name} step: ${(cause as Error).message}. ` +
+          'If memory ran out, lower --target-rows or --workers.',
+        { cause },
+      );
+    }
+  }
+}

@@ -1,0 +1,33 @@
+import type { Run } from '../catalog/run.js';
+import { RunList } from '../catalog/run-list.js';
+import type { Dataset } from '../model/dataset.js';
+import type { Scope } from '../model/filter-rows.js';
+import { Pacer } from './reading.js';
+import { scan } from './scan.js';
+import type { QueryServices } from './session.js';
+
+/** Counts a scope's events in the current version, or in one run of it. It has no deadline. */
+export async function countScope(
+  { catalog, cache }: QueryServices,
+  dataset: Dataset,
+  { filter, range }: Scope,
+  run?: Run,
+): Promise<number> {
+  const snapshot = catalog.pin();
+  const manifest = run
+    ? { ...snapshot.manifest, datasets: new Map([[dataset.name, { runs: new RunList([run]), head: [] }]]) }
+    : snapshot.manifest;
+  let events = 0;
+  try {
+    await scan(
+      { manifest, cache, pacer: new Pacer() },
+      { dataset, filter, edges: [range.from, range.to], by: [] },
+      ({ block }, _bucket, start, end) => {
+        events += block.countIn(start, end);
+      },
+    );
+    return events;
+  } finally {
+    snapshot.release();
+  }
+}
