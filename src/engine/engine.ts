@@ -124,6 +124,13 @@ export class Engine {
     return this.#writers.get(dataset) as DatasetWriter;
   }
 
+  /** Seals live events, merges all that may be merged, and gives the freed space back. */
+  async compact(dataset = this.dataset()): Promise<void> {
+    await this.writer(dataset).rewriter.compactFully();
+    await this.catalog.idle();
+    await this.catalog.store.reclaim();
+  }
+
   /** Pins the current version for one request. Close the session when the request is done. */
   openSession(isAbandoned?: () => boolean): Session {
     return new Session(this.#query, new Pacer(this.#settings.queryTimeoutMs, isAbandoned));

@@ -64,14 +64,14 @@ export class Rewriter {
     });
   }
 
-  async compactFully(signal?: AbortSignal): Promise<void> {
+  async compactFully(): Promise<void> {
     await this.#sealer.sealAll();
     const didRun = await this.#inTurn(async () => {
       if (this.#replacementsBegun > 0) return false;
-      for (const runs of planFullMerges(this.#runs.all, this.#dataset)) await this.#merge(runs, signal);
+      for (const runs of planFullMerges(this.#runs.all, this.#dataset)) await this.#merge(runs);
       return true;
     });
-    if (!didRun) await this.compactFully(signal);
+    if (!didRun) await this.compactFully();
   }
 
   /**
@@ -111,8 +111,8 @@ export class Rewriter {
     );
   }
 
-  #merge(runs: readonly Run[], signal?: AbortSignal): Promise<void> {
-    return Workshop.use(this.#services, { signal }, async (workshop) => {
+  #merge(runs: readonly Run[]): Promise<void> {
+    return Workshop.use(this.#services, {}, async (workshop) => {
       const asOf = runs.reduce((latest, run) => Math.max(latest, run.asOf), 0);
       const merged = await this.#rebuild(workshop, runs);
       invariant(sumEvents(merged) === sumEvents(runs), 'a merge keeps every event');

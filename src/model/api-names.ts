@@ -24,5 +24,6 @@ export function rootFieldNames(datasetName: string, isFirst: boolean) {
     ingest: `ingest${name}`,
     replace: `replace${name}`,
     load: `load${name}`,
+    compact: `compact${name}`,
   };
 }

@@ -1,4 +1,5 @@
-export type ErrorCode = 'BAD_USER_INPUT' | 'LIMIT_EXCEEDED' | 'CONFLICT' | 'DATA_CORRUPTED' | 'UNAVAILABLE';
+export type ErrorCode =
+  'BAD_USER_INPUT' | 'LIMIT_EXCEEDED' | 'CONFLICT' | 'FORBIDDEN' | 'DATA_CORRUPTED' | 'UNAVAILABLE';
 
 /** A failure that the user may read: its message names the cause and the remedy. Any other error is our bug. */
 export class TallyError extends Error {

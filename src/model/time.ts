@@ -91,6 +91,11 @@ export function parseTimestamp(input: unknown, unit: TimeUnit): number {
   );
 }
 
+/** On a command line everything is text, so digits there stand for a number. */
+export function timeFromArgument(text: string): string | number {
+  return /^-?\d+(\.\d+)?$/.test(text.trim()) ? Number(text) : text.trim();
+}
+
 export function formatTime(ms: number): string {
   return new Date(ms).toISOString();
 }

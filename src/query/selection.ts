@@ -52,7 +52,7 @@ export function readSelection(dataset: Dataset, args: CountArguments): Selection
   }
   return {
     dataset,
-    filter: readFilter(dataset, args),
+    filter: readFilter(dataset, args.where === null ? { ...args, where: undefined } : args),
     range,
     isSeries: Boolean(args.granularity) || (Number.isFinite(range.from) && Number.isFinite(range.to)),
     calendar,

@@ -1,7 +1,7 @@
 import type { Dataset, PartitionOptions } from '../../model/dataset.js';
 import { badInput, locate, quote } from '../../model/errors.js';
 import { checkPartitionOptions } from '../../model/partition-options.js';
-import type { TickRange } from '../../model/time.js';
+import { type TickRange, timeFromArgument } from '../../model/time.js';
 import { readExactRange } from '../../model/time-range.js';
 import { declaredOptions } from '../../partition/arrangement.js';
 import type { Input } from '../../sources/split.js';
@@ -74,7 +74,7 @@ export interface LoadSettings {
 }
 
 function readReplace(dataset: Dataset, text: string): TickRange {
-  const bounds = text.split('/').map((bound) => (/^-?\d+(\.\d+)?$/.test(bound.trim()) ? Number(bound) : bound.trim()));
+  const bounds = text.split('/').map(timeFromArgument);
   if (bounds.length !== 2) {
     throw badInput(`--replace ${quote(text)} is not a range. Write FROM/TO, such as 2024-05-01/2024-05-02.`);
   }

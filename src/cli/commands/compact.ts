@@ -1,0 +1,54 @@
+import { Command } from 'commander';
+import { rootFieldNames } from '../../model/api-names.js';
+import { badInput, figure, quote } from '../../model/errors.js';
+import { summarise } from '../../query/summary.js';
+import { addStoreFlags, type StoreFlags, withExample } from '../flags.js';
+import { interruption } from '../interrupt.js';
+import { withStore } from '../open-store.js';
+import { askServer, dataOf } from '../remote.js';
+
+interface Compacted {
+  readonly name: string;
+  readonly total: number;
+  readonly segments: readonly unknown[];
+}
+
+function report({ name, total, segments }: Compacted): void {
+  console.log(`${name} is compacted. Events: ${figure(total)}. Segments: ${figure(segments.length)}.`);
+}
+
+async function compactThrough(url: string, wanted: string | undefined): Promise<void> {
+  const { dataset, __schema } = dataOf<{
+    dataset: { name: string };
+    __schema: { mutationType: { fields: { name: string }[] } };
+  }>(await askServer(url, '{ dataset { name } __schema { mutationType { fields { name } } } }'));
+  const only = wanted && rootFieldNames(wanted, wanted === dataset.name).compact;
+  const fields = __schema.mutationType.fields.filter(({ name }) => (only ? name === only : name.startsWith('compact')));
+  if (fields.length === 0) throw badInput(`The server has no dataset ${quote(wanted)}. Check --dataset.`);
+  for (const { name } of fields) {
+    report(
+      dataOf<{ done: Compacted }>(await askServer(url, `mutation { done: ${name} { name total segments { rows } } }`))
+        .done,
+    );
+  }
+}
+
+async function compact(flags: StoreFlags): Promise<void> {
+  if (flags.url) return compactThrough(flags.url, flags.dataset);
+  const stopped = interruption();
+  await withStore(flags, {}, async (engine, chosen) => {
+    stopped.addEventListener('abort', () => void engine.close());
+    for (const dataset of flags.dataset ? [chosen] : engine.datasets) {
+      await engine.compact(dataset).catch((error) => Promise.reject(stopped.reason ?? error));
+      const summary = summarise(engine.catalog.current, dataset);
+      report({ ...summary, segments: summary.segments() });
+    }
+  });
+}
+
+export function compactCommand(): Command {
+  const command = addStoreFlags(
+    new Command('compact').description('merge small segments, of every dataset unless one is named'),
+  );
+  return withExample(command, 'tallyql compact --url http://127.0.0.1:4000').action(compact);
+}

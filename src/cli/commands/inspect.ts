@@ -1,0 +1,29 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Command } from 'commander';
+import { findInputs } from '../../sources/inputs.js';
+import { inspectInput } from '../../sources/inspect.js';
+import { addStoreFlags, withExample } from '../flags.js';
+import { encodingFlag } from '../loading.js';
+
+async function inspect(file: string, { encoding }: { readonly encoding?: string }): Promise<void> {
+  const [input] = await findInputs([file]);
+  const scratchDir = await mkdtemp(join(tmpdir(), 'tallyql-inspect-'));
+  try {
+    console.log((await inspectInput(input, { encoding, scratchDir })).sdl.trimEnd());
+  } finally {
+    await rm(scratchDir, { recursive: true, force: true });
+  }
+}
+
+export function inspectCommand(): Command {
+  const command = new Command('inspect')
+    .description('print a dataset definition that fits a file')
+    .argument('<file>', 'a file, or - for standard input; of a folder or glob, the first');
+  // It opens no store, but takes the flags that scripts pass to every command.
+  for (const option of addStoreFlags(command).options) option.hideHelp();
+  return withExample(command.addOption(encodingFlag()), 'tallyql inspect flights.csv > flights.graphql').action(
+    inspect,
+  );
+}

@@ -1,0 +1,47 @@
+import { Command } from 'commander';
+import { findInputs } from '../../sources/inputs.js';
+import { addStoreFlags, addSwitch, flag, oneOf, wholeNumber, withExample } from '../flags.js';
+import { interruption } from '../interrupt.js';
+import {
+  addLoadFlags,
+  describeResult,
+  inferDataset,
+  type Loader,
+  type LoadFlags,
+  loadWithProgress,
+  localLoader,
+} from '../loading.js';
+import { withStore } from '../open-store.js';
+import { upload } from '../remote.js';
+
+async function load(files: string[], flags: LoadFlags & { readonly json?: boolean }): Promise<void> {
+  const { url, workers } = flags;
+  const inputs = await findInputs(files);
+  const run = (loader: Loader) => loadWithProgress(loader, inputs, flags, interruption());
+  const result = url
+    ? await run((request) => upload(url, flags.dataset, request))
+    : await withStore(flags, { workers, infer: () => inferDataset(inputs, flags) }, (engine, dataset) =>
+        run(localLoader(engine, dataset)),
+      );
+  console.log(
+    flags.json ? JSON.stringify({ ...result, version: String(result.version) }) : describeResult(result, flags),
+  );
+}
+
+export function loadCommand(): Command {
+  const command = new Command('load')
+    .description('load CSV, JSON or Parquet files')
+    .argument('<files...>', 'files, folders, globs, or - for standard input');
+  addLoadFlags(addStoreFlags(command))
+    .addOption(flag('--publish <when>', 'atomic or early (default: atomic)').argParser(oneOf('atomic', 'early')))
+    .addOption(flag('--publish-every <rows>', 'with --publish early, the rows in each part').argParser(wholeNumber(1)))
+    .addOption(flag('--replace <from/to>', 'swap the events of this time range for those of the files'))
+    .addOption(flag('--key <key>', 'make a retry add nothing; a new key loads a known file again'));
+  addSwitch(command, '--dry-run', 'read and count, but change nothing');
+  addSwitch(command, '--json', 'print the result as JSON');
+  return withExample(
+    command,
+    'tallyql load events.csv',
+    'tallyql load fixed.csv --replace 2024-05-01/2024-05-02',
+  ).action(load);
+}

@@ -1,0 +1,68 @@
+import { text as readAll } from 'node:stream/consumers';
+import { Command, InvalidArgumentError } from 'commander';
+import type { ExecutionResult } from 'graphql';
+import { DEFAULT_SETTINGS } from '../../engine/settings.js';
+import { addStoreFlags, flag, oneOf, type StoreFlags, seconds, withExample } from '../flags.js';
+import { withStore } from '../open-store.js';
+import { tell } from '../output.js';
+import { askServer, dataOf } from '../remote.js';
+import { toCsv, toTable } from '../tabulate.js';
+
+interface QueryFlags extends StoreFlags {
+  readonly format?: 'JSON' | 'CSV' | 'TABLE';
+  readonly variables?: object;
+  readonly queryTimeout?: number;
+}
+
+function jsonObject(text: string): object {
+  try {
+    const value = JSON.parse(text);
+    if (typeof value === 'object' && !Array.isArray(value)) return value;
+  } catch {
+    // Refused below, like any other value that is no object.
+  }
+  throw new InvalidArgumentError('Give a JSON object, such as {"user": 5}.');
+}
+
+async function askStore(query: string, flags: QueryFlags): Promise<ExecutionResult> {
+  const { createGraphql } = await import('../../server/yoga.js');
+  return withStore(flags, { queryTimeoutMs: flags.queryTimeout && flags.queryTimeout * 1000 }, async (engine) => {
+    const graphql = createGraphql({ engine, onFailure: (error) => tell(String(error)) });
+    const response = await graphql.fetch('http://localhost/graphql', {
+      method: 'POST',
+      headers: { 'content-type': 'application/json', accept: 'application/json' },
+      body: JSON.stringify({ query, variables: flags.variables }),
+    });
+    if (response.status !== 406) return (await response.json()) as ExecutionResult;
+    return {
+      errors: [{ message: 'A subscription needs a server. Start one with tallyql serve.' }],
+    } as unknown as ExecutionResult;
+  });
+}
+
+async function query(given: string, flags: QueryFlags): Promise<void> {
+  const text = given === '-' ? await readAll(process.stdin) : given;
+  const result = flags.url ? await askServer(flags.url, text, flags.variables) : await askStore(text, flags);
+  if (flags.format === 'CSV' || flags.format === 'TABLE') {
+    process.stdout.write((flags.format === 'CSV' ? toCsv : toTable)(dataOf(result)));
+  } else {
+    console.log(JSON.stringify(result, undefined, process.stdout.isTTY ? 2 : 0));
+    dataOf(result);
+  }
+}
+
+export function queryCommand(): Command {
+  const command = new Command('query')
+    .description('run a GraphQL query or mutation')
+    .argument('<text>', 'the operation, or - for standard input');
+  addStoreFlags(command)
+    .addOption(flag('--variables <json>', "the operation's variables").argParser(jsonObject))
+    .addOption(flag('--format <format>', 'json, csv or table (default: json)').argParser(oneOf('json', 'csv', 'table')))
+    .addOption(
+      flag(
+        '--query-timeout <seconds>',
+        `how long it may run (default: ${DEFAULT_SETTINGS.queryTimeoutMs / 1000})`,
+      ).argParser(seconds),
+    );
+  return withExample(command, "tallyql query '{ getCount(userId: 5) { total } }'").action(query);
+}

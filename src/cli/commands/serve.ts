@@ -1,0 +1,108 @@
+import { once } from 'node:events';
+import { stat } from 'node:fs/promises';
+import { Command } from 'commander';
+import { DEFAULT_SETTINGS } from '../../engine/settings.js';
+import { badInput } from '../../model/errors.js';
+import type { ExampleEvent } from '../../server/examples.js';
+import { findInputs } from '../../sources/inputs.js';
+import { addStoreFlags, duration, flag, seconds, wholeNumber, withExample } from '../flags.js';
+import { interruption } from '../interrupt.js';
+import {
+  addLoadFlags,
+  describeResult,
+  inferDataset,
+  type LoadFlags,
+  loadWithProgress,
+  localLoader,
+} from '../loading.js';
+import { withStore } from '../open-store.js';
+import { tell } from '../output.js';
+
+const MIB = 2 ** 20;
+
+export interface AddressFlags {
+  readonly host: string;
+  readonly port: number;
+}
+
+interface ServeFlags extends LoadFlags, AddressFlags {
+  readonly importDir?: string;
+  readonly queryTimeout?: number;
+  readonly cacheMb?: number;
+  readonly sealRows?: number;
+  readonly keyWindow?: number;
+}
+
+export async function serve(files: string[], flags: ServeFlags, exampleEvent?: ExampleEvent): Promise<void> {
+  const { importDir, workers, sealRows } = flags;
+  const stopped = interruption();
+  const inputs = await findInputs(files);
+  if (importDir !== undefined && !(await stat(importDir).catch(() => undefined))?.isDirectory()) {
+    throw badInput(`--import-dir ${importDir} is not a folder. Create it, or name another.`);
+  }
+  // Other commands start faster without the server's libraries.
+  const [{ HttpServer }, { pino }] = await Promise.all([import('../../server/http-server.js'), import('pino')]);
+  const log = pino({ base: undefined }, process.stderr);
+  const onFailure = (error: unknown): void => log.error({ err: error });
+  const options = {
+    workers,
+    sealRows,
+    onFailure,
+    keyWindowMs: flags.keyWindow,
+    cacheBytes: flags.cacheMb && flags.cacheMb * MIB,
+    queryTimeoutMs: flags.queryTimeout && flags.queryTimeout * 1000,
+    compactsInBackground: true,
+    infer: () => inferDataset(inputs, flags),
+  };
+  const server = await HttpServer.listen(flags.host, flags.port);
+  try {
+    await withStore(flags, options, async (engine, dataset) => {
+      if (inputs.length > 0)
+        tell(describeResult(await loadWithProgress(localLoader(engine, dataset), inputs, flags, stopped), flags));
+      server.serve({ engine, importDir, onFailure, exampleEvent });
+      tell(`GraphiQL is at ${server.origin}/graphql`);
+      if (!stopped.aborted) await once(stopped, 'abort');
+      // Requests finish before the store closes.
+      await server.close();
+    });
+  } catch (error) {
+    await server.close();
+    throw error;
+  }
+}
+
+export function addAddressFlags(command: Command): Command {
+  return command
+    .addOption(flag('--host <host>', 'the address to listen on').default('127.0.0.1'))
+    .addOption(
+      flag('--port <port>', 'the port to listen on; 0 picks a free one')
+        .argParser(wholeNumber(0, 65_535))
+        .default(4000),
+    );
+}
+
+export function serveCommand(): Command {
+  const { queryTimeoutMs, cacheBytes, sealRows } = DEFAULT_SETTINGS;
+  const command = new Command('serve')
+    .description('serve the GraphQL API and GraphiQL')
+    .argument('[files...]', 'files to load first');
+  addAddressFlags(addStoreFlags(command, { takesUrl: false }))
+    .addOption(flag('--import-dir <dir>', 'the folder that the load mutation may read'))
+    .addOption(
+      flag('--query-timeout <seconds>', `how long a query may run (default: ${queryTimeoutMs / 1000})`).argParser(
+        seconds,
+      ),
+    )
+    .addOption(
+      flag('--cache-mb <n>', `memory for cached blocks (default: ${cacheBytes / MIB})`).argParser(wholeNumber(1)),
+    )
+    .addOption(
+      flag('--seal-rows <n>', `seal live events into segments at this many (default: ${sealRows})`).argParser(
+        wholeNumber(1, 1_000_000),
+      ),
+    )
+    .addOption(
+      flag('--key-window <duration>', 'how long retry keys are remembered (default: P32D)').argParser(duration),
+    );
+  return withExample(addLoadFlags(command), 'tallyql serve flights.csv').action((files, flags) => serve(files, flags));
+}

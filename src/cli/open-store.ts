@@ -1,0 +1,45 @@
+import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { Engine, type EngineOptions } from '../engine/engine.js';
+import type { Dataset } from '../model/dataset.js';
+import { parseDefinition } from '../model/definition.js';
+import { badInput } from '../model/errors.js';
+import type { StoreFlags } from './flags.js';
+import { tell } from './output.js';
+
+export async function readDefinitions(path: string): Promise<Dataset[]> {
+  const bytes = await readFile(path).catch(({ code }) => {
+    throw badInput(`Cannot read the definition ${path} (${code}). Check the path given to --schema.`);
+  });
+  return parseDefinition(new TextDecoder().decode(bytes), path);
+}
+
+export interface OpenOptions extends Omit<EngineOptions, 'dataDir' | 'definitions'> {
+  readonly infer?: () => Promise<Dataset | undefined>;
+  /** A mistyped folder must not answer as an empty store. */
+  readonly mustExist?: boolean;
+}
+
+/** Opens the store for the length of `use`. */
+export async function withStore<Result>(
+  flags: StoreFlags,
+  { infer, mustExist, ...options }: OpenOptions,
+  use: (engine: Engine, dataset: Dataset) => Promise<Result>,
+): Promise<Result> {
+  const given = flags.schema === undefined ? undefined : await readDefinitions(flags.schema);
+  if (mustExist && !given && !existsSync(flags.data)) {
+    throw badInput(`There is no store in ${flags.data}. Name its folder with --data, or make one with tallyql load.`);
+  }
+  const engine = await Engine.open({
+    dataDir: flags.data,
+    definitions: { given, infer },
+    compactsInBackground: false,
+    onFailure: (error) => tell(`Background work failed: ${(error as Error).message}`),
+    ...options,
+  });
+  try {
+    return await use(engine, engine.dataset(flags.dataset ?? (given?.length === 1 ? given[0].name : undefined)));
+  } finally {
+    await engine.close();
+  }
+}

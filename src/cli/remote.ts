@@ -1,0 +1,113 @@
+// Talks to a running server. It uses `node:http`, since `fetch` neither answers during an upload nor waits for long.
+import { request as httpRequest, type IncomingMessage } from 'node:http';
+import { request as httpsRequest } from 'node:https';
+import { createInterface } from 'node:readline';
+import { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import type { ExecutionResult } from 'graphql';
+import { digestOf } from '../ingest/load/content.js';
+import type { LoadRequest, LoadResult } from '../ingest/load/request.js';
+import { badInput, type ErrorCode, quote, TallyError } from '../model/errors.js';
+import { UPLOAD_PATH } from '../server/routes.js';
+import { frame, UPLOAD_TYPE, type UploadHeading, type UploadReport } from '../server/upload-format.js';
+
+const JSON_TYPE = 'application/json';
+
+/** The server's address may be given with or without `/graphql`. */
+function endpoint(url: string, path: string): URL {
+  if (!/^https?:\/\//.test(url) || !URL.canParse(url))
+    throw badInput(`--url ${quote(url)} is not an address. Write it like http://127.0.0.1:4000.`);
+  const target = new URL(url);
+  target.pathname = target.pathname.replace(/(\/graphql)?\/?$/, path);
+  return target;
+}
+
+export function connectionLost(url: string, error: unknown): TallyError {
+  if (error instanceof TallyError) return error;
+  const { code, message } = error as NodeJS.ErrnoException;
+  return new TallyError(
+    'UNAVAILABLE',
+    `No answer from ${new URL(url).origin} (${code ?? message}). Check that tallyql serves there, and run this again.`,
+  );
+}
+
+function send(url: string, path: string, type: string, body: Readable, signal?: AbortSignal): Promise<IncomingMessage> {
+  const target = endpoint(url, path);
+  return new Promise((resolve, reject) => {
+    const options = { method: 'POST', headers: { 'content-type': type, accept: JSON_TYPE }, signal, agent: false };
+    const request = (target.protocol === 'https:' ? httpsRequest : httpRequest)(target, options, resolve);
+    request.on('error', (error) => reject(signal?.aborted ? signal.reason : connectionLost(url, error)));
+    body.on('error', (error) => request.destroy(error)).pipe(request);
+  });
+}
+
+async function readResult(url: string, response: IncomingMessage): Promise<ExecutionResult> {
+  if (response.headers['content-type']?.includes('json')) return JSON.parse(await text(response));
+  response.destroy();
+  throw new TallyError(
+    'UNAVAILABLE',
+    `${new URL(url).origin} answered with status ${response.statusCode}, and not as tallyql does. Check --url.`,
+  );
+}
+
+/** The data of a result, or its first error. */
+export function dataOf<Data>({ data, errors }: ExecutionResult): Data {
+  if (errors?.length) throw new TallyError(errors[0].extensions?.code as ErrorCode, errors[0].message);
+  return data as Data;
+}
+
+async function expectSuccess(url: string, response: IncomingMessage): Promise<IncomingMessage> {
+  if (response.statusCode === 200) return response;
+  dataOf(await readResult(url, response));
+  throw new TallyError(
+    'UNAVAILABLE',
+    `${new URL(url).origin} answered with status ${response.statusCode}. Check --url.`,
+  );
+}
+
+export async function askServer(url: string, query: string, variables?: unknown): Promise<ExecutionResult> {
+  return readResult(url, await send(url, '/graphql', JSON_TYPE, Readable.from(JSON.stringify({ query, variables }))));
+}
+
+export async function download(url: string, path: string, body: object): Promise<IncomingMessage> {
+  return expectSuccess(url, await send(url, path, JSON_TYPE, Readable.from(JSON.stringify(body))));
+}
+
+async function* uploadFrames(heading: UploadHeading, { inputs }: LoadRequest): AsyncIterable<Buffer> {
+  yield frame(Buffer.from(JSON.stringify(heading)));
+  for (const input of inputs) {
+    for await (const chunk of input.open()) if (chunk.length > 0) yield frame(chunk);
+    yield frame(Buffer.alloc(0));
+  }
+}
+
+export async function upload(url: string, dataset: string | undefined, load: LoadRequest): Promise<LoadResult> {
+  const inputs = [];
+  for (const input of load.inputs) {
+    inputs.push({
+      name: input.name,
+      sizeBytes: input.sizeBytes,
+      digest: input.path && (await digestOf(input, load.signal)),
+    });
+  }
+  const heading = { dataset, options: load.options, keepsGoing: load.onRejected !== undefined, inputs };
+  const body = Readable.from(uploadFrames(heading, load), { objectMode: false });
+  const response = await send(url, UPLOAD_PATH, UPLOAD_TYPE, body, load.signal);
+  const { socket } = response;
+  try {
+    for await (const line of createInterface({ input: await expectSuccess(url, response) })) {
+      const { notice, progress, rejected, result, error }: UploadReport = JSON.parse(line);
+      if (notice) load.onNotice?.(notice);
+      if (progress) load.onProgress?.(progress);
+      if (rejected) await load.onRejected?.(rejected);
+      if (result) return result;
+      if (error) throw new TallyError(error.code as ErrorCode, error.message);
+    }
+    throw new Error('the connection closed');
+  } catch (error) {
+    throw load.signal?.aborted ? load.signal.reason : connectionLost(url, body.errored ?? error);
+  } finally {
+    body.destroy();
+    socket.destroy();
+  }
+}

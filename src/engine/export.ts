@@ -1,0 +1,104 @@
+import { stringify } from 'csv-stringify/sync';
+import { toOutput } from '../model/coerce.js';
+import type { Dataset } from '../model/dataset.js';
+import { readFilter } from '../model/filter-input.js';
+import type { Scope } from '../model/filter-rows.js';
+import { dimensionOf, measureOf, type Rows, valueAt } from '../model/rows.js';
+import { formatTime, UNIT_MS } from '../model/time.js';
+import { readQueryRange, type TimeBounds } from '../model/time-range.js';
+import { storedRows } from '../query/stored-rows.js';
+import { COUNT_COLUMN, summaryColumns } from '../sources/reserved-columns.js';
+import type { Engine } from './engine.js';
+
+export type ExportFormat = 'csv' | 'jsonl';
+
+export interface ExportRequest extends TimeBounds {
+  readonly dataset?: string;
+  readonly where?: unknown;
+  readonly format: ExportFormat;
+}
+
+type Cell = ReturnType<typeof toOutput>;
+
+interface Column {
+  readonly name: string;
+  readonly isText?: boolean;
+  cellsOf(rows: Rows): (row: number) => Cell;
+}
+
+const FORMULA_START = /^[=+\-@\t\r＝＋－＠]/;
+
+/** A leading apostrophe makes a spreadsheet show text that it would otherwise run. */
+export function asSpreadsheetText(text: string): string {
+  return FORMULA_START.test(text) ? `'${text}` : text;
+}
+
+function columnsOf(dataset: Dataset): Column[] {
+  const tickMs = UNIT_MS[dataset.granularity];
+  const columns: Column[] = [
+    { name: dataset.time.name, cellsOf: (rows) => (row) => formatTime(rows.ticks[row] * tickMs) },
+  ];
+  for (const dimension of dataset.dimensions) {
+    const cellsOf: Column['cellsOf'] = (rows) => {
+      const column = dimensionOf(rows, dimension.name);
+      return (row) => toOutput(valueAt(column, row), dimension);
+    };
+    columns.push({ name: dimension.name, isText: dimension.type === 'String' || dimension.type === 'ID', cellsOf });
+  }
+  columns.push({ name: COUNT_COLUMN, cellsOf: (rows) => (row) => rows.counts[row] });
+  for (const measure of dataset.measures) {
+    const { count, sum, min, max, residue } = summaryColumns(measure);
+    const parts = [
+      [count, 'present'],
+      [sum, 'sums'],
+      [min, 'mins'],
+      [max, 'maxes'],
+      [residue, 'residues'],
+    ] as const;
+    for (const [name, part] of parts) {
+      const cellsOf: Column['cellsOf'] = (rows) => {
+        const { present, [part]: amounts = [] } = measureOf(rows, measure);
+        return (row) => (part === 'present' ? present[row] : toOutput(present[row] > 0 ? amounts[row] : null, measure));
+      };
+      if (name) columns.push({ name, cellsOf });
+    }
+  }
+  return columns;
+}
+
+function formatRows(rows: Rows, columns: readonly Column[], format: ExportFormat): string {
+  const readers = columns.map((column) => column.cellsOf(rows));
+  const records = Array.from({ length: rows.length }, (_, row) => readers.map((read) => read(row)));
+  if (format === 'jsonl') {
+    const toLine = (cells: Cell[]): string =>
+      `${JSON.stringify(Object.fromEntries(cells.map((cell, index) => [columns[index].name, cell])))}\n`;
+    return records.map(toLine).join('');
+  }
+  const string = (text: string, { index }: { index: number }): string =>
+    columns[index].isText ? asSpreadsheetText(text) : text;
+  return stringify(records, { cast: { string, boolean: String }, quoted_match: /[\r;\t]/ });
+}
+
+async function* exportScope(
+  engine: Engine,
+  dataset: Dataset,
+  scope: Scope,
+  format: ExportFormat,
+): AsyncGenerator<string> {
+  const columns = columnsOf(dataset);
+  const session = engine.openSession();
+  try {
+    if (format === 'csv') yield stringify([columns.map(({ name }) => name)]);
+    for await (const rows of storedRows(session, dataset, scope))
+      if (rows.length > 0) yield formatRows(rows, columns, format);
+  } finally {
+    session.close();
+  }
+}
+
+/** The rolled-up rows of one version, as text. A bad request is refused at once, before any of it. */
+export function exportText(engine: Engine, request: ExportRequest): AsyncGenerator<string> {
+  const dataset = engine.dataset(request.dataset);
+  const scope = { filter: readFilter(dataset, { where: request.where }), range: readQueryRange(dataset, request) };
+  return exportScope(engine, dataset, scope, request.format);
+}

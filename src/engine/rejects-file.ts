@@ -1,0 +1,33 @@
+import { type FileHandle, open } from 'node:fs/promises';
+import type { RejectedRecord } from '../ingest/load/request.js';
+import { badInput } from '../model/errors.js';
+
+/** Bad records as JSON Lines, each with its place, its problem and its text. */
+export class RejectsFile {
+  readonly #file: FileHandle;
+
+  /** `flags` are those of `fs.open`. */
+  static async create(path: string, name: string, flags: 'w' | 'wx'): Promise<RejectsFile> {
+    try {
+      return new RejectsFile(await open(path, flags));
+    } catch (error) {
+      const { code } = error as NodeJS.ErrnoException;
+      throw badInput(`Cannot create ${name} for rejected rows (${code}). Name a new file in a folder that exists.`);
+    }
+  }
+
+  private constructor(file: FileHandle) {
+    this.#file = file;
+  }
+
+  readonly write = (records: readonly RejectedRecord[]): Promise<void> => {
+    const lines = records.map(
+      ({ file, unit, position, problem, text }) => `${JSON.stringify({ file, [unit]: position, problem, text })}\n`,
+    );
+    return this.#file.appendFile(lines.join(''));
+  };
+
+  close(): Promise<void> {
+    return this.#file.close();
+  }
+}

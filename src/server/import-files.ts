@@ -1,0 +1,77 @@
+// The `load` mutation, which reads the server's own disk and so must stay inside one folder.
+import { realpath } from 'node:fs/promises';
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { RejectsFile } from '../engine/rejects-file.js';
+import type { LoadRecord } from '../ingest/load/load-queue.js';
+import type { LoadOptions } from '../ingest/load/request.js';
+import type { Dataset, PartitionMethod } from '../model/dataset.js';
+import { badInput, quote, TallyError } from '../model/errors.js';
+import { fileInput, findInputs } from '../sources/inputs.js';
+import type { Input } from '../sources/split.js';
+import type { Visit } from './context.js';
+
+interface ImportOptions extends Omit<LoadOptions, 'by' | 'on'> {
+  readonly partition?: PartitionMethod;
+  readonly partitionOn?: readonly string[];
+  readonly rejects?: string;
+}
+
+function checkInside(folder: string, path: string, name: string): string {
+  const inner = relative(folder, path);
+  if (inner.split(sep)[0] !== '..' && !isAbsolute(inner)) return path;
+  throw new TallyError('FORBIDDEN', `${quote(name)} is outside the import folder. Name a file under --import-dir.`);
+}
+
+/** A name is checked as written, so that nothing outside is even looked at, and again once links are followed. */
+async function findImports(folder: string, pattern: string): Promise<Input[]> {
+  const found = await findInputs([checkInside(folder, resolve(folder, pattern), pattern)]).catch((error) => {
+    throw error instanceof TallyError ? new TallyError(error.code, error.message.replaceAll(folder + sep, '')) : error;
+  });
+  const inputs: Input[] = [];
+  for (const { path } of found) {
+    if (!path) throw badInput(`${quote(pattern)} is not a regular file. Name one that is.`);
+    inputs.push(await fileInput(checkInside(folder, await realpath(path), pattern), relative(folder, path)));
+  }
+  return inputs;
+}
+
+async function createRejects(folder: string, name: string): Promise<RejectsFile> {
+  const path = checkInside(folder, resolve(folder, name), name);
+  const parent = await realpath(dirname(path)).catch(() => dirname(path));
+  return RejectsFile.create(checkInside(folder, join(parent, basename(path)), name), name, 'wx');
+}
+
+export async function startImport(
+  { engine, options: { importDir } }: Visit,
+  dataset: Dataset,
+  files: readonly string[],
+  given: object,
+): Promise<LoadRecord> {
+  if (!importDir) {
+    throw new TallyError(
+      'FORBIDDEN',
+      'This server reads no files of its own. Start it with --import-dir, or use tallyql load --url.',
+    );
+  }
+  if (files.length === 0) throw badInput('files is empty. Name at least one.');
+  const { partition, partitionOn, rejects, ...options }: ImportOptions = Object.fromEntries(
+    Object.entries(given).filter(([, value]) => value !== null),
+  );
+  const folder = await realpath(importDir);
+  const inputs = new Map<string | undefined, Input>();
+  for (const pattern of files) for (const input of await findImports(folder, pattern)) inputs.set(input.path, input);
+  const rejectsFile = rejects === undefined ? undefined : await createRejects(folder, rejects);
+  try {
+    const { record, outcome } = engine.loads.submit(engine.writer(dataset), {
+      inputs: [...inputs.values()],
+      options: { ...options, by: partition, on: partitionOn },
+      onRejected: rejectsFile?.write,
+    });
+    // The record tells the client of a failure.
+    outcome.finally(() => rejectsFile?.close()).catch(() => undefined);
+    return record;
+  } catch (error) {
+    await rejectsFile?.close();
+    throw error;
+  }
+}

@@ -1,0 +1,3 @@
+// The routes that the command line uses besides GraphQL, because they stream.
+export const UPLOAD_PATH = '/load';
+export const EXPORT_PATH = '/export';

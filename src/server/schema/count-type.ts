@@ -1,0 +1,142 @@
+// The type that `getCount` returns, with its buckets and groups.
+import {
+  GraphQLBoolean,
+  GraphQLEnumType,
+  type GraphQLEnumValueConfig,
+  GraphQLInt,
+  GraphQLObjectType,
+  GraphQLString,
+} from 'graphql';
+import { toOutput } from '../../model/coerce.js';
+import type { Dataset } from '../../model/dataset.js';
+import { figure } from '../../model/errors.js';
+import type { Answer } from '../../query/answer.js';
+import type { Bucket, Line } from '../../query/figures.js';
+import { type Group, type GroupOrder, type GroupPage, PAGE_GROUPS_MAX } from '../../query/groups.js';
+import { type Fields, figureFields } from './figure-fields.js';
+import { byName, listOf, required } from './helpers.js';
+import { Count, SafeInt, SCALAR_OF, Timestamp } from './scalars.js';
+import { PageInfoType, PlanType } from './shared-types.js';
+
+function lineFields(dataset: Dataset): Fields<Line> {
+  const figures = figureFields(dataset);
+  const bucket = new GraphQLObjectType<Bucket>({
+    name: `${dataset.name}Bucket`,
+    description: 'The events of one stretch of time.',
+    fields: {
+      start: { type: required(Timestamp), description: 'Its first instant.', resolve: ({ startMs }) => startMs },
+      end: { type: required(Timestamp), description: 'The first instant after it.', resolve: ({ endMs }) => endMs },
+      partial: { type: required(GraphQLBoolean), description: 'Whether a bound of the range cuts it short.' },
+      ...figures,
+    },
+  });
+  return {
+    count: {
+      type: required(Count),
+      description: "Each bucket's events, as a list, if both bounds or `granularity` are given. Otherwise the total.",
+      resolve: (line) => line.count(),
+    },
+    buckets: {
+      type: required(listOf(bucket)),
+      description: 'Every bucket of the range, empty ones too.',
+      resolve: (line) => line.buckets(),
+    },
+    ...figures,
+  };
+}
+
+function orderType({ name, measures }: Dataset): GraphQLEnumType {
+  const scores: [string, GroupOrder['score'], string][] = [
+    ['TOTAL', 'total', 'number of events'],
+    ['KEY', 'key', 'key, in which null is least'],
+    ...measures.map((measure): [string, GroupOrder['score'], string] => [
+      `SUM_${measure.name}`,
+      measure,
+      `sum of ${measure.name}`,
+    ]),
+  ];
+  const values: Record<string, GraphQLEnumValueConfig> = {};
+  for (const [prefix, score, subject] of scores) {
+    values[`${prefix}_ASC`] = { value: { score, isDescending: false }, description: `By rising ${subject}.` };
+    values[`${prefix}_DESC`] = { value: { score, isDescending: true }, description: `By falling ${subject}.` };
+  }
+  return new GraphQLEnumType({
+    name: `${name}Order`,
+    description: 'The order of groups. Ties go by rising key, nulls first.',
+    values,
+  });
+}
+
+function groupsType({ name, dimensions }: Dataset, line: Fields<Line>): GraphQLObjectType {
+  const key = new GraphQLObjectType<Group>({
+    name: `${name}Key`,
+    description: 'What the events of a group share.',
+    fields: byName(dimensions, (dimension) => ({
+      type: SCALAR_OF[dimension.type],
+      description: `The group's ${dimension.name}. Null if its events have none, or if it is not in \`by\`.`,
+      resolve: (group) => toOutput(group.key[group.by.indexOf(dimension.name)] ?? null, dimension),
+    })),
+  });
+  const group = new GraphQLObjectType<Group>({
+    name: `${name}Group`,
+    description: 'The matching events that have one key. All groups have the same buckets.',
+    fields: {
+      key: { type: required(key), description: 'Its values of the dimensions in `by`.', resolve: (source) => source },
+      ...line,
+    },
+  });
+  return new GraphQLObjectType<GroupPage>({
+    name: `${name}Groups`,
+    description: 'One page of groups.',
+    fields: {
+      nodes: { type: required(listOf(group)), description: "The page's groups, in order." },
+      otherTotal: { type: required(SafeInt), description: "The matching events outside this page's groups." },
+      pageInfo: { type: required(PageInfoType), description: 'How to get the next page.', resolve: (page) => page },
+    },
+  });
+}
+
+function groupsField(dataset: Dataset, line: Fields<Line>): Fields<Answer> {
+  const dimension = new GraphQLEnumType({
+    name: `${dataset.name}Dimension`,
+    description: 'A dimension to group by.',
+    values: byName(dataset.dimensions, ({ name, description }) => ({
+      description: description ?? `One group for each ${name}.`,
+    })),
+  });
+  const order = orderType(dataset);
+  return {
+    groups: {
+      type: required(groupsType(dataset, line)),
+      description: 'The matching events, split by dimensions. The ranking is exact.',
+      args: {
+        by: { type: required(listOf(dimension)), description: 'The dimensions that make up a key.' },
+        orderBy: {
+          type: order,
+          defaultValue: order.getValue('TOTAL_DESC')?.value,
+          description: 'The order of the groups.',
+        },
+        first: {
+          type: GraphQLInt,
+          defaultValue: 100,
+          description: `The size of the page, up to ${figure(PAGE_GROUPS_MAX)}.`,
+        },
+        after: { type: GraphQLString, description: "The previous page's `pageInfo.endCursor`." },
+      },
+      resolve: (answer, args) => answer.groups(args),
+    },
+  };
+}
+
+export function countType(dataset: Dataset): GraphQLObjectType {
+  const line = lineFields(dataset);
+  return new GraphQLObjectType<Answer>({
+    name: `${dataset.name}Count`,
+    description: 'The events that match. Only the fields that are selected are computed.',
+    fields: {
+      ...line,
+      ...(dataset.dimensions.length > 0 && groupsField(dataset, line)),
+      plan: { type: required(PlanType), description: 'How the answer was found.', resolve: (answer) => answer.plan() },
+    },
+  });
+}

@@ -1,0 +1,97 @@
+// A dataset's root fields that write.
+import {
+  GraphQLBoolean,
+  type GraphQLInputObjectType,
+  type GraphQLResolveInfo,
+  GraphQLString,
+  visit as visitNodes,
+} from 'graphql';
+import { MUTATION_EVENTS_MAX } from '../../ingest/event-input.js';
+import { replaceEvents } from '../../ingest/replace-events.js';
+import type { Dataset } from '../../model/dataset.js';
+import { badInput, figure } from '../../model/errors.js';
+import { summarise } from '../../query/summary.js';
+import { startImport } from '../import-files.js';
+import { listOf, required } from './helpers.js';
+import { eventInputType } from './input-types.js';
+import { LoadOptionsType, LoadType } from './load-types.js';
+import type { RootField } from './read-fields.js';
+import { Timestamp } from './scalars.js';
+import { ChangeResultType, DatasetType, IngestResultType } from './shared-types.js';
+
+/** GraphQL drops whatever an unset variable stands for, which here would widen what is removed. */
+function refuseUnsetVariables({ fieldNodes, variableValues }: GraphQLResolveInfo, argumentName: string): void {
+  for (const argument of fieldNodes[0].arguments ?? []) {
+    if (argument.name.value !== argumentName) continue;
+    visitNodes(argument, {
+      Variable({ name }) {
+        if (Object.hasOwn(variableValues, name.value)) return;
+        throw badInput(
+          `$${name.value} in ${argumentName} is not set, which would widen what is removed. Set it, or take it out.`,
+        );
+      },
+    });
+  }
+}
+
+export function writeFields(
+  dataset: Dataset,
+  filter: GraphQLInputObjectType | undefined,
+): Record<'ingest' | 'replace' | 'load' | 'compact', RootField> {
+  const events = {
+    type: required(listOf(eventInputType(dataset))),
+    description: `Up to ${figure(MUTATION_EVENTS_MAX)} events.`,
+  };
+  const key = {
+    type: GraphQLString,
+    description: 'Makes a retry safe: sent again with the same events, it changes nothing.',
+  };
+  return {
+    ingest: {
+      type: required(IngestResultType),
+      description: `Adds events to ${dataset.name}, all or none. Once it answers, they are on disk and visible.`,
+      args: { events, key },
+      resolve: (_root, args, { visit }) => visit.engine.writer(dataset).ingest(args.events, args.key ?? undefined),
+    },
+    replace: {
+      type: required(ChangeResultType),
+      description: `Swaps the events of ${dataset.name} in a range and filter for others, in one commit. Those that arrive meanwhile are kept.`,
+      args: {
+        events: { ...events, description: `${events.description} All must lie in the range and match the filter.` },
+        timestampFrom: { type: required(Timestamp), description: 'The first instant to replace.' },
+        timestampTo: { type: required(Timestamp), description: 'The first instant not to replace.' },
+        ...(filter && { where: { type: filter, description: 'Replaces only the events that match.' } }),
+        key,
+        dryRun: {
+          type: GraphQLBoolean,
+          defaultValue: false,
+          description: 'Counts what would change, and changes nothing.',
+        },
+      },
+      resolve: (_root, args, { visit }, info) => {
+        refuseUnsetVariables(info, 'where');
+        return replaceEvents(visit.engine.writer(dataset), { ...args, key: args.key ?? undefined });
+      },
+    },
+    load: {
+      type: required(LoadType),
+      description: `Starts loading files into ${dataset.name}, and answers at once. Follow it with \`loads\`.`,
+      args: {
+        files: {
+          type: required(listOf(GraphQLString)),
+          description: "Files, folders or globs under the server's `--import-dir`.",
+        },
+        options: { type: LoadOptionsType, description: 'How to load them.' },
+      },
+      resolve: (_root, args, { visit }) => startImport(visit, dataset, args.files, args.options ?? {}),
+    },
+    compact: {
+      type: required(DatasetType),
+      description: `Merges the segments of ${dataset.name} as far as their declared partitioning allows, and answers when that is done.`,
+      resolve: async (_root, _args, { visit: { engine } }) => {
+        await engine.compact(dataset);
+        return summarise(engine.catalog.current, dataset);
+      },
+    },
+  };
+}

@@ -1,0 +1,69 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Engine } from '../engine/engine.js';
+import type { LoadInput } from '../ingest/load/request.js';
+import { badInput } from '../model/errors.js';
+import { describeFailure } from './errors.js';
+import { readFrames, UPLOAD_TYPE, type UploadHeading, type UploadReport } from './upload-format.js';
+
+const PROGRESS_GAP_MS = 100;
+
+function readHeading(bytes: Buffer): UploadHeading {
+  try {
+    const heading: UploadHeading = JSON.parse(bytes.toString());
+    if (heading.options && heading.inputs.every(({ name }) => typeof name === 'string')) return heading;
+  } catch {
+    // Refused below, like any other heading that is not ours.
+  }
+  throw badInput('This is not an upload. Use tallyql load --url.');
+}
+
+/** The inputs lie one after another in one stream, so opening one passes over those that the load skipped. */
+function streamedInputs(heading: UploadHeading, frames: AsyncIterator<Buffer, never>): LoadInput[] {
+  let current = 0;
+  async function* open(index: number): AsyncIterable<Buffer> {
+    while (current <= index) {
+      const { value: bytes } = await frames.next();
+      if (bytes.length === 0) current++;
+      else if (current === index) yield bytes;
+    }
+  }
+  return heading.inputs.map(({ name, sizeBytes, digest }, index) => ({
+    name,
+    sizeBytes,
+    digest,
+    open: () => open(index),
+  }));
+}
+
+/** Runs a load as its files arrive. If the sender leaves, the load is cancelled. */
+export async function handleUpload(engine: Engine, request: IncomingMessage, response: ServerResponse): Promise<void> {
+  if (request.headers['content-type'] !== UPLOAD_TYPE) throw badInput('This is not an upload. Use tallyql load --url.');
+  const frames = readFrames(request.iterator({ destroyOnReturn: false }));
+  const heading = readHeading((await frames.next()).value);
+  const left = new AbortController();
+  response.once('close', () => left.abort(badInput('The sender of the upload has left.')));
+  const report = (message: UploadReport): Promise<void> =>
+    new Promise((done) => response.write(`${JSON.stringify(message)}\n`, () => done()));
+  let progressDueMs = 0;
+  const { outcome } = engine.loads.submit(engine.writer(engine.dataset(heading.dataset)), {
+    inputs: streamedInputs(heading, frames),
+    options: heading.options,
+    signal: left.signal,
+    onNotice: (notice) => void report({ notice }),
+    onRejected: heading.keepsGoing ? (rejected) => report({ rejected }) : undefined,
+    onProgress: (progress) => {
+      if (performance.now() < progressDueMs && progress.phase !== 'publishing') return;
+      progressDueMs = performance.now() + PROGRESS_GAP_MS;
+      void report({ progress });
+    },
+  });
+  response.writeHead(200, { 'content-type': 'application/jsonl' }).flushHeaders();
+  await report(
+    await outcome.then(
+      (result) => ({ result }),
+      (error) => ({ error: describeFailure(error) }),
+    ),
+  );
+  // The sender closes the connection on that last line. Closing it here, with bytes unread, could lose the line.
+  response.end();
+}
