@@ -5,7 +5,7 @@ import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import type { ExecutionResult } from 'graphql';
-import { digestOf } from '../ingest/load/content.js';
+import { digestOf, watchForChange } from '../ingest/load/content.js';
 import type { LoadRequest, LoadResult } from '../ingest/load/request.js';
 import { badInput, type ErrorCode, quote, TallyError } from '../model/errors.js';
 import { UPLOAD_PATH } from '../server/routes.js';
@@ -73,25 +73,33 @@ export async function download(url: string, path: string, body: object): Promise
   return expectSuccess(url, await send(url, path, JSON_TYPE, Readable.from(JSON.stringify(body))));
 }
 
-async function* uploadFrames(heading: UploadHeading, { inputs }: LoadRequest): AsyncIterable<Buffer> {
+async function* uploadFrames(
+  heading: UploadHeading,
+  { inputs }: LoadRequest,
+  checks: readonly (() => Promise<void>)[],
+): AsyncIterable<Buffer> {
   yield frame(Buffer.from(JSON.stringify(heading)));
-  for (const input of inputs) {
+  for (const [index, input] of inputs.entries()) {
     for await (const chunk of input.open()) if (chunk.length > 0) yield frame(chunk);
+    await checks[index]();
     yield frame(Buffer.alloc(0));
   }
 }
 
 export async function upload(url: string, dataset: string | undefined, load: LoadRequest): Promise<LoadResult> {
   const inputs = [];
+  const checks = [];
   for (const input of load.inputs) {
+    checks.push(await watchForChange(input));
     inputs.push({
       name: input.name,
       sizeBytes: input.sizeBytes,
+      senderPath: input.path,
       digest: input.path && (await digestOf(input, load.signal)),
     });
   }
   const heading = { dataset, options: load.options, keepsGoing: load.onRejected !== undefined, inputs };
-  const body = Readable.from(uploadFrames(heading, load), { objectMode: false });
+  const body = Readable.from(uploadFrames(heading, load, checks), { objectMode: false });
   const response = await send(url, UPLOAD_PATH, UPLOAD_TYPE, body, load.signal);
   const { socket } = response;
   try {

@@ -4,7 +4,7 @@
 //
 // The closing frame shows that an input is whole, so an upload that breaks off never publishes as if it had ended.
 // The response is JSON Lines of `UploadReport`, the last of which has the result or the error.
-import type { LoadOptions, LoadProgress, LoadResult, RejectedRecord } from '../ingest/load/request.js';
+import type { LoadInput, LoadOptions, LoadProgress, LoadResult, RejectedRecord } from '../ingest/load/request.js';
 import { badInput } from '../model/errors.js';
 
 export const UPLOAD_TYPE = 'application/vnd.tallyql.load';
@@ -15,7 +15,7 @@ export interface UploadHeading {
   readonly dataset?: string;
   readonly options: LoadOptions;
   readonly keepsGoing: boolean;
-  readonly inputs: readonly { readonly name: string; readonly sizeBytes?: number; readonly digest?: string }[];
+  readonly inputs: readonly Pick<LoadInput, 'name' | 'sizeBytes' | 'digest' | 'senderPath'>[];
 }
 
 export interface UploadReport {

@@ -27,10 +27,11 @@ function streamedInputs(heading: UploadHeading, frames: AsyncIterator<Buffer, ne
       else if (current === index) yield bytes;
     }
   }
-  return heading.inputs.map(({ name, sizeBytes, digest }, index) => ({
+  return heading.inputs.map(({ name, sizeBytes, digest, senderPath }, index) => ({
     name,
     sizeBytes,
     digest,
+    senderPath,
     open: () => open(index),
   }));
 }

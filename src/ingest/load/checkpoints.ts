@@ -1,12 +1,13 @@
 // How far an input that is published early has got. A rerun finds its checkpoint by its first event, so it does not
 // matter what the input is called, or whether it is a stream.
-import { resolve } from 'node:path';
 import { Receipts } from '../../catalog/receipts.js';
-import { figure, TallyError } from '../../model/errors.js';
-import { UNIT_MS } from '../../model/time.js';
-import type { Input } from '../../sources/split.js';
-import type { Entry, Store } from '../../store/store.js';
-import type { Fingerprint } from '../fingerprint.js';
+import { wasRemovedSince } from '../../catalog/removals.js';
+import { figure, quote, TallyError } from '../../model/errors.js';
+import { type TickRange, UNIT_MS } from '../../model/time.js';
+import type { DatasetWriter } from '../dataset-writer.js';
+import { type Fingerprint, NO_EVENTS } from '../fingerprint.js';
+import type { Records } from './publisher.js';
+import type { LoadInput } from './request.js';
 
 const CHECKPOINT_MEMORY_MS = 400 * UNIT_MS.DAY;
 
@@ -14,10 +15,29 @@ const CHECKPOINT_MEMORY_MS = 400 * UNIT_MS.DAY;
 export interface Checkpoint {
   readonly rows: number;
   readonly fingerprint: Fingerprint;
+  readonly range: TickRange;
   readonly isFinished: boolean;
 }
 
-export function changedSincePublished(input: Input, { rows }: Checkpoint): TallyError {
+interface StoredCheckpoint extends Checkpoint {
+  readonly key: string | undefined;
+  readonly version: number;
+}
+
+/** What earlier loads left for one input, and the means to leave the same for later ones. */
+export interface Trail {
+  readonly resumeAt: Checkpoint | undefined;
+  /** The most rows of any input that began with the same event and was published at once. */
+  readonly wholeRows: number;
+  mark(checkpoint: Checkpoint): Records;
+  /** For an input that is published at once, whose rows are not worth a fingerprint. */
+  markWhole(rows: number, range: TickRange): Records;
+}
+
+/** The inputs that are being read. Two loads of one input would both go on from the same checkpoint. */
+const READERS = new WeakMap<DatasetWriter, Map<string, Checkpoints>>();
+
+export function changedSincePublished(input: LoadInput, { rows }: Checkpoint): TallyError {
   return new TallyError(
     'CONFLICT',
     `The first ${figure(rows)} rows of ${input.name} were published by an earlier load, and have changed since. ` +
@@ -25,28 +45,97 @@ export function changedSincePublished(input: Input, { rows }: Checkpoint): Tally
   );
 }
 
-/** The checkpoint of one input. */
+/** The checkpoints as one load sees them, which includes those that it has yet to commit. */
 export class Checkpoints {
-  readonly #receipts: Receipts<Checkpoint>;
-  readonly #input: Input;
-  readonly #names: readonly string[];
+  readonly #writer: DatasetWriter;
+  readonly #key: string | undefined;
+  readonly #replaces: boolean;
+  readonly #receipts: Receipts<StoredCheckpoint>;
+  readonly #readers: Map<string, Checkpoints>;
+  readonly #own = new Map<string, StoredCheckpoint>();
 
-  constructor(store: Store, dataset: string, input: Input, key: string | undefined, firstEvent: Fingerprint) {
-    this.#receipts = new Receipts(store, dataset, 'progress', CHECKPOINT_MEMORY_MS);
-    this.#input = input;
-    // The path finds it even if the first row was edited, which must be refused and not taken for a new file.
-    this.#names = [firstEvent, ...(input.path ? [resolve(input.path)] : [])].map((name) => JSON.stringify([key, name]));
+  constructor(writer: DatasetWriter, key: string | undefined, replaces: boolean) {
+    this.#writer = writer;
+    this.#key = key;
+    this.#replaces = replaces;
+    this.#receipts = new Receipts(writer.services.catalog.store, writer.dataset.name, 'progress', CHECKPOINT_MEMORY_MS);
+    this.#readers = READERS.get(writer) ?? new Map();
+    READERS.set(writer, this.#readers);
   }
 
   /** A finished input is known by its bytes, unless it is a stream that must be published before it ends. */
-  async find(includesFinished: boolean): Promise<Checkpoint | undefined> {
-    const [byFirstEvent, byPath] = await this.#receipts.find(this.#names);
-    if (byFirstEvent && (includesFinished || !byFirstEvent.isFinished)) return byFirstEvent;
-    if (byPath && !byPath.isFinished && !byFirstEvent) throw changedSincePublished(this.#input, byPath);
-    return undefined;
+  async follow(input: LoadInput, firstEvent: Fingerprint, isKnownByBytes: boolean): Promise<Trail> {
+    const key = this.#key;
+    const path = input.path ?? input.senderPath;
+    const eventName = JSON.stringify([key, firstEvent]);
+    const keylessName = JSON.stringify([undefined, firstEvent]);
+    const wholeName = JSON.stringify([firstEvent]);
+    // The path finds it even if the first row was edited, which must be refused and not taken for a new file.
+    const pathNames = path === undefined ? [] : [JSON.stringify([key, path])];
+    this.#reserve(eventName, input);
+    const [byEvent, keyless, whole, byPath] = await this.#find([eventName, keylessName, wholeName, ...pathNames]);
+    const resumeAt = this.#replaces || (byEvent?.isFinished && isKnownByBytes) ? undefined : byEvent;
+    if (resumeAt) await this.#checkResumable(input, resumeAt);
+    else if (!this.#replaces && byPath?.isFinished === false) throw changedSincePublished(input, byPath);
+    // A rerun that forgot its key must find the checkpoint too, but not at the cost of another load's.
+    const takesKeyless = key !== undefined && (!keyless || keyless.isFinished || keyless.key === key);
+    const names = [eventName, ...pathNames, ...(takesKeyless ? [keylessName] : [])];
+    const wholeRows = whole?.rows ?? 0;
+    return {
+      resumeAt,
+      wholeRows,
+      mark: (checkpoint) => this.#put(names, checkpoint),
+      markWhole: (rows, range) =>
+        // A replacement by the corrected file settles what that file left unfinished.
+        this.#put([wholeName, ...(byPath?.isFinished === false ? pathNames : [])], {
+          rows: Math.max(rows, wholeRows),
+          fingerprint: NO_EVENTS,
+          range,
+          isFinished: true,
+        }),
+    };
   }
 
-  entries(checkpoint: Checkpoint): Entry[] {
-    return this.#receipts.entries(this.#names, checkpoint);
+  close(): void {
+    for (const [name, reader] of this.#readers) if (reader === this) this.#readers.delete(name);
+  }
+
+  #reserve(name: string, input: LoadInput): void {
+    if ((this.#readers.get(name) ?? this) !== this) {
+      throw new TallyError(
+        'UNAVAILABLE',
+        `${input.name} begins like the input of a load that is still running. ` +
+          'Try again when that has ended, or give a new --key if these are other events.',
+      );
+    }
+    this.#readers.set(name, this);
+  }
+
+  async #find(names: readonly string[]): Promise<(StoredCheckpoint | undefined)[]> {
+    const stored = await this.#receipts.find(names);
+    return names.map((name, index) => this.#own.get(name) ?? stored[index]);
+  }
+
+  #put(names: readonly string[], checkpoint: Checkpoint): Records {
+    const stored = { ...checkpoint, key: this.#key, version: this.#writer.services.catalog.current.version };
+    for (const name of names) this.#own.set(name, stored);
+    return (version) => this.#receipts.entries(names, { ...stored, version });
+  }
+
+  async #checkResumable(input: LoadInput, { rows, range, isFinished, key, version }: StoredCheckpoint): Promise<void> {
+    const published = `The first ${figure(rows)} rows of ${input.name} were published by an earlier load`;
+    if (!isFinished && key !== this.#key) {
+      throw new TallyError(
+        'CONFLICT',
+        `${published} with --key ${quote(key)}. Give that key to resume, or a new one to add every row again.`,
+      );
+    }
+    if (await wasRemovedSince(this.#writer.services.catalog.store, this.#writer.dataset.name, version, range)) {
+      throw new TallyError(
+        'CONFLICT',
+        `${published}, but events in their time range have been removed since. ` +
+          'Give a new --key to add every row again, or use --replace.',
+      );
+    }
   }
 }

@@ -70,6 +70,7 @@ export class Publisher {
     return batch;
   }
 
+  /** Takes back unpublished batches. */
   async giveBack(batches: readonly Batch[]): Promise<void> {
     const returned = new Set(batches);
     this.#batches = this.#batches.filter((batch) => !returned.has(batch));

@@ -19,8 +19,8 @@ export interface LoadOptions extends PartitionOptions {
   readonly encoding?: string;
 }
 
-/** `digest` is given by a sender that has the file, where the load has only a stream of it. */
-export type LoadInput = Input & { readonly digest?: string };
+/** `digest` and `senderPath` are given by a sender that has the file, where the load has only a stream of it. */
+export type LoadInput = Input & { readonly digest?: string; readonly senderPath?: string };
 
 export interface RejectedRecord {
   readonly file: string;

@@ -4,7 +4,8 @@ import type { DatasetWriter } from '../dataset-writer.js';
 import { keyConflict } from '../retry-keys.js';
 import type { CommitSwap } from '../rewriter.js';
 import { Workshop } from '../workshop.js';
-import { digesting, digestOf, LoadedFiles } from './content.js';
+import { Checkpoints } from './checkpoints.js';
+import { digesting, digestOf, LoadedFiles, watchForChange } from './content.js';
 import { Intake } from './intake.js';
 import { parseInput } from './parse-input.js';
 import { ProgressMeter } from './progress.js';
@@ -32,13 +33,16 @@ class Load {
   readonly #parts: PublisherParts;
   readonly #publisher: Publisher;
   readonly #files: LoadedFiles;
+  readonly #checkpoints: Checkpoints;
   readonly #skipped: string[] = [];
   #rejected = 0;
 
   constructor(parts: PublisherParts) {
     this.#parts = parts;
     this.#publisher = new Publisher(parts);
-    this.#files = new LoadedFiles(parts.writer.services.catalog.store, parts.writer.dataset.name);
+    const { writer, request, settings } = parts;
+    this.#files = new LoadedFiles(writer.services.catalog.store, writer.dataset.name, request.options.key);
+    this.#checkpoints = new Checkpoints(writer, request.options.key, settings.replace !== undefined);
   }
 
   async run(): Promise<LoadResult> {
@@ -60,6 +64,7 @@ class Load {
       }
     } finally {
       this.#publisher.close();
+      this.#checkpoints.close();
     }
     const { version } = writer.services.catalog.current;
     return { ...this.#publisher.totals, rejected: this.#rejected, skipped: this.#skipped, version, dryRun };
@@ -87,8 +92,9 @@ class Load {
 
   /** Gives the input's digest. */
   async #addInput(input: LoadInput): Promise<string> {
-    const { workshop, request, settings, meter } = this.#parts;
-    const skipsRepeats = request.options.key === undefined && !settings.replace;
+    const { workshop, settings, meter } = this.#parts;
+    const skipsRepeats = !settings.replace;
+    const checkUnchanged = await watchForChange(input);
     const knownDigest = input.digest ?? (input.path ? await digestOf(input, workshop.signal) : undefined);
     if (skipsRepeats && knownDigest && (await this.#files.has(knownDigest, input.name))) {
       this.#skip(input);
@@ -96,14 +102,17 @@ class Load {
       return knownDigest;
     }
     const source = knownDigest ? { input, digest: () => knownDigest } : digesting(input);
-    const intake = new Intake(this.#parts, this.#publisher, source.input, knownDigest !== undefined);
+    const parts = { ...this.#parts, publisher: this.#publisher, checkpoints: this.#checkpoints };
+    const intake = new Intake(parts, source.input, knownDigest !== undefined);
     await this.#read(source.input, intake);
-    intake.end();
+    await checkUnchanged();
+    intake.checkEnd();
     const digest = source.digest();
-    if (skipsRepeats && !knownDigest && intake.taken.length > 0 && (await this.#files.has(digest, input.name))) {
+    if (skipsRepeats && !knownDigest && intake.unpublished && (await this.#files.has(digest, input.name))) {
       this.#skip(input);
-      await this.#publisher.giveBack(intake.taken);
+      await this.#publisher.giveBack(intake.unpublished);
     } else if (intake.range.from < intake.range.to) {
+      intake.markFinished();
       this.#publisher.vouch(this.#files.remember(digest, intake.range));
     }
     return digest;
@@ -122,8 +131,8 @@ class Load {
         meter.read(step.value.inputBytes, step.value.batch.events);
         await intake.add(step.value);
       }
-      if (!step || performance.now() >= dueMs) await intake.publish();
-      if (this.#publisher.isEmpty || !isTimed) dueMs = Infinity;
+      if (!intake.isHeldBack && (!step || performance.now() >= dueMs)) await intake.publish();
+      if (this.#publisher.isEmpty || !isTimed || intake.isHeldBack) dueMs = Infinity;
       else dueMs = Math.min(dueMs, performance.now() + PUBLISH_AFTER_MS);
       if (step) next = batches.next();
     }
