@@ -4,13 +4,16 @@ import { parseDuration } from '../model/time.js';
 /** A flag that can also be given as `TALLYQL_<NAME>`. */
 export function flag(flags: string, description: string): Option {
   const option = new Option(flags, description);
-  return option.env(`TALLYQL_${option.name().replaceAll('-', '_').toUpperCase()}`);
+  const variable = `TALLYQL_${option.name().replaceAll('-', '_').toUpperCase()}`;
+  // Compose files and CI set a variable to nothing in order to leave it out.
+  if (process.env[variable] === '') delete process.env[variable];
+  return option.env(variable);
 }
 
 /** Commander takes any value of a switch's variable as on, even "false". */
 export function addSwitch(command: Command, flags: string, description: string): Command {
   const option = flag(flags, description);
-  const isOff = /^(|0|false|no|off)$/i.test(process.env[option.envVar as string] ?? '');
+  const isOff = /^(0|false|no|off)$/i.test(process.env[option.envVar as string] ?? '');
   return command
     .addOption(option)
     .on(`optionEnv:${option.name()}`, () => command.setOptionValue(option.attributeName(), !isOff));
@@ -58,15 +61,36 @@ export interface StoreFlags {
   readonly url?: string;
 }
 
+/** A script's unset variable must not quietly select another store. */
+function filled(text: string): string {
+  if (text !== '') return text;
+  throw new InvalidArgumentError('It is empty. Give a value, or drop the flag.');
+}
+
+/** A flag that says where to work wins over a variable that says otherwise. */
+function settlePlace(command: Command): void {
+  const isFlag = (name: string): boolean => command.getOptionValueSource(name) === 'cli';
+  const { url, schema } = command.opts<StoreFlags>();
+  if (url === undefined) return;
+  if (isFlag('data') && !isFlag('url')) command.setOptionValue('url', undefined);
+  else if (schema !== undefined && (isFlag('schema') || !isFlag('url'))) {
+    command.error(
+      '--schema cannot go with --url, since a server keeps the definitions that it started with. Give it to tallyql serve.',
+    );
+  }
+}
+
 export function addStoreFlags(command: Command, { takesUrl = true } = {}): Command {
   command
-    .addOption(flag('--data <dir>', "the store's folder").default('./tallyql-data'))
+    .addOption(flag('--data <dir>', "the store's folder").argParser(filled).default('./tallyql-data'))
     .addOption(flag('--schema <file>', 'dataset definitions, which the store then keeps'))
     .addOption(
       flag('--dataset <name>', "the dataset to work on (default: the only one in --schema, or else the store's first)"),
     );
   return takesUrl
-    ? command.addOption(flag('--url <url>', 'work through this running server').conflicts('schema'))
+    ? command
+        .addOption(flag('--url <url>', 'work through this running server').argParser(filled))
+        .hook('preAction', settlePlace)
     : command;
 }
 

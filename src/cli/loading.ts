@@ -1,5 +1,6 @@
 // What `load` and `serve FILE` share.
-import { stat } from 'node:fs/promises';
+import { rm, stat } from 'node:fs/promises';
+import { join } from 'node:path';
 import type { Command } from 'commander';
 import { type Engine, scratchRootOf } from '../engine/engine.js';
 import { RejectsFile } from '../engine/rejects-file.js';
@@ -48,10 +49,17 @@ export function addLoadFlags(command: Command): Command {
     .addOption(encodingFlag());
 }
 
+/** Where a stream of Parquet waits between inference and its load. */
+const sampleDirOf = (data: string): string => join(scratchRootOf(data), 'sample');
+
 /** For a new store: a definition that fits the first input, unless the default dataset does. It may swap that input for a replay. */
-export async function inferDataset(inputs: Input[], { data, encoding }: LoadFlags): Promise<Dataset | undefined> {
+export async function inferDataset(
+  inputs: Input[],
+  { data, encoding }: LoadFlags,
+  signal: AbortSignal,
+): Promise<Dataset | undefined> {
   if (inputs.length === 0) return undefined;
-  const options = { encoding, scratchDir: scratchRootOf(data) };
+  const options = { encoding, signal, scratchDir: sampleDirOf(data) };
   const checked = await fitsDataset(inputs[0], defaultDataset(), options);
   inputs[0] = checked.input;
   if (checked.fits) return undefined;
@@ -70,13 +78,16 @@ async function createRejects(path: string, inputs: readonly Input[]): Promise<Re
     if (dev === existing?.dev && ino === existing?.ino)
       throw badInput(`--rejects would overwrite ${input.name}, which is being loaded. Name another file.`);
   }
-  return RejectsFile.create(path, path, 'w');
+  return RejectsFile.create(path, path, 'a');
 }
 
 export type Loader = (request: LoadRequest) => Promise<LoadResult>;
 
-export function localLoader(engine: Engine, dataset: Dataset): Loader {
-  return async (request) => engine.loads.submit(engine.writer(dataset), request).outcome;
+export function localLoader(engine: Engine, dataset: Dataset, { data }: StoreFlags): Loader {
+  return async (request) =>
+    engine.loads
+      .submit(engine.writer(dataset), request)
+      .outcome.finally(() => rm(sampleDirOf(data), { recursive: true, force: true }));
 }
 
 export async function loadWithProgress(
@@ -91,7 +102,7 @@ export async function loadWithProgress(
   const bar = new ProgressBar();
   let published = 0;
   try {
-    return await load({
+    const result = await load({
       inputs,
       options: {
         by,
@@ -118,6 +129,9 @@ export async function loadWithProgress(
         bar.update(progress);
       },
     });
+    // A skipped file's bad rows are still missing from the store, so their list stays.
+    if (result.skipped.length === 0) await rejects?.write([]);
+    return result;
   } catch (error) {
     if (published > 0)
       bar.tell(
@@ -143,7 +157,9 @@ export function describeResult(result: LoadResult, { replace, rejects }: LoadFla
     replace !== undefined && `replacing ${figure(removed)}`,
     duplicates > 0 && `leaving out ${counted(duplicates, 'duplicate')}`,
     skipped.length > 0 && `skipping ${counted(skipped.length, 'file')} already loaded`,
-    rejects !== undefined && `with ${counted(rejected, 'bad row')} set aside in ${rejects}`,
+    rejects !== undefined &&
+      (rejected > 0 || skipped.length === 0) &&
+      `with ${counted(rejected, 'bad row')} set aside in ${rejects}`,
   ]
     .filter(Boolean)
     .join(', ')

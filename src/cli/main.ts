@@ -29,16 +29,22 @@ for (const command of commands) program.addCommand(command());
 
 // A reader that has had enough, such as `head`, is no failure.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  if (error.code !== 'EPIPE') throw error;
-  process.exit();
+  if (error.code === 'EPIPE') process.exit();
+  tell(`Cannot write the output (${error.code}), so it is incomplete. Check the disk's space.`);
+  process.exit(1);
 });
+// Nor does a log that is no longer read stop a load or a server.
+process.stderr.on('error', () => undefined);
 
 try {
   await program.parseAsync();
 } catch (error) {
-  if (!(error instanceof TallyError)) throw error;
-  tell(error.message);
+  const { message, syscall } = error as NodeJS.ErrnoException;
+  if (error instanceof TallyError) tell(message);
+  else if (syscall) tell(`${message}. Check the disk's space and permissions.`);
+  else throw error;
   process.exitCode = error instanceof Interrupted ? error.exitCode : 1;
+  if (error instanceof Interrupted) error.endProcess();
 }
 // A load that stopped early may still be waiting for standard input.
 if (process.argv.includes('-')) process.stdin.destroy();

@@ -31,6 +31,7 @@ function tabulate(data: object): string[][] {
   const roots = Object.values(data);
   const rows = rowsOf(roots.length === 1 && typeof roots[0] === 'object' ? roots[0] : data, '');
   const header = [...new Set(rows.flatMap((row) => [...row.keys()]))];
+  if (header.length === 0) return [];
   return [header, ...rows.map((row) => header.map((name) => String(row.get(name) ?? '')))];
 }
 
@@ -43,7 +44,9 @@ export function toCsv(data: object): string {
 
 export function toTable(data: object): string {
   const lines = tabulate(data).map((cells) => cells.map((cell) => printable(cell).replaceAll('\n', '\\n')));
-  const widths = lines[0].map((_, column) => lines.reduce((width, cells) => Math.max(width, cells[column].length), 0));
+  const widths = (lines[0] ?? []).map((_, column) =>
+    lines.reduce((width, cells) => Math.max(width, cells[column].length), 0),
+  );
   const pad = (cell: string, column: number): string =>
     NUMBER.test(cell) ? cell.padStart(widths[column]) : cell.padEnd(widths[column]);
   return lines.map((cells) => `${cells.map(pad).join('  ').trimEnd()}\n`).join('');

@@ -5,9 +5,10 @@ import { badInput } from '../model/errors.js';
 /** Bad records as JSON Lines, each with its place, its problem and its text. */
 export class RejectsFile {
   readonly #file: FileHandle;
+  #isCleared = false;
 
-  /** `flags` are those of `fs.open`. */
-  static async create(path: string, name: string, flags: 'w' | 'wx'): Promise<RejectsFile> {
+  /** `flags` are those of `fs.open`. What the file holds stays until the first write, since a rerun may read nothing. */
+  static async create(path: string, name: string, flags: 'a' | 'ax'): Promise<RejectsFile> {
     try {
       return new RejectsFile(await open(path, flags));
     } catch (error) {
@@ -20,11 +21,13 @@ export class RejectsFile {
     this.#file = file;
   }
 
-  readonly write = (records: readonly RejectedRecord[]): Promise<void> => {
+  readonly write = async (records: readonly RejectedRecord[]): Promise<void> => {
+    if (!this.#isCleared && (await this.#file.stat()).isFile()) await this.#file.truncate();
+    this.#isCleared = true;
     const lines = records.map(
       ({ file, unit, position, problem, text }) => `${JSON.stringify({ file, [unit]: position, problem, text })}\n`,
     );
-    return this.#file.appendFile(lines.join(''));
+    await this.#file.appendFile(lines.join(''));
   };
 
   close(): Promise<void> {

@@ -6,6 +6,8 @@ const ATTEMPTS_MAX = 3;
 const IDLE_TIMEOUT_MS = 10_000;
 /** Workers give way to the thread that answers queries, where the system allows it. */
 const NICENESS = 10;
+/** An error's `code` does not survive the trip from a worker, but its message begins with it. */
+const DISK_FAULT = /^(ENOSPC|EDQUOT|EFBIG|EACCES|EROFS|EMFILE|EIO):/;
 // Node runs only JavaScript in a worker. This path finds it from `src` as well as from `dist`.
 const WORKER_FILE = new URL('../../dist/ingest/worker.js', import.meta.url).href;
 
@@ -32,7 +34,13 @@ export class WorkerPool {
   async run(assignment: Assignment): Promise<unknown> {
     const outcome = await this.#attempt(assignment, 1);
     if ('output' in outcome) return outcome.output;
-    throw outcome.code ? new TallyError(outcome.code, outcome.error.message) : outcome.error;
+    const { code, error } = outcome;
+    if (code) throw new TallyError(code, error.message);
+    if (!DISK_FAULT.test(error.message)) throw error;
+    throw new TallyError(
+      'UNAVAILABLE',
+      `Cannot use the store's scratch folder (${error.message}). Check the disk's space and permissions; --publish early needs less space.`,
+    );
   }
 
   close(): Promise<void> {

@@ -38,7 +38,7 @@ async function findImports(folder: string, pattern: string): Promise<Input[]> {
 async function createRejects(folder: string, name: string): Promise<RejectsFile> {
   const path = checkInside(folder, resolve(folder, name), name);
   const parent = await realpath(dirname(path)).catch(() => dirname(path));
-  return RejectsFile.create(checkInside(folder, join(parent, basename(path)), name), name, 'wx');
+  return RejectsFile.create(checkInside(folder, join(parent, basename(path)), name), name, 'ax');
 }
 
 export async function startImport(

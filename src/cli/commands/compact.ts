@@ -36,7 +36,7 @@ async function compactThrough(url: string, wanted: string | undefined): Promise<
 async function compact(flags: StoreFlags): Promise<void> {
   if (flags.url) return compactThrough(flags.url, flags.dataset);
   const stopped = interruption();
-  await withStore(flags, {}, async (engine, chosen) => {
+  await withStore(flags, { mustExist: true }, async (engine, chosen) => {
     stopped.addEventListener('abort', () => void engine.close());
     for (const dataset of flags.dataset ? [chosen] : engine.datasets) {
       await engine.compact(dataset).catch((error) => Promise.reject(stopped.reason ?? error));

@@ -5,13 +5,15 @@ import { Command } from 'commander';
 import { findInputs } from '../../sources/inputs.js';
 import { inspectInput } from '../../sources/inspect.js';
 import { addStoreFlags, withExample } from '../flags.js';
+import { interruption } from '../interrupt.js';
 import { encodingFlag } from '../loading.js';
 
 async function inspect(file: string, { encoding }: { readonly encoding?: string }): Promise<void> {
   const [input] = await findInputs([file]);
+  const signal = interruption();
   const scratchDir = await mkdtemp(join(tmpdir(), 'tallyql-inspect-'));
   try {
-    console.log((await inspectInput(input, { encoding, scratchDir })).sdl.trimEnd());
+    console.log((await inspectInput(input, { encoding, scratchDir, signal })).sdl.trimEnd());
   } finally {
     await rm(scratchDir, { recursive: true, force: true });
   }

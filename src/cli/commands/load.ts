@@ -17,11 +17,12 @@ import { upload } from '../remote.js';
 async function load(files: string[], flags: LoadFlags & { readonly json?: boolean }): Promise<void> {
   const { url, workers } = flags;
   const inputs = await findInputs(files);
-  const run = (loader: Loader) => loadWithProgress(loader, inputs, flags, interruption());
+  const stopped = interruption();
+  const run = (loader: Loader) => loadWithProgress(loader, inputs, flags, stopped);
   const result = url
     ? await run((request) => upload(url, flags.dataset, request))
-    : await withStore(flags, { workers, infer: () => inferDataset(inputs, flags) }, (engine, dataset) =>
-        run(localLoader(engine, dataset)),
+    : await withStore(flags, { workers, infer: () => inferDataset(inputs, flags, stopped) }, (engine, dataset) =>
+        run(localLoader(engine, dataset, flags)),
       );
   console.log(
     flags.json ? JSON.stringify({ ...result, version: String(result.version) }) : describeResult(result, flags),

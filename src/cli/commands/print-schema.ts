@@ -1,15 +1,14 @@
-import { existsSync } from 'node:fs';
 import { Command } from 'commander';
 import { buildClientSchema, type GraphQLSchema, getIntrospectionQuery, printSchema } from 'graphql';
 import { defaultDataset } from '../../model/definition.js';
 import { addStoreFlags, type StoreFlags, withExample } from '../flags.js';
-import { readDefinitions, withStore } from '../open-store.js';
+import { hasStore, readDefinitions, withStore } from '../open-store.js';
 import { askServer, dataOf } from '../remote.js';
 
 async function findApi(flags: StoreFlags): Promise<GraphQLSchema> {
   if (flags.url) return buildClientSchema(dataOf(await askServer(flags.url, getIntrospectionQuery())));
   const { buildApi } = await import('../../server/schema/api.js');
-  if (existsSync(flags.data)) return withStore(flags, {}, async (engine) => buildApi(engine.datasets));
+  if (hasStore(flags.data)) return withStore(flags, {}, async (engine) => buildApi(engine.datasets));
   return buildApi(flags.schema ? await readDefinitions(flags.schema) : [defaultDataset()]);
 }
 

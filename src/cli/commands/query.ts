@@ -1,6 +1,6 @@
 import { text as readAll } from 'node:stream/consumers';
 import { Command, InvalidArgumentError } from 'commander';
-import type { ExecutionResult } from 'graphql';
+import { type ExecutionResult, getOperationAST, OperationTypeNode, parse } from 'graphql';
 import { DEFAULT_SETTINGS } from '../../engine/settings.js';
 import { addStoreFlags, flag, oneOf, type StoreFlags, seconds, withExample } from '../flags.js';
 import { withStore } from '../open-store.js';
@@ -17,16 +17,25 @@ interface QueryFlags extends StoreFlags {
 function jsonObject(text: string): object {
   try {
     const value = JSON.parse(text);
-    if (typeof value === 'object' && !Array.isArray(value)) return value;
+    if (typeof value === 'object' && value !== null && !Array.isArray(value)) return value;
   } catch {
     // Refused below, like any other value that is no object.
   }
   throw new InvalidArgumentError('Give a JSON object, such as {"user": 5}.');
 }
 
+function isMutation(query: string): boolean {
+  try {
+    return getOperationAST(parse(query))?.operation === OperationTypeNode.MUTATION;
+  } catch {
+    return false;
+  }
+}
+
 async function askStore(query: string, flags: QueryFlags): Promise<ExecutionResult> {
   const { createGraphql } = await import('../../server/yoga.js');
-  return withStore(flags, { queryTimeoutMs: flags.queryTimeout && flags.queryTimeout * 1000 }, async (engine) => {
+  const options = { queryTimeoutMs: flags.queryTimeout && flags.queryTimeout * 1000, mustExist: !isMutation(query) };
+  return withStore(flags, options, async (engine) => {
     const graphql = createGraphql({ engine, onFailure: (error) => tell(String(error)) });
     const response = await graphql.fetch('http://localhost/graphql', {
       method: 'POST',

@@ -52,13 +52,15 @@ export async function serve(files: string[], flags: ServeFlags, exampleEvent?: E
     cacheBytes: flags.cacheMb && flags.cacheMb * MIB,
     queryTimeoutMs: flags.queryTimeout && flags.queryTimeout * 1000,
     compactsInBackground: true,
-    infer: () => inferDataset(inputs, flags),
+    infer: () => inferDataset(inputs, flags, stopped),
   };
   const server = await HttpServer.listen(flags.host, flags.port);
   try {
     await withStore(flags, options, async (engine, dataset) => {
       if (inputs.length > 0)
-        tell(describeResult(await loadWithProgress(localLoader(engine, dataset), inputs, flags, stopped), flags));
+        tell(
+          describeResult(await loadWithProgress(localLoader(engine, dataset, flags), inputs, flags, stopped), flags),
+        );
       server.serve({ engine, importDir, onFailure, exampleEvent });
       tell(`GraphiQL is at ${server.origin}/graphql`);
       if (!stopped.aborted) await once(stopped, 'abort');
