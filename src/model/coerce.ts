@@ -9,6 +9,8 @@ export const DECIMAL_DIGITS_MAX = 38;
 /** Leaves room for the sum of any number of events to stay finite. */
 const FLOAT_MAX = 1e290;
 const DECIMAL_END = 10n ** BigInt(DECIMAL_DIGITS_MAX);
+/** A decimal of up to this many significant digits survives being read as a double. */
+const EXACT_DIGITS_MAX = 15;
 const NUMBER_LENGTH_MAX = 400;
 const FLOAT = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?$/;
 
@@ -37,7 +39,16 @@ function toInt(input: unknown): number {
   throw badInput(`${quote(input)} does not fit in an Int, which has 32 bits. Declare the field as Long.`);
 }
 
+function significantDigits(number: number): number {
+  return number.toExponential().replace(/e.*|\D/g, '').length;
+}
+
 function toDecimal(input: unknown, scale: number): Exact {
+  if (typeof input === 'number' && !Number.isInteger(input) && significantDigits(input) > EXACT_DIGITS_MAX) {
+    throw badInput(
+      `${input} has more than ${EXACT_DIGITS_MAX} digits, which a JSON number may have rounded. Give it as text, in quotes.`,
+    );
+  }
   const units = toScaled(input, scale);
   if (units === 'malformed') throw badInput(`${quote(input)} is not a number. Correct it.`);
   if (units === 'inexact') {

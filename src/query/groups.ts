@@ -5,7 +5,7 @@ import { allOf, filterKey, within } from '../model/filter.js';
 import { dimensionsNamed } from '../model/partition-options.js';
 import { namesOf } from '../model/rows.js';
 import { setOf } from '../model/value-set.js';
-import type { Tuple } from '../model/values.js';
+import { compareValues, successor, type Tuple } from '../model/values.js';
 import { type Cursor, decodeCursor, encodeCursor } from './cursor.js';
 import { Line, Sheet } from './figures.js';
 import type { Inquiry } from './inquiry.js';
@@ -15,6 +15,7 @@ import { Ranking } from './ranking.js';
 import { CountTally, type SumTally } from './tallies.js';
 
 export const PAGE_GROUPS_MAX = 10_000;
+const INNER_VALUES_MAX = 100;
 
 export interface GroupOrder {
   readonly score: 'total' | 'key' | Measure;
@@ -81,21 +82,15 @@ async function rankGroups(
 /** The groups of one page share their scans, which skip the keys of all other groups. */
 function toGroups(inquiry: Inquiry, by: readonly Dimension[], keys: readonly Tuple[]): Group[] {
   const { selection } = inquiry;
-  const listed = by.map(({ name, type }, position) =>
-    within(
-      name,
-      setOf(
-        keys.map((key) => key[position]),
-        type,
-      ),
-    ),
-  );
+  const listed = by.map(({ name, type }, position) => {
+    const values = [...new Set(keys.map((key) => key[position]))].sort(compareValues);
+    // Planning two long lists takes the product of their lengths. A wider filter only scans more.
+    const isListed = position === 0 || values.length <= INNER_VALUES_MAX;
+    return within(name, isListed ? setOf(values, type) : [values[0], successor(values[values.length - 1], type)]);
+  });
   const grouping = { by: namesOf(by), keys };
-  const sheet = new Sheet(
-    selection,
-    { filter: allOf([selection.filter, ...listed]), grouping },
-    inquiry.run,
-    inquiry.series,
+  const sheet = new Sheet(selection, { filter: allOf([selection.filter, ...listed]), grouping }, inquiry.run, () =>
+    inquiry.seriesForGroups(keys.length),
   );
   return keys.map((key, row) => Object.assign(new Group(sheet, row), { by: grouping.by, key }));
 }

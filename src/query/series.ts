@@ -1,9 +1,11 @@
 import { figure, limitExceeded } from '../model/errors.js';
 import { UNIT_MS } from '../model/time.js';
 import { insideStep } from '../model/time-range.js';
+import type { Pacer } from './reading.js';
 import type { Selection } from './selection.js';
 
 export const BUCKETS_MAX = 100_000;
+const EDGES_PER_CLOCK_CHECK = 128;
 
 /** The buckets of a selection. */
 export interface Series {
@@ -18,20 +20,45 @@ export const EMPTY_SERIES: Series = { edges: [0], edgesKey: 'none', startsPartwa
 
 function tooManyBuckets(buckets: number): Error {
   return limitExceeded(
-    `The series would have about ${figure(Math.ceil(buckets))} buckets, and the limit is ${figure(BUCKETS_MAX)}. ` +
+    `The series would have about ${figure(buckets)} buckets, and the limit is ${figure(BUCKETS_MAX)}. ` +
       'Use a coarser granularity, a larger step or a shorter range, or ask only for total.',
   );
 }
 
+function timedOut({ timeoutMs }: Pacer): Error {
+  return limitExceeded(
+    `The query ran for more than ${timeoutMs / 1000} s. Ask for fewer buckets, or raise --query-timeout.`,
+  );
+}
+
+/** The instants that a series covers, and about how many buckets they make. */
+export interface Span {
+  readonly fromMs: number;
+  readonly toMs: number;
+  readonly buckets: number;
+  /** Equal for spans with equal edges. */
+  readonly key: string;
+}
+
 /** `firstTick` and `lastTick` are those of the matching events. They matter only where the range is open. */
-export function seriesOf(selection: Selection, firstTick: number, lastTick: number): Series {
+export function spanOf(selection: Selection, firstTick: number, lastTick: number): Span {
   const { dataset, range, calendar, calendarKey } = selection;
   const tickMs = UNIT_MS[dataset.granularity];
   const fromMs = Number.isFinite(range.from) ? range.from * tickMs : calendar.floor(firstTick * tickMs);
   const toMs = Number.isFinite(range.to) ? range.to * tickMs : calendar.next(lastTick * tickMs);
+  const buckets = Math.ceil((toMs - fromMs) / calendar.nominalMs);
+  if (buckets > 1.1 * BUCKETS_MAX) throw tooManyBuckets(buckets);
+  return { fromMs, toMs, buckets, key: `${fromMs} ${toMs} ${tickMs} ${calendarKey}` };
+}
+
+/** A zone's offsets are slow to look up, so a long series is built over several turns. */
+export function seriesOf(
+  { dataset, calendar }: Selection,
+  { fromMs, toMs, key }: Span,
+  pacer: Pacer,
+): Series | Promise<Series> {
   if (fromMs >= toMs) return EMPTY_SERIES;
-  const estimate = (toMs - fromMs) / calendar.nominalMs;
-  if (estimate > 1.1 * BUCKETS_MAX) throw tooManyBuckets(estimate);
+  const tickMs = UNIT_MS[dataset.granularity];
   const edges: number[] = [];
   const addEdge = (ms: number): void => {
     if (ms % tickMs !== 0) {
@@ -40,14 +67,17 @@ export function seriesOf(selection: Selection, firstTick: number, lastTick: numb
     }
     edges.push(ms / tickMs);
   };
-  let edgeMs = fromMs;
-  for (; edgeMs < toMs; edgeMs = calendar.next(edgeMs)) addEdge(edgeMs);
-  if (edges.length > BUCKETS_MAX) throw tooManyBuckets(edges.length);
-  addEdge(toMs);
-  return {
-    edges,
-    edgesKey: `${fromMs} ${toMs} ${calendarKey}`,
-    startsPartway: calendar.floor(fromMs) !== fromMs,
-    endsPartway: edgeMs !== toMs,
+  const goOnFrom = (startMs: number): Series | Promise<Series> => {
+    let edgeMs = startMs;
+    for (; edgeMs < toMs; edgeMs = calendar.next(edgeMs)) {
+      if (edges.length % EDGES_PER_CLOCK_CHECK === 0 && pacer.shouldYield) {
+        return pacer.yield(() => timedOut(pacer)).then(() => goOnFrom(edgeMs));
+      }
+      addEdge(edgeMs);
+    }
+    if (edges.length > BUCKETS_MAX) throw tooManyBuckets(edges.length);
+    addEdge(toMs);
+    return { edges, edgesKey: key, startsPartway: calendar.floor(fromMs) !== fromMs, endsPartway: edgeMs !== toMs };
   };
+  return goOnFrom(fromMs);
 }

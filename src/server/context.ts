@@ -2,6 +2,7 @@ import type { ServerResponse } from 'node:http';
 import type { Plugin } from 'graphql-yoga';
 import type { Engine } from '../engine/engine.js';
 import type { Session } from '../query/session.js';
+import { ResponseBudget } from './response-budget.js';
 
 export interface ApiOptions {
   readonly engine: Engine;
@@ -15,6 +16,7 @@ export interface ApiOptions {
 export class Visit {
   readonly engine: Engine;
   readonly options: ApiOptions;
+  budget = new ResponseBudget();
   readonly #response: ServerResponse | undefined;
   #session: Session | undefined;
 

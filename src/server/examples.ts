@@ -1,10 +1,11 @@
 // The queries that GraphiQL opens with. They are built around one stored event, so each of them finds something.
+import { randomInt, randomUUID } from 'node:crypto';
 import type { Engine } from '../engine/engine.js';
 import { toOutput } from '../model/coerce.js';
 import type { Dataset, Field, FieldType } from '../model/dataset.js';
 import { dimensionOf, valueAt } from '../model/rows.js';
-import { ALL_TIME, formatTime, UNIT_MS } from '../model/time.js';
-import type { Value } from '../model/values.js';
+import { ALL_TIME, formatTime, isSupportedTime, UNIT_MS } from '../model/time.js';
+import { INT_MAX, type Value } from '../model/values.js';
 import { storedRows } from '../query/stored-rows.js';
 
 const BUCKETS = 5;
@@ -40,15 +41,23 @@ export async function findExampleEvent(engine: Engine): Promise<ExampleEvent> {
   }
 }
 
+/** A fixed id could be one that the store has seen, and the example would then add nothing. */
+function unusedId({ type }: Field): Value {
+  return type === 'Int' || type === 'Long' ? randomInt(INT_MAX) : randomUUID();
+}
+
 export function exampleQueries(dataset: Dataset, { timeMs, values }: ExampleEvent): string {
   const argument = (field: Field): string => {
-    const value = values.has(field.name) ? (values.get(field.name) as Value) : PLACEHOLDERS[field.type];
+    const standIn = field === dataset.eventId?.field ? unusedId(field) : PLACEHOLDERS[field.type];
+    const value = values.has(field.name) ? (values.get(field.name) as Value) : standIn;
     // GraphiQL's page holds these queries in a script, which stored text must not be able to close.
     return `${field.name}: ${JSON.stringify(toOutput(value, field)).replaceAll('<', '\\u003c')}`;
   };
   const fromMs = Math.floor(timeMs / UNIT_MS.DAY) * UNIT_MS.DAY;
   const date = (ms: number): string => formatTime(ms).slice(0, 10);
-  const range = `timestampFrom: "${date(fromMs)}", timestampTo: "${date(fromMs + BUCKETS * UNIT_MS.DAY)}", granularity: DAY`;
+  const toMs = fromMs + BUCKETS * UNIT_MS.DAY;
+  const to = isSupportedTime(toMs) ? `, timestampTo: "${date(toMs)}"` : '';
+  const range = `timestampFrom: "${date(fromMs)}"${to}, granularity: DAY`;
   const keys = dataset.dimensions.slice(0, 2).map(argument);
   const shapes = {
     MultiIndex: keys,

@@ -2,7 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isAsyncIterable, type Plugin } from 'graphql-yoga';
 import { Answer } from '../query/answer.js';
 import type { Selection } from '../query/selection.js';
-import type { Visit } from './context.js';
+import type { Context, Visit } from './context.js';
+import { ResponseBudget } from './response-budget.js';
 
 /** Changes that come faster than this are coalesced, however fast the client reads. */
 const ANSWER_GAP_MS = 50;
@@ -37,7 +38,6 @@ export function watch(visit: Visit, selection: Selection): AsyncIterableIterator
   stopping?.addEventListener('abort', end);
   return {
     async next() {
-      visit.release();
       if (hasAnswered) await sleep(ANSWER_GAP_MS);
       if (!isStale && !hasEnded)
         await new Promise<void>((resolve) => {
@@ -46,6 +46,7 @@ export function watch(visit: Visit, selection: Selection): AsyncIterableIterator
       if (hasEnded) return end();
       isStale = false;
       hasAnswered = true;
+      visit.budget = new ResponseBudget();
       return { value: new Answer(visit.session, selection) };
     },
     return: async () => end(),
@@ -55,13 +56,15 @@ export function watch(visit: Visit, selection: Selection): AsyncIterableIterator
   };
 }
 
-function withoutRepeats<Result>(results: AsyncIterable<Result>): AsyncIterableIterator<Result> {
+function withoutRepeats<Result>(results: AsyncIterable<Result>, visit: Visit): AsyncIterableIterator<Result> {
   const source = results[Symbol.asyncIterator]();
   let previous: string | undefined;
   return {
     async next() {
       for (;;) {
         const step = await source.next();
+        // A client that has stopped reading must not keep an old version from being swept.
+        visit.release();
         const text = JSON.stringify(step.value);
         if (!step.done && text === previous) continue;
         previous = text;
@@ -76,11 +79,11 @@ function withoutRepeats<Result>(results: AsyncIterable<Result>): AsyncIterableIt
 }
 
 /** Most writes leave a given answer as it was. Subscribers are not told of those. */
-export function useOnlyChanges(): Plugin {
+export function useOnlyChanges(): Plugin<Context> {
   return {
-    onSubscribe: () => ({
+    onSubscribe: ({ args }) => ({
       onSubscribeResult({ result, setResult }) {
-        if (isAsyncIterable(result)) setResult(withoutRepeats(result));
+        if (isAsyncIterable(result)) setResult(withoutRepeats(result, args.contextValue.visit));
       },
     }),
   };

@@ -1,8 +1,11 @@
+import type { DocumentNode } from 'graphql';
 import { createYoga, type YogaServerInstance } from 'graphql-yoga';
 import { type ApiOptions, type Context, useVisit } from './context.js';
+import { cacheByQueryText, useDocumentLimits } from './document-limits.js';
 import { isOurFault, toClientError } from './errors.js';
 import { type ExampleEvent, exampleQueries, findExampleEvent } from './examples.js';
 import { buildApi } from './schema/api.js';
+import { useCheckedVariables } from './variables.js';
 import { useOnlyChanges } from './watch.js';
 
 export interface GraphqlOptions extends ApiOptions {
@@ -16,7 +19,11 @@ export function createGraphql(options: GraphqlOptions): YogaServerInstance<objec
   const ignore = (): void => undefined;
   return createYoga<object, Context>({
     schema: buildApi(engine.datasets),
-    plugins: [useVisit(options), useOnlyChanges()],
+    plugins: [useDocumentLimits(), useCheckedVariables(engine.datasets), useVisit(options), useOnlyChanges()],
+    parserAndValidationCache: {
+      documentCache: cacheByQueryText<DocumentNode>(),
+      errorCache: cacheByQueryText<Error>(),
+    },
     maskedErrors: { maskError: toClientError },
     logging: { debug: ignore, info: ignore, warn: ignore, error: (error) => isOurFault(error) && onFailure(error) },
     graphiql: async () => ({

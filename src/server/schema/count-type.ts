@@ -3,20 +3,37 @@ import {
   GraphQLBoolean,
   GraphQLEnumType,
   type GraphQLEnumValueConfig,
+  type GraphQLFieldResolver,
   GraphQLInt,
   GraphQLObjectType,
+  type GraphQLResolveInfo,
   GraphQLString,
 } from 'graphql';
 import { toOutput } from '../../model/coerce.js';
 import type { Dataset } from '../../model/dataset.js';
 import { figure } from '../../model/errors.js';
 import type { Answer } from '../../query/answer.js';
-import type { Bucket, Line } from '../../query/figures.js';
+import type { Bucket, Eventually, Line } from '../../query/figures.js';
 import { type Group, type GroupOrder, type GroupPage, PAGE_GROUPS_MAX } from '../../query/groups.js';
+import type { Context } from '../context.js';
+import type { ResponseBudget } from '../response-budget.js';
 import { type Fields, figureFields } from './figure-fields.js';
 import { byName, listOf, required } from './helpers.js';
 import { Count, SafeInt, SCALAR_OF, Timestamp } from './scalars.js';
 import { PageInfoType, PlanType } from './shared-types.js';
+
+/** Reads once for each line, or aliases would each make a long list before the budget could refuse any. */
+function shared<Part>(
+  read: (line: Line) => Eventually<Part>,
+  admit: (part: Part, budget: ResponseBudget, info: GraphQLResolveInfo) => unknown,
+): GraphQLFieldResolver<Line, Context> {
+  const parts = new WeakMap<Line, Eventually<Part>>();
+  return (line, _args, { visit: { budget } }, info) => {
+    const part = parts.get(line) ?? read(line);
+    parts.set(line, part);
+    return part instanceof Promise ? part.then((ready) => admit(ready, budget, info)) : admit(part, budget, info);
+  };
+}
 
 function lineFields(dataset: Dataset): Fields<Line> {
   const figures = figureFields(dataset);
@@ -34,12 +51,18 @@ function lineFields(dataset: Dataset): Fields<Line> {
     count: {
       type: required(Count),
       description: "Each bucket's events, as a list, if both bounds or `granularity` are given. Otherwise the total.",
-      resolve: (line) => line.count(),
+      resolve: shared(
+        (line) => line.count(),
+        (count, budget) => budget.admitCount(count),
+      ),
     },
     buckets: {
       type: required(listOf(bucket)),
       description: 'Every bucket of the range, empty ones too.',
-      resolve: (line) => line.buckets(),
+      resolve: shared(
+        (line) => line.buckets(),
+        (buckets, budget, info) => budget.admitList(buckets, info),
+      ),
     },
     ...figures,
   };
@@ -85,11 +108,15 @@ function groupsType({ name, dimensions }: Dataset, line: Fields<Line>): GraphQLO
       ...line,
     },
   });
-  return new GraphQLObjectType<GroupPage>({
+  return new GraphQLObjectType<GroupPage, Context>({
     name: `${name}Groups`,
     description: 'One page of groups.',
     fields: {
-      nodes: { type: required(listOf(group)), description: "The page's groups, in order." },
+      nodes: {
+        type: required(listOf(group)),
+        description: "The page's groups, in order.",
+        resolve: ({ nodes }, _args, { visit }, info) => visit.budget.admitList(nodes, info),
+      },
       otherTotal: { type: required(SafeInt), description: "The matching events outside this page's groups." },
       pageInfo: { type: required(PageInfoType), description: 'How to get the next page.', resolve: (page) => page },
     },

@@ -2,10 +2,11 @@
 import { type GraphQLFieldConfigMap, GraphQLFloat, GraphQLObjectType, type GraphQLScalarType } from 'graphql';
 import type { Dataset, Measure } from '../../model/dataset.js';
 import type { Figures } from '../../query/figures.js';
+import type { Context } from '../context.js';
 import { byName, required } from './helpers.js';
 import { Long, SafeInt, SCALAR_OF } from './scalars.js';
 
-export type Fields<Source> = GraphQLFieldConfigMap<Source, unknown>;
+export type Fields<Source> = GraphQLFieldConfigMap<Source, Context>;
 
 interface Extremes {
   readonly figures: Figures;

@@ -58,7 +58,10 @@ export function readFields(
     getCount: {
       ...counting,
       description: `Counts events of ${dataset.name}, exactly. All fields of one request see one version of the data.`,
-      resolve: (_root, args, { visit }) => new Answer(visit.session, readSelection(dataset, args)),
+      resolve: (_root, args, { visit }) => {
+        visit.budget.admitFilter(args.where);
+        return new Answer(visit.session, readSelection(dataset, args));
+      },
     },
     watchCount: {
       ...counting,

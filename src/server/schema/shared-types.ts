@@ -7,6 +7,7 @@ import type { GroupPage } from '../../query/groups.js';
 import type { Plan } from '../../query/inquiry.js';
 import { CURSOR_LIFE_MS } from '../../query/pinned-pages.js';
 import type { DatasetSummary, SegmentSummary } from '../../query/summary.js';
+import type { Context } from '../context.js';
 import { enumOf, listOf, required } from './helpers.js';
 import { ID, SafeInt, Timestamp } from './scalars.js';
 
@@ -80,7 +81,7 @@ const version = {
   description: 'The version of the data. It is opaque, and changes with every write.',
 };
 
-export const DatasetType = new GraphQLObjectType<DatasetSummary>({
+export const DatasetType = new GraphQLObjectType<DatasetSummary, Context>({
   name: 'Dataset',
   description: 'What a dataset holds.',
   fields: {
@@ -96,6 +97,7 @@ export const DatasetType = new GraphQLObjectType<DatasetSummary>({
     segments: {
       type: required(listOf(SegmentType)),
       description: 'Its segments. The latest mutations are counted, but in none yet.',
+      resolve: (summary, _args, { visit }, info) => visit.budget.admitList(summary.segments(), info),
     },
   },
 });

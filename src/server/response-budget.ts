@@ -1,0 +1,83 @@
+import { setImmediate } from 'node:timers/promises';
+import { type GraphQLResolveInfo, Kind, type SelectionSetNode } from 'graphql';
+import { figure, limitExceeded } from '../model/errors.js';
+
+const FIELDS_MAX = 1_000_000;
+/** The numbers of a `count` list are only copied, so they cost far less than fields. */
+const COUNTS_MAX = 5_000_000;
+const FILTER_TERMS_MAX = 250_000;
+/** About 10 ms of GraphQL's work. */
+const FIELDS_PER_TURN = 5000;
+
+function fieldsIn(set: SelectionSetNode | undefined, fragments: GraphQLResolveInfo['fragments']): number {
+  let fields = 0;
+  for (const node of set?.selections ?? []) {
+    const { selectionSet } = node.kind === Kind.FRAGMENT_SPREAD ? fragments[node.name.value] : node;
+    fields += Number(node.kind === Kind.FIELD) + fieldsIn(selectionSet, fragments);
+  }
+  return fields;
+}
+
+function termsIn(input: unknown): number {
+  if (typeof input !== 'object' || input === null) return 1;
+  return Object.values(input).reduce((sum: number, inner) => sum + termsIn(inner), 1);
+}
+
+function tooManyFields(): Error {
+  return limitExceeded(
+    `The response would hold more than ${figure(FIELDS_MAX)} fields. ` +
+      'Select fewer, use a coarser granularity or a smaller first, or ask for count in place of buckets.',
+  );
+}
+
+/** What one response may cost, over all of its aliases. It also spreads the building of a large one over turns. */
+export class ResponseBudget {
+  #fields = 0;
+  #counts = 0;
+  #filterTerms = 0;
+  #fieldsInTurn = 0;
+  #turn: Promise<void> | undefined;
+
+  /** One variable may be the filter of any number of aliases, and is read anew for each. */
+  admitFilter(where: unknown): void {
+    if (this.#filterTerms <= FILTER_TERMS_MAX) this.#filterTerms += termsIn(where);
+    if (this.#filterTerms <= FILTER_TERMS_MAX) return;
+    throw limitExceeded(
+      `The request's filters have more than ${figure(FILTER_TERMS_MAX)} parts and values in all. Use ranges, or several requests.`,
+    );
+  }
+
+  admitCount(count: number | number[]): number | number[] {
+    if (typeof count !== 'number') this.#counts += count.length;
+    if (this.#counts <= COUNTS_MAX) return count;
+    throw limitExceeded(
+      `The response would hold more than ${figure(COUNTS_MAX)} counts. Select count once, or use several requests.`,
+    );
+  }
+
+  /** The items of the list that `info` is about, each held back until its turn. */
+  admitList<Item>(items: readonly Item[], info: GraphQLResolveInfo): readonly (Item | Promise<Item>)[] {
+    const fields = info.fieldNodes.reduce((sum, node) => sum + fieldsIn(node.selectionSet, info.fragments), 0);
+    this.#fields += fields * items.length;
+    if (this.#fields > FIELDS_MAX) throw tooManyFields();
+    let hasFailed = false;
+    const release = (item: Item): Item | Promise<Item> => {
+      if (this.#fields <= FIELDS_MAX) return item;
+      // One failure ends the whole list. Each further one would only cost an error's making.
+      if (hasFailed) return new Promise(() => undefined);
+      hasFailed = true;
+      throw tooManyFields();
+    };
+    // The first item starts the scans that all of them share, which `plan` must see at once.
+    return items.map((item, index) => (index > 0 && this.#turnFor(fields)?.then(() => release(item))) || item);
+  }
+
+  #turnFor(fields: number): Promise<void> | undefined {
+    this.#fieldsInTurn += fields;
+    if (this.#fieldsInTurn > FIELDS_PER_TURN) {
+      this.#fieldsInTurn = fields;
+      this.#turn = this.#turn?.then(() => setImmediate()) ?? setImmediate();
+    }
+    return this.#turn;
+  }
+}
