@@ -15,6 +15,7 @@ const WORKER_FILE = new URL('../../dist/ingest/worker.js', import.meta.url).href
 export class WorkerPool {
   readonly size: number;
   readonly threads: Piscina<Assignment, Outcome>;
+  readonly #attempts = new Set<AbortController>();
 
   constructor(size: number) {
     this.size = size;
@@ -29,6 +30,7 @@ export class WorkerPool {
     });
     // A thread that dies while idle is replaced on demand. One that dies at work rejects its task.
     this.threads.on('error', () => undefined);
+    this.threads.on('workerDestroy', () => setImmediate(() => this.#restartIfStranded()));
   }
 
   async run(assignment: Assignment): Promise<unknown> {
@@ -47,9 +49,18 @@ export class WorkerPool {
     return this.threads.destroy();
   }
 
+  /** Piscina starts a thread only for a new task, so if the last one dies while starting, queued tasks wait for ever. */
+  #restartIfStranded(): void {
+    if (this.threads.threads.length === 0) for (const attempt of [...this.#attempts]) attempt.abort();
+  }
+
   async #attempt(assignment: Assignment, attempt: number): Promise<Outcome> {
+    const stranded = new AbortController();
+    this.#attempts.add(stranded);
     try {
-      return await this.threads.run(assignment);
+      return await this.threads
+        .run(assignment, { signal: stranded.signal })
+        .finally(() => this.#attempts.delete(stranded));
     } catch (cause) {
       if (attempt < ATTEMPTS_MAX) return this.#attempt(assignment, attempt + 1);
       throw new TallyError(
