@@ -103,7 +103,10 @@ export async function upload(url: string, dataset: string | undefined, load: Loa
   const response = await send(url, UPLOAD_PATH, UPLOAD_TYPE, body, load.signal);
   const { socket } = response;
   try {
-    for await (const line of createInterface({ input: await expectSuccess(url, response) })) {
+    const lines = createInterface({ input: await expectSuccess(url, response) });
+    // Hanging up after the last line aborts the response, when the loop no longer listens for errors.
+    lines.on('error', () => undefined);
+    for await (const line of lines) {
       const { notice, progress, rejected, result, error }: UploadReport = JSON.parse(line);
       if (notice) load.onNotice?.(notice);
       if (progress) load.onProgress?.(progress);
