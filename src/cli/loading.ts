@@ -133,10 +133,9 @@ export async function loadWithProgress(
     if (result.skipped.length === 0) await rejects?.write([]);
     return result;
   } catch (error) {
+    bar.stop();
     if (published > 0)
-      bar.tell(
-        `${figure(published)} events were published before the load stopped. Run it again to resume after them.`,
-      );
+      tell(`${figure(published)} events were published before the load stopped. Run it again to resume after them.`);
     throw error;
   } finally {
     bar.stop();
