@@ -3,7 +3,7 @@ import { generatedTypeNames, rootFieldNames } from '../model/api-names.js';
 import type { Dataset } from '../model/dataset.js';
 import { defaultDataset, parseDefinition } from '../model/definition.js';
 import { forbiddenChanges } from '../model/definition-changes.js';
-import { badInput } from '../model/errors.js';
+import { badInput, corrupted } from '../model/errors.js';
 import { encodeKey } from '../model/key-codec.js';
 import type { Store } from '../store/store.js';
 import { KEYS } from './keys.js';
@@ -60,6 +60,7 @@ export async function settleDefinitions(store: Store, source: DefinitionSource):
   const [bytes] = await store.getMany([key]);
   const stored = bytes && decodeRecord<StoredDefinitions>(bytes, 'the record of definitions');
   const { root } = await readRoot(store);
+  if (!stored && root.version > 0) throw corrupted('its definitions are missing');
   const isNew = !stored || (stored.isAssumed && root.version === 0);
   const held = isNew ? [] : parseDefinition(stored.sdls.join('\n'), 'The stored definition');
   const given = source.given ?? (isNew ? [(await source.infer?.()) ?? defaultDataset()] : []);

@@ -5,7 +5,7 @@ import { concatRows } from '../model/row-operations.js';
 import { countEvents, extentOf, type Layout, narrowLayout, type Rows } from '../model/rows.js';
 import { Block, decodeBlock, encodeBlock } from '../segment/block.js';
 import { ByteReader, ByteWriter } from '../segment/bytes.js';
-import { indexRows } from '../segment/roll-up.js';
+import { indexRows } from '../segment/row-sorter.js';
 
 /** Merging stops here, since a query sorts a new batch on the main thread. */
 const BATCH_ROWS_MAX = 16_384;

@@ -2,7 +2,8 @@
 import { rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import { type Engine, scratchRootOf } from '../engine/engine.js';
+import { scratchRootOf } from '../engine/data-folder.js';
+import type { Engine } from '../engine/engine.js';
 import { RejectsFile } from '../engine/rejects-file.js';
 import type { LoadOptions, LoadRequest, LoadResult } from '../ingest/load/request.js';
 import type { Dataset, PartitionMethod } from '../model/dataset.js';

@@ -1,7 +1,6 @@
-import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
-import { Engine, type EngineOptions, scratchRootOf } from '../engine/engine.js';
+import { hasStore } from '../engine/data-folder.js';
+import { Engine, type EngineOptions } from '../engine/engine.js';
 import type { Dataset } from '../model/dataset.js';
 import { parseDefinition } from '../model/definition.js';
 import { badInput } from '../model/errors.js';
@@ -13,10 +12,6 @@ export async function readDefinitions(path: string): Promise<Dataset[]> {
     throw badInput(`Cannot read the definition ${path} (${code}). Check the path given to --schema.`);
   });
   return parseDefinition(new TextDecoder().decode(bytes), path);
-}
-
-export function hasStore(dataDir: string): boolean {
-  return existsSync(join(dataDir, 'rocksdb'));
 }
 
 export interface OpenOptions extends Omit<EngineOptions, 'dataDir' | 'definitions'> {
@@ -34,10 +29,6 @@ export async function withStore<Result>(
   const given = flags.schema === undefined ? undefined : await readDefinitions(flags.schema);
   if (mustExist && !given && !hasStore(flags.data)) {
     throw badInput(`There is no store in ${flags.data}. Name its folder with --data, or make one with tallyql load.`);
-  }
-  // Opening a store empties its scratch folder, which here would be somebody's own.
-  if (!hasStore(flags.data) && existsSync(scratchRootOf(flags.data))) {
-    throw badInput(`${flags.data} is no store, and its "scratch" would be overwritten. Name a new folder with --data.`);
   }
   const engine = await Engine.open({
     dataDir: flags.data,

@@ -1,6 +1,5 @@
 import { setMaxListeners } from 'node:events';
 import { rm } from 'node:fs/promises';
-import { join } from 'node:path';
 import { BlockCache } from '../catalog/block-cache.js';
 import { Catalog } from '../catalog/catalog.js';
 import { type DefinitionSource, settleDefinitions } from '../catalog/definitions.js';
@@ -19,7 +18,7 @@ import { Pacer } from '../query/reading.js';
 import { countScope } from '../query/scope-count.js';
 import { type QueryServices, Session } from '../query/session.js';
 import { RocksDbStore } from '../store/rocksdb-store.js';
-import type { Store } from '../store/store.js';
+import { checkDataFolder, databaseDirOf, scratchRootOf } from './data-folder.js';
 import { DEFAULT_SETTINGS, type Settings } from './settings.js';
 
 export interface EngineOptions extends Partial<Settings> {
@@ -27,12 +26,6 @@ export interface EngineOptions extends Partial<Settings> {
   readonly definitions?: DefinitionSource;
   /** Takes the failures of background work. */
   readonly onFailure?: (error: unknown) => void;
-  /** By default, RocksDB under `dataDir`. The engine closes it. */
-  readonly store?: Store;
-}
-
-export function scratchRootOf(dataDir: string): string {
-  return join(dataDir, 'scratch');
 }
 
 /** An open store, with its read path and its write path. */
@@ -54,14 +47,14 @@ export class Engine {
     dataDir,
     definitions = {},
     onFailure = console.error,
-    store: givenStore,
     ...given
   }: EngineOptions): Promise<Engine> {
     const settings = {
       ...DEFAULT_SETTINGS,
       ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
     };
-    const store = givenStore ?? (await RocksDbStore.open(join(dataDir, 'rocksdb')));
+    checkDataFolder(dataDir);
+    const store = await RocksDbStore.open(databaseDirOf(dataDir));
     try {
       await checkFormat(store);
       // The store's lock is ours now, so any scratch is that of a process that died.

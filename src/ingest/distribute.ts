@@ -2,7 +2,7 @@ import { figure, limitExceeded } from '../model/errors.js';
 import { encodeKey } from '../model/key-codec.js';
 import { SKETCH_K_MAX } from '../model/partition-options.js';
 import type { Layout } from '../model/rows.js';
-import { compareTuples } from '../model/values.js';
+import { compareTuples, type Tuple } from '../model/values.js';
 import { comfortableRows } from '../partition/arrangement.js';
 import type { Sizing } from '../partition/boundaries.js';
 import type { PartitionKey } from '../partition/partition-key.js';
@@ -14,6 +14,8 @@ export const PARTITIONS_MAX = 50_000;
 /** A sketch errs by a share of all rows. This many items for each partition keep that to a few percent of one. */
 const SKETCH_K_PER_PARTITION = 128;
 const SKETCH_K_LEAST = 1024;
+/** Sampling errs by about one in the square root of this, for each partition. */
+const SAMPLES_PER_PARTITION = 8192;
 
 export interface Distribution {
   readonly layout: Layout;
@@ -21,7 +23,7 @@ export interface Distribution {
   /** Without it, rows are cut only by chunk. */
   readonly sizing?: Sizing;
   readonly sketchK?: number;
-  readonly onRowsDone?: (phase: 'sketching' | 'shuffling', rows: number) => void;
+  readonly onProgress?: (phase: 'sketching' | 'shuffling', share: number) => void;
 }
 
 function checkPartitionCount(partitions: number): void {
@@ -37,31 +39,43 @@ export async function distribute(
   spills: readonly Spill[],
   distribution: Distribution,
 ): Promise<Partition[]> {
-  const { layout, key, sizing, onRowsDone } = distribution;
+  const { layout, key, sizing, onProgress } = distribution;
   const expected = Math.ceil(countRows(spills) / (sizing?.targetRows ?? Infinity));
   checkPartitionCount(expected);
   const k = distribution.sketchK ?? Math.min(Math.max(SKETCH_K_PER_PARTITION * expected, SKETCH_K_LEAST), SKETCH_K_MAX);
 
-  const groups = groupSpills(spills, comfortableRows(layout) / 2);
-  const sketches = await workshop.map(groups, async (group, seed) => {
-    const sketched = await workshop.run('sketch', { spills: group, layout, key, k, seed });
-    await workshop.discard(group);
-    onRowsDone?.('sketching', countRows(group));
-    return sketched;
-  });
-
-  const sketchPaths = sketches.map(({ sketchPath }) => sketchPath);
-  const boundaries = sizing ? await workshop.run('cut', { sketchPaths, key, sizing, k }) : [];
-  await workshop.discard(sketchPaths.map((path) => ({ path })));
+  let groups = groupSpills(spills, comfortableRows(layout) / 2);
+  let boundaries: Tuple[] = [];
+  if (sizing) {
+    const sampleLevel = Math.max(0, Math.floor(Math.log2(sizing.targetRows / SAMPLES_PER_PARTITION)));
+    const sketches = await workshop.map(groups, async (group, seed) => {
+      const { sketchPath, rolledUp } = await workshop.run('sketch', {
+        spills: group,
+        layout,
+        key,
+        k,
+        sampleLevel,
+        seed,
+      });
+      if (rolledUp) await workshop.discard(group);
+      onProgress?.('sketching', 1 / groups.length);
+      return { path: sketchPath, spills: rolledUp ? [rolledUp] : group };
+    });
+    boundaries = await workshop.run('cut', { sketchPaths: sketches.map(({ path }) => path), key, sizing, k });
+    await workshop.discard(sketches);
+    groups = sketches.map((sketched) => sketched.spills);
+  }
 
   const partitions = new Map<string, Partition & { spills: Spill[] }>();
-  await workshop.map(sketches, async ({ sorted }, index) => {
-    for (const { lower, upper, spill } of await workshop.run('shuffle', {
-      sorted,
+  await workshop.map(groups, async (group) => {
+    const partials = await workshop.run('shuffle', {
+      spills: group,
+      layout,
       key,
       boundaries,
       bounds: sizing?.bounds ?? [],
-    })) {
+    });
+    for (const { lower, upper, spill } of partials) {
       const name = encodeKey(lower).toString('latin1');
       const chunk = lower[0] as number;
       const partition = partitions.get(name) ?? {
@@ -73,8 +87,8 @@ export async function distribute(
       partition.spills.push(spill);
       checkPartitionCount(partitions.set(name, partition).size);
     }
-    await workshop.discard([sorted]);
-    onRowsDone?.('shuffling', countRows(groups[index]));
+    await workshop.discard(group);
+    onProgress?.('shuffling', 1 / groups.length);
   });
   return [...partitions.values()].sort((a, b) => a.chunk - b.chunk || compareTuples(a.lower, b.lower));
 }

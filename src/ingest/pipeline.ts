@@ -71,7 +71,7 @@ export async function buildRuns(
       key,
       sizing: by === 'DYNAMIC' ? undefined : sizing,
       sketchK: declared.sketchK,
-      onRowsDone: (phase, done) => observer.onProgress?.(phase, done / rows),
+      onProgress: (phase, share) => observer.onProgress?.(phase, share / groups.length),
     }),
   );
 

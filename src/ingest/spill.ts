@@ -2,10 +2,11 @@
 import { randomUUID } from 'node:crypto';
 import { closeSync, openSync, readSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { allocateBytes } from '../model/arena.js';
 import { TallyError } from '../model/errors.js';
 import { concatRows } from '../model/row-operations.js';
 import type { Layout, Rows } from '../model/rows.js';
-import { decodeBlock, writeBlock } from '../segment/block.js';
+import { Block, writeBlock } from '../segment/block.js';
 import { ByteWriter } from '../segment/bytes.js';
 
 /** One block in a scratch file. */
@@ -33,7 +34,10 @@ export function writeScratchFile(scratchDir: string, bytes: Uint8Array): string 
 
 /** Writes all the batches to one file. */
 export function writeSpills(scratchDir: string, batches: readonly Rows[], layout: Layout): Spill[] {
-  const writer = new ByteWriter(1024 + 8 * batches.reduce((rows, { length }) => rows + length, 0));
+  const rowBytes = 4 + 2 * layout.dimensions.length + 4 * layout.measures.length;
+  const writer = new ByteWriter(
+    allocateBytes(batches.reduce((bytes, { length }) => bytes + 256 + rowBytes * length, 0)),
+  );
   const places = batches.map((rows) => {
     const offset = writer.length;
     writeBlock(writer, rows, layout);
@@ -43,14 +47,18 @@ export function writeSpills(scratchDir: string, batches: readonly Rows[], layout
   return places.map((place) => ({ path, ...place }));
 }
 
-export function readSpill({ path, offset, bytes, layout }: Spill): Rows {
-  const block = Buffer.allocUnsafe(bytes);
+export function openSpill({ path, offset, bytes, layout }: Spill): Block {
+  const block = allocateBytes(bytes);
   const file = openSync(path, 'r');
   try {
-    return decodeBlock(block.subarray(0, readSync(file, block, 0, bytes, offset)), layout, 'a scratch file');
+    return new Block(block.subarray(0, readSync(file, block, 0, bytes, offset)), layout, 'a scratch file');
   } finally {
     closeSync(file);
   }
+}
+
+export function readSpill(spill: Spill): Rows {
+  return openSpill(spill).decode(spill.layout);
 }
 
 export function readSpills(spills: readonly Spill[], layout: Layout): Rows {

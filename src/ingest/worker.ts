@@ -1,11 +1,15 @@
 // The entry point of worker threads. Each task is a repeatable function from plain data to plain data and new
 // scratch files, so one whose worker died is simply run again.
+import { inArena } from '../model/arena.js';
 import { type ErrorCode, TallyError } from '../model/errors.js';
 import { divide, parse, select, unpack } from './tasks/gather.js';
 import { merge, span } from './tasks/merge.js';
 import { cut, shuffle, sketch } from './tasks/route.js';
 
-const TASKS = { parse, unpack, divide, select, sketch, cut, shuffle, merge, span };
+/** Running it starts a thread, which then loads its code while the main thread prepares the first real task. */
+const wake = (_input: undefined): void => undefined;
+
+const TASKS = { wake, parse, unpack, divide, select, sketch, cut, shuffle, merge, span };
 
 export type TaskName = keyof typeof TASKS;
 export type TaskInput<Name extends TaskName> = Parameters<(typeof TASKS)[Name]>[0];
@@ -22,7 +26,7 @@ export type Outcome = { readonly output: unknown } | { readonly error: Error; re
 
 export default async function work({ name, input, scratchDir }: Assignment): Promise<Outcome> {
   try {
-    return { output: await TASKS[name](input as never, scratchDir) };
+    return { output: await inArena<unknown>(() => TASKS[name](input as never, scratchDir)) };
   } catch (error) {
     return { error: error as Error, code: error instanceof TallyError ? error.code : undefined };
   }

@@ -54,6 +54,9 @@ export class Workshop {
     for (const signal of signals) signal.throwIfAborted();
     for (const signal of signals) signal.addEventListener('abort', abort);
     try {
+      for (let thread = 0; thread < Math.min(workshop.concurrency, services.pool.size); thread++) {
+        workshop.run('wake', undefined).catch(() => undefined);
+      }
       await mkdir(workshop.scratchDir, { recursive: true });
       return await work(workshop);
     } finally {

@@ -1,4 +1,4 @@
-import { assume, conditionsOf, type Filter } from './filter.js';
+import { assume, type Condition, conditionsOf, type Filter } from './filter.js';
 import type { DimensionSpec } from './rows.js';
 import { compareValues, successor, type Value } from './values.js';
 
@@ -10,6 +10,26 @@ export interface Branch {
   /** Whether the range holds a single value. */
   readonly isPoint: boolean;
   readonly next: Decision;
+}
+
+/**
+ * What is left of `filter` at each of `edges`, given its `conditions` on their dimension. A long list has many edges
+ * at which the same conditions hold, and those share one result.
+ */
+function restsAt(edges: readonly Value[], filter: Filter, conditions: readonly Condition[]): Filter[] {
+  if (conditions.length === 0) return [filter];
+  const changingAt = new Map(edges.map((edge): [Value, number[]] => [edge, []]));
+  for (const [number, { values }] of conditions.entries())
+    for (const edge of values) changingAt.get(edge)?.push(number);
+  const holding = new Set<number>();
+  const restWhile = new Map<string, Filter>();
+  return edges.map((edge) => {
+    for (const number of changingAt.get(edge) ?? []) if (!holding.delete(number)) holding.add(number);
+    const held = [...holding].sort().join();
+    const rest = restWhile.get(held) ?? assume(filter, conditions[0].dimension, edge);
+    restWhile.set(held, rest);
+    return rest;
+  });
 }
 
 /**
@@ -41,7 +61,7 @@ export class Decision {
     const { name, type } = this.#order[this.#level];
     const conditions = conditionsOf(this.#filter).filter(({ dimension }) => dimension === name);
     const edges = [...new Set([null, ...conditions.flatMap(({ values }) => values)])].sort(compareValues);
-    const rests = edges.map((edge) => assume(this.#filter, name, edge));
+    const rests = restsAt(edges, this.#filter, conditions);
     const decisions = new Map<Filter, Decision>();
     const branches: Branch[] = [];
     for (let start = 0, end = 1; start < edges.length; start = end++) {

@@ -61,8 +61,17 @@ export function negate(filter: Filter): Filter {
 export function assume(filter: Filter, dimension: string, value: Value): Filter {
   if (typeof filter === 'boolean') return filter;
   if (filter.kind === 'in') return filter.dimension === dimension ? contains(filter.values, value) : filter;
-  const parts = filter.parts.map((part) => assume(part, dimension, value));
-  return parts.every((part, index) => part === filter.parts[index]) ? filter : join(filter.kind, parts);
+  const decisive = filter.kind === 'or';
+  const parts: Filter[] = [];
+  let isUntouched = true;
+  for (const part of filter.parts) {
+    const rest = assume(part, dimension, value);
+    if (rest === decisive) return decisive;
+    if (rest !== !decisive) parts.push(rest);
+    isUntouched &&= rest === part;
+  }
+  if (isUntouched) return filter;
+  return parts.length > 1 ? join(filter.kind, parts) : (parts[0] ?? !decisive);
 }
 
 export function conditionsOf(filter: Filter): Condition[] {

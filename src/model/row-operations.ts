@@ -1,7 +1,9 @@
 // Picks rows out of a batch, and joins batches.
+import { allocate } from './arena.js';
 import { DictionaryBuilder } from './dictionary.js';
 import {
   type Amounts,
+  countEvents,
   type DimensionColumn,
   dimensionOf,
   type Layout,
@@ -13,13 +15,13 @@ import {
 } from './rows.js';
 
 export function gather(numbers: Float64Array, positions: Uint32Array): Float64Array {
-  const gathered = new Float64Array(positions.length);
+  const gathered = allocate(Float64Array, positions.length);
   for (let index = 0; index < positions.length; index++) gathered[index] = numbers[positions[index]];
   return gathered;
 }
 
 /** Applies `change` to a measure's arrays. Those that are one array, as they are for single events, stay one. */
-function mapMeasure(column: MeasureColumn, change: (amounts: Amounts) => Amounts): MeasureColumn {
+export function mapMeasure(column: MeasureColumn, change: (amounts: Amounts) => Amounts): MeasureColumn {
   const sums = change(column.sums);
   return {
     present: change(column.present) as Float64Array,
@@ -30,7 +32,7 @@ function mapMeasure(column: MeasureColumn, change: (amounts: Amounts) => Amounts
   };
 }
 
-export function gatherMeasure(column: MeasureColumn, positions: Uint32Array): MeasureColumn {
+function gatherMeasure(column: MeasureColumn, positions: Uint32Array): MeasureColumn {
   return mapMeasure(column, (amounts) =>
     Array.isArray(amounts) ? Array.from(positions, (row) => amounts[row]) : gather(amounts, positions),
   );
@@ -54,6 +56,52 @@ export function takeRows(rows: Rows, positions: Uint32Array): Rows {
     dimensions: mapColumns(rows.dimensions, (column) => ({ ...column, ordinals: gather(column.ordinals, positions) })),
     measures: mapColumns(rows.measures, (column) => gatherMeasure(column, positions)),
   };
+}
+
+function scatter(amounts: Amounts, places: Uint32Array): Amounts {
+  if (Array.isArray(amounts)) {
+    const moved = amounts.slice();
+    for (let row = 0; row < places.length; row++) moved[places[row]] = amounts[row];
+    return moved;
+  }
+  const moved = allocate(Float64Array, places.length);
+  for (let row = 0; row < places.length; row++) moved[places[row]] = amounts[row];
+  return moved;
+}
+
+// Each long loop below has a function to itself. The engine compiles such a loop while it runs, and would throw that
+// work away on reaching code after it that has not run yet.
+
+function countTargets(targets: Uint32Array, counts: Uint32Array): void {
+  for (let row = 0; row < targets.length; row++) counts[targets[row]]++;
+}
+
+function assignPlaces(targets: Uint32Array, next: Uint32Array): Uint32Array {
+  const places = allocate(Uint32Array, targets.length);
+  for (let row = 0; row < targets.length; row++) places[row] = next[targets[row]]++;
+  return places;
+}
+
+/** The rows of each target that has any. Row `r` goes to `targets[r]`, which is less than `targetCount`. */
+export function groupRows(rows: Rows, targets: Uint32Array, targetCount: number): Map<number, Rows> {
+  const starts = new Uint32Array(targetCount + 1);
+  countTargets(targets, starts.subarray(1));
+  for (let target = 0; target < targetCount; target++) starts[target + 1] += starts[target];
+  const places = assignPlaces(targets, starts.slice());
+  // Writing to a few places in turn is far cheaper than reading from everywhere.
+  const move = (numbers: Float64Array): Float64Array => scatter(numbers, places) as Float64Array;
+  const grouped: Rows = {
+    length: rows.length,
+    ticks: move(rows.ticks),
+    counts: countEvents(rows) === rows.length ? rows.counts : move(rows.counts),
+    dimensions: mapColumns(rows.dimensions, (column) => ({ ...column, ordinals: move(column.ordinals) })),
+    measures: mapColumns(rows.measures, (column) => mapMeasure(column, (amounts) => scatter(amounts, places))),
+  };
+  const groups = new Map<number, Rows>();
+  for (let target = 0; target < targetCount; target++) {
+    if (starts[target] < starts[target + 1]) groups.set(target, sliceRows(grouped, starts[target], starts[target + 1]));
+  }
+  return groups;
 }
 
 export function filterRows(rows: Rows, keeps: (row: number) => boolean): Rows {
@@ -82,7 +130,10 @@ export function sliceRows(rows: Rows, start: number, end: number): Rows {
 }
 
 function concatNumbers(parts: readonly Float64Array[]): Float64Array {
-  const joined = new Float64Array(parts.reduce((length, part) => length + part.length, 0));
+  const joined = allocate(
+    Float64Array,
+    parts.reduce((length, part) => length + part.length, 0),
+  );
   let offset = 0;
   for (const part of parts) {
     joined.set(part, offset);
@@ -97,6 +148,8 @@ function concatAmounts(parts: readonly Amounts[]): Amounts {
 
 function concatDictionaryColumns(parts: readonly DimensionColumn[]): DimensionColumn {
   const codes = concatNumbers(parts.map(({ ordinals }) => ordinals));
+  const shared = parts[0]?.dictionary;
+  if (shared && parts.every(({ dictionary }) => dictionary === shared)) return { ordinals: codes, dictionary: shared };
   const builder = new DictionaryBuilder();
   let row = 0;
   for (const { ordinals, dictionary = [] } of parts) {

@@ -1,3 +1,4 @@
+import { allocate } from './arena.js';
 import type { Dataset } from './dataset.js';
 import { DictionaryBuilder } from './dictionary.js';
 import type { Exact } from './exact.js';
@@ -57,7 +58,7 @@ export class RowsBuilder {
   #codes: Float64Array[];
 
   constructor(dataset: Dataset, expectedRows = 1024) {
-    const column = (): Float64Array => new Float64Array(Math.max(expectedRows, 1));
+    const column = (): Float64Array => allocate(Float64Array, Math.max(expectedRows, 1));
     this.#dataset = dataset;
     this.#tickMs = UNIT_MS[dataset.granularity];
     this.#ticks = column();

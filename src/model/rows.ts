@@ -104,13 +104,16 @@ export function countEvents(rows: Rows): number {
 }
 
 /** The least and greatest number, leaving out the ordinal of null. Infinite if there is none. */
-export function extentOf(numbers: Float64Array, start = 0, end = numbers.length): { min: number; max: number } {
+export function extentOf(numbers: Float64Array): { min: number; max: number; hasNull: boolean } {
   let min = Infinity;
   let max = -Infinity;
-  for (let index = start; index < end; index++) {
+  let hasNull = false;
+  for (let index = 0; index < numbers.length; index++) {
     const number = numbers[index];
-    if (number < min && number !== NULL_ORDINAL) min = number;
     if (number > max) max = number;
+    if (number >= min) continue;
+    if (number === NULL_ORDINAL) hasNull = true;
+    else min = number;
   }
-  return { min, max };
+  return { min, max, hasNull };
 }

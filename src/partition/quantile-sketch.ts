@@ -32,14 +32,14 @@ export class QuantileSketch<Item> {
 
   /**
    * Adds `count` items that are already in order. Halving them h times would keep every 2^h-th from a random start,
-   * so only those are ever made.
+   * so only those are ever made. Items that were sampled, one in 2^h, enter at `firstLevel` h.
    */
-  addSorted(count: number, itemAt: (index: number) => Item): void {
+  addSorted(count: number, itemAt: (index: number) => Item, firstLevel = 0): void {
     let start = 0;
     for (let level = Math.max(0, Math.ceil(Math.log2(count / this.#k))); level >= 0; level--) {
       const stride = 2 ** level;
       const offset = this.#random() % stride;
-      for (; start + stride <= count; start += stride) this.#level(level).push(itemAt(start + offset));
+      for (; start + stride <= count; start += stride) this.#level(firstLevel + level).push(itemAt(start + offset));
     }
     this.#compress();
   }

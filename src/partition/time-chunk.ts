@@ -1,3 +1,4 @@
+import { allocate } from '../model/arena.js';
 import { monthOf, monthStartMs, type TimeChunk, UNIT_MS } from '../model/time.js';
 
 /** Chunks follow the calendar in UTC, and are numbered from the one that begins 1970. */
@@ -15,8 +16,8 @@ export function chunkStartMs(chunk: number, timeChunk: Exclude<TimeChunk, 'ALL'>
 const MEMO_SLOTS = 4096;
 
 export function chunkColumn(ticks: Float64Array, tickMs: number, timeChunk: TimeChunk): Float64Array {
-  const chunks = new Float64Array(ticks.length);
-  if (timeChunk === 'ALL') return chunks;
+  const chunks = allocate(Float64Array, ticks.length);
+  if (timeChunk === 'ALL') return chunks.fill(0);
   // Finding a month is slow, and many rows share a day.
   const unitMs = timeChunk === 'HOUR' ? UNIT_MS.HOUR : UNIT_MS.DAY;
   const memoUnits = new Float64Array(MEMO_SLOTS).fill(Number.NaN);

@@ -6,7 +6,7 @@ import { type Scope, scopeTest } from '../model/filter-rows.js';
 import { filterRows } from '../model/row-operations.js';
 import { namesOf, type Rows } from '../model/rows.js';
 import { decodeBlock } from '../segment/block.js';
-import { indexRows } from '../segment/roll-up.js';
+import { indexRows } from '../segment/row-sorter.js';
 import { Planner } from './planner.js';
 import type { Session } from './session.js';
 

@@ -24,7 +24,7 @@ export function writeBlock(writer: ByteWriter, rows: Rows, layout: Layout): void
 }
 
 export function encodeBlock(rows: Rows, layout: Layout): Buffer<ArrayBuffer> {
-  const writer = new ByteWriter(256 + 8 * rows.length);
+  const writer = new ByteWriter(Buffer.allocUnsafeSlow(256 + 8 * rows.length));
   writeBlock(writer, rows, layout);
   return writer.finish();
 }
@@ -59,6 +59,17 @@ export class Block {
   /** The events of the rows in [start, end). */
   countIn(start: number, end: number): number {
     return this.#runningCounts.at(end) - this.#runningCounts.at(start);
+  }
+
+  /** The ticks and dimensions of some rows, as single events. */
+  keysAt(layout: Layout, rows: Uint32Array): Rows {
+    return {
+      length: rows.length,
+      ticks: this.ticks.pick(rows),
+      counts: new Float64Array(rows.length).fill(1),
+      dimensions: new Map(layout.dimensions.map(({ name }, index) => [name, this.dimensions[index].decode(rows)])),
+      measures: new Map(),
+    };
   }
 
   decode(layout: Layout): Rows {

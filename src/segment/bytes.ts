@@ -9,10 +9,10 @@ export class ByteWriter {
   #view: DataView;
   length = 0;
 
-  constructor(expectedBytes = 1024) {
-    // Not from Node's shared pool, so that the result can be handed to another thread.
-    this.#bytes = Buffer.allocUnsafeSlow(expectedBytes);
-    this.#view = new DataView(this.#bytes.buffer);
+  /** It writes into `bytes`, and into a buffer of its own once that is full. */
+  constructor(bytes: Buffer<ArrayBuffer> = Buffer.allocUnsafe(1024)) {
+    this.#bytes = bytes;
+    this.#view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   }
 
   /** Makes room for `size` more bytes, and gives a view to write them through. The caller advances `length`. */
@@ -63,7 +63,7 @@ export class ByteWriter {
 }
 
 export function seal(payload: Uint8Array): Buffer {
-  const writer = new ByteWriter(payload.length + CHECKSUM_BYTES);
+  const writer = new ByteWriter(Buffer.allocUnsafe(payload.length + CHECKSUM_BYTES));
   writer.raw(payload);
   writer.seal(0);
   return writer.finish();

@@ -1,11 +1,11 @@
 // A dimension in a block. Null is stored as one less than the least other number, so it sorts first:
 //
-//   Int, Boolean      null's number: f64 | packed values
+//   Int, Boolean      packed values | null's number, or -Infinity if there is no null: f64
 //   Long, String, ID  size: u32 | the block's sorted values, as one key | packed positions in them, -1 for null
 import { decodeKey, encodeKey } from '../model/key-codec.js';
 import { type DimensionColumn, extentOf, NULL_ORDINAL, usesDictionary } from '../model/rows.js';
 import { partitionPoint } from '../model/search.js';
-import { compareValues, type DimensionType, type Value } from '../model/values.js';
+import { compareValues, type DimensionType, INT_MAX, type Value } from '../model/values.js';
 import type { ByteReader, ByteWriter } from './bytes.js';
 import { PackedColumn, workspace, writePacked } from './packed-column.js';
 
@@ -33,13 +33,14 @@ function writeWithDictionary(writer: ByteWriter, { ordinals, dictionary = [] }: 
 }
 
 function writePlain(writer: ByteWriter, { ordinals }: DimensionColumn): void {
-  const { min } = extentOf(ordinals);
-  const nullNumber = min === Infinity ? 0 : min - 1;
+  let nullNumber = NULL_ORDINAL;
+  if (!writePacked(writer, ordinals)) {
+    nullNumber = Math.min(extentOf(ordinals).min, INT_MAX) - 1;
+    const numbers = workspace(ordinals.length);
+    for (let row = 0; row < ordinals.length; row++) numbers[row] = Math.max(ordinals[row], nullNumber);
+    writePacked(writer, numbers);
+  }
   writer.float64(nullNumber);
-  writePacked(
-    writer,
-    ordinals.includes(NULL_ORDINAL) ? ordinals.map((ordinal) => Math.max(ordinal, nullNumber)) : ordinals,
-  );
 }
 
 export function writeDimension(writer: ByteWriter, column: DimensionColumn, type: DimensionType): void {
@@ -58,8 +59,8 @@ export class DimensionReader {
     const encoded = usesDictionary(type) ? reader.sized() : undefined;
     this.#dictionary = encoded && decodeKey(encoded);
     this.dictionaryBytes = (encoded?.length ?? 0) + 32 * (this.#dictionary?.length ?? 0);
-    this.#nullNumber = encoded ? NULL_POSITION : reader.float64();
     this.numbers = new PackedColumn(reader, length);
+    this.#nullNumber = encoded ? NULL_POSITION : reader.float64();
   }
 
   valueAt(row: number): Value {
@@ -78,10 +79,13 @@ export class DimensionReader {
     return this.numbers.lowerBound(target, low, high);
   }
 
-  decode(): DimensionColumn {
-    const ordinals = this.numbers.toArray();
+  /** The given rows, or all. */
+  decode(rows?: Uint32Array): DimensionColumn {
+    const ordinals = rows ? this.numbers.pick(rows) : this.numbers.toArray();
     const nullNumber = this.#nullNumber;
-    for (let row = 0; row < ordinals.length; row++) if (ordinals[row] === nullNumber) ordinals[row] = NULL_ORDINAL;
+    if (nullNumber !== NULL_ORDINAL) {
+      for (let row = 0; row < ordinals.length; row++) if (ordinals[row] === nullNumber) ordinals[row] = NULL_ORDINAL;
+    }
     return { ordinals, dictionary: this.#dictionary };
   }
 }

@@ -4,6 +4,7 @@
 //   column   = bits: u8 | base: f64 | slope: f64 | low 25 bits of each residual | their higher bits, if any
 //
 // Sorted times and running totals lie close to a line. A constant, or a running total of ones, takes no bits at all.
+import { allocate } from '../model/arena.js';
 import { invariant } from '../model/errors.js';
 import type { ByteReader, ByteWriter } from './bytes.js';
 
@@ -13,67 +14,98 @@ const PLANE_END = 2 ** PLANE_BITS;
 /** Integers smaller than this in size always fit. */
 export const PACKED_END = 2 ** (2 * PLANE_BITS - 1);
 
+const SLOPE_PROBES = 8;
+
+interface Line {
+  readonly base: number;
+  readonly slope: number;
+  readonly bits: number;
+}
+
 export function bitsFor(max: number): number {
   return max < 2 ** 32 ? 32 - Math.clz32(max) : 64 - Math.clz32(max / 2 ** 32);
 }
 
-function writePlane(
-  writer: ByteWriter,
-  numbers: Float64Array,
-  base: number,
-  slope: number,
-  scale: number,
-  bits: number,
-): void {
-  const view = writer.reserve(Math.ceil((numbers.length * bits) / 8) + 4);
+/** The low 32 bits of the distances that `fitLine` found. */
+let distances = new Int32Array(0);
+
+/** The lowest line of this slope that no number lies under, and the bits that the distances above it need. */
+function fitLine(numbers: Float64Array, slope: number): Line {
+  if (distances.length < numbers.length) distances = new Int32Array(numbers.length);
+  const found = distances;
+  let min = numbers.length > 0 ? numbers[0] : 0;
+  let max = min;
+  const isFlat = slope === 0;
+  for (let index = 0; index < numbers.length; index++) {
+    const distance = isFlat ? numbers[index] : numbers[index] - Math.floor(slope * index);
+    found[index] = distance;
+    if (distance < min) min = distance;
+    if (distance > max) max = distance;
+  }
+  return { base: min, slope, bits: bitsFor(max - min) };
+}
+
+/** Writes the low `bits` of each distance above `base`. Integers wrap, so their low 32 bits are enough. */
+function writePlane(writer: ByteWriter, length: number, base: number, bits: number): void {
+  const view = writer.reserve(Math.ceil((length * bits) / 8) + 4);
+  const found = distances;
+  const lowBase = base | 0;
   const mask = (1 << bits) - 1;
-  let offset = writer.length;
+  let offset = writer.length | 0;
   let word = 0;
   let used = 0;
-  for (let index = 0; index < numbers.length; index++) {
-    const residual = ((numbers[index] - base - Math.floor(slope * index)) * scale) & mask;
+  for (let index = 0; index < length; index++) {
+    const residual = (found[index] - lowBase) & mask;
     word |= residual << used;
-    used += bits;
+    used = (used + bits) | 0;
     if (used >= 32) {
       view.setInt32(offset, word, true);
-      offset += 4;
-      used -= 32;
-      word = residual >>> (bits - used);
+      offset = (offset + 4) | 0;
+      used = (used - 32) | 0;
+      word = residual >> (bits - used);
     }
   }
   view.setInt32(offset, word, true);
   writer.length = offset + Math.ceil(used / 8);
 }
 
-export function writePacked(writer: ByteWriter, numbers: Float64Array): void {
+/** Judges from a few numbers whether they lie nearer to the line from first to last than to a flat one. */
+function likelySlope(numbers: Float64Array): number {
   const last = numbers.length - 1;
-  const trend = last > 0 ? (numbers[last] - numbers[0]) / last : 0;
-  let min = last < 0 ? 0 : numbers[0];
-  let max = min;
-  let minOffTrend = min;
-  let maxOffTrend = min;
-  for (let index = 1; index <= last; index++) {
-    const number = numbers[index];
-    const offTrend = number - Math.floor(trend * index);
-    if (number < min) min = number;
-    if (number > max) max = number;
-    if (offTrend < minOffTrend) minOffTrend = offTrend;
-    if (offTrend > maxOffTrend) maxOffTrend = offTrend;
+  const rise = last > 0 && numbers[0] > -PACKED_END ? numbers[last] - numbers[0] : 0;
+  for (let probe = 1; probe < SLOPE_PROBES && rise > 0; probe++) {
+    const index = Math.floor((probe * last) / SLOPE_PROBES);
+    if (Math.abs(numbers[index] - numbers[0] - (rise * index) / last) > rise / 3) return 0;
   }
-  invariant(min > -PACKED_END && max < PACKED_END, 'packed integers fit in 50 bits');
-  const followsTrend = bitsFor(maxOffTrend - minOffTrend) < bitsFor(max - min);
-  const [base, slope, spread] = followsTrend ? [minOffTrend, trend, maxOffTrend - minOffTrend] : [min, 0, max - min];
-  const bits = bitsFor(spread);
+  return rise > 0 ? rise / last : 0;
+}
+
+function writeLine(writer: ByteWriter, { base, slope, bits }: Line): void {
   writer.uint8(bits);
   writer.float64(base);
   writer.float64(slope);
-  if (bits > 0) writePlane(writer, numbers, base, slope, 1, Math.min(bits, PLANE_BITS));
-  if (bits > PLANE_BITS) writePlane(writer, numbers, base, slope, 1 / PLANE_END, bits - PLANE_BITS);
+}
+
+/** Gives false, and writes nothing, if any of the numbers is the ordinal of null. */
+export function writePacked(writer: ByteWriter, numbers: Float64Array): boolean {
+  let line = fitLine(numbers, likelySlope(numbers));
+  if (!Number.isFinite(line.base)) return false;
+  if (line.bits > 2 * PLANE_BITS) line = fitLine(numbers, 0);
+  const { base, slope, bits } = line;
+  invariant(bits <= 2 * PLANE_BITS, 'packed integers span at most 50 bits');
+  writeLine(writer, line);
+  if (bits > 0) writePlane(writer, numbers.length, base, Math.min(bits, PLANE_BITS));
+  if (bits <= PLANE_BITS) return true;
+  for (let index = 0; index < numbers.length; index++) {
+    distances[index] = (numbers[index] - Math.floor(slope * index) - base) / PLANE_END;
+  }
+  writePlane(writer, numbers.length, 0, bits - PLANE_BITS);
+  return true;
 }
 
 export class PackedColumn {
+  readonly length: number;
   readonly #view: DataView;
-  readonly #length: number;
   readonly #base: number;
   readonly #slope: number;
   readonly #lowBits: number;
@@ -85,7 +117,7 @@ export class PackedColumn {
     const bits = reader.uint8();
     reader.check(bits <= 2 * PLANE_BITS);
     this.#view = reader.view;
-    this.#length = length;
+    this.length = length;
     this.#base = reader.float64();
     this.#slope = reader.float64();
     this.#lowBits = Math.min(bits, PLANE_BITS);
@@ -120,9 +152,33 @@ export class PackedColumn {
     return this.lowerBound(value + 1, start + (reach >>> 2) + 1, Math.min(start + reach, high));
   }
 
+  /** Whether each value is one more than the one before. */
+  get countsOnes(): boolean {
+    return this.#lowBits === 0 && this.#slope === 1;
+  }
+
+  pick(indexes: Uint32Array): Float64Array {
+    const numbers = new Float64Array(indexes.length);
+    for (let picked = 0; picked < indexes.length; picked++) numbers[picked] = this.at(indexes[picked]);
+    return numbers;
+  }
+
   toArray(): Float64Array {
-    const numbers = new Float64Array(this.#length);
-    for (let index = 0; index < numbers.length; index++) numbers[index] = this.at(index);
+    const numbers = allocate(Float64Array, this.length);
+    const view = this.#view;
+    const base = this.#base;
+    const slope = this.#slope;
+    const start = this.#lowStart;
+    const bits = this.#lowBits;
+    const mask = (1 << bits) - 1;
+    if (this.#highBits > 0) {
+      for (let index = 0; index < numbers.length; index++) numbers[index] = this.at(index);
+      return numbers;
+    }
+    for (let index = 0, bit = 0; index < numbers.length; index++, bit += bits) {
+      const residual = (view.getInt32(start + (bit >>> 3), true) >>> (bit & 7)) & mask;
+      numbers[index] = (slope === 0 ? base : base + Math.floor(slope * index)) + residual;
+    }
     return numbers;
   }
 
@@ -132,24 +188,36 @@ export class PackedColumn {
   }
 }
 
-/** Writes the totals before each of `numbers`, and after the last. */
-export function writeRunningTotals(writer: ByteWriter, numbers: Float64Array): void {
+/** The totals before each of `numbers`, and after the last, in the workspace. */
+function runningTotals(numbers: Float64Array): Float64Array {
   const totals = workspace(numbers.length + 1);
+  let total = 0;
   totals[0] = 0;
-  for (let index = 0; index < numbers.length; index++) totals[index + 1] = totals[index] + numbers[index];
-  writePacked(writer, totals);
+  for (let index = 0; index < numbers.length; index++) {
+    total += numbers[index];
+    totals[index + 1] = total;
+  }
+  return totals;
+}
+
+export function writeRunningTotals(writer: ByteWriter, numbers: Float64Array): void {
+  let ones = 0;
+  while (ones < numbers.length && numbers[ones] === 1) ones++;
+  if (ones === numbers.length) writeLine(writer, { base: 0, slope: 1, bits: 0 });
+  else writePacked(writer, runningTotals(numbers));
 }
 
 /** Undoes `writeRunningTotals`. */
 export function differences(totals: PackedColumn): Float64Array {
+  if (totals.countsOnes) return allocate(Float64Array, totals.length - 1).fill(1);
   const numbers = totals.toArray();
   for (let index = 1; index < numbers.length; index++) numbers[index - 1] = numbers[index] - numbers[index - 1];
   return numbers.subarray(0, -1);
 }
 
-const sharedWorkspace = new Float64Array(8192);
+const sharedWorkspace = new Float64Array(32_768);
 
 /** An array with any contents, good until the next call. Allocating one for each small block would dominate. */
 export function workspace(length: number): Float64Array {
-  return length <= sharedWorkspace.length ? sharedWorkspace.subarray(0, length) : new Float64Array(length);
+  return length <= sharedWorkspace.length ? sharedWorkspace.subarray(0, length) : allocate(Float64Array, length);
 }

@@ -134,8 +134,8 @@ export function timeReader({ source }: Pick<Field, 'source'>, unit: TimeUnit, st
     throw badInput(`${quoteCell(cell)} is not a time. Give ISO 8601 text, or a number since 1970.`);
   };
   const read = (cell: unknown): number => {
-    const amount = takesNumbers && typeof cell === 'string' ? digitsValue(cell) : -1;
-    if (amount < 0) return readAny(cell);
+    const amount = typeof cell === 'string' ? digitsValue(cell) : Number.isInteger(cell) ? (cell as number) : -1;
+    if (amount <= 0 || !takesNumbers) return readAny(cell);
     return isSupportedTime(amount * unitMs) ? amount * unitMs : timeFromNumber(amount, unit);
   };
   return withNullIf(read, source.nullIf) as CellReader<number>;

@@ -4,8 +4,10 @@ import { CsvError, parse } from 'csv-parse/sync';
 import { initParser } from 'udsv';
 import { badInput } from '../model/errors.js';
 import { countLineEnds } from './boundaries.js';
+import { SAFE_DIGITS } from './number-text.js';
 
 const RUN_RECORDS_MAX = 512;
+const [CR, ZERO, NINE] = [0x0d, 0x30, 0x39];
 /** All that `trim` takes off, line ends aside. Text without any is spared the trimming. */
 const BLANKS =
   ' \t\v\f\u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u2028\u2029\u202f\u205f\u3000\ufeff';
@@ -18,8 +20,8 @@ export interface CsvShape {
 }
 
 export interface CsvVisitor {
-  /** Gets each record that is not blank. It throws to make the record a bad one. */
-  onRecord(cells: string[]): void;
+  /** Gets each record that is not blank. A cell is text, or the number that its text spells, and the array may be reused. It throws to make the record a bad one. */
+  readonly onRecord: (cells: readonly unknown[]) => void;
   /** Gives whether to go on. */
   onFault(error: unknown, linesBefore: number, text: string): boolean;
 }
@@ -57,7 +59,7 @@ export function parseRecord(record: string, delimiter: string): string[] {
   }
 }
 
-export function isBlank(cells: readonly string[]): boolean {
+export function isBlank(cells: readonly unknown[]): boolean {
   for (let index = 0; index < cells.length; index++) if (cells[index] !== '') return false;
   return true;
 }
@@ -74,6 +76,29 @@ function cleanReader({ delimiter, width }: CsvShape, lineEnd: string, hasQuotes:
   const encl = hasQuotes && width > 1 ? '"' : '';
   const schema = { skip: 0, col: delimiter, row: lineEnd, encl, esc: encl, trim: isPadded, cols };
   return { pattern, parser: initParser(schema) };
+}
+
+/** Matches records that hold nothing but digits, as logs of ids and epoch times do. */
+function integerRecords({ delimiter, width }: CsvShape): RegExp {
+  return new RegExp(`(?:${Array(width).fill('\\d+').join(`[${delimiter}]`)}\\r?\\n){1,${RUN_RECORDS_MAX}}`, 'y');
+}
+
+/** The pattern has done the checking, so all that is left is to add up digits, without making a string of each cell. */
+function visitIntegers(run: string, width: number, visit: (cells: readonly unknown[]) => boolean): void {
+  const bytes = Buffer.from(run, 'latin1');
+  const cells = new Array<unknown>(width).fill('');
+  for (let at = 0; at < bytes.length; ) {
+    for (let column = 0; column < width; column++) {
+      const start = at;
+      let number = 0;
+      for (let byte = bytes[at]; byte >= ZERO && byte <= NINE; byte = bytes[++at]) number = number * 10 + (byte - ZERO);
+      // A number would lose a leading zero, or the last of many digits.
+      const readsAsNumber = at - start === 1 || (at - start <= SAFE_DIGITS && bytes[start] !== ZERO);
+      cells[column] = readsAsNumber ? number : run.slice(start, at);
+      at += bytes[at] === CR ? 2 : 1;
+    }
+    if (!visit(cells)) return;
+  }
 }
 
 /** Finds the text and line of a record in a run. It only moves forward, and only when a record is bad. */
@@ -110,11 +135,12 @@ export function visitCsv(text: string, shape: CsvShape, visitor: CsvVisitor): vo
   const isPadded = [...BLANKS].some((blank) => blank !== shape.delimiter && text.includes(blank));
   const anyRecord = recordPattern(shape.delimiter);
   const readers = ['\n', '\r\n', '\r'].map((lineEnd) => cleanReader(shape, lineEnd, hasQuotes, isPadded));
+  const integers = integerRecords(shape);
   const locator = new RecordLocator(text, anyRecord);
   let start = 0;
   let index = 0;
   let goesOn = true;
-  const visit = (cells: string[]): boolean => {
+  const visit = (cells: readonly unknown[]): boolean => {
     try {
       if (!isBlank(cells)) visitor.onRecord(cells);
     } catch (error) {
@@ -124,6 +150,11 @@ export function visitCsv(text: string, shape: CsvShape, visitor: CsvVisitor): vo
     return goesOn;
   };
   const readCleanRun = (): string | undefined => {
+    const integerRun = matchAt(integers, text, start);
+    if (integerRun !== '') {
+      visitIntegers(integerRun, shape.width, visit);
+      return integerRun;
+    }
     for (const { pattern, parser } of readers) {
       const run = matchAt(pattern, text, start);
       if (run === '') continue;

@@ -20,7 +20,7 @@ function spelling(mark: string, separator: string): RegExp {
 }
 
 const SPELLINGS = { '.': spelling('.', ','), ',': spelling(',', '.') };
-const SAFE_DIGITS = 15;
+export const SAFE_DIGITS = 15;
 const PLAIN_INTEGER = /^-?\d+$/;
 const PLAIN_FRACTION = /^-?\d+\.\d+$/;
 const NEVER_GROUPED = /^-?\d+\.(?:\d\d?|\d{4,})$/;

@@ -1,6 +1,7 @@
 // Reads one split of CSV or JSON.
 import { isAscii } from 'node:buffer';
 import { open } from 'node:fs/promises';
+import { allocateBytes } from '../model/arena.js';
 import type { Dataset } from '../model/dataset.js';
 import { badInput } from '../model/errors.js';
 import { countLineEnds } from './boundaries.js';
@@ -19,7 +20,7 @@ async function bytesOf({ text, name }: TextSplit): Promise<Buffer> {
   if (text instanceof Uint8Array) return Buffer.from(text.buffer, text.byteOffset, text.length);
   const file = await open(text.path).catch((error) => Promise.reject(unreadable(error, name)));
   try {
-    const bytes = Buffer.allocUnsafe(text.bytes);
+    const bytes = allocateBytes(text.bytes);
     for (let at = 0; at < bytes.length; ) {
       const { bytesRead } = await file.read(bytes, at, bytes.length - at, text.start + at);
       if (bytesRead === 0) throw badInput(`${name}: The file shrank while it was read. Load it once it is complete.`);

@@ -50,7 +50,7 @@ function csvHead(text: string, isWhole: boolean, dataset?: Dataset): TextHead | 
   const { delimiter, columns } = header;
   const lead = text.slice(0, markLength + header.end);
   const rows: string[][] = [];
-  const visitor = { onRecord: (cells: string[]) => void rows.push(cells), onFault: () => true };
+  const visitor = { onRecord: (cells: readonly unknown[]) => void rows.push(cells.map(String)), onFault: () => true };
   visitCsv(lines.slice(lead.length), { delimiter, width: columns.length }, visitor);
   return {
     form: { format: 'csv', delimiter, columns },

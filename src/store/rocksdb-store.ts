@@ -13,13 +13,13 @@ const OPTIONS = {
   // Blocks are bit-packed already, and cached above this layer.
   compression: false,
   cacheSize: 8 * MIB,
-  // Larger would speed up loads a little, and slow down the replay of the write-ahead log at start.
-  writeBufferSize: 16 * MIB,
+  // A smaller one makes RocksDB rewrite a load's blocks while the load still needs the processors.
+  writeBufferSize: 64 * MIB,
 };
 
-function toPuts(entries: readonly Entry[]): Operation[] {
-  return entries.map(([key, value]) => ({ type: 'put', key, value }));
-}
+/** Past this, closing flushes the write buffer, so that the next start need not replay the write-ahead log. */
+const REPLAY_BYTES_MAX = 4 * MIB;
+const UNUSED_KEY = Buffer.of(0xff);
 
 function explain(error: unknown, action: string): TallyError {
   const { message } = error as Error;
@@ -38,6 +38,7 @@ export class RocksDbStore implements Store {
   /** RocksDB admits one process, so taking commits in turn makes their check and write atomic. */
   readonly #inTurn = pLimit(1);
   #writeFailure: TallyError | undefined;
+  #writtenBytes = 0;
 
   static async open(folder: string): Promise<RocksDbStore> {
     try {
@@ -73,7 +74,7 @@ export class RocksDbStore implements Store {
   }
 
   putMany(entries: readonly Entry[]): Promise<void> {
-    return this.#write(() => this.#database.batch(toPuts(entries)));
+    return this.#write(() => this.#database.batch(this.#toPuts(entries)));
   }
 
   deleteRange({ start, end }: KeyRange): Promise<void> {
@@ -84,20 +85,39 @@ export class RocksDbStore implements Store {
     return this.#inTurn(async () => {
       const found = await this.getMany(expect.map(([key]) => key));
       if (!expect.every(([, value], index) => (value ? found[index]?.equals(value) : !found[index]))) return false;
-      const operations = [...remove.map((key): Operation => ({ type: 'del', key })), ...toPuts(put)];
+      const operations = [...remove.map((key): Operation => ({ type: 'del', key })), ...this.#toPuts(put)];
       await this.#write(() => this.#database.batch(operations, { sync: true }));
       return true;
     });
   }
 
   reclaim(): Promise<void> {
-    const { end } = prefixRange([]);
-    const compactRange = promisify(this.#database.compactRange.bind(this.#database));
-    return this.#write(() => compactRange(Buffer.of(0), end));
+    return this.#compact({ start: Buffer.of(0), end: prefixRange([]).end });
   }
 
   close(): Promise<void> {
-    return this.#inTurn(() => this.#database.close());
+    return this.#inTurn(async () => {
+      try {
+        if (this.#writtenBytes > REPLAY_BYTES_MAX && !this.#writeFailure) await this.#flush();
+      } finally {
+        await this.#database.close();
+      }
+    });
+  }
+
+  #toPuts(entries: readonly Entry[]): Operation[] {
+    for (const [key, value] of entries) this.#writtenBytes += key.length + value.length;
+    return entries.map(([key, value]) => ({ type: 'put', key, value }));
+  }
+
+  /** The binding has no flush, but compacting a range that the write buffer touches flushes all of it. */
+  async #flush(): Promise<void> {
+    await this.#write(() => this.#database.batch([{ type: 'del', key: UNUSED_KEY }]));
+    await this.#compact({ start: UNUSED_KEY, end: UNUSED_KEY });
+  }
+
+  #compact({ start, end }: KeyRange): Promise<void> {
+    return this.#write(() => promisify(this.#database.compactRange.bind(this.#database))(start, end));
   }
 
   /** The binding turns `paranoid_checks` off, so RocksDB would go on writing behind a hole in its log. */

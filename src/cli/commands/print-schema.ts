@@ -1,8 +1,9 @@
 import { Command } from 'commander';
 import { buildClientSchema, type GraphQLSchema, getIntrospectionQuery, printSchema } from 'graphql';
+import { hasStore } from '../../engine/data-folder.js';
 import { defaultDataset } from '../../model/definition.js';
 import { addStoreFlags, type StoreFlags, withExample } from '../flags.js';
-import { hasStore, readDefinitions, withStore } from '../open-store.js';
+import { readDefinitions, withStore } from '../open-store.js';
 import { askServer, dataOf } from '../remote.js';
 
 async function findApi(flags: StoreFlags): Promise<GraphQLSchema> {

@@ -48,7 +48,7 @@ export class Intake {
       return this.#take(batch, eventIds);
     }
     const ends = this.#pieceEnds(batch.rows);
-    const pieces = await workshop.run('divide', { batch, ends });
+    const pieces = await workshop.run('divide', { batch, ends, eventIds });
     await workshop.discard([batch]);
     for (const [index, piece] of pieces.entries()) {
       this.#count(piece.batch);

@@ -3,7 +3,7 @@ import type { Dataset } from '../../model/dataset.js';
 import { type Scope, scopeTest } from '../../model/filter-rows.js';
 import { concatRows, filterRows, sliceRows, takeRows } from '../../model/row-operations.js';
 import { countEvents, extentOf, type Layout, layoutOf, type Rows } from '../../model/rows.js';
-import { mix } from '../../partition/hash.js';
+import { samplePositions } from '../../partition/sampling.js';
 import { decodeBlock, encodeBlock } from '../../segment/block.js';
 import { asBuffer } from '../../segment/table.js';
 import { readSplit } from '../../sources/read-split.js';
@@ -25,12 +25,7 @@ export interface Batch extends Spill {
 
 function sampleOf(rows: Rows): Rows {
   const length = Math.min(rows.length, Math.max(SAMPLE_ROWS_MIN, Math.ceil(rows.length / ROWS_PER_SAMPLE)));
-  const stride = rows.length / length;
-  // A random row of each stretch, since a fixed stride could fall in step with the data.
-  return takeRows(
-    rows,
-    Uint32Array.from({ length }, (_, index) => index * stride + (mix(index) % Math.floor(stride))),
-  );
+  return takeRows(rows, samplePositions(rows.length, length));
 }
 
 function toBatch(scratchDir: string, rows: Rows, layout: Layout): Batch {
@@ -50,7 +45,7 @@ export async function parse(
   scratchDir: string,
 ): Promise<ParsedBatch> {
   const { rows, ...parsed } = await readSplit(split, dataset, options);
-  const firstFingerprint = fingerprintOf(takeRows(rows, new Uint32Array(Math.min(rows.length, 1))));
+  const firstFingerprint = fingerprintOf(takeRows(rows, new Uint32Array(Math.min(rows.length, 1))), parsed.eventIds);
   return { ...parsed, batch: toBatch(scratchDir, rows, layoutOf(dataset)), firstFingerprint };
 }
 
@@ -73,11 +68,17 @@ export interface Piece {
 }
 
 /** Cuts a batch into pieces that end at the rows in `ends`. */
-export function divide({ batch, ends }: { batch: Batch; ends: readonly number[] }, scratchDir: string): Piece[] {
+export function divide(
+  { batch, ends, eventIds }: { batch: Batch; ends: readonly number[]; eventIds?: readonly (string | null)[] },
+  scratchDir: string,
+): Piece[] {
   const rows = readSpill(batch);
   return ends.map((end, index) => {
     const piece = sliceRows(rows, ends[index - 1] ?? 0, end);
-    return { batch: toBatch(scratchDir, piece, batch.layout), fingerprint: fingerprintOf(piece) };
+    return {
+      batch: toBatch(scratchDir, piece, batch.layout),
+      fingerprint: fingerprintOf(piece, eventIds?.slice(ends[index - 1], end)),
+    };
   });
 }
 

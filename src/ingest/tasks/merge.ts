@@ -7,7 +7,7 @@ import type { Arrangement } from '../../partition/arrangement.js';
 import { evenCuts } from '../../partition/boundaries.js';
 import { keyAt, keyColumns, leadLength } from '../../partition/partition-key.js';
 import type { Bounded } from '../../partition/pruning.js';
-import { indexRows, timeOrder } from '../../segment/roll-up.js';
+import { RowSorter } from '../../segment/row-sorter.js';
 import { type EncodedTable, encodeTable } from '../../segment/table.js';
 import { readSpills, type Spill, writeSpills } from '../spill.js';
 import { sortByKey } from './route.js';
@@ -68,7 +68,7 @@ function enforceMaxRows(rows: Rows, partition: Bounded, arrangement: Arrangement
 
 function buildSegment(
   rows: Rows,
-  byTime: Uint32Array,
+  sorter: RowSorter,
   { lower, upper }: Bounded,
   { layout, indexes }: Arrangement,
   blockRows: number,
@@ -77,7 +77,7 @@ function buildSegment(
   const tables = indexes
     .filter(({ isPerSegment }) => isPerSegment)
     .map(({ on }) => {
-      const indexed = indexRows(rows, on, byTime);
+      const indexed = sorter.index(on);
       sizes.push(indexed.length);
       return encodeTable(indexed, narrowLayout(layout, on), blockRows);
     });
@@ -96,19 +96,22 @@ export function merge(
 ): Merged {
   const { layout, indexes, sizing } = arrangement;
   const rows = readSpills(partition.spills, layout);
-  const byTime = timeOrder(rows);
+  const names = namesOf(layout.dimensions);
+  const sorter = new RowSorter(rows, names);
   const segments =
     rows.length <= sizing.maxRows
-      ? [buildSegment(rows, byTime, partition, arrangement, blockRows)]
+      ? [buildSegment(rows, sorter, partition, arrangement, blockRows)]
       : enforceMaxRows(rows, partition, arrangement).map((part) =>
-          buildSegment(part.rows, timeOrder(part.rows), part, arrangement, blockRows),
+          buildSegment(part.rows, new RowSorter(part.rows, names), part, arrangement, blockRows),
         );
   const spanning = indexes
     .filter(({ isPerSegment }) => !isPerSegment)
     .map(({ on }) => {
-      const indexed = indexRows(rows, on, byTime);
+      const indexed = sorter.index(on);
       const narrow = narrowLayout(layout, on);
-      return isWholeChunk ? encodeTable(indexed, narrow, blockRows) : writeSpills(scratchDir, [indexed], narrow)[0];
+      return isWholeChunk
+        ? encodeTable(indexed, narrow, blockRows)
+        : writeSpills(scratchDir, [indexed.slice()], narrow)[0];
     });
   return { segments, spanning };
 }
@@ -123,5 +126,6 @@ export function span({
   layout: Layout;
   blockRows: number;
 }): EncodedTable {
-  return encodeTable(indexRows(readSpills(spills, layout), namesOf(layout.dimensions)), layout, blockRows);
+  const names = namesOf(layout.dimensions);
+  return encodeTable(new RowSorter(readSpills(spills, layout), names).index(names), layout, blockRows);
 }

@@ -1,106 +1,93 @@
 // The sketch, cut and shuffle steps, which bring together the rows of each partition.
 import { readFileSync } from 'node:fs';
 import { deserialize, serialize } from 'node:v8';
-import { sliceRows } from '../../model/row-operations.js';
+import { concatRows, groupRows } from '../../model/row-operations.js';
 import { type Layout, namesOf, type Rows } from '../../model/rows.js';
-import { partitionPoint } from '../../model/search.js';
 import { compareTuples, type Tuple, type Value } from '../../model/values.js';
 import { chooseBoundaries, type Sizing } from '../../partition/boundaries.js';
 import { keyAt, keyColumns, leadLength, type PartitionKey } from '../../partition/partition-key.js';
 import { QuantileSketch } from '../../partition/quantile-sketch.js';
-import { naturalOrder, radixSort } from '../../segment/radix-sort.js';
-import { rollUp } from '../../segment/roll-up.js';
-import { readSpill, readSpills, type Spill, writeScratchFile, writeSpills } from '../spill.js';
+import { type KeySpan, routeRows } from '../../partition/routing.js';
+import { samplePositions } from '../../partition/sampling.js';
+import { RowSorter } from '../../segment/row-sorter.js';
+import { openSpill, readSpills, type Spill, writeScratchFile, writeSpills } from '../spill.js';
+
+/** A sample with fewer distinct rows than this shows that rolling up first will shrink the work a great deal. */
+const DISTINCT_SHARE_MIN = 0.995;
 
 export function sortByKey(rows: Rows, layout: Layout, key: PartitionKey): Rows {
   const columns = keyColumns(rows, key).map(({ ordinals }) => ordinals);
-  return rollUp(rows, namesOf(layout.dimensions), radixSort(columns, naturalOrder(rows.length)));
+  const names = namesOf(layout.dimensions);
+  return new RowSorter(rows, names, columns).rollUp(columns, names).slice();
+}
+
+interface SketchInput {
+  readonly spills: readonly Spill[];
+  readonly layout: Layout;
+  readonly key: PartitionKey;
+  readonly k: number;
+  /** The sketch sees one row in 2 to this power. */
+  readonly sampleLevel: number;
+  readonly seed: number;
 }
 
 export interface Sketched {
-  /** Rolled up, and in the order of the key. */
-  readonly sorted: Spill;
   readonly sketchPath: string;
+  /** If given, it takes the place of the spills. */
+  readonly rolledUp?: Spill;
 }
 
-/** Sorting first lets the sketch skip most rows, and lets the shuffle search for boundaries instead of rows. */
-export function sketch(
-  {
-    spills,
-    layout,
-    key,
-    k,
-    seed,
-  }: { spills: readonly Spill[]; layout: Layout; key: PartitionKey; k: number; seed: number },
-  scratchDir: string,
-): Sketched {
-  const rows = sortByKey(readSpills(spills, layout), layout, key);
-  const columns = keyColumns(rows, key);
+export function sketch({ spills, layout, key, k, sampleLevel, seed }: SketchInput, scratchDir: string): Sketched {
+  const keys = { ...layout, measures: [] };
+  const drawFrom = (spill: Spill): Rows =>
+    openSpill(spill).keysAt(spill.layout, samplePositions(spill.rows, Math.round(spill.rows / 2 ** sampleLevel)));
+  const drawn = concatRows(sampleLevel > 0 ? spills.map(drawFrom) : [], keys);
+  const sample = sortByKey(drawn, layout, key);
+  // No boundary can part equal rows, and they take one row in a segment, so they must not be sketched as many.
+  const rollsUp = sample.length <= DISTINCT_SHARE_MIN * drawn.length;
+  const sorted = rollsUp ? sortByKey(readSpills(spills, layout), layout, key) : sample;
+  const columns = keyColumns(sorted, key);
   const quantiles = new QuantileSketch(k, compareTuples, seed);
-  quantiles.addSorted(rows.length, (row) => keyAt(columns, row));
-  const [sorted] = writeSpills(scratchDir, [rows], layout);
-  return { sorted, sketchPath: writeScratchFile(scratchDir, serialize(quantiles.levels)) };
+  quantiles.addSorted(sorted.length, (row) => keyAt(columns, row), rollsUp ? 0 : sampleLevel);
+  return {
+    sketchPath: writeScratchFile(scratchDir, serialize(quantiles.levels)),
+    rolledUp: rollsUp ? writeSpills(scratchDir, [sorted], layout)[0] : undefined,
+  };
 }
 
-export function cut({
-  sketchPaths,
-  key,
-  sizing,
-  k,
-}: {
-  sketchPaths: readonly string[];
-  key: PartitionKey;
-  sizing: Sizing;
-  k: number;
-}): Tuple[] {
+interface CutInput {
+  readonly sketchPaths: readonly string[];
+  readonly key: PartitionKey;
+  readonly sizing: Sizing;
+  readonly k: number;
+}
+
+export function cut({ sketchPaths, key, sizing, k }: CutInput): Tuple[] {
   const merged = new QuantileSketch(k, compareTuples, 0);
   for (const path of sketchPaths) merged.merge(deserialize(readFileSync(path)));
   return chooseBoundaries(merged.weighted(), leadLength(key), sizing);
 }
 
-/** One split's rows for one partition. The bounds are keys that begin with the chunk. */
-export interface PartialSegment {
-  readonly lower: Tuple;
-  readonly upper: Tuple;
+interface ShuffleInput {
+  readonly spills: readonly Spill[];
+  readonly layout: Layout;
+  readonly key: PartitionKey;
+  readonly boundaries: readonly Tuple[];
+  readonly bounds: readonly Value[];
+}
+
+/** One split's rows for one partition. */
+export interface PartialSegment extends KeySpan {
   readonly spill: Spill;
 }
 
-/** The nearest edges around `key` among `edges`, which are sorted. */
-function around(edges: readonly Tuple[], key: Tuple): [Tuple | undefined, Tuple | undefined] {
-  const next = partitionPoint(0, edges.length, (index) => compareTuples(edges[index], key) <= 0);
-  return [edges[next - 1], edges[next]];
-}
-
-/** Cuts at each of `boundaries`, at each chunk, and in every chunk at each of `bounds`. */
 export function shuffle(
-  {
-    sorted,
-    key,
-    boundaries,
-    bounds,
-  }: { sorted: Spill; key: PartitionKey; boundaries: readonly Tuple[]; bounds: readonly Value[] },
+  { spills, layout, key, boundaries, bounds }: ShuffleInput,
   scratchDir: string,
 ): PartialSegment[] {
-  const rows = readSpill(sorted);
-  const columns = keyColumns(rows, key);
-  const declared = bounds.map((bound) => [bound]);
-  const slices: { lower: Tuple; upper: Tuple; rows: Rows }[] = [];
-  for (let start = 0; start < rows.length; ) {
-    const first = keyAt(columns, start);
-    const chunk = first[0] as number;
-    const [cutBelow, cutAbove] = around(boundaries, first);
-    const [boundBelow = [], boundAbove] = around(declared, first.slice(1));
-    const lower = [cutBelow ?? [chunk], [chunk, ...boundBelow]].sort(compareTuples)[1];
-    const declaredUpper = boundAbove ? [chunk, ...boundAbove] : [chunk + 1];
-    const upper = [cutAbove ?? declaredUpper, declaredUpper].sort(compareTuples)[0];
-    const end = partitionPoint(start, rows.length, (row) => compareTuples(keyAt(columns, row), upper) < 0);
-    slices.push({ lower, upper, rows: sliceRows(rows, start, end) });
-    start = end;
-  }
-  const spills = writeSpills(
-    scratchDir,
-    slices.map((slice) => slice.rows),
-    sorted.layout,
-  );
-  return slices.map(({ lower, upper }, index) => ({ lower, upper, spill: spills[index] }));
+  const rows = readSpills(spills, layout);
+  const { partitions, targets } = routeRows(keyColumns(rows, key), boundaries, bounds);
+  const groups = groupRows(rows, targets, partitions.length);
+  const written = writeSpills(scratchDir, [...groups.values()], layout);
+  return [...groups.keys()].map((target, index) => ({ ...partitions[target], spill: written[index] }));
 }

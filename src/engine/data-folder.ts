@@ -1,0 +1,22 @@
+// What a store keeps in its folder.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { badInput } from '../model/errors.js';
+
+export function databaseDirOf(dataDir: string): string {
+  return join(dataDir, 'rocksdb');
+}
+
+export function scratchRootOf(dataDir: string): string {
+  return join(dataDir, 'scratch');
+}
+
+export function hasStore(dataDir: string): boolean {
+  return existsSync(databaseDirOf(dataDir));
+}
+
+/** Opening a store empties its scratch folder, which in any other folder would be somebody's own. */
+export function checkDataFolder(dataDir: string): void {
+  if (hasStore(dataDir) || !existsSync(scratchRootOf(dataDir))) return;
+  throw badInput(`${dataDir} is no store, and its "scratch" would be overwritten. Name a new folder with --data.`);
+}
