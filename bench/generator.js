@@ -9,7 +9,7 @@ export const FIRST_SECOND = Date.UTC(2023, 0, 1) / 1000;
 export const YEAR_SECONDS = 365 * DAY_SECONDS;
 export const DATA_DIR = join(import.meta.dirname, 'data');
 
-const LINES_PER_WRITE = 50_000;
+const LINES_PER_WRITE = 2000;
 
 /** Numbers in [0, 1), from a Weyl sequence put through an integer hash. */
 export function seededRandom(seed) {
@@ -52,40 +52,23 @@ export function drawEvent(random, hotShare = 0) {
   };
 }
 
-const FORMS = {
-  csv: { start: (columns) => `${columns}\n`, line: (values) => `${values}\n` },
-  tsv: { start: (columns) => `${columns.join('\t')}\n`, line: (values) => `${values.join('\t')}\n` },
-  jsonl: { line: (_values, event) => `${JSON.stringify(event())}\n` },
-  json: {
-    start: () => '[',
-    line: (_values, event, index) => `${index > 0 ? ',' : ''}${JSON.stringify(event())}`,
-    end: ']',
-  },
-};
-
-/** The path of a file of generated events, which is written if it is not there yet. */
-export function eventFile(events, { hasBytes = false, hotShare = 0, form = 'csv' } = {}) {
-  const path = join(
-    DATA_DIR,
-    `events-${events}${hasBytes ? '-bytes' : ''}${hotShare ? `-hot${hotShare}` : ''}.${form}`,
-  );
+/** The path of a CSV file of generated events, which is written if it is not there yet. */
+export function eventFile(events, { hasBytes = false, hotShare = 0 } = {}) {
+  const path = join(DATA_DIR, `events-${events}${hasBytes ? '-bytes' : ''}${hotShare ? `-hot${hotShare}` : ''}.csv`);
   if (existsSync(path)) return path;
   mkdirSync(DATA_DIR, { recursive: true });
-  const columns = ['timestamp', 'userId', 'serviceId', ...(hasBytes ? ['bytes'] : [])];
-  const { start, line, end = '' } = FORMS[form];
   const random = seededRandom(1);
   const file = openSync(`${path}.part`, 'w');
-  let text = start?.(columns) ?? '';
+  let text = `timestamp,userId,serviceId${hasBytes ? ',bytes' : ''}\n`;
   for (let index = 0; index < events; index++) {
     const { timestamp, userId, serviceId, bytes } = drawEvent(random, hotShare);
-    const values = hasBytes ? [timestamp, userId, serviceId, bytes] : [timestamp, userId, serviceId];
-    text += line(values, () => ({ timestamp, userId, serviceId, bytes: hasBytes ? bytes : undefined }), index);
+    text += `${timestamp},${userId},${serviceId}${hasBytes ? `,${bytes}` : ''}\n`;
     if (index % LINES_PER_WRITE === 0) {
       writeSync(file, text);
       text = '';
     }
   }
-  writeSync(file, text + end);
+  writeSync(file, text);
   closeSync(file);
   renameSync(`${path}.part`, path);
   return path;

@@ -1,0 +1,73 @@
+// HTTP load, on loopback only and bounded in time.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { Agent, request } from 'node:http';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import autocannon from 'autocannon';
+
+const HEADERS = { 'content-type': 'application/json' };
+const agent = new Agent({ keepAlive: true });
+
+/** Gives the response's data, and throws if it has errors. */
+export function post(url, body) {
+  return new Promise((resolve, reject) => {
+    const sent = request(url, { method: 'POST', headers: HEADERS, agent }, (response) => {
+      let text = '';
+      response.on('data', (chunk) => {
+        text += chunk;
+      });
+      response.on('end', () =>
+        text.startsWith('{"data":') && !text.includes('"errors"')
+          ? resolve(JSON.parse(text).data)
+          : reject(new Error(text)),
+      );
+    });
+    sent.on('error', reject).end(JSON.stringify(body));
+  });
+}
+
+/** Requests a second. Each connection goes round its own `bodiesEach` bodies. */
+export async function throughput(url, drawBody, { connections, seconds, bodiesEach }) {
+  const lists = Array.from({ length: connections }, () =>
+    Array.from({ length: bodiesEach }, () => ({ method: 'POST', headers: HEADERS, body: JSON.stringify(drawBody()) })),
+  );
+  let answered = 0;
+  let firstMs;
+  const result = await autocannon({
+    url,
+    connections,
+    duration: seconds,
+    timeout: 120,
+    setupClient: (client) => {
+      client.setRequests(lists.pop());
+      firstMs = performance.now();
+    },
+    verifyBody: (text) => ++answered && text.startsWith('{"data":') && !text.includes('"errors"'),
+  });
+  const rate = (1000 * answered) / (performance.now() - firstMs);
+  if (result.errors + result.non2xx + result.mismatches > 0) throw new Error(`${url} gave errors under load.`);
+  // A slow side is still at work on the requests that were cut off, and must not slow the next.
+  await Promise.all(Array.from({ length: 4 }, () => post(url, drawBody())));
+  return rate;
+}
+
+/** The product, as a user starts it. */
+export async function startTallyql(dataDir, ...flags) {
+  const args = [join(import.meta.dirname, '../dist/cli/main.js'), 'serve', '--port', '0', '--data', dataDir, ...flags];
+  const child = spawn(process.execPath, args, { stdio: ['ignore', 'ignore', 'pipe'] });
+  const stop = () => child.kill();
+  process.once('exit', stop);
+  const [line] = await once(createInterface(child.stderr), 'line');
+  const url = /http:\S+/.exec(line)?.[0];
+  if (!url) throw new Error(line);
+  return {
+    url,
+    pid: child.pid,
+    async close() {
+      process.off('exit', stop);
+      stop();
+      await once(child, 'exit');
+    },
+  };
+}

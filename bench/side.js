@@ -1,0 +1,53 @@
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+
+const SIDES = {
+  tallyql: ['tallyql'],
+  DuckDB: ['duckdb'],
+  ClickHouse: ['clickhouse'],
+  PostgreSQL: ['postgres'],
+  'ClickHouse, rollups': ['clickhouse', { isRollup: true }],
+  'PostgreSQL, rollups': ['postgres', { isRollup: true }],
+  PostGraphile: ['postgraphile'],
+  'Stock Yoga, constant': ['constant'],
+};
+
+/** Starts a side's process. `call` takes the commands of `side-process.js`, one at a time. */
+export async function startSide(name, datasetName, folder) {
+  const [module, settings = {}] = SIDES[name];
+  const child = fork(join(import.meta.dirname, 'side-process.js'), [
+    module,
+    datasetName,
+    folder,
+    JSON.stringify(settings),
+  ]);
+  const exited = once(child, 'exit');
+  const reply = async () => {
+    const [message] = await Promise.race([once(child, 'message'), exited.then(() => [])]);
+    if (!message) throw new Error(`${name} has stopped.`);
+    return message.result;
+  };
+  const call = (command, argument) => {
+    child.send({ command, argument });
+    return reply();
+  };
+  await reply();
+  return {
+    name,
+    call,
+    async close() {
+      const usage = await call('close');
+      child.disconnect();
+      await exited;
+      return usage;
+    },
+  };
+}
+
+/** Loads a side in a fresh process, and gives the time, the peak memory and the size on disk. */
+export async function loadSide(name, datasetName, folder, options) {
+  const side = await startSide(name, datasetName, folder);
+  const loadMs = await side.call('load', options);
+  return { loadMs, ...(await side.close()) };
+}

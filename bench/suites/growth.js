@@ -1,0 +1,104 @@
+// tallyql alone, with ten times the events.
+import { mkdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { timeKind, warm } from '../comparing.js';
+import { datasetNamed } from '../datasets.js';
+import { post, startTallyql, throughput } from '../load-generator.js';
+import { elapsedMs, figure, inScratchFolder, median, note, table } from '../measuring.js';
+import { drawer, KINDS, SHAPES } from '../queries.js';
+import { loadSide, startSide } from '../side.js';
+import { storeIn } from '../sides/tallyql.js';
+import { shapeBody } from './http.js';
+
+const SHAPE_KINDS = KINDS.filter(({ isShape }) => isShape);
+
+async function timeToFirstAnswer(dataDir, body) {
+  let server;
+  const startMs = await elapsedMs(async () => {
+    server = await startTallyql(dataDir);
+    await post(server.url, body);
+  });
+  await server.close();
+  return startMs;
+}
+
+/** Rare keys, so that the cache fills and turns over. The figure comes from Linux's /proc. */
+async function servingPeak(dataset, dataDir, quick) {
+  const server = await startTallyql(dataDir);
+  const kinds = SHAPE_KINDS.filter(({ heat }) => heat !== 'hot');
+  const draws = kinds.map((kind, seed) => drawer(dataset, kind, seed));
+  let drawn = 0;
+  const drawBody = () => shapeBody(dataset, kinds[++drawn % kinds.length], draws[drawn % kinds.length]());
+  await throughput(server.url, drawBody, { connections: 16, seconds: quick ? 2 : 25, bodiesEach: quick ? 500 : 5000 });
+  const peakKib = Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${server.pid}/status`, 'utf8'))[1]);
+  await server.close();
+  return 1024 * peakKib;
+}
+
+export function measure({ quick }) {
+  const sizes = quick ? ['0.3M', '3M'] : ['10M', '100M'];
+  return inScratchFolder(async (root) => {
+    const folderOf = (size) => join(root, size);
+    const loads = {};
+    for (const size of sizes) {
+      note(`${size}: loading for growth`);
+      datasetNamed(`${size}-plain`);
+      mkdirSync(folderOf(size));
+      loads[size] = await loadSide('tallyql', `${size}-plain`, folderOf(size));
+    }
+    // A short load is at the mercy of the moment, so it is timed on both sides of the long one.
+    const again = () => inScratchFolder((folder) => loadSide('tallyql', `${sizes[0]}-plain`, folder));
+    loads[sizes[0]].loadMs = median([loads[sizes[0]], await again(), await again()].map(({ loadMs }) => loadMs));
+
+    const sides = await Promise.all(
+      sizes.map(async (size) => ({ ...(await startSide('tallyql', `${size}-plain`, folderOf(size))), name: size })),
+    );
+    const times = {};
+    for (const kind of SHAPE_KINDS) {
+      await timeKind(sides, kind, {
+        budgetMs: quick ? 100 : 2000,
+        countMin: 1,
+        countMax: 100_000,
+        answersDiffer: true,
+      });
+      times[kind.name] = await timeKind(sides, kind, { ...warm(quick), answersDiffer: true });
+    }
+    for (const side of sides) await side.close();
+
+    const dataset = datasetNamed(`${sizes[1]}-plain`);
+    const body = shapeBody(dataset, SHAPES[2], drawer(dataset, SHAPES[2], 1)());
+    const starts = { empty: [], full: [] };
+    for (let round = 0; round < (quick ? 1 : 5); round++) {
+      starts.empty.push(await timeToFirstAnswer(join(root, 'empty'), body));
+      starts.full.push(await timeToFirstAnswer(storeIn(folderOf(sizes[1])), body));
+    }
+    const servingBytes = await servingPeak(dataset, storeIn(folderOf(sizes[1])), quick);
+    return { sizes, loads, times, startMs: { empty: median(starts.empty), full: median(starts.full) }, servingBytes };
+  });
+}
+
+export function report({ sizes, loads, times, startMs, servingBytes }) {
+  const row = (name, [small, large]) => [name, figure(small), figure(large), figure(large / small)];
+  const rows = [
+    ...Object.entries(times).map(([name, bySize]) =>
+      row(
+        `${name}: p50, ms`,
+        sizes.map((size) => bySize[size].p50),
+      ),
+    ),
+    row(
+      'Load, s',
+      sizes.map((size) => loads[size].loadMs / 1000),
+    ),
+    row(
+      'Peak memory of the load, MiB',
+      sizes.map((size) => loads[size].peakBytes / 2 ** 20),
+    ),
+  ];
+  return `## Growth
+
+${table(['', ...sizes.map((size) => `${size} events`), 'Ratio'], rows)}
+
+At ${sizes[1]} events, a server under queries for rare keys peaked at ${figure(servingBytes / 2 ** 20)} MiB. From starting the process to the first
+answer took ${figure(startMs.full)} ms, against ${figure(startMs.empty)} ms for an empty store.`;
+}
