@@ -5,6 +5,9 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { DATA_DIR } from './generator.js';
 
+// The product's command line sets this for itself, so every peer gets it too.
+process.env.NODE_ENV = 'production';
+
 const SUITES = ['latency', 'loading', 'growth', 'partitions', 'writing', 'formats', 'layouts'];
 
 const options = { quick: { type: 'boolean', default: false }, report: { type: 'boolean', default: false } };

@@ -54,12 +54,14 @@ async function measureShapes(dataset, urls, quick) {
     }
     const rate = (name, seconds) =>
       throughput(urls[name], () => bodyFor(name, draw()), { connections: 16, seconds, bodiesEach: 500 });
-    const pair = { tallyql: [], [STOCK]: [] };
-    // The closest pair take turns, and their first turn is a warm-up.
-    for (let round = 0; round < (quick ? 2 : 4); round++)
-      for (const name of Object.keys(pair)) pair[name].push(await rate(name, quick ? 1 : 2));
-    rates[kind.name] = { tallyql: median(pair.tallyql.slice(1)), [STOCK]: median(pair[STOCK].slice(1)) };
-    for (const name of PEERS.slice(1)) rates[kind.name][name] = await rate(name, quick ? 1 : 3);
+    // The sides that have targets take turns. Every side's first turn is a warm-up.
+    const turns = Object.fromEntries(Object.keys(urls).map((name) => [name, []]));
+    for (let round = 0; round < (quick ? 2 : 4); round++) {
+      for (const name of round < 2 ? Object.keys(urls) : ['tallyql', STOCK, 'PostGraphile']) {
+        turns[name].push(await rate(name, quick ? 1 : round === 0 && index === 0 ? 5 : 2));
+      }
+    }
+    rates[kind.name] = Object.fromEntries(Object.entries(turns).map(([name, taken]) => [name, median(taken.slice(1))]));
   }
   return rates;
 }

@@ -1,5 +1,4 @@
 import DataLoader from 'dataloader';
-import { LRUCache } from 'lru-cache';
 import { corrupted } from '../model/errors.js';
 import { encodeKey } from '../model/key-codec.js';
 import { type Layout, narrowLayout } from '../model/rows.js';
@@ -18,58 +17,104 @@ export function describeBlock(runId: string, tableId: number, block: number): st
   return `block ${block} of table ${tableId} of run ${runId}`;
 }
 
-/** A table as the cache knows it. Its blocks take consecutive numbers, which are cheaper to look up than text. */
+/** A table's share of the cache, by block number. */
 export interface CachedTable {
   readonly runId: string;
   readonly tableId: number;
   readonly layout: Layout;
-  readonly firstSlot: number;
+  readonly blocks: (Block | Promise<Block> | undefined)[];
+  /** Whether a block has been used since the clock's hand last passed it. */
+  readonly wasUsed: Uint8Array;
 }
 
-/** Checked blocks, within a budget of memory. Misses of one tick, from any request, become one read of the store. */
+interface Resident {
+  readonly table: CachedTable;
+  readonly number: number;
+  readonly bytes: number;
+  next?: Resident;
+}
+
+/**
+ * Checked blocks, within a budget of memory. Misses of one tick, from any request, become one read of the store.
+ * It evicts by the clock rule, under which a hit is two array accesses: a general LRU cache took longer than the search
+ * of the block. A block that is read only once, as by a long scan, is the first to go.
+ */
 export class BlockCache {
-  readonly #blocks: LRUCache<number, Block>;
-  readonly #loading = new Map<number, Promise<Block>>();
+  readonly #budgetBytes: number;
   readonly #tables = new WeakMap<Table, CachedTable>();
   readonly #reads: DataLoader<Buffer, Buffer | undefined>;
-  #nextSlot = 0;
+  #usedBytes = 0;
+  #oldest: Resident | undefined;
+  #newest: Resident | undefined;
 
   constructor(store: Store, budgetBytes: number) {
-    this.#blocks = new LRUCache({ maxSize: budgetBytes, sizeCalculation: (block) => block.memoryBytes });
+    this.#budgetBytes = budgetBytes;
     this.#reads = new DataLoader((keys) => store.getMany(keys), { cache: false, maxBatchSize: READ_BATCH_BLOCKS });
+  }
+
+  get usedBytes(): number {
+    return this.#usedBytes;
   }
 
   table(run: Run, index: Index, table: Table): CachedTable {
     let cached = this.#tables.get(table);
     if (!cached) {
-      cached = {
-        runId: run.id,
-        tableId: table.id,
-        layout: narrowLayout(run.layout, index.on),
-        firstSlot: this.#nextSlot,
-      };
-      this.#nextSlot += table.blocks + 1;
+      const [blocks, wasUsed] = [new Array(table.blocks + 1).fill(undefined), new Uint8Array(table.blocks + 1)];
+      cached = { runId: run.id, tableId: table.id, layout: narrowLayout(run.layout, index.on), blocks, wasUsed };
       this.#tables.set(table, cached);
     }
     return cached;
   }
 
   /** The block itself if it is in memory, so that a warm query never waits. */
-  get(table: CachedTable, block: number): Block | Promise<Block> {
-    const slot = table.firstSlot + block;
-    const known = this.#blocks.get(slot) ?? this.#loading.get(slot);
-    if (known) return known;
-    const loading = this.#load(table, block).finally(() => this.#loading.delete(slot));
-    this.#loading.set(slot, loading);
+  get(table: CachedTable, number: number): Block | Promise<Block> {
+    const known = table.blocks[number];
+    if (known) {
+      table.wasUsed[number] = 1;
+      return known;
+    }
+    const loading = this.#load(table, number);
+    table.blocks[number] = loading;
     return loading;
   }
 
-  async #load({ runId, tableId, layout, firstSlot }: CachedTable, number: number): Promise<Block> {
-    const bytes = await this.#reads.load(blockKey(runId, tableId, number));
+  async #load(table: CachedTable, number: number): Promise<Block> {
+    const { runId, tableId, layout, blocks } = table;
     const subject = describeBlock(runId, tableId, number);
-    if (!bytes) throw corrupted(`${subject} is missing`);
-    const block = new Block(bytes, layout, subject);
-    this.#blocks.set(firstSlot + number, block);
-    return block;
+    try {
+      const bytes = await this.#reads.load(blockKey(runId, tableId, number));
+      if (!bytes) throw corrupted(`${subject} is missing`);
+      const block = new Block(bytes, layout, subject);
+      blocks[number] = block;
+      this.#usedBytes += block.memoryBytes;
+      this.#enqueue({ table, number, bytes: block.memoryBytes, next: undefined });
+      while (this.#usedBytes > this.#budgetBytes) this.#advanceHand();
+      return block;
+    } catch (error) {
+      blocks[number] = undefined;
+      throw error;
+    }
+  }
+
+  #enqueue(resident: Resident): void {
+    if (this.#newest) this.#newest.next = resident;
+    else this.#oldest = resident;
+    this.#newest = resident;
+  }
+
+  /** Evicts the oldest block, or gives it another round if it has been used. */
+  #advanceHand(): void {
+    const resident = this.#oldest as Resident;
+    const { table, number } = resident;
+    this.#oldest = resident.next;
+    if (!resident.next) this.#newest = undefined;
+    resident.next = undefined;
+    if (table.wasUsed[number] === 1) {
+      table.wasUsed[number] = 0;
+      this.#enqueue(resident);
+    } else {
+      table.blocks[number] = undefined;
+      this.#usedBytes -= resident.bytes;
+    }
   }
 }

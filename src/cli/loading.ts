@@ -5,6 +5,7 @@ import type { Command } from 'commander';
 import { scratchRootOf } from '../engine/data-folder.js';
 import type { Engine } from '../engine/engine.js';
 import { RejectsFile } from '../engine/rejects-file.js';
+import { MEMORY_MIB_DEFAULT, MEMORY_MIB_MIN, withinMemory } from '../engine/settings.js';
 import type { LoadOptions, LoadRequest, LoadResult } from '../ingest/load/request.js';
 import type { Dataset, PartitionMethod } from '../model/dataset.js';
 import { defaultDataset, parseDefinition } from '../model/definition.js';
@@ -19,6 +20,11 @@ export interface LoadFlags extends StoreFlags, Omit<LoadOptions, 'by' | 'on'> {
   readonly partition?: PartitionMethod;
   readonly partitionOn?: string[];
   readonly rejects?: string;
+  readonly memoryMb?: number;
+}
+
+export function engineSize({ memoryMb = MEMORY_MIB_DEFAULT, workers }: LoadFlags): ReturnType<typeof withinMemory> {
+  return withinMemory(memoryMb, workers);
 }
 
 export const encodingFlag = () =>
@@ -45,6 +51,11 @@ export function addLoadFlags(command: Command): Command {
       flag('--split-above <n>', 'spread a key with more rows than this over several segments').argParser(count),
     )
     .addOption(flag('--sketch-k <n>', 'the size of the quantile sketch').argParser(count))
+    .addOption(
+      flag('--memory-mb <n>', `the memory to stay within, in MiB (default: ${MEMORY_MIB_DEFAULT})`).argParser(
+        wholeNumber(MEMORY_MIB_MIN),
+      ),
+    )
     .addOption(flag('--workers <n>', 'worker threads').argParser(wholeNumber(1, 256)))
     .addOption(flag('--rejects <file>', 'write bad rows to this file, and load the rest'))
     .addOption(encodingFlag());

@@ -16,12 +16,21 @@ export interface Settings {
   readonly compactsInBackground: boolean;
 }
 
-/** Each worker needs about 250 MB, so more than this must be asked for. */
-const WORKERS_DEFAULT_MAX = 3;
+const MIB = 2 ** 20;
+export const MEMORY_MIB_DEFAULT = 1024;
+export const MEMORY_MIB_MIN = 640;
+// Measured: Node with RocksDB's write buffers, and one worker at the default size of a partition.
+const BASE_MIB = 320;
+const WORKER_MIB = 190;
+
+/** Shares a budget of memory between workers, which may take up to half, and the cache, which gets the rest. */
+export function withinMemory(memoryMib: number, workers?: number): Pick<Settings, 'workers' | 'cacheBytes'> {
+  const threads = workers ?? Math.max(1, Math.min(availableParallelism(), Math.floor(memoryMib / 2 / WORKER_MIB)));
+  return { workers: threads, cacheBytes: MIB * Math.max(32, memoryMib - BASE_MIB - threads * WORKER_MIB) };
+}
 
 export const DEFAULT_SETTINGS: Settings = {
-  workers: Math.min(availableParallelism(), WORKERS_DEFAULT_MAX),
-  cacheBytes: 256 * 2 ** 20,
+  ...withinMemory(MEMORY_MIB_DEFAULT),
   blockRows: 1024,
   splitBytes: 8 * 2 ** 20,
   sealRows: 100_000,

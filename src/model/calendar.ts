@@ -71,6 +71,10 @@ interface Numbering {
 
 /** A bucket begins when the clock first reaches its date, so a missing or doubled midnight makes one edge. */
 function dateCalendar(nominalMs: number, numbering: Numbering, zone: Zone): Calendar {
+  if (zone.isUtc) {
+    const { numberOf, startOf } = numbering;
+    return { nominalMs, floor: (ms) => startOf(numberOf(ms)), next: (ms) => startOf(numberOf(ms) + 1) };
+  }
   const startOf = (bucket: number): number => zone.firstReaching(numbering.startOf(bucket));
   const following = (ms: number): number => {
     let bucket = numbering.numberOf(ms + zone.offsetAt(ms)) + 1;
@@ -92,12 +96,13 @@ export function calendarOf(granularity: Granularity, step: number, zone: Zone, w
     return dateCalendar(months * MEAN_MONTH_MS, numbering, zone);
   }
   const sizeMs = FIXED_MS[granularity] * step;
-  if (FIXED_MS[granularity] < UNIT_MS.DAY) return clockCalendar(sizeMs, zone);
   const daysBeforeEpoch = granularity === 'WEEK' ? (EPOCH_WEEKDAY - WEEKDAYS.indexOf(weekStart) + 7) % 7 : 0;
   const originMs = -daysBeforeEpoch * UNIT_MS.DAY;
   const numbering: Numbering = {
     numberOf: (wallMs) => Math.floor((wallMs - originMs) / sizeMs),
     startOf: (bucket) => clamp(originMs + bucket * sizeMs, HORIZON_MS),
   };
-  return dateCalendar(sizeMs, numbering, zone);
+  return FIXED_MS[granularity] < UNIT_MS.DAY && !zone.isUtc
+    ? clockCalendar(sizeMs, zone)
+    : dateCalendar(sizeMs, numbering, zone);
 }

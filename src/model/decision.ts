@@ -1,6 +1,6 @@
 import { assume, type Condition, conditionsOf, type Filter } from './filter.js';
 import type { DimensionSpec } from './rows.js';
-import { compareValues, successor, type Value } from './values.js';
+import { compareValues, type DimensionType, successor, type Value } from './values.js';
 
 /** The values in [from, to) of one dimension, and what is left to test for them. */
 export interface Branch {
@@ -12,12 +12,17 @@ export interface Branch {
   readonly next: Decision;
 }
 
+function isRequired(condition: Condition, filter: Filter): boolean {
+  return (
+    filter === condition || (typeof filter === 'object' && filter.kind === 'and' && filter.parts.includes(condition))
+  );
+}
+
 /**
  * What is left of `filter` at each of `edges`, given its `conditions` on their dimension. A long list has many edges
  * at which the same conditions hold, and those share one result.
  */
 function restsAt(edges: readonly Value[], filter: Filter, conditions: readonly Condition[]): Filter[] {
-  if (conditions.length === 0) return [filter];
   const changingAt = new Map(edges.map((edge): [Value, number[]] => [edge, []]));
   for (const [number, { values }] of conditions.entries())
     for (const edge of values) changingAt.get(edge)?.push(number);
@@ -57,9 +62,29 @@ export class Decision {
     return this.#branches;
   }
 
+  #below(rest: Filter): Decision {
+    return new Decision(rest, this.#order, this.#level + 1);
+  }
+
+  /** The common case, in which the branches are simply the ranges of the dimension's one condition. */
+  #branchesOf({ dimension, values }: Condition, type: DimensionType): Branch[] {
+    const next = this.#below(assume(this.#filter, dimension, values[0]));
+    const branches: Branch[] = [];
+    for (let edge = 0; edge < values.length; edge += 2) {
+      const [from, to] = [values[edge], values[edge + 1]];
+      branches.push({ from, to, isPoint: to === successor(from, type), next });
+    }
+    return branches;
+  }
+
   #findBranches(): Branch[] {
+    if (this.#filter === false) return [];
     const { name, type } = this.#order[this.#level];
-    const conditions = conditionsOf(this.#filter).filter(({ dimension }) => dimension === name);
+    const conditions = conditionsOf(this.#filter, name);
+    if (conditions.length === 0)
+      return [{ from: null, to: undefined, isPoint: false, next: this.#below(this.#filter) }];
+    if (conditions.length === 1 && isRequired(conditions[0], this.#filter))
+      return this.#branchesOf(conditions[0], type);
     const edges = [...new Set([null, ...conditions.flatMap(({ values }) => values)])].sort(compareValues);
     const rests = restsAt(edges, this.#filter, conditions);
     const decisions = new Map<Filter, Decision>();
@@ -68,7 +93,7 @@ export class Decision {
       const rest = rests[start];
       while (rests[end] === rest) end++;
       if (rest === false) continue;
-      const next = decisions.get(rest) ?? new Decision(rest, this.#order, this.#level + 1);
+      const next = decisions.get(rest) ?? this.#below(rest);
       decisions.set(rest, next);
       branches.push({
         from: edges[start],

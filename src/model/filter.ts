@@ -27,13 +27,13 @@ function join(kind: Junction['kind'], filters: readonly Filter[]): Filter {
   const decisive = kind === 'or';
   const sets = new Map<string, ValueSet[]>();
   const parts: Filter[] = [];
-  for (const filter of filters.flatMap((each) =>
-    typeof each === 'object' && each.kind === kind ? each.parts : each,
-  )) {
+  for (const filter of filters) {
     if (filter === decisive) return decisive;
     if (typeof filter === 'boolean') continue;
-    if (filter.kind !== 'in') parts.push(filter);
-    else if (!sets.get(filter.dimension)?.push(filter.values)) sets.set(filter.dimension, [filter.values]);
+    for (const part of filter.kind === kind ? filter.parts : [filter]) {
+      if (typeof part === 'boolean' || part.kind !== 'in') parts.push(part);
+      else if (!sets.get(part.dimension)?.push(part.values)) sets.set(part.dimension, [part.values]);
+    }
   }
   for (const [dimension, list] of sets) {
     const condition = within(dimension, kind === 'or' ? union(list) : intersection(list));
@@ -44,7 +44,7 @@ function join(kind: Junction['kind'], filters: readonly Filter[]): Filter {
 }
 
 export function allOf(filters: readonly Filter[]): Filter {
-  return filters.length === 1 ? filters[0] : join('and', filters);
+  return filters.length <= 1 ? (filters[0] ?? true) : join('and', filters);
 }
 
 export function anyOf(filters: readonly Filter[]): Filter {
@@ -74,9 +74,12 @@ export function assume(filter: Filter, dimension: string, value: Value): Filter 
   return parts.length > 1 ? join(filter.kind, parts) : (parts[0] ?? !decisive);
 }
 
-export function conditionsOf(filter: Filter): Condition[] {
-  if (typeof filter === 'boolean') return [];
-  return filter.kind === 'in' ? [filter] : filter.parts.flatMap(conditionsOf);
+/** All conditions, or those on one dimension, added to `found`. */
+export function conditionsOf(filter: Filter, dimension?: string, found: Condition[] = []): Condition[] {
+  if (typeof filter === 'boolean') return found;
+  if (filter.kind !== 'in') for (const part of filter.parts) conditionsOf(part, dimension, found);
+  else if (dimension === undefined || filter.dimension === dimension) found.push(filter);
+  return found;
 }
 
 /** The filter for rows that have only the given dimensions. Any other is null in them. */
@@ -89,6 +92,8 @@ export function restrictTo(filter: Filter, dimensions: readonly string[]): Filte
 /** Text that is equal for filters that were written alike. */
 export function filterKey(filter: Filter): string {
   if (typeof filter === 'boolean') return String(filter);
-  if (filter.kind !== 'in') return `${filter.kind}(${filter.parts.map(filterKey).sort()})`;
-  return `${filter.dimension}[${filter.values.map((edge) => (typeof edge === 'string' ? JSON.stringify(edge) : String(edge)))}]`;
+  let key = filter.kind === 'in' ? `${filter.dimension}(` : `${filter.kind}(`;
+  if (filter.kind !== 'in') for (const part of filter.parts) key += filterKey(part);
+  else for (const edge of filter.values) key += typeof edge === 'string' ? JSON.stringify(edge) : `${edge},`;
+  return `${key})`;
 }

@@ -59,7 +59,9 @@ export function layoutOf({ dimensions, measures }: Pick<Dataset, 'dimensions' | 
 
 /** The layout that has only the named dimensions, in that order. */
 export function narrowLayout(layout: Layout, names: readonly string[]): Layout {
-  const dimensions = names.flatMap((name) => layout.dimensions.filter((dimension) => dimension.name === name));
+  const dimensions: DimensionSpec[] = [];
+  for (const name of names)
+    for (const dimension of layout.dimensions) if (dimension.name === name) dimensions.push(dimension);
   return { dimensions, measures: layout.measures };
 }
 

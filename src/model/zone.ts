@@ -22,7 +22,7 @@ export class Zone {
   static readonly #known = new LRUCache<string, Zone>({ max: CACHED_ZONES_MAX });
   readonly name: string;
   readonly #format: Intl.DateTimeFormat;
-  readonly #isUtc: boolean;
+  readonly isUtc: boolean;
   readonly #days = new Map<number, Day>();
 
   static named(name: string): Zone {
@@ -41,18 +41,18 @@ export class Zone {
     } catch {
       throw badInput(`${quote(name)} is not a time zone. Give an IANA name such as "Europe/Berlin" or "UTC".`);
     }
-    this.#isUtc = this.#format.resolvedOptions().timeZone === 'UTC';
+    this.isUtc = this.#format.resolvedOptions().timeZone === 'UTC';
   }
 
   offsetAt(ms: number): number {
-    if (this.#isUtc) return 0;
+    if (this.isUtc) return 0;
     const day = this.#day(Math.floor(ms / DAY_MS));
     return ms < day.changeMs ? day.offsetBeforeMs : day.offsetAfterMs;
   }
 
   /** The first clock change in (afterMs, untilMs], or Infinity. It costs a look-up for each day between. */
   nextChange(afterMs: number, untilMs: number): number {
-    if (this.#isUtc) return Infinity;
+    if (this.isUtc) return Infinity;
     for (let day = Math.floor(afterMs / DAY_MS); day * DAY_MS < untilMs; day++) {
       const { changeMs } = this.#day(day);
       if (changeMs > afterMs && changeMs <= untilMs) return changeMs;

@@ -1,9 +1,8 @@
 // Finds the partitions that a filter can touch, by binary search over their bounds. It may keep a partition too
 // many, never one too few.
 import type { Decision } from '../model/decision.js';
-import { partitionPoint } from '../model/search.js';
 import type { TickRange } from '../model/time.js';
-import { compareTuples, type Tuple } from '../model/values.js';
+import { compareTuples, type Tuple, type Value } from '../model/values.js';
 import { hashTuple } from './hash.js';
 
 /** The keys in [lower, upper), without their chunk. An empty `lower` and a missing `upper` are open. */
@@ -19,21 +18,29 @@ const HASHED_KEYS_MAX = 50_000;
 
 /** The first partition that can hold `key` or a greater one. */
 function firstFrom(partitions: readonly Bounded[], key: Tuple, low: number, high: number): number {
-  return partitionPoint(low, high, (index) => {
-    const { upper } = partitions[index];
-    return upper !== undefined && compareTuples(upper, key) <= 0;
-  });
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    const { upper } = partitions[middle];
+    if (upper !== undefined && compareTuples(upper, key) <= 0) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }
 
-/** The end of the partitions that can hold a key less than `key`. */
+/** The end of the partitions that can hold a key less than `key`. It is usually near `low`, so the search gallops. */
 function endBefore(partitions: readonly Bounded[], key: Tuple, low: number, high: number): number {
-  return partitionPoint(low, high, (index) => compareTuples(partitions[index].lower, key) < 0);
+  for (let reach = 0; low < high; reach = 2 * reach + 1) {
+    const probe = Math.min(low + reach, (low + high) >>> 1);
+    if (compareTuples(partitions[probe].lower, key) < 0) low = probe + 1;
+    else high = probe;
+  }
+  return low;
 }
 
 /** Adds a range that starts no earlier than any before it. */
 function unite(ranges: Ranges, start: number, end: number): void {
   if (start >= end) return;
-  const last = ranges.at(-1);
+  const last = ranges.length > 0 ? ranges[ranges.length - 1] : undefined;
   if (last && start <= last[1]) last[1] = Math.max(last[1], end);
   else ranges.push([start, end]);
 }
@@ -46,22 +53,30 @@ export function pruneRanges(
   time: TickRange,
 ): Ranges {
   const ranges: Ranges = [];
-  const visit = (node: Decision, prefix: Tuple, low: number, high: number): void => {
-    if (prefix.length === depth) {
-      const start = firstFrom(partitions, [...prefix, time.from], low, high);
-      unite(ranges, start, endBefore(partitions, [...prefix, time.to], start, high));
-      return;
-    }
-    for (const { from, to, isPoint, next } of node.branches) {
-      const key = [...prefix, from];
+  // One key is lengthened and shortened in place, since making them would cost more than searching for them.
+  const key: Value[] = [];
+  const visit = (node: Decision, low: number, high: number): void => {
+    const level = key.length;
+    if (level === depth) {
+      key[level] = time.from;
       const start = firstFrom(partitions, key, low, high);
-      const end = to === undefined ? high : endBefore(partitions, [...prefix, to], start, high);
-      // Later dimensions are in order only under one value of this one.
-      if (isPoint && start < end) visit(next, key, start, end);
-      else unite(ranges, start, end);
+      key[level] = time.to;
+      unite(ranges, start, endBefore(partitions, key, start, high));
+    } else {
+      for (const { from, to, isPoint, next } of node.branches) {
+        key[level] = from;
+        const start = firstFrom(partitions, key, low, high);
+        key[level] = to ?? null;
+        const end = to === undefined ? high : endBefore(partitions, key, start, high);
+        key[level] = from;
+        // Later dimensions are in order only under one value of this one.
+        if (isPoint && start < end) visit(next, start, end);
+        else unite(ranges, start, end);
+      }
     }
+    if (key.length > level) key.pop();
   };
-  visit(decision, [], 0, partitions.length);
+  visit(decision, 0, partitions.length);
   return ranges;
 }
 

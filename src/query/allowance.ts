@@ -1,9 +1,7 @@
 import { figure, limitExceeded } from '../model/errors.js';
 import type { Eventually } from './figures.js';
 import type { Job, JobResult } from './job.js';
-import type { Pacer } from './reading.js';
 import type { Series } from './series.js';
-import type { Session } from './session.js';
 import { DistinctTally } from './tallies.js';
 
 const REQUEST_BUCKETS_MAX = 2_000_000;
@@ -19,19 +17,11 @@ function keysHeld({ tally, keys }: JobResult, { edges }: Job): number {
 
 /** The memory that the inquiries of one request hold between them. Each has limits of its own, but aliases add up. */
 export class Allowance {
-  /** A request has one pacer, whichever versions it reads. */
-  static readonly #ofRequest = new WeakMap<Pacer, Allowance>();
   readonly seriesOfKey = new Map<string, Eventually<Series>>();
   readonly #counted = new Set<JobResult>();
   #buckets = 0;
   #keys = 0;
   #lastGathering: Promise<unknown> = Promise.resolve();
-
-  static of({ pacer }: Session): Allowance {
-    const allowance = Allowance.#ofRequest.get(pacer) ?? new Allowance();
-    Allowance.#ofRequest.set(pacer, allowance);
-    return allowance;
-  }
 
   takeBuckets(buckets: number): void {
     this.#buckets += buckets;
@@ -42,14 +32,14 @@ export class Allowance {
   }
 
   /** Runs a job whose size is known only once it is done. Such jobs go one by one, so that they overshoot little. */
-  gather(session: Session, job: Job): Promise<JobResult> {
+  gather(job: Job, run: () => Promise<JobResult>): Promise<JobResult> {
     const gathering = this.#lastGathering.then(async () => {
       if (this.#keys > REQUEST_KEYS_MAX) {
         throw limitExceeded(
           `The request meets more than ${figure(REQUEST_KEYS_MAX)} groups and distinct values in all. Narrow the filters, or use several requests.`,
         );
       }
-      const result = await session.run(job);
+      const result = await run();
       if (!this.#counted.has(result)) this.#keys += keysHeld(result, job);
       this.#counted.add(result);
       return result;

@@ -34,7 +34,8 @@ export class Grid {
     const key = aggregateKey(aggregate);
     let tally = this.#tallies.get(key);
     if (!tally) {
-      tally = this.#run({ ...this.job, aggregate }).then((result) => {
+      const { dataset, filter, grouping, edges, edgesKey } = this.job;
+      tally = this.#run({ dataset, filter, grouping, edges, edgesKey, aggregate }).then((result) => {
         this.#tallies.set(key, result.tally);
         return result.tally;
       });
@@ -88,10 +89,10 @@ export class Bucket extends Figures {
 /** A selection's totals and series, for the whole of it or for a page of its groups. */
 export class Sheet {
   readonly selection: Selection;
-  readonly totals: Grid;
   readonly #job: Pick<Job, 'dataset' | 'filter' | 'grouping'>;
   readonly #run: (job: Job) => Promise<JobResult>;
   readonly #findSeries: () => Eventually<Series>;
+  #totals: Grid | undefined;
   #bucketed: Eventually<{ series: Series; grid: Grid }> | undefined;
 
   constructor(
@@ -100,12 +101,21 @@ export class Sheet {
     run: (job: Job) => Promise<JobResult>,
     findSeries: () => Eventually<Series>,
   ) {
-    const { dataset, range } = selection;
     this.selection = selection;
-    this.#job = { dataset, ...scope };
+    this.#job = { dataset: selection.dataset, filter: scope.filter, grouping: scope.grouping };
     this.#run = run;
     this.#findSeries = findSeries;
-    this.totals = new Grid({ ...this.#job, edges: [range.from, range.to], edgesKey: `${range.from} ${range.to}` }, run);
+  }
+
+  get totals(): Grid {
+    const { from, to } = this.selection.range;
+    this.#totals ??= this.#grid([from, to], `${from} ${to}`);
+    return this.#totals;
+  }
+
+  #grid(edges: readonly number[], edgesKey: string): Grid {
+    const { dataset, filter, grouping } = this.#job;
+    return new Grid({ dataset, filter, grouping, edges, edgesKey }, this.#run);
   }
 
   bucketed(): Eventually<{ series: Series; grid: Grid }> {
@@ -118,7 +128,7 @@ export class Sheet {
             'Use a smaller first, or a coarser granularity.',
         );
       }
-      return { series, grid: new Grid({ ...this.#job, edges, edgesKey }, this.#run) };
+      return { series, grid: this.#grid(edges, edgesKey) };
     });
     return this.#bucketed;
   }

@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { holdingsOf } from '../catalog/manifest.js';
-import { Allowance } from './allowance.js';
+import type { Allowance } from './allowance.js';
 import { CELLS_MAX, type Eventually, Sheet } from './figures.js';
 import type { Aggregate, Job, JobResult } from './job.js';
 import type { Selection } from './selection.js';
@@ -29,13 +29,13 @@ export class Inquiry {
     this.session = session;
     this.selection = selection;
     this.#work = work;
-    this.#allowance = Allowance.of(session);
+    this.#allowance = session.allowance;
     this.sheet = new Sheet(selection, { filter: selection.filter }, this.run, this.series);
   }
 
   readonly run = (job: Job): Promise<JobResult> => {
     const isOpenEnded = job.aggregate.kind === 'distinct' || (job.grouping && !job.grouping.keys);
-    return this.track(isOpenEnded ? this.#allowance.gather(this.session, job) : this.session.run(job));
+    return this.track(isOpenEnded ? this.#allowance.gather(job, () => this.session.run(job)) : this.session.run(job));
   };
 
   readonly series = (): Eventually<Series> => {

@@ -45,10 +45,10 @@ function shapeOf(run: Run): string {
 }
 
 function valuesVisited(filter: Filter, { name, type }: DimensionSpec): number {
-  const sets = conditionsOf(filter).flatMap(({ dimension, values }) => (dimension === name ? [values] : []));
-  if (sets.length === 0) return VALUES_UNFILTERED;
+  const conditions = conditionsOf(filter, name);
+  if (conditions.length === 0) return VALUES_UNFILTERED;
   let visited = 0;
-  for (const set of sets) {
+  for (const { values: set } of conditions) {
     for (let edge = 0; edge < set.length; edge += 2) {
       visited += set[edge + 1] === successor(set[edge], type) ? 1 : VALUES_IN_RANGE;
     }
@@ -87,6 +87,9 @@ export class Planner {
     const planned = this.#shapePlans.get(shape);
     if (!planned) return undefined;
     const index = run.indexes[planned.indexNumber];
+    const [{ lower, upper }] = run.segments;
+    const isWhole = lower.length === 0 && !upper && (index.isPerSegment || index.tables.length === 1);
+    if (isWhole) return { plan: planned.index, index, tables: index.tables, segmentsMatched: 1 };
     const prune = run.by === 'HASH' ? pruneHashed : pruneRanges;
     const segments = prune(run.segments, planned.partitions, run.on.length, time);
     if (segments.length === 0) return undefined;
@@ -102,7 +105,9 @@ export class Planner {
   }
 
   #needed(filter: Filter): string[] {
-    return [...new Set([...conditionsOf(filter).map(({ dimension }) => dimension), ...this.#by])];
+    const names = [...this.#by];
+    for (const { dimension } of conditionsOf(filter)) if (!names.includes(dimension)) names.push(dimension);
+    return names;
   }
 
   #planShape({ layout, indexes, on }: Run): ShapePlan | undefined {

@@ -5,7 +5,7 @@ import type { Dataset } from '../model/dataset.js';
 import { limitExceeded } from '../model/errors.js';
 import type { Filter } from '../model/filter.js';
 import type { Layout } from '../model/rows.js';
-import { Block } from '../segment/block.js';
+import type { Block } from '../segment/block.js';
 import { DIRECTORY_BLOCK } from '../segment/table.js';
 import { type IndexPlan, Planner } from './planner.js';
 import type { Reading } from './reading.js';
@@ -13,8 +13,8 @@ import { bucketOf, type Visitor, Walk } from './walk.js';
 
 /** How many blocks a scan holds at once, which is also how many it asks the store for at once. */
 const BLOCKS_AT_ONCE = 256;
-/** Reading the clock costs as much as a tenth of a small walk. */
-const BLOCKS_PER_CLOCK_CHECK = 8;
+/** Reading the clock costs about as much as a small walk. */
+const BLOCKS_PER_CLOCK_CHECK = 16;
 
 export interface ScanRequest {
   readonly dataset: Dataset;
@@ -89,7 +89,7 @@ export async function scan(reading: Reading, request: ScanRequest, visit: Visito
   for (let start = 0; start < steps.length; ) {
     const batch = steps.slice(start, start + BLOCKS_AT_ONCE);
     const found = batch.map(({ table, block }) => cache.get(table, block));
-    const blocks = found.every((block) => block instanceof Block) ? found : await Promise.all(found);
+    const blocks = found.some((block) => block instanceof Promise) ? await Promise.all(found) : (found as Block[]);
     for (let index = 0; index < batch.length; index++) {
       if (index % BLOCKS_PER_CLOCK_CHECK === BLOCKS_PER_CLOCK_CHECK - 1 && pacer.shouldYield)
         await pacer.yield(onTimeout);

@@ -61,7 +61,7 @@ export function seriesOf(
   const tickMs = UNIT_MS[dataset.granularity];
   const edges: number[] = [];
   const addEdge = (ms: number): void => {
-    if (ms % tickMs !== 0) {
+    if (!Number.isInteger(ms / tickMs)) {
       const remedy = `Choose a timeZone and a step whose edges fall on whole ${dataset.granularity.toLowerCase()}s.`;
       throw insideStep(dataset, 'The bucket edge', ms, remedy);
     }

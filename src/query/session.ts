@@ -2,6 +2,7 @@ import DataLoader from 'dataloader';
 import type { BlockCache } from '../catalog/block-cache.js';
 import type { Catalog, Snapshot } from '../catalog/catalog.js';
 import type { Manifest } from '../catalog/manifest.js';
+import { Allowance } from './allowance.js';
 import { type Job, type JobResult, jobKey, runJob } from './job.js';
 import type { PinnedPages } from './pinned-pages.js';
 import type { Pacer, Reading } from './reading.js';
@@ -18,12 +19,14 @@ export class Session implements Reading {
   readonly manifest: Manifest;
   readonly cache: BlockCache;
   readonly pacer: Pacer;
+  readonly allowance: Allowance;
   readonly #snapshot: Snapshot;
   readonly #jobs: DataLoader<Job, JobResult, string | Job>;
   readonly #older: Session[] = [];
 
   /** Reads the current version, or an older one that is still pinned. */
-  constructor(services: QueryServices, pacer: Pacer, manifest?: Manifest) {
+  constructor(services: QueryServices, pacer: Pacer, manifest?: Manifest, allowance = new Allowance()) {
+    this.allowance = allowance;
     this.services = services;
     this.cache = services.cache;
     this.pacer = pacer;
@@ -44,7 +47,7 @@ export class Session implements Reading {
 
   /** A session on the version that a cursor pins. It closes with this one. */
   at(manifest: Manifest): Session {
-    const session = new Session(this.services, this.pacer, manifest);
+    const session = new Session(this.services, this.pacer, manifest, this.allowance);
     this.#older.push(session);
     return session;
   }

@@ -51,11 +51,11 @@ export class SumTally implements Tally {
       return;
     }
     let sum = this.#sums[cell] as number;
-    let residue = this.#residues[cell];
+    let residue = this.#residues[cell] + measure.residueIn(start, end);
     for (let row = start; row < end; row++) {
       const term = measure.sumAt(row) as number;
       const next = sum + term;
-      residue += roundingError(sum, term, next) + measure.residueAt(row);
+      residue += roundingError(sum, term, next);
       sum = next;
     }
     this.#sums[cell] = sum;
@@ -85,14 +85,7 @@ export class ExtremeTally implements Tally {
   }
 
   add({ measure }: Place, cell: number, start: number, end: number): void {
-    if (!measure) return;
-    let extreme = this.extremes[cell];
-    for (let row = start; row < end; row++) {
-      const amount = this.#isMin ? measure.minAt(row) : measure.maxAt(row);
-      const isBeyond = extreme === null || (this.#isMin ? amount < extreme : amount > extreme);
-      if (isBeyond && measure.presentIn(row, row + 1) > 0) extreme = amount;
-    }
-    this.extremes[cell] = extreme;
+    if (measure) this.extremes[cell] = measure.extremeIn(start, end, this.#isMin, this.extremes[cell]);
   }
 }
 

@@ -48,11 +48,15 @@ export class Walk implements Place {
   readonly #depth: number;
   readonly #values: Value[] = [];
   #blocksToRead: number[] = [];
+  #lastEdge = 0;
 
   constructor(options: WalkOptions) {
     const { plan, onlyBucket } = options;
     this.#options = options;
-    this.#depth = onlyBucket === undefined ? plan.on.length : Math.max(-1, ...plan.keyLevels) + 1;
+    this.#depth =
+      onlyBucket === undefined
+        ? plan.on.length
+        : plan.keyLevels.reduce((depth, level) => Math.max(depth, level + 1), 0);
   }
 
   key(position: number): Value {
@@ -67,6 +71,7 @@ export class Walk implements Place {
   /** Visits the data blocks that lie wholly inside a stretch, and gives the numbers of those that an edge cuts. */
   overDirectory(directory: Block): number[] {
     this.#blocksToRead = [];
+    this.#lastEdge = 0;
     this.#walk(directory, true);
     return this.#blocksToRead;
   }
@@ -150,7 +155,9 @@ export class Walk implements Place {
   /** In a directory, an edge just before row `n` lies somewhere in data block `n`. Edges come in order. */
   #edgeAt(row: number): void {
     if (!this.isDirectory || row === 0 || row === this.block.length) return;
-    if (this.#blocksToRead.at(-1) !== row) this.#blocksToRead.push(row);
+    if (row === this.#lastEdge) return;
+    this.#lastEdge = row;
+    this.#blocksToRead.push(row);
   }
 }
 

@@ -1,16 +1,23 @@
 // A measure in a block:
 //
-//   measure  = summarised: u8 | packed running totals of `present` | sums | if summarised: [residues] | mins | maxes
+//   measure  = packed running totals of `present` | sums | n: u32 | if n > 0: packed rows | [residues] | mins | maxes
 //   integers = 0: u8 | packed column,  or, if any is too large,  1: u8 | size: u32 | decimal text, joined by commas
 //   floats   = f64 each
 //
 // Integer sums are running totals. Float sums are not, as a difference would be disturbed by the values before it.
-// A block is summarised if any row has several values; if none has, each min and max is the row's sum.
+// Only the n rows that have several values are listed with a min and a max. For any other, both are its sum.
 import type { MeasureType } from '../model/dataset.js';
 import { addExact, type Exact, narrow, subtractExact } from '../model/exact.js';
 import { type Amounts, type MeasureColumn, withAmount } from '../model/rows.js';
 import type { ByteReader, ByteWriter } from './bytes.js';
-import { differences, PACKED_END, PackedColumn, workspace, writePacked, writeRunningTotals } from './packed-column.js';
+import {
+  differences,
+  PACKED_END,
+  PackedColumn,
+  runningTotals,
+  writePacked,
+  writeRunningTotals,
+} from './packed-column.js';
 
 interface Numbers {
   at(index: number): Exact | undefined;
@@ -25,7 +32,7 @@ function writeIntegers(writer: ByteWriter, amounts: Amounts): void {
     fits = amounts[index] > -PACKED_END && amounts[index] < PACKED_END;
   }
   writer.uint8(fits ? PACKED : WIDE);
-  if (fits) writePacked(writer, Array.isArray(amounts) ? Float64Array.from(amounts as number[]) : amounts);
+  if (fits) writePacked(writer, Array.isArray(amounts) ? new Float64Array(amounts as number[]) : amounts);
   else writer.sized(Buffer.from(amounts.join(',')));
 }
 
@@ -55,47 +62,66 @@ class FloatColumn implements Numbers {
 }
 
 function runningSums(sums: Amounts): Amounts {
-  let totals: Amounts = workspace(sums.length + 1);
-  totals[0] = 0;
-  for (let row = 0; row < sums.length; row++) totals = withAmount(totals, row + 1, addExact(totals[row], sums[row]));
+  let size = Array.isArray(sums) ? Infinity : 0;
+  for (let row = 0; row < sums.length && size < PACKED_END; row++) size += Math.abs(sums[row] as number);
+  if (size < PACKED_END) return runningTotals(sums as Float64Array);
+  const totals: Exact[] = [0];
+  for (let row = 0; row < sums.length; row++) totals.push(addExact(totals[row], sums[row]));
   return totals;
 }
 
 export function writeMeasure(writer: ByteWriter, column: MeasureColumn, type: MeasureType): void {
-  const isSummarised = column.mins !== column.sums && column.present.some((present) => present > 1);
-  writer.uint8(Number(isSummarised));
-  writeRunningTotals(writer, column.present);
+  const { present, sums, residues, mins, maxes } = column;
   const write = type === 'Float' ? writeFloats : writeIntegers;
-  write(writer, type === 'Float' ? column.sums : runningSums(column.sums));
-  if (!isSummarised) return;
-  if (column.residues) writeFloats(writer, column.residues);
-  write(writer, column.mins);
-  write(writer, column.maxes);
+  writeRunningTotals(writer, present);
+  write(writer, type === 'Float' ? sums : runningSums(sums));
+  const merged: number[] = [];
+  for (let row = 0; row < present.length; row++) if (present[row] > 1) merged.push(row);
+  writer.uint32(merged.length);
+  if (merged.length === 0) return;
+  writePacked(writer, new Float64Array(merged));
+  for (const amounts of residues ? [residues, mins, maxes] : [mins, maxes])
+    write(
+      writer,
+      merged.map((row) => amounts[row]),
+    );
+}
+
+/** The rows that have several values, with an entry in each list for each of them. */
+interface MergedRows {
+  readonly rows: PackedColumn;
+  readonly residues: Numbers | undefined;
+  readonly mins: Numbers;
+  readonly maxes: Numbers;
 }
 
 export class MeasureReader {
   readonly isFloat: boolean;
   /** An estimate of the memory that integers too large to pack take. */
   readonly wideBytes: number;
-  readonly #length: number;
   readonly #present: PackedColumn;
   readonly #sums: Numbers;
-  readonly #residues: FloatColumn | undefined;
-  readonly #mins: Numbers | undefined;
-  readonly #maxes: Numbers | undefined;
+  readonly #merged: MergedRows | undefined;
 
   constructor(reader: ByteReader, length: number, type: MeasureType) {
-    const isSummarised = reader.uint8() === 1;
     this.isFloat = type === 'Float';
     const read = (count: number): Numbers =>
       this.isFloat ? new FloatColumn(reader, count) : readIntegers(reader, count);
-    this.#length = length;
     this.#present = new PackedColumn(reader, length + 1);
     this.#sums = read(this.isFloat ? length : length + 1);
-    this.#residues = isSummarised && this.isFloat ? new FloatColumn(reader, length) : undefined;
-    this.#mins = isSummarised ? read(length) : undefined;
-    this.#maxes = isSummarised ? read(length) : undefined;
-    this.wideBytes = 40 * length * [this.#sums, this.#mins, this.#maxes].filter(Array.isArray).length;
+    const count = reader.uint32();
+    reader.check(count <= length);
+    this.#merged =
+      count === 0
+        ? undefined
+        : {
+            rows: new PackedColumn(reader, count),
+            residues: this.isFloat ? read(count) : undefined,
+            mins: read(count),
+            maxes: read(count),
+          };
+    const wide = [this.#sums, this.#merged?.mins, this.#merged?.maxes].filter(Array.isArray);
+    this.wideBytes = wide.reduce((bytes, amounts) => bytes + 40 * (amounts as Exact[]).length, 0);
   }
 
   /** How many events of the rows in [start, end) have a value. */
@@ -112,32 +138,55 @@ export class MeasureReader {
     return this.isFloat ? (this.#sums.at(row) as number) : this.exactSumIn(row, row + 1);
   }
 
-  residueAt(row: number): number {
-    return this.#residues?.at(row) ?? 0;
+  /** For a Float: what rounding dropped from the sums of these rows. */
+  residueIn(start: number, end: number): number {
+    if (!this.#merged?.residues) return 0;
+    const { rows, residues } = this.#merged;
+    let residue = 0;
+    for (let entry = rows.lowerBound(start, 0, rows.length); entry < rows.length && rows.at(entry) < end; entry++) {
+      residue += residues.at(entry) as number;
+    }
+    return residue;
   }
 
-  minAt(row: number): Exact {
-    return this.#mins?.at(row) ?? this.sumAt(row);
-  }
-
-  maxAt(row: number): Exact {
-    return this.#maxes?.at(row) ?? this.sumAt(row);
+  /** The least or greatest of `known` and the values of these rows. Null stands for none. */
+  extremeIn(start: number, end: number, isMin: boolean, known: Exact | null): Exact | null {
+    const extremes = isMin ? this.#merged?.mins : this.#merged?.maxes;
+    let entry = this.#merged?.rows.lowerBound(start, 0, this.#merged.rows.length) ?? 0;
+    let extreme = known;
+    for (let row = start; row < end; row++) {
+      const present = this.presentIn(row, row + 1);
+      if (present === 0) continue;
+      const amount = present === 1 ? this.sumAt(row) : (extremes?.at(entry++) as Exact);
+      if (extreme === null || (isMin ? amount < extreme : amount > extreme)) extreme = amount;
+    }
+    return extreme;
   }
 
   decode(): MeasureColumn {
-    const sums = this.#collect((row) => this.sumAt(row));
+    const present = differences(this.#present);
+    const sums = this.#sums instanceof PackedColumn ? differences(this.#sums) : this.#decodeSums(present.length);
+    const zeros = this.isFloat ? new Float64Array(present.length) : undefined;
+    const merged = this.#merged;
+    if (!merged) return { present, sums, residues: zeros, mins: sums, maxes: sums };
+    const patch = (amounts: Amounts, entries: Numbers): Amounts => {
+      let patched = amounts;
+      for (let entry = 0; entry < merged.rows.length; entry++)
+        patched = withAmount(patched, merged.rows.at(entry), entries.at(entry) as Exact);
+      return patched;
+    };
     return {
-      present: differences(this.#present),
+      present,
       sums,
-      residues: this.isFloat ? (this.#collect((row) => this.residueAt(row)) as Float64Array) : undefined,
-      mins: this.#mins ? this.#collect((row) => this.minAt(row)) : sums,
-      maxes: this.#maxes ? this.#collect((row) => this.maxAt(row)) : sums,
+      residues: zeros && (patch(zeros, merged.residues as Numbers) as Float64Array),
+      mins: patch(sums.slice(), merged.mins),
+      maxes: patch(sums.slice(), merged.maxes),
     };
   }
 
-  #collect(amountAt: (row: number) => Exact): Amounts {
-    let amounts: Amounts = new Float64Array(this.#length);
-    for (let row = 0; row < this.#length; row++) amounts = withAmount(amounts, row, amountAt(row));
-    return amounts;
+  #decodeSums(length: number): Amounts {
+    let sums: Amounts = new Float64Array(length);
+    for (let row = 0; row < length; row++) sums = withAmount(sums, row, this.sumAt(row));
+    return sums;
   }
 }

@@ -127,15 +127,32 @@ export class PackedColumn {
   }
 
   at(index: number): number {
-    const low = this.#base + Math.floor(this.#slope * index) + this.#read(this.#lowStart, this.#lowBits, index);
+    const onLine = this.#base + Math.floor(this.#slope * index);
+    if (this.#lowBits === 0) return onLine;
+    const low = onLine + this.#read(this.#lowStart, this.#lowBits, index);
     return this.#highBits === 0 ? low : low + PLANE_END * this.#read(this.#highStart, this.#highBits, index);
   }
 
-  /** The first index in [low, high) whose value is at least `target`, or `high`. That stretch must be sorted. */
+  /**
+   * The first index in [low, high) whose value is at least `target`, or `high`. That stretch must be sorted.
+   * Each probe of a large store is a miss in the processor's cache, so the line is used to make few, close together.
+   */
   lowerBound(target: number, low: number, high: number): number {
-    // Ranges mostly cover a stretch to one of its ends, so look there first.
-    if (low >= high || this.at(low) >= target) return low;
-    if (this.at(high - 1) < target) return high;
+    if (low >= high) return low;
+    const spread = (1 << this.#lowBits) * (1 << this.#highBits) - 1;
+    const above = target - this.#base;
+    if (above <= 0) return low;
+    if (this.#slope > 0) {
+      // Before `first` even the largest residual falls short, and from `last` on none can.
+      const first = Math.floor((above - spread) / this.#slope) - 1;
+      const last = Math.ceil(above / this.#slope) + 1;
+      if (first >= high) return high;
+      if (last <= low) return low;
+      if (first > low) low = first | 0;
+      if (last < high) high = last | 0;
+    } else if (above > spread) {
+      return high;
+    }
     while (low < high) {
       const middle = (low + high) >>> 1;
       if (this.at(middle) < target) low = middle + 1;
@@ -149,7 +166,9 @@ export class PackedColumn {
     const value = this.at(start);
     let reach = 1;
     while (start + reach < high && this.at(start + reach) === value) reach *= 4;
-    return this.lowerBound(value + 1, start + (reach >>> 2) + 1, Math.min(start + reach, high));
+    return reach === 1
+      ? start + 1
+      : this.lowerBound(value + 1, start + (reach >>> 2) + 1, Math.min(start + reach, high));
   }
 
   /** Whether each value is one more than the one before. */
@@ -189,7 +208,7 @@ export class PackedColumn {
 }
 
 /** The totals before each of `numbers`, and after the last, in the workspace. */
-function runningTotals(numbers: Float64Array): Float64Array {
+export function runningTotals(numbers: Float64Array): Float64Array {
   const totals = workspace(numbers.length + 1);
   let total = 0;
   totals[0] = 0;

@@ -20,7 +20,43 @@ export function sizeGroups(starts: Uint32Array): Float64Array {
   return sizes;
 }
 
+/** `summariseGroups` for integers whose sums all stay safe, which is nearly always. Undefined for any others. */
+function summariseSafeIntegers(
+  { present, sums, residues, mins, maxes }: MeasureColumn,
+  starts: Uint32Array,
+): MeasureColumn | undefined {
+  if (residues || Array.isArray(sums) || Array.isArray(mins) || Array.isArray(maxes)) return undefined;
+  const groups = starts.length - 1;
+  const [groupPresent, groupSums, groupMins, groupMaxes] = Array.from({ length: 4 }, () =>
+    allocate(Float64Array, groups),
+  );
+  let size = 0;
+  for (let group = 0, row = 0; group < groups; group++) {
+    let count = 0;
+    let sum = 0;
+    let min = Infinity;
+    let max = -Infinity;
+    for (const end = starts[group + 1]; row < end; row++) {
+      if (present[row] === 0) continue;
+      count += present[row];
+      sum += sums[row];
+      size += Math.abs(sums[row]);
+      if (mins[row] < min) min = mins[row];
+      if (maxes[row] > max) max = maxes[row];
+    }
+    groupPresent[group] = count;
+    groupSums[group] = sum;
+    groupMins[group] = count === 0 ? 0 : min;
+    groupMaxes[group] = count === 0 ? 0 : max;
+  }
+  return size <= Number.MAX_SAFE_INTEGER
+    ? { present: groupPresent, sums: groupSums, mins: groupMins, maxes: groupMaxes }
+    : undefined;
+}
+
 export function summariseGroups(column: MeasureColumn, starts: Uint32Array): MeasureColumn {
+  const safe = summariseSafeIntegers(column, starts);
+  if (safe) return safe;
   const groups = starts.length - 1;
   const residues = column.residues && new Float64Array(groups);
   let sums: Amounts = new Float64Array(groups);

@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import { Readable } from 'node:stream';
 import { limitExceeded } from '../model/errors.js';
 
 export const BODY_BYTES_MAX = 32 * 2 ** 20;
@@ -21,8 +22,9 @@ export async function readBody(request: IncomingMessage): Promise<Buffer> {
   return Buffer.concat(chunks);
 }
 
-/** Node holds a body to its declared length, so only one without any has to be counted. Yoga takes it from `body`. */
-export async function limitBody(request: IncomingMessage & { body?: Buffer }): Promise<void> {
-  if (request.headers['transfer-encoding']) request.body = await readBody(request);
+/** Node holds a body to its declared length, so only one without any has to be counted. Yoga takes it from `body`,
+ * as a stream: it lists that object's keys, which for a buffer would be one for each byte. */
+export async function limitBody(request: IncomingMessage & { body?: Readable }): Promise<void> {
+  if (request.headers['transfer-encoding']) request.body = Readable.from(await readBody(request));
   else checkSize(Number(request.headers['content-length'] ?? 0));
 }

@@ -12,7 +12,7 @@ const OPTIONS = {
   valueEncoding: 'binary',
   // Blocks are bit-packed already, and cached above this layer.
   compression: false,
-  cacheSize: 8 * MIB,
+  cacheSize: 0,
   // A smaller one makes RocksDB rewrite a load's blocks while the load still needs the processors.
   writeBufferSize: 64 * MIB,
 };

@@ -5,6 +5,7 @@ import { interruption } from '../interrupt.js';
 import {
   addLoadFlags,
   describeResult,
+  engineSize,
   inferDataset,
   type Loader,
   type LoadFlags,
@@ -15,14 +16,16 @@ import { withStore } from '../open-store.js';
 import { upload } from '../remote.js';
 
 async function load(files: string[], flags: LoadFlags & { readonly json?: boolean }): Promise<void> {
-  const { url, workers } = flags;
+  const { url } = flags;
   const inputs = await findInputs(files);
   const stopped = interruption();
   const run = (loader: Loader) => loadWithProgress(loader, inputs, flags, stopped);
   const result = url
     ? await run((request) => upload(url, flags.dataset, request))
-    : await withStore(flags, { workers, infer: () => inferDataset(inputs, flags, stopped) }, (engine, dataset) =>
-        run(localLoader(engine, dataset, flags)),
+    : await withStore(
+        flags,
+        { ...engineSize(flags), infer: () => inferDataset(inputs, flags, stopped) },
+        (engine, dataset) => run(localLoader(engine, dataset, flags)),
       );
   console.log(
     flags.json ? JSON.stringify({ ...result, version: String(result.version) }) : describeResult(result, flags),

@@ -10,6 +10,7 @@ import { interruption } from '../interrupt.js';
 import {
   addLoadFlags,
   describeResult,
+  engineSize,
   inferDataset,
   type LoadFlags,
   loadWithProgress,
@@ -17,8 +18,6 @@ import {
 } from '../loading.js';
 import { withStore } from '../open-store.js';
 import { tell } from '../output.js';
-
-const MIB = 2 ** 20;
 
 export interface AddressFlags {
   readonly host: string;
@@ -28,13 +27,12 @@ export interface AddressFlags {
 interface ServeFlags extends LoadFlags, AddressFlags {
   readonly importDir?: string;
   readonly queryTimeout?: number;
-  readonly cacheMb?: number;
   readonly sealRows?: number;
   readonly keyWindow?: number;
 }
 
 export async function serve(files: string[], flags: ServeFlags, exampleEvent?: ExampleEvent): Promise<void> {
-  const { importDir, workers, sealRows } = flags;
+  const { importDir, sealRows } = flags;
   const stopped = interruption();
   const inputs = await findInputs(files);
   if (importDir !== undefined && !(await stat(importDir).catch(() => undefined))?.isDirectory()) {
@@ -45,11 +43,10 @@ export async function serve(files: string[], flags: ServeFlags, exampleEvent?: E
   const log = pino({ base: undefined }, process.stderr);
   const onFailure = (error: unknown): void => log.error({ err: error });
   const options = {
-    workers,
+    ...engineSize(flags),
     sealRows,
     onFailure,
     keyWindowMs: flags.keyWindow,
-    cacheBytes: flags.cacheMb && flags.cacheMb * MIB,
     queryTimeoutMs: flags.queryTimeout && flags.queryTimeout * 1000,
     compactsInBackground: true,
     infer: () => inferDataset(inputs, flags, stopped),
@@ -84,7 +81,7 @@ export function addAddressFlags(command: Command): Command {
 }
 
 export function serveCommand(): Command {
-  const { queryTimeoutMs, cacheBytes, sealRows } = DEFAULT_SETTINGS;
+  const { queryTimeoutMs, sealRows } = DEFAULT_SETTINGS;
   const command = new Command('serve')
     .description('serve the GraphQL API and GraphiQL')
     .argument('[files...]', 'files to load first');
@@ -94,9 +91,6 @@ export function serveCommand(): Command {
       flag('--query-timeout <seconds>', `how long a query may run (default: ${queryTimeoutMs / 1000})`).argParser(
         seconds,
       ),
-    )
-    .addOption(
-      flag('--cache-mb <n>', `memory for cached blocks (default: ${cacheBytes / MIB})`).argParser(wholeNumber(1)),
     )
     .addOption(
       flag('--seal-rows <n>', `seal live events into segments at this many (default: ${sealRows})`).argParser(
