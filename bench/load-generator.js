@@ -1,6 +1,7 @@
 // HTTP load, on loopback only and bounded in time.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { Agent, request } from 'node:http';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -63,7 +64,7 @@ export async function startTallyql(dataDir, ...flags) {
   if (!url) throw new Error(line);
   return {
     url,
-    pid: child.pid,
+    peakBytes: () => 1024 * Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))[1]),
     async close() {
       process.off('exit', stop);
       stop();

@@ -1,5 +1,5 @@
 // tallyql alone, with ten times the events.
-import { mkdirSync, readFileSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { timeKind, warm } from '../comparing.js';
 import { datasetNamed } from '../datasets.js';
@@ -22,7 +22,7 @@ async function timeToFirstAnswer(dataDir, body) {
   return startMs;
 }
 
-/** Rare keys, so that the cache fills and turns over. The figure comes from Linux's /proc. */
+/** Rare keys, so that the cache fills and turns over. */
 async function servingPeak(dataset, dataDir, quick) {
   const server = await startTallyql(dataDir);
   const kinds = SHAPE_KINDS.filter(({ heat }) => heat !== 'hot');
@@ -30,9 +30,9 @@ async function servingPeak(dataset, dataDir, quick) {
   let drawn = 0;
   const drawBody = () => shapeBody(dataset, kinds[++drawn % kinds.length], draws[drawn % kinds.length]());
   await throughput(server.url, drawBody, { connections: 16, seconds: quick ? 2 : 25, bodiesEach: quick ? 500 : 5000 });
-  const peakKib = Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${server.pid}/status`, 'utf8'))[1]);
+  const peakBytes = server.peakBytes();
   await server.close();
-  return 1024 * peakKib;
+  return peakBytes;
 }
 
 export function measure({ quick }) {

@@ -153,13 +153,14 @@ export async function measureHttp(datasetName, folder, quick) {
     shapes: await measureShapes(dataset, urls, quick),
     aliases: await measureAliases(dataset, urls.tallyql),
     underLoad: await measureUnderLoad(dataset, urls.tallyql, quick),
+    peakBytes: tallyql.peakBytes(),
     mutations: await measureMutations(urls, quick),
   };
   for (const server of [tallyql, ...peers]) await server.close();
   return result;
 }
 
-export function reportHttp({ shapes, aliases, underLoad: { idle, busy }, mutations }) {
+export function reportHttp({ shapes, aliases, underLoad: { idle, busy }, peakBytes, mutations }) {
   const sides = ['tallyql', ...PEERS];
   return `## Over HTTP
 
@@ -190,5 +191,7 @@ ${table(
       `${figure(idle.p50)} / ${figure(idle.p99)} ms when idle`,
     ],
   ],
-)}`;
+)}
+
+With its cache full from the queries, the server peaked at ${figure(peakBytes / 2 ** 20)} MiB during that load and compaction.`;
 }

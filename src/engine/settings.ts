@@ -19,8 +19,8 @@ export interface Settings {
 const MIB = 2 ** 20;
 export const MEMORY_MIB_DEFAULT = 1024;
 export const MEMORY_MIB_MIN = 640;
-// Measured: Node with RocksDB's write buffers, and one worker at the default size of a partition.
-const BASE_MIB = 320;
+// Measured: Node with RocksDB's write buffers and what the allocator keeps back, and one worker at the default size of a partition.
+const BASE_MIB = 400;
 const WORKER_MIB = 190;
 
 /** Shares a budget of memory between workers, which may take up to half, and the cache, which gets the rest. */

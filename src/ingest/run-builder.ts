@@ -92,8 +92,8 @@ export class RunBuilder {
   async #span(on: readonly string[], spills: readonly Spill[]): Promise<Table[]> {
     const workshop = this.#workshop;
     const layout = narrowLayout(this.#arrangement.layout, on);
-    const targetRows = workshop.services.spanningTableRows ?? comfortableRows(layout);
-    const sizing = { targetRows, maxRows: 1.5 * targetRows, splitAbove: 0, bounds: [] };
+    const targetRows = workshop.services.spanningTableRows ?? Math.ceil(comfortableRows(layout) / 2);
+    const sizing = { targetRows, maxRows: 2 * targetRows, splitAbove: 0, bounds: [] };
     const key = { ...this.#arrangement.key, timeChunk: 'ALL' as const, isHashed: false, leading: on, rest: [] };
     const parts: readonly (Bounded & Pick<Partition, 'spills'>)[] =
       countRows(spills) <= sizing.maxRows

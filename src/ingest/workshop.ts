@@ -19,7 +19,7 @@ export interface IngestServices {
   readonly scratchRoot: string;
   readonly blockRows: number;
   readonly splitBytes: number;
-  /** By default, as many as a worker sorts comfortably. */
+  /** By default, half of what a worker sorts comfortably. */
   readonly spanningTableRows?: number;
   /** Aborts when the store is being closed. */
   readonly closing: AbortSignal;

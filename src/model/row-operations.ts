@@ -32,10 +32,8 @@ export function mapMeasure(column: MeasureColumn, change: (amounts: Amounts) => 
   };
 }
 
-function gatherMeasure(column: MeasureColumn, positions: Uint32Array): MeasureColumn {
-  return mapMeasure(column, (amounts) =>
-    Array.isArray(amounts) ? Array.from(positions, (row) => amounts[row]) : gather(amounts, positions),
-  );
+export function gatherAmounts(amounts: Amounts, positions: Uint32Array): Amounts {
+  return Array.isArray(amounts) ? Array.from(positions, (row) => amounts[row]) : gather(amounts, positions);
 }
 
 export function mapColumns<From, To>(
@@ -54,7 +52,7 @@ export function takeRows(rows: Rows, positions: Uint32Array): Rows {
     ticks: gather(rows.ticks, positions),
     counts: gather(rows.counts, positions),
     dimensions: mapColumns(rows.dimensions, (column) => ({ ...column, ordinals: gather(column.ordinals, positions) })),
-    measures: mapColumns(rows.measures, (column) => gatherMeasure(column, positions)),
+    measures: mapColumns(rows.measures, (column) => mapMeasure(column, (amounts) => gatherAmounts(amounts, positions))),
   };
 }
 

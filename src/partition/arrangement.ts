@@ -52,9 +52,11 @@ export function comfortableRows({ dimensions, measures }: Layout): number {
   return Math.min(TARGET_ROWS_DEFAULT, Math.ceil(PARTITION_COLUMN_BYTES / rowBytes));
 }
 
-function chooseSizing(dataset: Dataset, declared: PartitionOptions): Sizing {
+function chooseSizing(dataset: Dataset, declared: PartitionOptions, chunkRows: number): Sizing {
+  // A chunk in one partition is spared the merging of spanning indexes. Once it needs several, smaller ones save memory.
+  const comfortable = comfortableRows(dataset) / (chunkRows <= comfortableRows(dataset) ? 1 : 2);
   const underMax = Math.ceil((declared.maxRows ?? Infinity) / MAX_OVER_TARGET);
-  const targetRows = declared.targetRows ?? Math.min(comfortableRows(dataset), underMax);
+  const targetRows = declared.targetRows ?? Math.min(Math.ceil(comfortable), underMax);
   return {
     targetRows,
     maxRows: declared.maxRows ?? Math.min(Math.floor(MAX_OVER_TARGET * targetRows), SEGMENT_ROWS_MAX),
@@ -125,14 +127,15 @@ export function arrange(dataset: Dataset, declared: PartitionOptions, sample: Ro
     reasons.push(reason);
     return choice;
   };
-  const sizing = chooseSizing(dataset, declared);
   const timeChunk = declared.timeChunk ?? explained(chooseTimeChunk(chunksOf, rows));
+  const chunkRows = rows / chunksOf(timeChunk);
+  const sizing = chooseSizing(dataset, declared, chunkRows);
   const isFixed = sizing.bounds.length > 0 || dataset.dimensions.length < 2;
   const on =
     declared.on ??
     (isFixed
       ? namesOf(dataset.dimensions).slice(0, 1)
-      : [explained(chooseDimension(dataset, sample, rows / chunksOf(timeChunk) / sizing.targetRows))]);
+      : [explained(chooseDimension(dataset, sample, chunkRows / sizing.targetRows))]);
   const by = declared.by ?? 'RANGE';
   const indexes = indexShapes(dataset, on);
   const key = { timeChunk, tickMs, isHashed: by === 'HASH', leading: on, rest: indexes[0].on.slice(on.length) };

@@ -6,12 +6,15 @@
 //
 // Integer sums are running totals. Float sums are not, as a difference would be disturbed by the values before it.
 // Only the n rows that have several values are listed with a min and a max. For any other, both are its sum.
+import { allocate } from '../model/arena.js';
 import type { MeasureType } from '../model/dataset.js';
 import { addExact, type Exact, narrow, subtractExact } from '../model/exact.js';
+import { gatherAmounts } from '../model/row-operations.js';
 import { type Amounts, type MeasureColumn, withAmount } from '../model/rows.js';
 import type { ByteReader, ByteWriter } from './bytes.js';
 import {
   differences,
+  isPackable,
   PACKED_END,
   PackedColumn,
   runningTotals,
@@ -27,13 +30,16 @@ const PACKED = 0;
 const WIDE = 1;
 
 function writeIntegers(writer: ByteWriter, amounts: Amounts): void {
-  let fits = true;
-  for (let index = 0; index < amounts.length && fits; index++) {
-    fits = amounts[index] > -PACKED_END && amounts[index] < PACKED_END;
+  if (isPackable(amounts)) {
+    writer.uint8(PACKED);
+    writePacked(writer, amounts);
+  } else if (Array.isArray(amounts) && amounts.every((amount) => amount > -PACKED_END && amount < PACKED_END)) {
+    // One huge amount makes its whole batch a plain array, but need not make the other blocks wide.
+    writeIntegers(writer, new Float64Array(amounts as number[]));
+  } else {
+    writer.uint8(WIDE);
+    writer.sized(Buffer.from(amounts.join(',')));
   }
-  writer.uint8(fits ? PACKED : WIDE);
-  if (fits) writePacked(writer, Array.isArray(amounts) ? new Float64Array(amounts as number[]) : amounts);
-  else writer.sized(Buffer.from(amounts.join(',')));
 }
 
 function readIntegers(reader: ByteReader, length: number): Numbers {
@@ -61,30 +67,44 @@ class FloatColumn implements Numbers {
   }
 }
 
-function runningSums(sums: Amounts): Amounts {
-  let size = Array.isArray(sums) ? Infinity : 0;
-  for (let row = 0; row < sums.length && size < PACKED_END; row++) size += Math.abs(sums[row] as number);
-  if (size < PACKED_END) return runningTotals(sums as Float64Array);
+function totalSize(sums: Float64Array): number {
+  let size = 0;
+  for (let row = 0; row < sums.length; row++) size += Math.abs(sums[row]);
+  return size;
+}
+
+function writeRunningSums(writer: ByteWriter, sums: Amounts): void {
+  if (!Array.isArray(sums) && totalSize(sums) < PACKED_END) {
+    writer.uint8(PACKED);
+    writePacked(writer, runningTotals(sums));
+    return;
+  }
   const totals: Exact[] = [0];
   for (let row = 0; row < sums.length; row++) totals.push(addExact(totals[row], sums[row]));
-  return totals;
+  writeIntegers(writer, totals);
+}
+
+function rowsWithSeveral(present: Float64Array): Uint32Array {
+  const rows = allocate(Uint32Array, present.length + 1);
+  let count = 0;
+  for (let row = 0; row < present.length; row++) {
+    rows[count] = row;
+    count += +(present[row] > 1);
+  }
+  return rows.subarray(0, count);
 }
 
 export function writeMeasure(writer: ByteWriter, column: MeasureColumn, type: MeasureType): void {
   const { present, sums, residues, mins, maxes } = column;
-  const write = type === 'Float' ? writeFloats : writeIntegers;
   writeRunningTotals(writer, present);
-  write(writer, type === 'Float' ? sums : runningSums(sums));
-  const merged: number[] = [];
-  for (let row = 0; row < present.length; row++) if (present[row] > 1) merged.push(row);
+  (type === 'Float' ? writeFloats : writeRunningSums)(writer, sums);
+  const merged = rowsWithSeveral(present);
   writer.uint32(merged.length);
   if (merged.length === 0) return;
   writePacked(writer, new Float64Array(merged));
-  for (const amounts of residues ? [residues, mins, maxes] : [mins, maxes])
-    write(
-      writer,
-      merged.map((row) => amounts[row]),
-    );
+  for (const amounts of residues ? [residues, mins, maxes] : [mins, maxes]) {
+    (type === 'Float' ? writeFloats : writeIntegers)(writer, gatherAmounts(amounts, merged));
+  }
 }
 
 /** The rows that have several values, with an entry in each list for each of them. */

@@ -6,6 +6,7 @@
 // Sorted times and running totals lie close to a line. A constant, or a running total of ones, takes no bits at all.
 import { allocate } from '../model/arena.js';
 import { invariant } from '../model/errors.js';
+import { type Amounts, extentOf } from '../model/rows.js';
 import type { ByteReader, ByteWriter } from './bytes.js';
 
 /** The most that one unaligned four-byte read is sure to hold. */
@@ -20,6 +21,12 @@ interface Line {
   readonly base: number;
   readonly slope: number;
   readonly bits: number;
+}
+
+export function isPackable(amounts: Amounts): amounts is Float64Array {
+  if (Array.isArray(amounts)) return false;
+  const { min, max } = extentOf(amounts);
+  return min > -PACKED_END && max < PACKED_END;
 }
 
 export function bitsFor(max: number): number {

@@ -1,14 +1,7 @@
 import { allocate } from '../model/arena.js';
 import { mapColumns, mapMeasure } from '../model/row-operations.js';
-import {
-  type Amounts,
-  type DimensionColumn,
-  dimensionOf,
-  extentOf,
-  type MeasureColumn,
-  type Rows,
-} from '../model/rows.js';
-import { PACKED_END } from './packed-column.js';
+import { type Amounts, type DimensionColumn, dimensionOf, type MeasureColumn, type Rows } from '../model/rows.js';
+import { isPackable } from './packed-column.js';
 import { type PackedField, PackedRows } from './packed-rows.js';
 import { sizeGroups, sumGroups, summariseGroups } from './roll-up.js';
 
@@ -25,12 +18,6 @@ function shifted(positions: Uint32Array, shift: number): Uint32Array {
   const moved = allocate(Uint32Array, positions.length);
   for (let index = 0; index < positions.length; index++) moved[index] = positions[index] + shift;
   return moved;
-}
-
-function isPackable(amounts: Amounts): amounts is Float64Array {
-  if (Array.isArray(amounts)) return false;
-  const { min, max } = extentOf(amounts);
-  return min > -PACKED_END && max < PACKED_END;
 }
 
 /** The arrays of a measure that can travel with their rows. The others are fetched afterwards by row number. */
