@@ -5,9 +5,12 @@ export default defineConfig({
   resolve: { alias: [{ find: /^graphql$/, replacement: 'graphql/index.js' }] },
   test: {
     include: ['test/**/*.test.js'],
+    globalSetup: 'test/support/global-setup.js',
     testTimeout: 120_000,
     hookTimeout: 60_000,
     maxWorkers: 2,
+    // Loading the product anew for each file would take a fifth of the run.
+    isolate: false,
     // An odd host zone exposes any use of local time.
     env: { TZ: 'Pacific/Chatham' },
   },

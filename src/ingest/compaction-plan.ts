@@ -12,9 +12,10 @@ const SMALL_RUN_ROWS = 100_000;
 const MERGE_ROWS_MAX = 16_000_000;
 
 /** What the runs declared that a merge must keep to. Dynamic partitioning gives way to ranges. */
-export function lastingOptions({
-  declared: { by, on, timeChunk, targetRows, maxRows, bounds, splitAbove },
-}: Run): PartitionOptions {
+export function lastingOptions(run: Run): PartitionOptions {
+  const { by, timeChunk, targetRows, maxRows, bounds, splitAbove } = run.declared;
+  // Bounds belong to the dimension that they cut, even if another has since become the dataset's first.
+  const on = bounds?.length ? run.on : run.declared.on;
   return { by: by === 'HASH' ? by : undefined, on, timeChunk, targetRows, maxRows, bounds, splitAbove };
 }
 

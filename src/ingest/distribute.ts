@@ -23,6 +23,8 @@ export interface Distribution {
   /** Without it, rows are cut only by chunk. */
   readonly sizing?: Sizing;
   readonly sketchK?: number;
+  /** Only new files may be refused for making too many partitions. Events that were acknowledged must always go through. */
+  readonly mayRefuse?: boolean;
   readonly onProgress?: (phase: 'sketching' | 'shuffling', share: number) => void;
 }
 
@@ -39,9 +41,9 @@ export async function distribute(
   spills: readonly Spill[],
   distribution: Distribution,
 ): Promise<Partition[]> {
-  const { layout, key, sizing, onProgress } = distribution;
+  const { layout, key, sizing, mayRefuse, onProgress } = distribution;
   const expected = Math.ceil(countRows(spills) / (sizing?.targetRows ?? Infinity));
-  checkPartitionCount(expected);
+  if (mayRefuse) checkPartitionCount(expected);
   const k = distribution.sketchK ?? Math.min(Math.max(SKETCH_K_PER_PARTITION * expected, SKETCH_K_LEAST), SKETCH_K_MAX);
 
   let groups = groupSpills(spills, comfortableRows(layout) / 2);
@@ -85,7 +87,8 @@ export async function distribute(
         spills: [],
       };
       partition.spills.push(spill);
-      checkPartitionCount(partitions.set(name, partition).size);
+      partitions.set(name, partition);
+      if (mayRefuse) checkPartitionCount(partitions.size);
     }
     await workshop.discard(group);
     onProgress?.('shuffling', 1 / groups.length);

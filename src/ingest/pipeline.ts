@@ -51,7 +51,11 @@ function byChunk(partitions: readonly Partition[]): Partition[][] {
 /** It uses up `batches`. The runs stay invisible until the caller commits them. */
 export async function buildRuns(
   workshop: Workshop,
-  { dataset, declared }: { readonly dataset: Dataset; readonly declared: PartitionOptions },
+  {
+    dataset,
+    declared,
+    mayRefuse,
+  }: { readonly dataset: Dataset; readonly declared: PartitionOptions; readonly mayRefuse?: boolean },
   allBatches: readonly Batch[],
   observer: BuildObserver = {},
 ): Promise<NewRun[]> {
@@ -71,6 +75,7 @@ export async function buildRuns(
       key,
       sizing: by === 'DYNAMIC' ? undefined : sizing,
       sketchK: declared.sketchK,
+      mayRefuse,
       onProgress: (phase, share) => observer.onProgress?.(phase, share / groups.length),
     }),
   );

@@ -1,4 +1,5 @@
 import type { Dataset, MeasureType } from './dataset.js';
+import { figure, limitExceeded } from './errors.js';
 import type { Exact } from './exact.js';
 import type { DimensionType, Value } from './values.js';
 
@@ -97,6 +98,16 @@ export function withAmount(amounts: Amounts, row: number, amount: Exact): Amount
   const target: Amounts = typeof amount === 'bigint' && !Array.isArray(amounts) ? Array.from(amounts) : amounts;
   (target as Exact[])[row] = amount;
   return target;
+}
+
+/** Keeps every total exact, and every running total packable. Only rolled-up rows from a file can come near it. */
+const DATASET_EVENTS_MAX = 2 ** 48;
+
+export function checkEventCount(events: number): number {
+  if (events <= DATASET_EVENTS_MAX) return events;
+  throw limitExceeded(
+    `The dataset would hold more than ${figure(DATASET_EVENTS_MAX)} events. Check the files' __count column.`,
+  );
 }
 
 export function countEvents(rows: Rows): number {

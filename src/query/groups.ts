@@ -9,7 +9,7 @@ import { compareValues, successor, type Tuple } from '../model/values.js';
 import { type Cursor, decodeCursor, encodeCursor } from './cursor.js';
 import { Line, Sheet } from './figures.js';
 import type { Inquiry } from './inquiry.js';
-import { findFences, keysAfter } from './key-paging.js';
+import { findKeySources, keysAfter } from './key-paging.js';
 import { CURSOR_LIFE_MS, type PagingNotes } from './pinned-pages.js';
 import { Ranking } from './ranking.js';
 import { CountTally, type SumTally } from './tallies.js';
@@ -111,10 +111,10 @@ export async function readGroupPage(asked: Inquiry, args: GroupArguments): Promi
   const notes: PagingNotes = (cursor && services.pinnedPages.notesOf(manifest.version, query)) ?? {};
   const passed = cursor?.passed ?? 0;
 
-  const fences = order.score === 'key' ? await findFences(inquiry, by) : undefined;
+  const sources = order.score === 'key' ? await findKeySources(inquiry, by) : undefined;
   let keys: Tuple[];
-  if (fences) {
-    keys = await keysAfter(inquiry, fences, { by, ...order }, { after: cursor?.lastKey, wanted: first + 1 });
+  if (sources) {
+    keys = await keysAfter(inquiry, sources, { by, ...order }, { after: cursor?.lastKey, wanted: first + 1 });
   } else {
     notes.ranking ??= await rankGroups(inquiry, args.by, order);
     keys = notes.ranking.slice(passed, passed + first + 1);

@@ -1,5 +1,6 @@
-// Pages through groups by key without listing them all. Directories tell how far a few blocks reach, and only that
+// Pages through groups by key without listing them all. Each table tells how far a few of its rows reach, and only that
 // window of keys is tallied, so a page costs about its own size wherever it lies.
+import type { BlockCache, CachedTable } from '../catalog/block-cache.js';
 import { holdingsOf } from '../catalog/manifest.js';
 import type { Dimension } from '../model/dataset.js';
 import { allOf, anyOf, type Filter, negate, within } from '../model/filter.js';
@@ -11,18 +12,20 @@ import type { Block } from '../segment/block.js';
 import { DIRECTORY_BLOCK } from '../segment/table.js';
 import type { Inquiry } from './inquiry.js';
 
-const WINDOW_BLOCKS_MAX = 16;
-const LIVE_ROWS_PER_BLOCK = 256;
+/** How far a window reaches into any one table, in rows. */
+const REACH_MIN = 4;
+const REACH_MAX = 16_384;
+const USUAL_BLOCK_ROWS = 1024;
 
 export interface KeyOrder {
   readonly by: readonly Dimension[];
   readonly isDescending: boolean;
 }
 
-/** Sorted keys, every `stride`-th of which begins a block. */
-interface Fences {
+/** Rows whose order begins with the grouping: a table with its directory, or a live batch. */
+interface KeySource {
   readonly block: Block;
-  readonly stride: number;
+  readonly table?: CachedTable;
 }
 
 /** The groups that come after `key`. */
@@ -38,13 +41,13 @@ function beyond(key: Tuple, { by, isDescending }: KeyOrder): Filter {
 }
 
 /** Undefined unless every run has an index that begins with the grouping. */
-export async function findFences(
+export async function findKeySources(
   { session, selection }: Inquiry,
   by: readonly Dimension[],
-): Promise<Fences[] | undefined> {
+): Promise<KeySource[] | undefined> {
   const { runs, head } = holdingsOf(session.manifest, selection.dataset.name);
   const names = namesOf(by);
-  const tables = [];
+  const tables: CachedTable[] = [];
   for (const run of runs.overlapping(selection.range)) {
     const fitting = run.indexes.filter(({ on }) => names.every((name, level) => on[level] === name));
     // The widest holds the most rows for each key, so a window cut from it is small in any of them.
@@ -54,55 +57,67 @@ export async function findFences(
   }
   const directories = await Promise.all(tables.map((table) => session.cache.get(table, DIRECTORY_BLOCK)));
   return [
-    ...directories.map((block) => ({ block, stride: 1 })),
-    ...head.map((batch) => ({ block: batch.sortedBy(names), stride: LIVE_ROWS_PER_BLOCK })),
+    ...directories.map((block, index) => ({ block, table: tables[index] })),
+    ...head.map((batch) => ({ block: batch.sortedBy(names) })),
   ];
 }
 
-/** The nearest key that lies `blocks` blocks beyond `after` in any table, or undefined if all end sooner. */
-function windowEnd(
-  fences: readonly Fences[],
+/** A sorted block's keys in the direction of paging, and how many of them are not beyond `after`. */
+function viewOf(block: Block, { by, isDescending }: KeyOrder, after: Tuple | undefined) {
+  const keyAt = (step: number): Tuple | undefined =>
+    step < block.length
+      ? by.map((_, level) => block.dimensions[level].valueAt(isDescending ? block.length - 1 - step : step))
+      : undefined;
+  const isPassed = (step: number): boolean =>
+    (isDescending ? -1 : 1) * compareTuples(keyAt(step) as Tuple, after as Tuple) <= 0;
+  return { keyAt, passed: after ? partitionPoint(0, block.length, isPassed) : 0 };
+}
+
+/** A key beyond `after` by about `reach` rows or fewer, or undefined if the source ends sooner. */
+async function keyAhead(
+  cache: BlockCache,
+  { block, table }: KeySource,
   order: KeyOrder,
   after: Tuple | undefined,
-  blocks: number,
-): Tuple | undefined {
-  const direction = order.isDescending ? -1 : 1;
-  let nearest: Tuple | undefined;
-  for (const { block, stride } of fences) {
-    const keyAt = (step: number): Tuple => {
-      const row = order.isDescending ? block.length - 1 - step : step;
-      return order.by.map((_, level) => block.dimensions[level].valueAt(row));
-    };
-    const passed = after
-      ? partitionPoint(0, block.length, (step) => direction * compareTuples(keyAt(step), after) <= 0)
-      : 0;
-    const step = passed + blocks * stride - 1;
-    if (step >= block.length) continue;
-    const key = keyAt(step);
-    if (!nearest || direction * compareTuples(key, nearest) < 0) nearest = key;
-  }
-  return nearest;
+  reach: number,
+): Promise<Tuple | undefined> {
+  const { keyAt, passed } = viewOf(block, order, after);
+  if (!table) return keyAt(passed + reach - 1);
+  const nextFence = Math.max(passed, 1);
+  if (passed === block.length || reach >= USUAL_BLOCK_ROWS)
+    return keyAt(nextFence + Math.floor(reach / USUAL_BLOCK_ROWS));
+  // Many tables may span the same keys, and then even one block of each is far more than a page.
+  const rows = viewOf(await cache.get(table, order.isDescending ? block.length - nextFence : nextFence), order, after);
+  return rows.keyAt(rows.passed + reach - 1) ?? (nextFence < block.length - 1 ? keyAt(nextFence) : undefined);
 }
 
 /** Up to `wanted` keys of groups, from just beyond `after`. */
 export async function keysAfter(
   inquiry: Inquiry,
-  fences: readonly Fences[],
+  sources: readonly KeySource[],
   order: KeyOrder,
   page: { readonly after: Tuple | undefined; readonly wanted: number },
 ): Promise<Tuple[]> {
   const direction = order.isDescending ? -1 : 1;
   let { after } = page;
   let keys: Tuple[] = [];
-  for (let blocks = 1; keys.length < page.wanted; blocks = Math.min(2 * blocks, WINDOW_BLOCKS_MAX)) {
-    const end = windowEnd(fences, order, after, blocks);
+  const inOrder = (a: Tuple, b: Tuple): number => direction * compareTuples(a, b);
+  let reach = Math.max(REACH_MIN, Math.ceil(page.wanted / sources.length));
+  for (; keys.length < page.wanted; reach = Math.min(4 * reach, REACH_MAX)) {
+    const ends = await Promise.all(
+      sources.map((source) => keyAhead(inquiry.session.cache, source, order, after, reach)),
+    );
+    const end = ends.reduce(
+      (nearest, key) => (key && (!nearest || inOrder(key, nearest) < 0) ? key : nearest),
+      undefined,
+    );
     const window = [after ? beyond(after, order) : true, end ? negate(beyond(end, order)) : true];
     const found = await inquiry.allGroups(
       namesOf(order.by),
       { kind: 'count' },
       allOf([inquiry.selection.filter, ...window]),
     );
-    keys = keys.concat(found.keys.toSorted((a, b) => direction * compareTuples(a, b)));
+    keys = keys.concat(found.keys.toSorted(inOrder));
     if (!end) break;
     after = end;
   }

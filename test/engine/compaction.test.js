@@ -123,3 +123,18 @@ test('writers wait for sealing and compaction, so neither live events nor runs p
   expect(runsMax).toBeLessThanOrEqual(70);
   expect(await store.getCount('')).toEqual({ total: 180 });
 });
+
+test('bounds stay with their dimension when the dataset gains one ahead of it', async () => {
+  const sdl = (fields) => `type Event @dataset { timestamp: Timestamp! ${fields} region: String }`;
+  const store = await TestStore.open({ sdl: sdl('') });
+  await store.load(
+    ['a', 'x'].map((region) => ({ timestamp: 0, region })),
+    { bounds: ['m'] },
+  );
+  await store.reopen({ sdl: sdl('tier: Int') });
+  await store.engine.compact();
+  expect(await segments(store, 'upper events')).toEqual([
+    { upper: 'm', events: 1 },
+    { upper: null, events: 1 },
+  ]);
+});

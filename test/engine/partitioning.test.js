@@ -1,5 +1,6 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { mix } from '../../src/partition/hash.js';
+import { Inquiry } from '../../src/query/inquiry.js';
 import { TestStore, times } from '../support/store.js';
 
 const DAY = 86_400;
@@ -116,3 +117,46 @@ test('the time chunk and the dimension are chosen from the data, and the choice 
   );
   expect(sparse.segments).toHaveLength(1);
 });
+
+test('a load that would make too many segments, or hold too many events to count exactly, is refused', async () => {
+  const store = await TestStore.open();
+  await expect(
+    store.loadFiles(
+      [
+        store.file(
+          csv(50_001, (index) => [index, 1, 1]),
+          'a.csv',
+        ),
+      ],
+      { targetRows: 1 },
+    ),
+  ).rejects.toThrow(/more than 50,000 segments/);
+  const rolledUp = times(4097, (timestamp) => ({ timestamp, __count: 2 ** 36 }));
+  await expect(store.load(rolledUp)).rejects.toThrow(/more than 281,474,976,710,656 events/);
+  await store.load(rolledUp.slice(1));
+  expect(await store.getCount('')).toEqual({ total: 2 ** 48 });
+});
+
+test.each(['KEY_ASC', 'KEY_DESC'])(
+  'a page of groups by %s tallies about its own size, even where many tables span the same keys',
+  async (orderBy) => {
+    const { store } = await loaded(
+      csv(60_000, (index) => [(index % 40) * DAY, index, 1]),
+      { timeChunk: 'DAY' },
+    );
+    const allGroups = vi.spyOn(Inquiry.prototype, 'allGroups');
+    onTestFinished(() => allGroups.mockRestore());
+    const page = async (after) =>
+      (
+        await store.getCount(
+          '',
+          `groups(by: [userId], orderBy: ${orderBy}, first: 100, after: ${JSON.stringify(after)}) { nodes { key { userId } } pageInfo { endCursor } }`,
+        )
+      ).groups;
+    const { nodes } = await page((await page(null)).pageInfo.endCursor);
+    expect(nodes.map(({ key }) => key.userId)).toEqual(
+      times(100, (index) => (orderBy === 'KEY_ASC' ? 100 + index : 59_899 - index)),
+    );
+    expect(allGroups.mock.settledResults.reduce((sum, { value }) => sum + value.keys.length, 0)).toBeLessThan(2000);
+  },
+);

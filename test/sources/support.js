@@ -1,7 +1,6 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll } from 'vitest';
 import { toOutput } from '../../src/model/coerce.js';
 import { parseDefinition } from '../../src/model/definition.js';
 import { valueAt } from '../../src/model/rows.js';
@@ -11,7 +10,6 @@ import { readSplit } from '../../src/sources/read-split.js';
 import { splitInput } from '../../src/sources/split-input.js';
 
 export const scratchDir = mkdtempSync(join(tmpdir(), 'tallyql-sources-'));
-afterAll(() => rmSync(scratchDir, { recursive: true, force: true }));
 
 /** A dataset with these fields, and with a time named `t` unless they have their own. */
 export function dataset(fields = '', settings = '') {

@@ -1,3 +1,5 @@
+import { holdingsOf } from '../../catalog/manifest.js';
+import { checkEventCount } from '../../model/rows.js';
 import type { Entry } from '../../store/store.js';
 import type { DatasetWriter } from '../dataset-writer.js';
 import { buildRuns } from '../pipeline.js';
@@ -107,7 +109,9 @@ export class Publisher {
   async #commit(): Promise<void> {
     const { writer, workshop, request, settings, meter, commitSwap } = this.#parts;
     const { dataset, ids, services } = writer;
-    const add = await buildRuns(workshop, { dataset, declared: settings.declared }, this.#batches, {
+    const { runs } = holdingsOf(services.catalog.current, dataset.name);
+    checkEventCount([...this.#batches, ...runs.all].reduce((sum, { events }) => sum + events, 0));
+    const add = await buildRuns(workshop, { dataset, declared: settings.declared, mayRefuse: true }, this.#batches, {
       onArranged: ({ reasons }) => {
         if (!this.#hasExplained) for (const reason of reasons) request.onNotice?.(reason);
         this.#hasExplained = true;

@@ -2,7 +2,7 @@
 import type { Dataset } from '../../model/dataset.js';
 import { type Scope, scopeTest } from '../../model/filter-rows.js';
 import { concatRows, filterRows, sliceRows, takeRows } from '../../model/row-operations.js';
-import { countEvents, extentOf, type Layout, layoutOf, type Rows } from '../../model/rows.js';
+import { checkEventCount, countEvents, extentOf, type Layout, layoutOf, type Rows } from '../../model/rows.js';
 import { samplePositions } from '../../partition/sampling.js';
 import { decodeBlock, encodeBlock } from '../../segment/block.js';
 import { asBuffer } from '../../segment/table.js';
@@ -30,8 +30,9 @@ function sampleOf(rows: Rows): Rows {
 
 function toBatch(scratchDir: string, rows: Rows, layout: Layout): Batch {
   const { min: firstTick, max: lastTick } = extentOf(rows.ticks);
+  const events = checkEventCount(countEvents(rows));
   const [spill] = writeSpills(scratchDir, [rows], layout);
-  return { ...spill, events: countEvents(rows), firstTick, lastTick, sample: encodeBlock(sampleOf(rows), layout) };
+  return { ...spill, events, firstTick, lastTick, sample: encodeBlock(sampleOf(rows), layout) };
 }
 
 export interface ParsedBatch extends Omit<ParsedSplit, 'rows'> {
