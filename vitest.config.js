@@ -9,7 +9,7 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 60_000,
     maxWorkers: 2,
-    // Loading the product anew for each file would take a fifth of the run.
+    // Loading the product anew for each file is slow.
     isolate: false,
     // An odd host zone exposes any use of local time.
     env: { TZ: 'Pacific/Chatham' },

@@ -14,8 +14,8 @@ const SIDES = {
 };
 
 /** Starts a side's process. `call` takes the commands of `side-process.js`, one at a time. */
-export async function startSide(name, datasetName, folder) {
-  const [module, settings = {}] = SIDES[name];
+export async function startSide(name, datasetName, folder, settings = SIDES[name][1] ?? {}) {
+  const [module] = SIDES[name];
   const child = fork(join(import.meta.dirname, 'side-process.js'), [
     module,
     datasetName,

@@ -42,6 +42,11 @@ function httpTargets({ shapes, aliases, mutations, underLoad }) {
   return [
     atLeast('Throughput over that of Yoga returning a constant, worst shape', over(STOCK), 0.8),
     atLeast('Throughput over that of PostGraphile, worst shape', over('PostGraphile'), 5),
+    atLeast(
+      'The same, as a geometric mean of the shapes',
+      geometricMean(SHAPES.map(({ name }) => shapes[name].tallyql / shapes[name].PostGraphile)),
+      5,
+    ),
     atLeast('Twenty requests over one with twenty aliases', aliases.apartMs / aliases.togetherMs, 3),
     atLeast("Durable mutations, over PostgreSQL's rate", mutations.tallyql / mutations.PostgreSQL, 2),
     atMost('p99 during a load and compaction, over idle', underLoad.busy.p99 / underLoad.idle.p99, 5),

@@ -46,10 +46,12 @@ export async function open(dataset, folder, { isRollup = false } = {}) {
     /** It has parameters, but no prepared statements. */
     prepare(kind) {
       const { text, names } = sqlFor(dataset, kind, dialect, isRollup);
+      // With this shortcut on, ClickHouse 26.7 counts too many rows for two ranges over a projection.
+      const settings = kind.b === 'range' ? ' settings optimize_use_implicit_projections = 0' : '';
       const toAnswer = answerer(dataset, kind);
       return (drawn) => {
         const parameters = Object.fromEntries(names.map((name) => [name, drawn[name]]));
-        return toAnswer(JSON.parse(session.queryBind(text, parameters, 'JSONCompact')).data, drawn);
+        return toAnswer(JSON.parse(session.queryBind(text + settings, parameters, 'JSONCompact')).data, drawn);
       };
     },
     close: () => session.close(),

@@ -36,6 +36,8 @@ async function loadRollups(client) {
 
 export async function open(dataset, folder, { isRollup = false } = {}) {
   const pool = new pg.Pool({ connectionString: urlIn(folder), max: 4, idleTimeoutMillis: 0 });
+  // After another side has failed, the server stops under this one, which is not worth a report.
+  pool.on('error', () => undefined);
   const dialect = {
     table: (order) => (isRollup ? `hourly_${nameOf(order)}` : 'events'),
     parameter: (_name, position) => `$${position}`,

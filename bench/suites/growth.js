@@ -1,6 +1,7 @@
 // tallyql alone, with ten times the events.
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { withinMemory } from '../../dist/engine/settings.js';
 import { timeKind, warm } from '../comparing.js';
 import { datasetNamed } from '../datasets.js';
 import { post, startTallyql, throughput } from '../load-generator.js';
@@ -10,6 +11,8 @@ import { loadSide, startSide } from '../side.js';
 import { storeIn } from '../sides/tallyql.js';
 import { shapeBody } from './http.js';
 
+/** Enough for every block of the larger store. */
+export const ROOMY_MIB = 3072;
 const SHAPE_KINDS = KINDS.filter(({ isShape }) => isShape);
 
 async function timeToFirstAnswer(dataDir, body) {
@@ -50,20 +53,32 @@ export function measure({ quick }) {
     const again = () => inScratchFolder((folder) => loadSide('tallyql', `${sizes[0]}-plain`, folder));
     loads[sizes[0]].loadMs = median([loads[sizes[0]], await again(), await again()].map(({ loadMs }) => loadMs));
 
-    const sides = await Promise.all(
-      sizes.map(async (size) => ({ ...(await startSide('tallyql', `${size}-plain`, folderOf(size))), name: size })),
-    );
-    const times = {};
-    for (const kind of SHAPE_KINDS) {
-      await timeKind(sides, kind, {
-        budgetMs: quick ? 100 : 2000,
-        countMin: 1,
-        countMax: 100_000,
-        answersDiffer: true,
+    const timesWith = async (settings) => {
+      const start = async (size) => ({
+        ...(await startSide('tallyql', `${size}-plain`, folderOf(size), settings)),
+        name: size,
       });
-      times[kind.name] = await timeKind(sides, kind, { ...warm(quick), answersDiffer: true });
-    }
-    for (const side of sides) await side.close();
+      const sides = await Promise.all(sizes.map(start));
+      const times = {};
+      for (const kind of SHAPE_KINDS) {
+        await timeKind(sides, kind, {
+          budgetMs: quick ? 100 : 4000,
+          countMin: 1,
+          countMax: 40_000,
+          answersDiffer: true,
+        });
+        times[kind.name] = await timeKind(sides, kind, {
+          ...warm(quick),
+          countMax: 100,
+          rounds: 10,
+          answersDiffer: true,
+        });
+      }
+      for (const side of sides) await side.close();
+      return times;
+    };
+    const times = await timesWith({});
+    const roomyTimes = await timesWith(withinMemory(ROOMY_MIB));
 
     const dataset = datasetNamed(`${sizes[1]}-plain`);
     const body = shapeBody(dataset, SHAPES[2], drawer(dataset, SHAPES[2], 1)());
@@ -73,31 +88,40 @@ export function measure({ quick }) {
       starts.full.push(await timeToFirstAnswer(storeIn(folderOf(sizes[1])), body));
     }
     const servingBytes = await servingPeak(dataset, storeIn(folderOf(sizes[1])), quick);
-    return { sizes, loads, times, startMs: { empty: median(starts.empty), full: median(starts.full) }, servingBytes };
+    return {
+      sizes,
+      loads,
+      times,
+      roomyTimes,
+      startMs: { empty: median(starts.empty), full: median(starts.full) },
+      servingBytes,
+    };
   });
 }
 
-export function report({ sizes, loads, times, startMs, servingBytes }) {
-  const row = (name, [small, large]) => [name, figure(small), figure(large), figure(large / small)];
+export function report({ sizes, loads, times, roomyTimes, startMs, servingBytes }) {
+  const [small, large] = sizes;
+  const row = (name, amountAt, roomy = '') => [
+    name,
+    figure(amountAt(small)),
+    figure(amountAt(large)),
+    figure(amountAt(large) / amountAt(small)),
+    roomy,
+  ];
   const rows = [
-    ...Object.entries(times).map(([name, bySize]) =>
+    ...Object.keys(times).map((name) =>
       row(
         `${name}: p50, ms`,
-        sizes.map((size) => bySize[size].p50),
+        (size) => times[name][size].p50,
+        figure(roomyTimes[name][large].p50 / roomyTimes[name][small].p50),
       ),
     ),
-    row(
-      'Load, s',
-      sizes.map((size) => loads[size].loadMs / 1000),
-    ),
-    row(
-      'Peak memory of the load, MiB',
-      sizes.map((size) => loads[size].peakBytes / 2 ** 20),
-    ),
+    row('Load, s', (size) => loads[size].loadMs / 1000),
+    row('Peak memory of the load, MiB', (size) => loads[size].peakBytes / 2 ** 20),
   ];
   return `## Growth
 
-${table(['', ...sizes.map((size) => `${size} events`), 'Ratio'], rows)}
+${table(['', ...sizes.map((size) => `${size} events`), 'Ratio', `Ratio with \`--memory-mb ${ROOMY_MIB}\``], rows)}
 
 At ${sizes[1]} events, a server under queries for rare keys peaked at ${figure(servingBytes / 2 ** 20)} MiB. From starting the process to the first
 answer took ${figure(startMs.full)} ms, against ${figure(startMs.empty)} ms for an empty store.`;

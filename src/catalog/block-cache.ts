@@ -36,8 +36,8 @@ interface Resident {
 
 /**
  * Checked blocks, within a budget of memory. Misses of one tick, from any request, become one read of the store.
- * It evicts by the clock rule, under which a hit is two array accesses: a general LRU cache took longer than the search
- * of the block. A block that is read only once, as by a long scan, is the first to go.
+ * It evicts by the clock rule, under which a hit is two array accesses and no hashing.
+ * A block that is read only once, as by a long scan, is the first to go.
  */
 export class BlockCache {
   readonly #budgetBytes: number;
@@ -50,10 +50,6 @@ export class BlockCache {
   constructor(store: Store, budgetBytes: number) {
     this.#budgetBytes = budgetBytes;
     this.#reads = new DataLoader((keys) => store.getMany(keys), { cache: false, maxBatchSize: READ_BATCH_BLOCKS });
-  }
-
-  get usedBytes(): number {
-    return this.#usedBytes;
   }
 
   table(run: Run, index: Index, table: Table): CachedTable {

@@ -1,7 +1,7 @@
 // Live events: acknowledged and logged, but not yet sealed into a run. A log record is
 //
 //   size: u32 | layout, as JSON | size: u32 | block | crc32
-import { concatRows } from '../model/row-operations.js';
+import { concatRows } from '../model/row-joining.js';
 import { countEvents, extentOf, type Layout, narrowLayout, type Rows } from '../model/rows.js';
 import { Block, decodeBlock, encodeBlock } from '../segment/block.js';
 import { ByteReader, ByteWriter } from '../segment/bytes.js';

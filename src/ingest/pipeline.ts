@@ -2,7 +2,7 @@
 // come this way, and differ only in where their batches come from and in what they commit.
 import type { NewRun } from '../catalog/catalog.js';
 import type { Dataset, PartitionOptions } from '../model/dataset.js';
-import { concatRows } from '../model/row-operations.js';
+import { concatRows } from '../model/row-joining.js';
 import { layoutOf } from '../model/rows.js';
 import { type Arrangement, arrange } from '../partition/arrangement.js';
 import { decodeBlock } from '../segment/block.js';

@@ -4,7 +4,7 @@ import { closeSync, openSync, readSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { allocateBytes } from '../model/arena.js';
 import { TallyError } from '../model/errors.js';
-import { concatRows } from '../model/row-operations.js';
+import { concatRows } from '../model/row-joining.js';
 import type { Layout, Rows } from '../model/rows.js';
 import { Block, writeBlock } from '../segment/block.js';
 import { ByteWriter } from '../segment/bytes.js';

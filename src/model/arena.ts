@@ -1,5 +1,5 @@
-// Memory for large temporary columns. Fresh arrays cost page faults and full garbage collections, which together
-// would take a fifth of a load. Within `inArena`, arrays are cut from one slab that is used again and again.
+// Memory for large temporary columns. Fresh arrays cost page faults, and set off full garbage
+// collections. Within `inArena`, arrays are cut from one slab that is used again and again.
 // Elsewhere, as on the main thread, they are ordinary arrays.
 
 /** Only the pages that are touched take memory. What does not fit is allocated as usual. */

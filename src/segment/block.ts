@@ -6,8 +6,10 @@
 import { dimensionOf, type Layout, measureOf, type Rows } from '../model/rows.js';
 import { ByteReader, ByteWriter } from './bytes.js';
 import { DimensionReader, writeDimension } from './dimension-column.js';
-import { MeasureReader, writeMeasure } from './measure-column.js';
-import { differences, PackedColumn, writePacked, writeRunningTotals } from './packed-column.js';
+import { MeasureReader } from './measure-column.js';
+import { writeMeasure } from './measure-writer.js';
+import { differences, PackedColumn } from './packed-column.js';
+import { writePacked, writeRunningTotals } from './packed-writer.js';
 
 /** Keeps bit offsets within 32 bits. */
 const BLOCK_ROWS_MAX = 2 ** 27;

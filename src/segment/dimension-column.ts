@@ -7,7 +7,8 @@ import { type DimensionColumn, extentOf, NULL_ORDINAL, usesDictionary } from '..
 import { partitionPoint } from '../model/search.js';
 import { compareValues, type DimensionType, INT_MAX, type Value } from '../model/values.js';
 import type { ByteReader, ByteWriter } from './bytes.js';
-import { PackedColumn, workspace, writePacked } from './packed-column.js';
+import { PackedColumn } from './packed-column.js';
+import { workspace, writePacked } from './packed-writer.js';
 
 const NULL_POSITION = -1;
 /** For each ordinal of a batch's dictionary, its position in the block's plus one. All zero between calls. */

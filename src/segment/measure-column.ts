@@ -6,51 +6,24 @@
 //
 // Integer sums are running totals. Float sums are not, as a difference would be disturbed by the values before it.
 // Only the n rows that have several values are listed with a min and a max. For any other, both are its sum.
-import { allocate } from '../model/arena.js';
 import type { MeasureType } from '../model/dataset.js';
-import { addExact, type Exact, narrow, subtractExact } from '../model/exact.js';
-import { gatherAmounts } from '../model/row-operations.js';
+import { type Exact, narrow, subtractExact } from '../model/exact.js';
 import { type Amounts, type MeasureColumn, withAmount } from '../model/rows.js';
-import type { ByteReader, ByteWriter } from './bytes.js';
-import {
-  differences,
-  isPackable,
-  PACKED_END,
-  PackedColumn,
-  runningTotals,
-  writePacked,
-  writeRunningTotals,
-} from './packed-column.js';
+import type { ByteReader } from './bytes.js';
+import { differences, PackedColumn } from './packed-column.js';
 
 interface Numbers {
   at(index: number): Exact | undefined;
 }
 
-const PACKED = 0;
-const WIDE = 1;
-
-function writeIntegers(writer: ByteWriter, amounts: Amounts): void {
-  if (isPackable(amounts)) {
-    writer.uint8(PACKED);
-    writePacked(writer, amounts);
-  } else if (Array.isArray(amounts) && amounts.every((amount) => amount > -PACKED_END && amount < PACKED_END)) {
-    // One huge amount makes its whole batch a plain array, but need not make the other blocks wide.
-    writeIntegers(writer, new Float64Array(amounts as number[]));
-  } else {
-    writer.uint8(WIDE);
-    writer.sized(Buffer.from(amounts.join(',')));
-  }
-}
+export const PACKED = 0;
+export const WIDE = 1;
 
 function readIntegers(reader: ByteReader, length: number): Numbers {
   if (reader.uint8() === PACKED) return new PackedColumn(reader, length);
   const texts = reader.sized().toString('latin1').split(',');
   reader.check(texts.length === length && texts.every((text) => /^-?\d+$/.test(text)));
   return texts.map((text) => narrow(BigInt(text)));
-}
-
-function writeFloats(writer: ByteWriter, amounts: Amounts): void {
-  for (let index = 0; index < amounts.length; index++) writer.float64(amounts[index] as number);
 }
 
 class FloatColumn implements Numbers {
@@ -64,46 +37,6 @@ class FloatColumn implements Numbers {
 
   at(index: number): number {
     return this.#view.getFloat64(this.#start + 8 * index, true);
-  }
-}
-
-function totalSize(sums: Float64Array): number {
-  let size = 0;
-  for (let row = 0; row < sums.length; row++) size += Math.abs(sums[row]);
-  return size;
-}
-
-function writeRunningSums(writer: ByteWriter, sums: Amounts): void {
-  if (!Array.isArray(sums) && totalSize(sums) < PACKED_END) {
-    writer.uint8(PACKED);
-    writePacked(writer, runningTotals(sums));
-    return;
-  }
-  const totals: Exact[] = [0];
-  for (let row = 0; row < sums.length; row++) totals.push(addExact(totals[row], sums[row]));
-  writeIntegers(writer, totals);
-}
-
-function rowsWithSeveral(present: Float64Array): Uint32Array {
-  const rows = allocate(Uint32Array, present.length + 1);
-  let count = 0;
-  for (let row = 0; row < present.length; row++) {
-    rows[count] = row;
-    count += +(present[row] > 1);
-  }
-  return rows.subarray(0, count);
-}
-
-export function writeMeasure(writer: ByteWriter, column: MeasureColumn, type: MeasureType): void {
-  const { present, sums, residues, mins, maxes } = column;
-  writeRunningTotals(writer, present);
-  (type === 'Float' ? writeFloats : writeRunningSums)(writer, sums);
-  const merged = rowsWithSeveral(present);
-  writer.uint32(merged.length);
-  if (merged.length === 0) return;
-  writePacked(writer, new Float64Array(merged));
-  for (const amounts of residues ? [residues, mins, maxes] : [mins, maxes]) {
-    (type === 'Float' ? writeFloats : writeIntegers)(writer, gatherAmounts(amounts, merged));
   }
 }
 

@@ -2,7 +2,7 @@
 // rows. That is several times faster than sorting row numbers, whose columns must then be fetched from all over memory.
 import { allocate } from '../model/arena.js';
 import { extentOf, NULL_ORDINAL } from '../model/rows.js';
-import { bitsFor } from './packed-column.js';
+import { bitsFor } from './packed-writer.js';
 
 const WORD_BITS = 32;
 /** A digit's counters, and the places that it scatters to, must stay in the processor's cache. */

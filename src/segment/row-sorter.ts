@@ -1,8 +1,8 @@
 import { allocate } from '../model/arena.js';
 import { mapColumns, mapMeasure } from '../model/row-operations.js';
 import { type Amounts, type DimensionColumn, dimensionOf, type MeasureColumn, type Rows } from '../model/rows.js';
-import { isPackable } from './packed-column.js';
 import { type PackedField, PackedRows } from './packed-rows.js';
+import { isPackable } from './packed-writer.js';
 import { sizeGroups, sumGroups, summariseGroups } from './roll-up.js';
 
 /** Orders that end alike share the sorting of that end. Each one kept costs a copy of the rows. */

@@ -2,7 +2,8 @@
 // others: row `n` has the first key of data block `n + 1` and the roll-up of all that block's rows. A last row, with
 // no events, has the table's last key. So one search serves both, and whole blocks are counted without being read.
 import { briefly, lasting } from '../model/arena.js';
-import { concatRows, gather, mapColumns, sliceRows } from '../model/row-operations.js';
+import { concatRows } from '../model/row-joining.js';
+import { gather, mapColumns, sliceRows } from '../model/row-operations.js';
 import type { Layout, Rows } from '../model/rows.js';
 import { writeBlock } from './block.js';
 import { ByteWriter } from './bytes.js';

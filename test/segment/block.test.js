@@ -6,7 +6,8 @@ import { layoutOf } from '../../src/model/rows.js';
 import { RowsBuilder } from '../../src/model/rows-builder.js';
 import { decodeBlock, encodeBlock } from '../../src/segment/block.js';
 import { ByteReader, ByteWriter } from '../../src/segment/bytes.js';
-import { PackedColumn, writePacked } from '../../src/segment/packed-column.js';
+import { PackedColumn } from '../../src/segment/packed-column.js';
+import { writePacked } from '../../src/segment/packed-writer.js';
 import { indexRows } from '../../src/segment/row-sorter.js';
 import { check } from '../support/property.js';
 

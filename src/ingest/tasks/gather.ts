@@ -1,7 +1,8 @@
 // Tasks that bring rows to scratch: from a file, from stored blocks, or from other scratch.
 import type { Dataset } from '../../model/dataset.js';
 import { type Scope, scopeTest } from '../../model/filter-rows.js';
-import { concatRows, filterRows, sliceRows, takeRows } from '../../model/row-operations.js';
+import { concatRows } from '../../model/row-joining.js';
+import { filterRows, sliceRows, takeRows } from '../../model/row-operations.js';
 import { checkEventCount, countEvents, extentOf, type Layout, layoutOf, type Rows } from '../../model/rows.js';
 import { samplePositions } from '../../partition/sampling.js';
 import { decodeBlock, encodeBlock } from '../../segment/block.js';

@@ -1,7 +1,8 @@
 // The sketch, cut and shuffle steps, which bring together the rows of each partition.
 import { readFileSync } from 'node:fs';
 import { deserialize, serialize } from 'node:v8';
-import { concatRows, groupRows } from '../../model/row-operations.js';
+import { concatRows } from '../../model/row-joining.js';
+import { groupRows } from '../../model/row-operations.js';
 import { type Layout, namesOf, type Rows } from '../../model/rows.js';
 import { compareTuples, type Tuple, type Value } from '../../model/values.js';
 import { chooseBoundaries, type Sizing } from '../../partition/boundaries.js';
