@@ -46,8 +46,8 @@ export async function startSide(name, datasetName, folder, settings = SIDES[name
 }
 
 /** Loads a side in a fresh process, and gives the time, the peak memory and the size on disk. */
-export async function loadSide(name, datasetName, folder, options) {
-  const side = await startSide(name, datasetName, folder);
+export async function loadSide(name, datasetName, folder, options, settings) {
+  const side = await startSide(name, datasetName, folder, settings);
   const loadMs = await side.call('load', options);
   return { loadMs, ...(await side.close()) };
 }

@@ -19,7 +19,9 @@ function scratchPeak(size) {
     const poll = setInterval(() => {
       peakBytes = Math.max(peakBytes, bytesUnder(scratchRootOf(storeIn(folder))));
     }, SCRATCH_POLL_MS);
-    await loadSide('tallyql', `${size}-plain`, folder, { publish: 'EARLY' }).finally(() => clearInterval(poll));
+    await loadSide('tallyql', `${size}-plain`, folder, { publish: 'EARLY' }, { compactsInBackground: false }).finally(
+      () => clearInterval(poll),
+    );
     return peakBytes;
   });
 }
@@ -72,7 +74,8 @@ export function report({ scratch, compacted }) {
   const peaks = Object.entries(scratch).map(([size, bytes]) => `${figure(bytes / 2 ** 20)} MiB for ${size} events`);
   return `## Writing in pieces
 
-With \`--publish early\`, scratch disk peaked at ${peaks.join(' and at ')}.
+With \`--publish early\`, scratch disk peaked at ${peaks.join(' and at ')}. That is
+without background compaction, as under \`tallyql load\`. A server's merges take scratch of their own, for up to 16M rows.
 
 After ${figure(compacted.mutations)} mutations of 100 events and \`compact\`, queries took ${figure(compacted.mean)} times as long as on the same events loaded at
 once, as a geometric mean, and ${figure(compacted.worst)} times for the worst kind.`;

@@ -55,6 +55,7 @@ export function pruneRanges(
   const ranges: Ranges = [];
   // One key is lengthened and shortened in place, since making them would cost more than searching for them.
   const key: Value[] = [];
+  const isTimed = time.from > -Infinity || time.to < Infinity;
   const visit = (node: Decision, low: number, high: number): void => {
     const level = key.length;
     if (level === depth) {
@@ -70,7 +71,7 @@ export function pruneRanges(
         const end = to === undefined ? high : endBefore(partitions, key, start, high);
         key[level] = from;
         // Later dimensions are in order only under one value of this one.
-        if (isPoint && start < end) visit(next, start, end);
+        if (isPoint && start < end && (level + 1 < depth || isTimed)) visit(next, start, end);
         else unite(ranges, start, end);
       }
     }

@@ -119,7 +119,7 @@ export class Walk implements Place {
   #followValues(next: Decision, level: number, start: number, high: number): void {
     const column = this.block.dimensions[level];
     while (start < high) {
-      const end = column.numbers.streakEnd(start, high);
+      const end = column.numbers.lowerBoundNear(column.numbers.at(start) + 1, start + 1, high);
       this.#edgeAt(start);
       this.#values[level] = column.valueAt(start);
       this.#descend(next, level + 1, start, end);
@@ -138,7 +138,7 @@ export class Walk implements Place {
       const tick = ticks.at(start);
       if (tick >= edges[lastEdge]) return;
       if (tick >= edges[bucket + 1]) bucket = bucketOf(edges, tick, bucket + 1);
-      const end = ticks.lowerBound(edges[bucket + 1], start + 1, high);
+      const end = ticks.lowerBoundNear(edges[bucket + 1], start + 1, high);
       this.#stretch(bucket, start, end);
       start = end;
     }

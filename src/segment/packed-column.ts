@@ -69,14 +69,16 @@ export class PackedColumn {
     return low;
   }
 
-  /** The end of the values that equal the one at `start`. It gallops, so a short streak costs little. */
-  streakEnd(start: number, high: number): number {
-    const value = this.at(start);
-    let reach = 1;
-    while (start + reach < high && this.at(start + reach) === value) reach *= 4;
-    return reach === 1
-      ? start + 1
-      : this.lowerBound(value + 1, start + (reach >>> 2) + 1, Math.min(start + reach, high));
+  /** `lowerBound` for a target that is likely to be near `low`. Without a line to go by, it gallops from there. */
+  lowerBoundNear(target: number, low: number, high: number): number {
+    if (this.#slope > 0) return this.lowerBound(target, low, high);
+    for (let reach = 0; low < high; reach = 4 * reach + 3) {
+      const probe = Math.min(low + reach, (low + high) >>> 1);
+      if (this.at(probe) < target) low = probe + 1;
+      else high = probe;
+      reach = Math.min(reach, high - low);
+    }
+    return low;
   }
 
   /** Whether each value is one more than the one before. */

@@ -130,7 +130,8 @@ function wrongWidth(cells: number, { delimiter, width }: CsvShape): Error {
   return badInput(`The row has ${cells} ${cells === 1 ? 'cell' : 'cells'} and the header has ${width}. ${remedy}.`);
 }
 
-export function visitCsv(text: string, shape: CsvShape, visitor: CsvVisitor): void {
+/** Gives the number of line ends that it passed. */
+export function visitCsv(text: string, shape: CsvShape, visitor: CsvVisitor): number {
   const hasQuotes = text.includes('"');
   const isPadded = [...BLANKS].some((blank) => blank !== shape.delimiter && text.includes(blank));
   const anyRecord = recordPattern(shape.delimiter);
@@ -150,11 +151,6 @@ export function visitCsv(text: string, shape: CsvShape, visitor: CsvVisitor): vo
     return goesOn;
   };
   const readCleanRun = (): string | undefined => {
-    const integerRun = matchAt(integers, text, start);
-    if (integerRun !== '') {
-      visitIntegers(integerRun, shape.width, visit);
-      return integerRun;
-    }
     for (const { pattern, parser } of readers) {
       const run = matchAt(pattern, text, start);
       if (run === '') continue;
@@ -173,9 +169,14 @@ export function visitCsv(text: string, shape: CsvShape, visitor: CsvVisitor): vo
     }
     return record;
   };
+  let lines = 0;
   while (goesOn && start < text.length) {
     index = 0;
-    const read = readCleanRun() ?? readRecord();
+    const integerRun = matchAt(integers, text, start);
+    if (integerRun !== '') visitIntegers(integerRun, shape.width, visit);
+    const read = integerRun || (readCleanRun() ?? readRecord());
+    lines += integerRun === '' ? countLineEnds(read) : index;
     start += read.length;
   }
+  return lines;
 }

@@ -15,6 +15,7 @@ import type { TextSplit } from './split-text.js';
 
 /** Blank lines make a count of lines a poor guess at the rows, so it is capped. Columns grow when they must. */
 const EXPECTED_CELLS_MAX = 4_000_000;
+const ESTIMATE_CHARACTERS = 65_536;
 
 async function bytesOf({ text, name }: TextSplit): Promise<Buffer> {
   if (text instanceof Uint8Array) return Buffer.from(text.buffer, text.byteOffset, text.length);
@@ -36,9 +37,10 @@ export async function readText(split: TextSplit, dataset: Dataset, options: Read
   const { form } = split;
   const bytes = await bytesOf(split);
   const text = bytes.toString(isAscii(bytes) ? 'latin1' : 'utf8');
-  const lines = countLineEnds(text);
+  const start = text.slice(0, ESTIMATE_CHARACTERS);
+  const likelyLines = Math.ceil((1.05 * (countLineEnds(start) + 1) * text.length) / (start.length + 1));
   const cellsPerRow = 2 + dataset.dimensions.length + 2 * dataset.measures.length;
-  const collector = new Collector(dataset, options, Math.min(lines + 1, Math.ceil(EXPECTED_CELLS_MAX / cellsPerRow)));
+  const collector = new Collector(dataset, options, Math.min(likelyLines, Math.ceil(EXPECTED_CELLS_MAX / cellsPerRow)));
   if (form.format === 'json') {
     const add = jsonAdder(text, dataset, split.styles, collector);
     let records = 0;
@@ -50,13 +52,13 @@ export async function readText(split: TextSplit, dataset: Dataset, options: Read
       }
       records++;
     });
-    return collector.finish(split.unit === 'line' ? lines : records);
+    return collector.finish(split.unit === 'line' ? countLineEnds(text) : records);
   }
   const onFault = (error: unknown, linesBefore: number, record: string): boolean => {
     collector.reject(error, linesBefore, record);
     return !collector.hasStopped;
   };
   const onRecord = collector.adderFor(form.columns, split.styles, true);
-  visitCsv(text, { delimiter: form.delimiter, width: form.columns.length }, { onRecord, onFault });
+  const lines = visitCsv(text, { delimiter: form.delimiter, width: form.columns.length }, { onRecord, onFault });
   return collector.finish(lines);
 }
