@@ -52,7 +52,7 @@ export function addLoadFlags(command: Command): Command {
     )
     .addOption(flag('--sketch-k <n>', 'the size of the quantile sketch').argParser(count))
     .addOption(
-      flag('--memory-mb <n>', `the memory to stay within, in MiB (default: ${MEMORY_MIB_DEFAULT})`).argParser(
+      flag('--memory-mb <n>', `the memory to aim for, in MiB (default: ${MEMORY_MIB_DEFAULT})`).argParser(
         wholeNumber(MEMORY_MIB_MIN),
       ),
     )
