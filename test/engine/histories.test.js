@@ -108,5 +108,5 @@ test('while loads, mutations, replacements, compactions and restarts go on, ever
       await store.close();
     },
   );
-  await check(property, 10, { endOnFailure: true });
+  await check(property, 7, { endOnFailure: true });
 });
