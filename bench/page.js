@@ -25,9 +25,9 @@ function headlines({ latency, loading: { sides }, growth }) {
   );
   const seconds = (side) => (sides[side].loadMs / 1000).toFixed(1);
   const large = growth.sizes[1];
-  return `At ${latency.main} events, as a geometric mean over the queries below, the engine answers ${duckDb} times faster than DuckDB, ${clickHouse} times
-faster than ClickHouse and ${postgres} times faster than PostgreSQL. Loading them takes ${seconds('tallyql')} s, against ${seconds('DuckDB')} s for DuckDB and ${seconds('ClickHouse')} s
-for ClickHouse. ${large} events load in ${figure(growth.loads[large].peakBytes / 2 ** 20)} MiB of memory.`;
+  return `At ${latency.main} events, warm, as a geometric mean over the queries below, the engine answers ${duckDb} times faster than DuckDB, ${clickHouse} times
+faster than ClickHouse and ${postgres} times faster than PostgreSQL. It loads more slowly: as many events, from a CSV file of whole
+numbers, take ${seconds('tallyql')} s, against ${seconds('DuckDB')} s for DuckDB and ${seconds('ClickHouse')} s for ClickHouse. ${large} events load in ${figure(growth.loads[large].peakBytes / 2 ** 20)} MiB of memory.`;
 }
 
 export function writePage({ machines, results, sections }) {
