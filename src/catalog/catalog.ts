@@ -27,7 +27,6 @@ export interface Edit {
   readonly sealed?: readonly LiveBatch[];
   /** Other records to write with it, given the version that it makes. */
   readonly records?: (version: number) => readonly Entry[];
-  readonly forget?: readonly Buffer[];
 }
 
 /** A version that stays readable until it is released. */
@@ -135,7 +134,6 @@ export class Catalog extends EventEmitter<{ change: [dataset: string]; failure: 
         ...add.map((run) => unlistedKey(run.id)),
         ...remove.map(runKey),
         ...sealed.flatMap(({ versions }) => versions.map(logKey)),
-        ...(edit.forget ?? []),
       ],
     });
     if (!landed)

@@ -36,13 +36,13 @@ export class Receipts<Receipt> {
     this.#keepMs = keepMs;
   }
 
-  keyOf(name: string): Buffer {
+  #keyOf(name: string): Buffer {
     return receiptKey(this.#dataset, this.#kind, name);
   }
 
   async find(names: readonly string[]): Promise<(Receipt | undefined)[]> {
     if (names.length === 0) return [];
-    const records = await this.#store.getMany(names.map((name) => this.keyOf(name)));
+    const records = await this.#store.getMany(names.map((name) => this.#keyOf(name)));
     const nowMs = Date.now();
     return records.map((record) => {
       const stored = record && decodeRecord<Stored<Receipt>>(record, 'a receipt');
@@ -57,7 +57,7 @@ export class Receipts<Receipt> {
     const record = encodeRecord({ expiresMs, receipt } satisfies Stored<Receipt>);
     const expiry: Expiry = { dataset: this.#dataset, kind: this.#kind, names };
     return [
-      ...names.map((name): Entry => [this.keyOf(name), record]),
+      ...names.map((name): Entry => [this.#keyOf(name), record]),
       [encodeKey([...KEYS.expiries, expiresMs, randomUUID()]), encodeRecord(expiry)],
     ];
   }

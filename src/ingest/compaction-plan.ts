@@ -1,6 +1,8 @@
 // Which runs to merge. Pure functions.
+
 import { jobOf, type Run } from '../catalog/run.js';
 import type { Dataset, PartitionOptions } from '../model/dataset.js';
+import { groupBy, sumRows } from '../model/lists.js';
 import { monthOf, UNIT_MS } from '../model/time.js';
 import { chunkOf } from '../partition/time-chunk.js';
 
@@ -24,19 +26,9 @@ export function countWrites(runs: readonly Run[]): number {
   return new Set(runs.map((run) => (run.by === 'DYNAMIC' ? run.id : jobOf(run)))).size;
 }
 
-function sumRows(runs: readonly Run[]): number {
-  return runs.reduce((sum, { rows }) => sum + rows, 0);
-}
-
 function lacksIndex(run: Run, dataset: Dataset): boolean {
   const orders = new Set(run.indexes.map(({ on }) => on.join()));
   return dataset.indexes.some((on) => !orders.has(on.join()));
-}
-
-function groupBy(runs: readonly Run[], nameOf: (run: Run) => unknown): Run[][] {
-  const groups = new Map<unknown, Run[]>();
-  for (const run of runs) if (!groups.get(nameOf(run))?.push(run)) groups.set(nameOf(run), [run]);
-  return [...groups.values()];
 }
 
 /** Runs that may be merged with each other: they declared the same, and lie in the same chunk if they declared one. */

@@ -1,12 +1,13 @@
 import { figure, limitExceeded } from '../model/errors.js';
 import { encodeKey } from '../model/key-codec.js';
+import { sumRows } from '../model/lists.js';
 import { SKETCH_K_MAX } from '../model/partition-options.js';
 import type { Layout } from '../model/rows.js';
 import { compareTuples, type Tuple } from '../model/values.js';
 import { comfortableRows } from '../partition/arrangement.js';
 import type { Sizing } from '../partition/boundaries.js';
 import type { PartitionKey } from '../partition/partition-key.js';
-import { countRows, groupSpills, type Spill } from './spill.js';
+import { groupSpills, type Spill } from './spill.js';
 import type { Partition } from './tasks/merge.js';
 import type { Workshop } from './workshop.js';
 
@@ -42,7 +43,7 @@ export async function distribute(
   distribution: Distribution,
 ): Promise<Partition[]> {
   const { layout, key, sizing, mayRefuse, onProgress } = distribution;
-  const expected = Math.ceil(countRows(spills) / (sizing?.targetRows ?? Infinity));
+  const expected = Math.ceil(sumRows(spills) / (sizing?.targetRows ?? Infinity));
   if (mayRefuse) checkPartitionCount(expected);
   const k = distribution.sketchK ?? Math.min(Math.max(SKETCH_K_PER_PARTITION * expected, SKETCH_K_LEAST), SKETCH_K_MAX);
 

@@ -1,7 +1,9 @@
 // From batches on scratch to runs whose blocks are in the store. Loads, seals, replacements and compactions all
 // come this way, and differ only in where their batches come from and in what they commit.
+
 import type { NewRun } from '../catalog/catalog.js';
 import type { Dataset, PartitionOptions } from '../model/dataset.js';
+import { groupBy, sumRows } from '../model/lists.js';
 import { concatRows } from '../model/row-joining.js';
 import { layoutOf } from '../model/rows.js';
 import { type Arrangement, arrange } from '../partition/arrangement.js';
@@ -9,9 +11,8 @@ import { decodeBlock } from '../segment/block.js';
 import { asBuffer } from '../segment/table.js';
 import { distribute } from './distribute.js';
 import { RunBuilder } from './run-builder.js';
-import { countRows, groupSpills } from './spill.js';
+import { groupSpills } from './spill.js';
 import type { Batch } from './tasks/gather.js';
-import type { Partition } from './tasks/merge.js';
 import { randomId, type Workshop } from './workshop.js';
 
 export type BuildPhase = 'sketching' | 'shuffling' | 'merging' | 'indexing';
@@ -40,14 +41,6 @@ async function cutAsTheyCame(workshop: Workshop, batches: readonly Batch[], targ
   return groupSpills(pieces.flat(), targetRows);
 }
 
-function byChunk(partitions: readonly Partition[]): Partition[][] {
-  const chunks = new Map<number, Partition[]>();
-  for (const partition of partitions) {
-    if (!chunks.get(partition.chunk)?.push(partition)) chunks.set(partition.chunk, [partition]);
-  }
-  return [...chunks.values()];
-}
-
 /** It uses up `batches`. The runs stay invisible until the caller commits them. */
 export async function buildRuns(
   workshop: Workshop,
@@ -62,7 +55,7 @@ export async function buildRuns(
   await workshop.discard(allBatches.filter(({ rows }) => rows === 0));
   const batches = allBatches.filter(({ rows }) => rows > 0);
   if (batches.length === 0) return [];
-  const rows = countRows(batches);
+  const rows = sumRows(batches);
   const samples = batches.map(({ sample, layout }) => decodeBlock(asBuffer(sample), layout, 'a sample'));
   const arrangement = arrange(dataset, declared, concatRows(samples, layoutOf(dataset)), rows);
   observer.onArranged?.(arrangement);
@@ -82,7 +75,7 @@ export async function buildRuns(
 
   const jobId = randomId();
   const builders = distributed
-    .flatMap(byChunk)
+    .flatMap((partitions) => groupBy(partitions, ({ chunk }) => chunk))
     .map((partitions, number) => new RunBuilder(workshop, arrangement, `${jobId}.${number}`, partitions));
   await workshop.announce(builders.map(({ id }) => id));
   const merges = builders.flatMap((builder) => builder.partitions.map((_, number) => ({ builder, number })));

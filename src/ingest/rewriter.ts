@@ -1,4 +1,5 @@
 // Everything that removes runs: compaction and replacement. They take turns, so neither brings back the other's rows.
+
 import pLimit from 'p-limit';
 import type { NewRun } from '../catalog/catalog.js';
 import { holdingsOf } from '../catalog/manifest.js';
@@ -8,6 +9,7 @@ import type { RunList } from '../catalog/run-list.js';
 import type { Dataset } from '../model/dataset.js';
 import { invariant } from '../model/errors.js';
 import type { Scope } from '../model/filter-rows.js';
+import { sumEvents } from '../model/lists.js';
 import type { Entry } from '../store/store.js';
 import { countWrites, lastingOptions, planBackgroundMerges, planFullMerges } from './compaction-plan.js';
 import { buildRuns } from './pipeline.js';
@@ -153,8 +155,4 @@ export class Rewriter {
     workshop.published();
     return { removed, version };
   }
-}
-
-function sumEvents(runs: readonly NewRun[]): number {
-  return runs.reduce((sum, { events }) => sum + events, 0);
 }

@@ -1,11 +1,12 @@
 import type { NewRun } from '../catalog/catalog.js';
 import type { Segment, Table } from '../catalog/run.js';
+import { sumEvents, sumRows } from '../model/lists.js';
 import { narrowLayout } from '../model/rows.js';
 import { type Arrangement, comfortableRows } from '../partition/arrangement.js';
 import type { Bounded } from '../partition/pruning.js';
 import type { EncodedTable } from '../segment/table.js';
 import { distribute } from './distribute.js';
-import { countRows, type Spill } from './spill.js';
+import type { Spill } from './spill.js';
 import type { Partition } from './tasks/merge.js';
 import type { Workshop } from './workshop.js';
 
@@ -79,7 +80,7 @@ export class RunBuilder {
       firstTick: segments.reduce((min, { firstTick }) => Math.min(min, firstTick), Infinity),
       lastTick: segments.reduce((max, { lastTick }) => Math.max(max, lastTick), -Infinity),
       rows,
-      events: segments.reduce((sum, { events }) => sum + events, 0),
+      events: sumEvents(segments),
       segments,
       indexes: [
         ...perSegment.map((shape, index) => ({ ...shape, tables: parts.map(({ tables }) => tables[index]) })),
@@ -96,7 +97,7 @@ export class RunBuilder {
     const sizing = { targetRows, maxRows: 2 * targetRows, splitAbove: 0, bounds: [] };
     const key = { ...this.#arrangement.key, timeChunk: 'ALL' as const, isHashed: false, leading: on, rest: [] };
     const parts: readonly (Bounded & Pick<Partition, 'spills'>)[] =
-      countRows(spills) <= sizing.maxRows
+      sumRows(spills) <= sizing.maxRows
         ? [{ ...UNBOUNDED, spills }]
         : await distribute(workshop, spills, { layout, key, sizing });
     const tables = await workshop.map(parts, async (part) => {

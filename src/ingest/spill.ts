@@ -65,10 +65,6 @@ export function readSpills(spills: readonly Spill[], layout: Layout): Rows {
   return spills.length === 1 ? readSpill(spills[0]) : concatRows(spills.map(readSpill), layout);
 }
 
-export function countRows(spills: readonly Spill[]): number {
-  return spills.reduce((sum, { rows }) => sum + rows, 0);
-}
-
 /** Neighbours in groups of at most `rowsMax` rows. A larger spill stands alone. */
 export function groupSpills<Kind extends Spill>(spills: readonly Kind[], rowsMax: number): Kind[][] {
   const groups: Kind[][] = [];

@@ -1,16 +1,11 @@
 import { allocate } from '../model/arena.js';
-import { monthOf, monthStartMs, type TimeChunk, UNIT_MS } from '../model/time.js';
+import { monthOf, type TimeChunk, UNIT_MS } from '../model/time.js';
 
 /** Chunks follow the calendar in UTC, and are numbered from the one that begins 1970. */
 export function chunkOf(ms: number, timeChunk: TimeChunk): number {
   if (timeChunk === 'ALL') return 0;
   if (timeChunk === 'MONTH') return monthOf(ms);
   return Math.floor(timeChunk === 'YEAR' ? monthOf(ms) / 12 : ms / UNIT_MS[timeChunk]);
-}
-
-export function chunkStartMs(chunk: number, timeChunk: Exclude<TimeChunk, 'ALL'>): number {
-  if (timeChunk === 'MONTH' || timeChunk === 'YEAR') return monthStartMs(timeChunk === 'YEAR' ? 12 * chunk : chunk);
-  return chunk * UNIT_MS[timeChunk];
 }
 
 const MEMO_SLOTS = 4096;

@@ -1,8 +1,10 @@
 // What the manifest says of a dataset. No block is read.
+
 import { holdingsOf, type Manifest } from '../catalog/manifest.js';
 import type { Run } from '../catalog/run.js';
 import { toOutput } from '../model/coerce.js';
 import type { Dataset } from '../model/dataset.js';
+import { sumEvents } from '../model/lists.js';
 import { formatTime, UNIT_MS } from '../model/time.js';
 import type { Tuple } from '../model/values.js';
 
@@ -52,7 +54,7 @@ export function summarise(manifest: Manifest, dataset: Dataset): DatasetSummary 
   return {
     name: dataset.name,
     version: manifest.version,
-    total: parts.reduce((sum, { events }) => sum + events, 0),
+    total: sumEvents(parts),
     first: parts.length > 0 ? tickMs * parts.reduce((min, { firstTick }) => Math.min(min, firstTick), Infinity) : null,
     last: parts.length > 0 ? tickMs * parts.reduce((max, { lastTick }) => Math.max(max, lastTick), -Infinity) : null,
     segments: () =>

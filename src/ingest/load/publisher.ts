@@ -1,4 +1,5 @@
 import { holdingsOf } from '../../catalog/manifest.js';
+import { sumEvents } from '../../model/lists.js';
 import { checkEventCount } from '../../model/rows.js';
 import type { Entry } from '../../store/store.js';
 import type { DatasetWriter } from '../dataset-writer.js';
@@ -86,7 +87,7 @@ export class Publisher {
 
   async publish(): Promise<void> {
     const { writer, workshop, request, meter, commitSwap } = this.#parts;
-    const events = this.#batches.reduce((sum, batch) => sum + batch.events, 0);
+    const events = sumEvents(this.#batches);
     if (request.options.dryRun) await workshop.discard(this.#batches);
     else if (commitSwap || events > 0 || this.#records.length > 0) await this.#commit();
     this.totals.events += events;
@@ -110,7 +111,7 @@ export class Publisher {
     const { writer, workshop, request, settings, meter, commitSwap } = this.#parts;
     const { dataset, ids, services } = writer;
     const { runs } = holdingsOf(services.catalog.current, dataset.name);
-    checkEventCount([...this.#batches, ...runs.all].reduce((sum, { events }) => sum + events, 0));
+    checkEventCount(sumEvents([...this.#batches, ...runs.all]));
     const add = await buildRuns(workshop, { dataset, declared: settings.declared, mayRefuse: true }, this.#batches, {
       onArranged: ({ reasons }) => {
         if (!this.#hasExplained) for (const reason of reasons) request.onNotice?.(reason);

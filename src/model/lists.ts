@@ -1,0 +1,19 @@
+export function sumRows(parts: readonly { readonly rows: number }[]): number {
+  return parts.reduce((sum, { rows }) => sum + rows, 0);
+}
+
+export function sumEvents(parts: readonly { readonly events: number }[]): number {
+  return parts.reduce((sum, { events }) => sum + events, 0);
+}
+
+/** Groups, and the items in each, come in the order in which they are met. Node 20 has no `Map.groupBy`. */
+export function groupBy<Item>(items: readonly Item[], nameOf: (item: Item) => unknown): Item[][] {
+  const groups = new Map<unknown, Item[]>();
+  for (const item of items) {
+    const name = nameOf(item);
+    const group = groups.get(name);
+    if (group) group.push(item);
+    else groups.set(name, [item]);
+  }
+  return [...groups.values()];
+}
