@@ -8,9 +8,12 @@ function killWorkers(store, isDoomed) {
   const run = pool.run.bind(pool);
   const deaths = [];
   const spy = vi.spyOn(pool, 'run').mockImplementation((task, options) => {
+    const dies = isDoomed(task.name);
+    // A thread that is ready could finish the task before it is ended, so those go first, and then any new one.
+    if (dies) for (const thread of pool.threads) thread.terminate();
     const outcome = run(task, options);
     outcome.catch(() => deaths.push(task.name));
-    if (isDoomed(task.name, deaths)) for (const thread of pool.threads) thread.terminate();
+    if (dies) for (const thread of pool.threads) thread.terminate();
     return outcome;
   });
   return { deaths, stop: () => spy.mockRestore() };
