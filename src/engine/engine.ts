@@ -34,7 +34,7 @@ export class Engine {
   readonly datasets: readonly Dataset[];
   readonly catalog: Catalog;
   readonly loads: LoadQueue;
-  readonly #settings: Settings;
+  readonly settings: Settings;
   readonly #query: QueryServices;
   readonly #ingest: IngestServices;
   readonly #writers: ReadonlyMap<Dataset, DatasetWriter>;
@@ -89,12 +89,13 @@ export class Engine {
     this.datasets = datasets;
     this.catalog = catalog.on('failure', ingest.onFailure);
     this.loads = loads;
-    this.#settings = settings;
+    this.settings = settings;
     this.#ingest = ingest;
     this.#closing = closing;
     this.#query = {
       catalog,
       cache: new BlockCache(catalog.store, settings.cacheBytes),
+      limits: settings.limits,
       pinnedPages: new PinnedPages(catalog),
     };
     const count = countScope.bind(undefined, this.#query);
@@ -102,6 +103,10 @@ export class Engine {
     this.#expiryTimer = setInterval(() => this.#forgetExpired(), UNIT_MS.HOUR).unref();
     this.#forgetExpired();
     if (settings.compactsInBackground) for (const writer of this.#writers.values()) writer.startWhatIsDue();
+  }
+
+  get cache(): BlockCache {
+    return this.#query.cache;
   }
 
   /** Without a name, the store's first. */
@@ -126,7 +131,7 @@ export class Engine {
 
   /** Pins the current version for one request. Close the session when the request is done. */
   openSession(isAbandoned?: () => boolean): Session {
-    return new Session(this.#query, new Pacer(this.#settings.queryTimeoutMs, isAbandoned));
+    return new Session(this.#query, new Pacer(this.settings.queryTimeoutMs, isAbandoned));
   }
 
   /** Lets acknowledged and queued mutations finish, and gives up loads, seals and merges, which can be done again. */

@@ -1,8 +1,10 @@
 import { availableParallelism } from 'node:os';
+import { DEFAULT_LIMITS, type Limits } from '../model/limits.js';
 import { UNIT_MS } from '../model/time.js';
 
 /** How an engine is tuned. None of it changes an answer. */
 export interface Settings {
+  readonly limits: Limits;
   readonly workers: number;
   readonly cacheBytes: number;
   /** Fewer would make a count search less and directories larger. */
@@ -31,6 +33,7 @@ export function withinMemory(memoryMib: number, workers?: number): Pick<Settings
 
 export const DEFAULT_SETTINGS: Settings = {
   ...withinMemory(MEMORY_MIB_DEFAULT),
+  limits: DEFAULT_LIMITS,
   blockRows: 1024,
   splitBytes: 8 * 2 ** 20,
   sealRows: 100_000,

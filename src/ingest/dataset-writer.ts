@@ -3,7 +3,7 @@ import type { Receipts } from '../catalog/receipts.js';
 import type { Dataset } from '../model/dataset.js';
 import { TallyError } from '../model/errors.js';
 import { EventIds } from './event-ids.js';
-import { checkKey, type EventInput, readEvents } from './event-input.js';
+import { type EventInput, readEvents } from './event-input.js';
 import { type IngestResult, LiveWriter } from './live-writer.js';
 import { type KeyReceipt, retryKeys } from './retry-keys.js';
 import { Rewriter, type ScopeCounter } from './rewriter.js';
@@ -53,10 +53,9 @@ export class DatasetWriter {
     catalog.on('change', (name) => name === dataset.name && this.startWhatIsDue());
   }
 
-  async ingest(events: readonly EventInput[], key?: string): Promise<IngestResult> {
-    checkKey(key);
+  async ingest(events: readonly EventInput[], key?: string, tenant?: string): Promise<IngestResult> {
     this.services.closing.throwIfAborted();
-    return this.#live.append(readEvents(this.dataset, events, key !== undefined), key);
+    return this.#live.append(readEvents(this.dataset, events, { key, tenant }, this.services.limits), key);
   }
 
   startWhatIsDue(): void {

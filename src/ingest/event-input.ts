@@ -4,18 +4,26 @@ import { toDimensionValue, toMeasureValue } from '../model/coerce.js';
 import { type Dataset, type Field, fieldsOf } from '../model/dataset.js';
 import { badInput, figure, limitExceeded, locate } from '../model/errors.js';
 import type { Exact } from '../model/exact.js';
+import type { Limits } from '../model/limits.js';
 import type { Rows } from '../model/rows.js';
 import { RowsBuilder } from '../model/rows-builder.js';
 import { parseTimestamp } from '../model/time.js';
 import type { Value } from '../model/values.js';
 
-export const MUTATION_EVENTS_MAX = 100_000;
 export const KEY_LENGTH_MAX = 256;
 
 export type EventInput = Readonly<Record<string, unknown>>;
 
+export interface Sender {
+  readonly key?: string;
+  /** Retry keys and event ids of one tenant never meet those of another. */
+  readonly tenant?: string;
+}
+
 export interface Events {
   readonly rows: Rows;
+  /** The name under which its retry key is remembered. */
+  readonly keyName: string | undefined;
   /** Each row's event id as text, if the dataset has them. */
   readonly ids: readonly (string | null)[] | undefined;
   /** Equal for the same events, however they are ordered or spelled. Only made for a mutation with a key. */
@@ -43,12 +51,16 @@ function describer(fields: readonly Field[]): (values: readonly Value[]) => stri
   };
 }
 
-export function readEvents(dataset: Dataset, events: readonly EventInput[], needsDigest: boolean): Events {
-  if (events.length > MUTATION_EVENTS_MAX) {
+export function readEvents(dataset: Dataset, events: readonly EventInput[], sender: Sender, limits: Limits): Events {
+  const { key, tenant } = sender;
+  checkKey(key);
+  if (events.length > limits.mutationEvents) {
     throw limitExceeded(
-      `There are ${figure(events.length)} events, and a mutation takes ${figure(MUTATION_EVENTS_MAX)}. Send several, or load a file.`,
+      `There are ${figure(events.length)} events, and a mutation takes ${figure(limits.mutationEvents)}. Send several, or load a file.`,
     );
   }
+  const needsDigest = key !== undefined;
+  const prefix = tenant === undefined ? '' : `\0${tenant}\0`;
   const { time, eventId } = dataset;
   const builder = new RowsBuilder(dataset, events.length);
   const ids: (string | null)[] | undefined = eventId && [];
@@ -70,7 +82,7 @@ export function readEvents(dataset: Dataset, events: readonly EventInput[], need
         dimensions[index] = toDimensionValue(read(event, dimension), dimension);
       for (const [index, measure] of dataset.measures.entries())
         measures[index] = toMeasureValue(read(event, measure), measure);
-      ids?.push(id === null ? null : String(id));
+      ids?.push(id === null ? null : prefix + id);
       if (needsDigest) lines.push(describe([timeMs, ...(eventId ? [id] : []), ...dimensions, ...measures]));
       builder.add(timeMs, dimensions, measures);
     }
@@ -78,5 +90,5 @@ export function readEvents(dataset: Dataset, events: readonly EventInput[], need
     throw locate(error, `events[${builder.length}].${field.name}`);
   }
   const digest = needsDigest ? createHash('sha256').update(lines.sort().join('\n')).digest('base64') : '';
-  return { rows: builder.finish(), ids, digest };
+  return { rows: builder.finish(), keyName: key && prefix + key, ids, digest };
 }

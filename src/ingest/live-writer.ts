@@ -42,13 +42,13 @@ interface Seen {
 }
 
 /** The rows of a mutation that are to be stored, or undefined if it repeats a key. */
-function admit({ key, digest, rows, ids }: Waiting, seen: Seen): Rows | undefined {
-  const earlier = key === undefined ? undefined : seen.digestOfKey.get(key);
+function admit({ key, keyName, digest, rows, ids }: Waiting, seen: Seen): Rows | undefined {
+  const earlier = keyName === undefined ? undefined : seen.digestOfKey.get(keyName);
   if (earlier === digest) return undefined;
   if (earlier !== undefined) throw keyConflict(key as string);
   const contested = ids?.find((id) => id !== null && seen.stateOfId.get(id) === 'contested');
   if (contested) throw contestedId(contested);
-  if (key !== undefined) seen.digestOfKey.set(key, digest);
+  if (keyName !== undefined) seen.digestOfKey.set(keyName, digest);
   if (!ids) return rows;
   return filterRows(rows, (row) => {
     const id = ids[row];
@@ -113,7 +113,7 @@ export class LiveWriter {
 
   async #write(group: readonly Waiting[]): Promise<void> {
     const { catalog, dataset, keys, ids } = this.#parts;
-    const names = group.flatMap(({ key }) => key ?? []);
+    const names = group.flatMap(({ keyName }) => keyName ?? []);
     const receipts = await keys.find(names);
     const seen: Seen = {
       digestOfKey: new Map(names.map((name, index) => [name, receipts[index]?.digest])),
@@ -126,7 +126,7 @@ export class LiveWriter {
       try {
         const rows = admit(waiting, seen);
         if (rows?.length) admitted.set(waiting, rows);
-        if (rows && waiting.key !== undefined) records.push(...keys.entries([waiting.key], { digest: waiting.digest }));
+        if (rows && waiting.keyName) records.push(...keys.entries([waiting.keyName], { digest: waiting.digest }));
       } catch (error) {
         waiting.reject(error);
       }

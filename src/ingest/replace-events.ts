@@ -6,16 +6,15 @@ import { type Scope, scopeTest } from '../model/filter-rows.js';
 import type { Rows } from '../model/rows.js';
 import { readExactRange, type TimeBounds } from '../model/time-range.js';
 import type { DatasetWriter } from './dataset-writer.js';
-import { checkKey, type EventInput, readEvents } from './event-input.js';
+import { type EventInput, readEvents, type Sender } from './event-input.js';
 import { buildRuns } from './pipeline.js';
 import { spillRows } from './reopen.js';
 import { keyConflict } from './retry-keys.js';
 import { Workshop } from './workshop.js';
 
-export interface ReplaceRequest extends TimeBounds {
+export interface ReplaceRequest extends TimeBounds, Sender {
   readonly events: readonly EventInput[];
   readonly where?: unknown;
-  readonly key?: string;
   readonly dryRun?: boolean;
 }
 
@@ -38,18 +37,18 @@ function checkInside(rows: Rows, scope: Scope): void {
 export async function replaceEvents(writer: DatasetWriter, request: ReplaceRequest): Promise<ChangeResult> {
   const { dataset, services, keys, ids } = writer;
   const { key } = request;
-  checkKey(key);
   const scope = { filter: readFilter(dataset, { where: request.where }), range: readExactRange(dataset, request) };
   if (!Number.isFinite(scope.range.to - scope.range.from))
     throw badInput('replace needs both timestampFrom and timestampTo.');
-  const events = readEvents(dataset, request.events, key !== undefined);
+  const events = readEvents(dataset, request.events, request, services.limits);
+  const keyNames = events.keyName ? [events.keyName] : [];
   checkInside(events.rows, scope);
   const added = events.rows.length;
   const digest = `replace ${scope.range.from} ${scope.range.to} ${filterKey(scope.filter)} ${events.digest}`;
 
   /** A retry changes nothing, and says so. */
   const asRetry = async (): Promise<ChangeResult | undefined> => {
-    const [receipt] = await keys.find(key === undefined ? [] : [key]);
+    const [receipt] = await keys.find(keyNames);
     if (receipt && receipt.digest !== digest) throw keyConflict(key as string);
     return receipt && { removed: 0, added: 0, version: services.catalog.current.version };
   };
@@ -76,10 +75,7 @@ export async function replaceEvents(writer: DatasetWriter, request: ReplaceReque
           { dataset, declared: dataset.partition },
           await spillRows(workshop, dataset, [events.rows]),
         );
-        const records = () => [
-          ...keys.entries(key === undefined ? [] : [key], { digest }),
-          ...(ids && claim ? ids.uphold(claim) : []),
-        ];
+        const records = () => [...keys.entries(keyNames, { digest }), ...(ids && claim ? ids.uphold(claim) : [])];
         return { ...(await commit(workshop, { add, records })), added };
       });
     } finally {

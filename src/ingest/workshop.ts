@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import pMap from 'p-map';
 import { blockKey } from '../catalog/block-cache.js';
 import type { Catalog } from '../catalog/catalog.js';
+import type { Limits } from '../model/limits.js';
 import { blocksOf, type EncodedTable } from '../segment/table.js';
 import type { Entry } from '../store/store.js';
 import type { Spill } from './spill.js';
@@ -16,6 +17,7 @@ const BLOCKS_PER_WRITE = 128;
 export interface IngestServices {
   readonly catalog: Catalog;
   readonly pool: WorkerPool;
+  readonly limits: Limits;
   readonly scratchRoot: string;
   readonly blockRows: number;
   readonly splitBytes: number;

@@ -1,5 +1,5 @@
 export type ErrorCode =
-  'BAD_USER_INPUT' | 'LIMIT_EXCEEDED' | 'CONFLICT' | 'FORBIDDEN' | 'DATA_CORRUPTED' | 'UNAVAILABLE';
+  'BAD_USER_INPUT' | 'LIMIT_EXCEEDED' | 'CONFLICT' | 'UNAUTHENTICATED' | 'FORBIDDEN' | 'DATA_CORRUPTED' | 'UNAVAILABLE';
 
 /** A failure that the user may read: its message names the cause and the remedy. Any other error is our bug. */
 export class TallyError extends Error {

@@ -2,6 +2,7 @@ import DataLoader from 'dataloader';
 import type { BlockCache } from '../catalog/block-cache.js';
 import type { Catalog, Snapshot } from '../catalog/catalog.js';
 import type { Manifest } from '../catalog/manifest.js';
+import type { Limits } from '../model/limits.js';
 import { Allowance } from './allowance.js';
 import { type Job, type JobResult, jobKey, runJob } from './job.js';
 import type { PinnedPages } from './pinned-pages.js';
@@ -10,6 +11,7 @@ import type { Pacer, Reading } from './reading.js';
 export interface QueryServices {
   readonly catalog: Catalog;
   readonly cache: BlockCache;
+  readonly limits: Limits;
   readonly pinnedPages: PinnedPages;
 }
 

@@ -5,6 +5,7 @@ import { type ErrorCode, TallyError } from '../model/errors.js';
 
 export const STATUS_OF: Record<ErrorCode, number> = {
   BAD_USER_INPUT: 400,
+  UNAUTHENTICATED: 401,
   FORBIDDEN: 403,
   CONFLICT: 409,
   LIMIT_EXCEEDED: 413,

@@ -5,6 +5,7 @@ import { pipeline } from 'node:stream/promises';
 import { type ExportRequest, exportText } from '../engine/export.js';
 import { badInput, TallyError } from '../model/errors.js';
 import { describeFailure, isOurFault, STATUS_OF } from './errors.js';
+import { serveExplorer } from './explorer.js';
 import { limitBody, readBody } from './request-body.js';
 import { EXPORT_PATH, UPLOAD_PATH } from './routes.js';
 import { checkSameOrigin, isLoopback } from './same-origin.js';
@@ -109,9 +110,7 @@ export class HttpServer {
       const text = exportText(api.engine, asked);
       const type = asked.format === 'csv' ? 'text/csv; charset=utf-8' : 'application/jsonl';
       await pipeline(text, response.writeHead(200, { 'content-type': type }));
-    } else if (path === '/') {
-      response.writeHead(302, { location: 'graphql' }).end();
-    } else {
+    } else if (!(await serveExplorer(path, response))) {
       reply(response, 404, { errors: [{ message: 'There is nothing here. The API is at /graphql.' }] });
     }
   }

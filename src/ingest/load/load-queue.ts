@@ -9,7 +9,6 @@ import { checkLoadOptions, type LoadPhase, type LoadRequest, type LoadResult, ty
 import { runLoad } from './run-load.js';
 
 export const LOAD_HISTORY_MAX = 1000;
-const OPEN_LOADS_MAX = 100;
 const STREAMING_LOADS_MAX = 4;
 const FILES_LISTED_MAX = 100;
 
@@ -72,8 +71,9 @@ export class LoadQueue {
   submit(writer: DatasetWriter, request: LoadRequest): SubmittedLoad {
     const settings = checkLoadOptions(writer.dataset, request.options);
     this.#services.closing.throwIfAborted();
-    if (this.#open.size >= OPEN_LOADS_MAX)
-      throw limitExceeded(`${OPEN_LOADS_MAX} loads are waiting. Try again when some have ended.`);
+    const { openLoads } = this.#services.limits;
+    if (this.#open.size >= openLoads)
+      throw limitExceeded(`${openLoads} loads are running or waiting. Try again when some have ended.`);
     const record: LoadRecord = {
       id: (this.#records.at(-1)?.id ?? 0) + 1,
       dataset: writer.dataset.name,

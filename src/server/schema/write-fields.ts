@@ -6,10 +6,10 @@ import {
   GraphQLString,
   visit as visitNodes,
 } from 'graphql';
-import { MUTATION_EVENTS_MAX } from '../../ingest/event-input.js';
 import { replaceEvents } from '../../ingest/replace-events.js';
 import type { Dataset } from '../../model/dataset.js';
 import { badInput, figure } from '../../model/errors.js';
+import { DEFAULT_LIMITS } from '../../model/limits.js';
 import { summarise } from '../../query/summary.js';
 import { startImport } from '../import-files.js';
 import { listOf, required } from './helpers.js';
@@ -40,7 +40,7 @@ export function writeFields(
 ): Record<'ingest' | 'replace' | 'load' | 'compact', RootField> {
   const events = {
     type: required(listOf(eventInputType(dataset))),
-    description: `Up to ${figure(MUTATION_EVENTS_MAX)} events.`,
+    description: `By default, up to ${figure(DEFAULT_LIMITS.mutationEvents)} events.`,
   };
   const key = {
     type: GraphQLString,
