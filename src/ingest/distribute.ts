@@ -1,3 +1,4 @@
+import type { PartitionOptions } from '../model/dataset.js';
 import { figure, limitExceeded } from '../model/errors.js';
 import { encodeKey } from '../model/key-codec.js';
 import { sumRows } from '../model/lists.js';
@@ -17,13 +18,15 @@ const SKETCH_K_PER_PARTITION = 128;
 const SKETCH_K_LEAST = 1024;
 /** Sampling errs by about one in the square root of this, for each partition. */
 const SAMPLES_PER_PARTITION = 8192;
+/** A size that nobody asked for need not be met closely, and the samples are merged on one thread. */
+const SAMPLES_PER_ROUGH_PARTITION = 1024;
 
 export interface Distribution {
   readonly layout: Layout;
   readonly key: PartitionKey;
   /** Without it, rows are cut only by chunk. */
   readonly sizing?: Sizing;
-  readonly sketchK?: number;
+  readonly declared: PartitionOptions;
   /** Only new files may be refused for making too many partitions. Events that were acknowledged must always go through. */
   readonly mayRefuse?: boolean;
   readonly onProgress?: (phase: 'sketching' | 'shuffling', share: number) => void;
@@ -42,15 +45,16 @@ export async function distribute(
   spills: readonly Spill[],
   distribution: Distribution,
 ): Promise<Partition[]> {
-  const { layout, key, sizing, mayRefuse, onProgress } = distribution;
+  const { layout, key, sizing, declared, mayRefuse, onProgress } = distribution;
   const expected = Math.ceil(sumRows(spills) / (sizing?.targetRows ?? Infinity));
   if (mayRefuse) checkPartitionCount(expected);
-  const k = distribution.sketchK ?? Math.min(Math.max(SKETCH_K_PER_PARTITION * expected, SKETCH_K_LEAST), SKETCH_K_MAX);
+  const k = declared.sketchK ?? Math.min(Math.max(SKETCH_K_PER_PARTITION * expected, SKETCH_K_LEAST), SKETCH_K_MAX);
 
   let groups = groupSpills(spills, comfortableRows(layout) / 2);
   let boundaries: Tuple[] = [];
   if (sizing) {
-    const sampleLevel = Math.max(0, Math.floor(Math.log2(sizing.targetRows / SAMPLES_PER_PARTITION)));
+    const samples = (declared.targetRows ?? declared.maxRows) ? SAMPLES_PER_PARTITION : SAMPLES_PER_ROUGH_PARTITION;
+    const sampleLevel = Math.max(0, Math.floor(Math.log2(sizing.targetRows / samples)));
     const sketches = await workshop.map(groups, async (group, seed) => {
       const { sketchPath, rolledUp } = await workshop.run('sketch', {
         spills: group,

@@ -67,7 +67,7 @@ export async function buildRuns(
       layout,
       key,
       sizing: by === 'DYNAMIC' ? undefined : sizing,
-      sketchK: declared.sketchK,
+      declared,
       mayRefuse,
       onProgress: (phase, share) => observer.onProgress?.(phase, share / groups.length),
     }),

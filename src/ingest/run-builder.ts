@@ -4,10 +4,10 @@ import { sumEvents, sumRows } from '../model/lists.js';
 import { narrowLayout } from '../model/rows.js';
 import { type Arrangement, comfortableRows } from '../partition/arrangement.js';
 import type { Bounded } from '../partition/pruning.js';
+import { stitch } from '../partition/stitching.js';
 import type { EncodedTable } from '../segment/table.js';
-import { distribute } from './distribute.js';
-import type { Spill } from './spill.js';
 import type { Partition } from './tasks/merge.js';
+import type { SortedSpill } from './tasks/span.js';
 import type { Workshop } from './workshop.js';
 
 const UNBOUNDED: Bounded = { lower: [] };
@@ -21,8 +21,9 @@ export class RunBuilder {
   /** By partition. */
   readonly #segments: { segment: Segment; tables: Table[] }[][] = [];
   /** These two are by spanning index. */
-  readonly #spanningRows: Spill[][];
+  readonly #spanningRows: SortedSpill[][][];
   readonly #spanningTables: Table[][];
+  readonly #spanningTablesMax: readonly number[];
   #spanningBytes = 0;
   #nextTableId = 0;
 
@@ -34,13 +35,15 @@ export class RunBuilder {
     this.#arrangement = arrangement;
     this.#spanningRows = spanning.map(() => []);
     this.#spanningTables = spanning.map(() => []);
+    const rows = sumRows(partitions.flatMap(({ spills }) => spills));
+    this.#spanningTablesMax = spanning.map(({ on }) => this.#tablesFor(on, rows));
   }
 
   async mergePartition(number: number): Promise<void> {
     const { segments, spanning } = await this.#workshop.run('merge', {
       partition: this.partitions[number],
       arrangement: this.#arrangement,
-      isWholeChunk: this.partitions.length === 1,
+      shared: this.partitions.length > 1 ? { number, tables: this.#spanningTablesMax } : undefined,
       blockRows: this.#workshop.services.blockRows,
     });
     this.#segments[number] = [];
@@ -51,7 +54,7 @@ export class RunBuilder {
       this.#segments[number].push({ segment: { ...segment, bytes }, tables });
     }
     for (const [index, part] of spanning.entries()) {
-      if ('path' in part) this.#spanningRows[index].push(part);
+      if (Array.isArray(part)) this.#spanningRows[index].push(part);
       else this.#spanningTables[index].push(await this.#writeSpanning(part, UNBOUNDED));
     }
   }
@@ -89,22 +92,20 @@ export class RunBuilder {
     };
   }
 
-  /** The index's rows go through the same steps as a load's, on the index's own key. */
-  async #span(on: readonly string[], spills: readonly Spill[]): Promise<Table[]> {
+  #tablesFor(on: readonly string[], rows: number): number {
+    const comfortable = comfortableRows(narrowLayout(this.#arrangement.layout, on));
+    return Math.ceil(rows / (this.#workshop.services.spanningTableRows ?? comfortable / 2));
+  }
+
+  async #span(on: readonly string[], sequences: readonly SortedSpill[][]): Promise<Table[]> {
     const workshop = this.#workshop;
+    const { blockRows } = workshop.services;
     const layout = narrowLayout(this.#arrangement.layout, on);
-    const targetRows = workshop.services.spanningTableRows ?? Math.ceil(comfortableRows(layout) / 2);
-    const sizing = { targetRows, maxRows: 2 * targetRows, splitAbove: 0, bounds: [] };
-    const key = { ...this.#arrangement.key, timeChunk: 'ALL' as const, isHashed: false, leading: on, rest: [] };
-    const parts: readonly (Bounded & Pick<Partition, 'spills'>)[] =
-      sumRows(spills) <= sizing.maxRows
-        ? [{ ...UNBOUNDED, spills }]
-        : await distribute(workshop, spills, { layout, key, sizing });
-    const tables = await workshop.map(parts, async (part) => {
-      const table = await workshop.run('span', { spills: part.spills, layout, blockRows: workshop.services.blockRows });
-      return this.#writeSpanning(table, part);
-    });
-    await workshop.discard(parts.flatMap((part) => part.spills));
+    const ranges = stitch(sequences, this.#tablesFor(on, sumRows(sequences.flat())));
+    const tables = await workshop.map(ranges, async (range) =>
+      this.#writeSpanning(await workshop.run('span', { ...range, layout, blockRows }), range),
+    );
+    await workshop.discard(sequences.flat());
     return tables;
   }
 

@@ -3,8 +3,9 @@
 import { inArena } from '../model/arena.js';
 import { type ErrorCode, TallyError } from '../model/errors.js';
 import { divide, parse, select, unpack } from './tasks/gather.js';
-import { merge, span } from './tasks/merge.js';
+import { merge } from './tasks/merge.js';
 import { cut, shuffle, sketch } from './tasks/route.js';
+import { span } from './tasks/span.js';
 
 /** Running it starts a thread, which then loads its code while the main thread prepares the first real task. */
 const wake = (_input: undefined): void => undefined;

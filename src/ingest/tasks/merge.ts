@@ -1,16 +1,18 @@
 // The merge step, which turns a partition's rows into tables.
 import type { Segment } from '../../catalog/run.js';
 import { sliceRows } from '../../model/row-operations.js';
-import { countEvents, extentOf, type Layout, namesOf, narrowLayout, type Rows } from '../../model/rows.js';
+import { countEvents, extentOf, namesOf, narrowLayout, type Rows } from '../../model/rows.js';
 import type { Tuple } from '../../model/values.js';
 import type { Arrangement } from '../../partition/arrangement.js';
 import { evenCuts } from '../../partition/boundaries.js';
 import { keyAt, keyColumns, leadLength } from '../../partition/partition-key.js';
 import type { Bounded } from '../../partition/pruning.js';
+import { pieceStarts } from '../../partition/stitching.js';
 import { RowSorter } from '../../segment/row-sorter.js';
 import { type EncodedTable, encodeTable } from '../../segment/table.js';
-import { readSpills, type Spill, writeSpills } from '../spill.js';
+import { readSpills, type Spill } from '../spill.js';
 import { sortByKey } from './route.js';
+import { type SortedSpill, spillSorted } from './span.js';
 
 export interface Partition extends Bounded {
   readonly chunk: number;
@@ -25,7 +27,7 @@ export interface MergedSegment extends Omit<Segment, 'bytes'> {
 export interface Merged {
   readonly segments: readonly MergedSegment[];
   /** For each index that spans the run: its table if the partition is the whole chunk, or else this partition's rows. */
-  readonly spanning: readonly (EncodedTable | Spill)[];
+  readonly spanning: readonly (EncodedTable | SortedSpill[])[];
 }
 
 interface Cut {
@@ -85,15 +87,15 @@ function buildSegment(
   return { lower, upper, firstTick, lastTick, rows: sizes[0], events: countEvents(rows), tables };
 }
 
-export function merge(
-  {
-    partition,
-    arrangement,
-    isWholeChunk,
-    blockRows,
-  }: { partition: Partition; arrangement: Arrangement; isWholeChunk: boolean; blockRows: number },
-  scratchDir: string,
-): Merged {
+interface MergeInput {
+  readonly partition: Partition;
+  readonly arrangement: Arrangement;
+  readonly blockRows: number;
+  /** If the chunk has other partitions: this one's number, and the most tables that each spanning index may need. */
+  readonly shared?: { readonly number: number; readonly tables: readonly number[] };
+}
+
+export function merge({ partition, arrangement, shared, blockRows }: MergeInput, scratchDir: string): Merged {
   const { layout, indexes, sizing } = arrangement;
   const rows = readSpills(partition.spills, layout);
   const names = namesOf(layout.dimensions);
@@ -106,26 +108,12 @@ export function merge(
         );
   const spanning = indexes
     .filter(({ isPerSegment }) => !isPerSegment)
-    .map(({ on }) => {
+    .map(({ on }, index) => {
       const indexed = sorter.index(on);
       const narrow = narrowLayout(layout, on);
-      return isWholeChunk
-        ? encodeTable(indexed, narrow, blockRows)
-        : writeSpills(scratchDir, [indexed.slice()], narrow)[0];
+      if (!shared) return encodeTable(indexed, narrow, blockRows);
+      const starts = pieceStarts(indexed.length, shared.tables[index], shared.number);
+      return spillSorted(scratchDir, indexed.slice(), narrow, starts);
     });
   return { segments, spanning };
-}
-
-/** One table of an index that spans partitions. */
-export function span({
-  spills,
-  layout,
-  blockRows,
-}: {
-  spills: readonly Spill[];
-  layout: Layout;
-  blockRows: number;
-}): EncodedTable {
-  const names = namesOf(layout.dimensions);
-  return encodeTable(new RowSorter(readSpills(spills, layout), names).index(names), layout, blockRows);
 }
