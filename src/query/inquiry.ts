@@ -6,6 +6,7 @@ import type { Aggregate, Job, JobResult } from './job.js';
 import type { Selection } from './selection.js';
 import { EMPTY_SERIES, type Series, type Span, seriesOf, spanOf } from './series.js';
 import type { Session } from './session.js';
+import type { SegmentSummary } from './summary.js';
 import type { ExtentTally } from './tallies.js';
 
 export interface Plan {
@@ -13,6 +14,7 @@ export interface Plan {
   readonly segmentsTotal: number;
   readonly segmentsMatched: number;
   readonly blocksRead: number;
+  segments(): SegmentSummary[];
 }
 
 /** One selection on one version. */
@@ -82,10 +84,12 @@ export class Inquiry {
     const { dataset } = this.selection;
     const reports = results.map(({ report }) => report);
     const busiest = reports.reduce((most, report) => (report.blocksRead > most.blocksRead ? report : most));
+    const widest = reports.reduce((most, report) => (report.segmentsMatched > most.segmentsMatched ? report : most));
     return {
       index: [...busiest.order, dataset.time.name].join(', '),
       segmentsTotal: holdingsOf(this.session.manifest, dataset.name).runs.segments,
-      segmentsMatched: reports.reduce((most, { segmentsMatched }) => Math.max(most, segmentsMatched), 0),
+      segmentsMatched: widest.segmentsMatched,
+      segments: widest.segments,
       blocksRead: reports.reduce((sum, { blocksRead }) => sum + blocksRead, 0),
     };
   }

@@ -30,8 +30,11 @@ export interface RunPlan {
   readonly plan: IndexPlan;
   readonly index: Index;
   readonly tables: readonly Table[];
-  readonly segmentsMatched: number;
+  /** The run's segments that were left after pruning. */
+  readonly segments: Readonly<Ranges>;
 }
+
+const ONLY_SEGMENT: Readonly<Ranges> = [[0, 1]];
 
 const shapes = new WeakMap<Run, string>();
 
@@ -89,7 +92,7 @@ export class Planner {
     const index = run.indexes[planned.indexNumber];
     const [{ lower, upper }] = run.segments;
     const isWhole = lower.length === 0 && !upper && (index.isPerSegment || index.tables.length === 1);
-    if (isWhole) return { plan: planned.index, index, tables: index.tables, segmentsMatched: 1 };
+    if (isWhole) return { plan: planned.index, index, tables: index.tables, segments: ONLY_SEGMENT };
     const prune = run.by === 'HASH' ? pruneHashed : pruneRanges;
     const segments = prune(run.segments, planned.partitions, run.on.length, time);
     if (segments.length === 0) return undefined;
@@ -100,8 +103,7 @@ export class Planner {
     }
     const tables: Table[] = [];
     for (const [start, end] of ranges) for (let table = start; table < end; table++) tables.push(index.tables[table]);
-    const segmentsMatched = segments.reduce((sum, [start, end]) => sum + end - start, 0);
-    return { plan: planned.index, index, tables, segmentsMatched };
+    return { plan: planned.index, index, tables, segments };
   }
 
   #needed(filter: Filter): string[] {

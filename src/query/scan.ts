@@ -9,6 +9,7 @@ import type { Block } from '../segment/block.js';
 import { DIRECTORY_BLOCK } from '../segment/table.js';
 import { type IndexPlan, Planner } from './planner.js';
 import type { Reading } from './reading.js';
+import { type SegmentSummary, summariseSegment } from './summary.js';
 import { bucketOf, type Visitor, Walk } from './walk.js';
 
 /** How many blocks a scan holds at once, which is also how many it asks the store for at once. */
@@ -33,6 +34,8 @@ export interface ScanReport {
   readonly order: readonly string[];
   readonly segmentsMatched: number;
   readonly blocksRead: number;
+  /** Prunes again, so that only a request that asks which segments matched pays for the list. */
+  segments(): SegmentSummary[];
 }
 
 interface Source {
@@ -63,6 +66,18 @@ function timeoutError(timeoutMs: number, idealOrder: readonly string[], order: r
   return limitExceeded(`The query ran for more than ${timeoutMs / 1000} s. ${remedy}, or raise --query-timeout.`);
 }
 
+function matchedSegments({ manifest }: Reading, { dataset, filter, edges, by }: ScanRequest): SegmentSummary[] {
+  const time = { from: edges[0], to: edges[edges.length - 1] };
+  const planner = new Planner(filter, by);
+  const segments: SegmentSummary[] = [];
+  for (const run of holdingsOf(manifest, dataset.name).runs.overlapping(time)) {
+    for (const [start, end] of planner.planRun(run, time)?.segments ?? []) {
+      for (let number = start; number < end; number++) segments.push(summariseSegment(dataset, run, number));
+    }
+  }
+  return segments;
+}
+
 export async function scan(reading: Reading, request: ScanRequest, visit: Visitor): Promise<ScanReport> {
   const { manifest, cache, pacer } = reading;
   const { dataset, filter, edges } = request;
@@ -79,7 +94,7 @@ export async function scan(reading: Reading, request: ScanRequest, visit: Visito
     const planned = planner.planRun(run, time);
     if (!planned) continue;
     order = planned.index.on;
-    segmentsMatched += planned.segmentsMatched;
+    for (const range of planned.segments) segmentsMatched += range[1] - range[0];
     const walk = newWalk(request, run, planned.plan, visit);
     for (const table of planned.tables)
       steps.push({ table: cache.table(run, planned.index, table), block: DIRECTORY_BLOCK, walk });
@@ -107,5 +122,10 @@ export async function scan(reading: Reading, request: ScanRequest, visit: Visito
     livePlan ??= planner.planOrder(batch.layout, planner.idealOrder(dataset));
     newWalk(request, batch, livePlan, visit).overData(batch.sortedBy(livePlan.on));
   }
-  return { order: order ?? planner.idealOrder(dataset), segmentsMatched, blocksRead: steps.length - directories };
+  return {
+    order: order ?? planner.idealOrder(dataset),
+    segmentsMatched,
+    blocksRead: steps.length - directories,
+    segments: () => matchedSegments(reading, request),
+  };
 }

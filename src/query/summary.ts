@@ -9,8 +9,11 @@ import { formatTime, UNIT_MS } from '../model/time.js';
 import type { Tuple } from '../model/values.js';
 
 export interface SegmentSummary {
+  readonly id: string;
   readonly timestampFrom: number;
   readonly timestampTo: number;
+  readonly partitionOn: readonly string[];
+  readonly hashed: boolean;
   readonly lower: string | null;
   readonly upper: string | null;
   readonly rows: number;
@@ -47,6 +50,23 @@ function describeBound(bound: Tuple | undefined, run: Run, tickMs: number): stri
   return texts.join(', ');
 }
 
+export function summariseSegment(dataset: Dataset, run: Run, number: number): SegmentSummary {
+  const { firstTick, lastTick, lower, upper, rows, events, bytes } = run.segments[number];
+  const tickMs = UNIT_MS[dataset.granularity];
+  return {
+    id: `${run.id}.${number}`,
+    timestampFrom: firstTick * tickMs,
+    timestampTo: (lastTick + 1) * tickMs,
+    partitionOn: run.on,
+    hashed: run.by === 'HASH',
+    lower: describeBound(lower, run, tickMs),
+    upper: describeBound(upper, run, tickMs),
+    rows,
+    events,
+    bytes,
+  };
+}
+
 export function summarise(manifest: Manifest, dataset: Dataset): DatasetSummary {
   const { runs, head } = holdingsOf(manifest, dataset.name);
   const tickMs = UNIT_MS[dataset.granularity];
@@ -57,17 +77,6 @@ export function summarise(manifest: Manifest, dataset: Dataset): DatasetSummary 
     total: sumEvents(parts),
     first: parts.length > 0 ? tickMs * parts.reduce((min, { firstTick }) => Math.min(min, firstTick), Infinity) : null,
     last: parts.length > 0 ? tickMs * parts.reduce((max, { lastTick }) => Math.max(max, lastTick), -Infinity) : null,
-    segments: () =>
-      runs.all.flatMap((run) =>
-        run.segments.map(({ firstTick, lastTick, lower, upper, rows, events, bytes }) => ({
-          timestampFrom: firstTick * tickMs,
-          timestampTo: (lastTick + 1) * tickMs,
-          lower: describeBound(lower, run, tickMs),
-          upper: describeBound(upper, run, tickMs),
-          rows,
-          events,
-          bytes,
-        })),
-      ),
+    segments: () => runs.all.flatMap((run) => run.segments.map((_, number) => summariseSegment(dataset, run, number))),
   };
 }

@@ -29,7 +29,36 @@ export const WeekdayType = enumOf(
   Object.fromEntries(WEEKDAYS.map((day) => [day, `Weeks begin on ${day[0]}${day.slice(1).toLowerCase()}.`])),
 );
 
-export const PlanType = new GraphQLObjectType<Plan>({
+const SegmentType = new GraphQLObjectType<SegmentSummary>({
+  name: 'Segment',
+  description: 'An immutable part of a dataset: one range of partition keys in one time chunk.',
+  fields: {
+    id: { type: required(ID), description: 'Opaque, and unique in the store. Rewriting a segment makes a new one.' },
+    timestampFrom: { type: Timestamp, description: 'The time of its first event.' },
+    timestampTo: { type: Timestamp, description: 'The end of the stored step of its last event.' },
+    partitionOn: {
+      type: required(listOf(GraphQLString)),
+      description: 'The dimensions that make up its partition key, in order.',
+    },
+    hashed: {
+      type: required(GraphQLBoolean),
+      description: 'Whether its partition key begins with a hash of those dimensions, written as `#` and hex digits.',
+    },
+    lower: {
+      type: GraphQLString,
+      description: 'The least partition key that it may hold, or null if there is no bound.',
+    },
+    upper: {
+      type: GraphQLString,
+      description: 'The partition key that all of its keys are less than, or null if there is no bound.',
+    },
+    rows: { type: required(SafeInt), description: 'Its rows. Events equal in time and dimensions share one.' },
+    events: { type: required(SafeInt), description: 'Its events.' },
+    bytes: { type: required(SafeInt), description: 'Its stored size, over all indexes.' },
+  },
+});
+
+export const PlanType = new GraphQLObjectType<Plan, Context>({
   name: 'Plan',
   description: 'What it took to answer the fields beside this one, or `total` if there are none.',
   fields: {
@@ -39,6 +68,11 @@ export const PlanType = new GraphQLObjectType<Plan>({
     },
     segmentsTotal: { type: required(SafeInt), description: "The dataset's segments." },
     segmentsMatched: { type: required(SafeInt), description: 'The segments that were left after pruning.' },
+    segments: {
+      type: required(listOf(SegmentType)),
+      description: 'The segments that `segmentsMatched` counts.',
+      resolve: (plan, _args, { visit }, info) => visit.budget.admitList(plan.segments(), info),
+    },
     blocksRead: { type: required(SafeInt), description: 'The data blocks that were read, from the cache too.' },
   },
 });
@@ -53,26 +87,6 @@ export const PageInfoType = new GraphQLObjectType<GroupPage>({
       type: GraphQLString,
       description: `Pass it as \`after\` for the next page. It pins this version of the data for ${CURSOR_LIFE_MS / 60_000} minutes. Null on an empty page.`,
     },
-  },
-});
-
-const SegmentType = new GraphQLObjectType<SegmentSummary>({
-  name: 'Segment',
-  description: 'An immutable part of a dataset: one range of partition keys in one time chunk.',
-  fields: {
-    timestampFrom: { type: Timestamp, description: 'The time of its first event.' },
-    timestampTo: { type: Timestamp, description: 'The end of the stored step of its last event.' },
-    lower: {
-      type: GraphQLString,
-      description: 'The least partition key that it may hold, or null if there is no bound.',
-    },
-    upper: {
-      type: GraphQLString,
-      description: 'The partition key that all of its keys are less than, or null if there is no bound.',
-    },
-    rows: { type: required(SafeInt), description: 'Its rows. Events equal in time and dimensions share one.' },
-    events: { type: required(SafeInt), description: 'Its events.' },
-    bytes: { type: required(SafeInt), description: 'Its stored size, over all indexes.' },
   },
 });
 
