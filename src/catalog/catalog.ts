@@ -1,161 +1,229 @@
 import { EventEmitter } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { Dataset } from '../model/dataset.js';
 import { TallyError } from '../model/errors.js';
-import { encodeKey } from '../model/key-codec.js';
+import { randomId } from '../model/random-id.js';
 import { layoutOf, type Rows } from '../model/rows.js';
-import type { Entry, Store } from '../store/store.js';
+import type { Commit, Entry, Store } from '../store/store.js';
+import type { Definitions } from './definitions.js';
+import { type Edit, planEdit } from './edit.js';
 import { appendToHead, encodeLogRecord, LiveBatch } from './head.js';
-import { KEYS } from './keys.js';
-import { holdingsOf, type Manifest, rootOf } from './manifest.js';
-import { encodeRecord } from './records.js';
-import { readManifest, readRoot } from './recovery.js';
-import { encodeRun, type Run } from './run.js';
-import { Sweeper, unlistedKey } from './sweeper.js';
+import { logKey } from './keys.js';
+import type { Outcome } from './lease.js';
+import { holdingsOf, type Manifest } from './manifest.js';
+import { Pins, type Snapshot } from './pins.js';
+import { furthest, isWithin } from './positions.js';
+import { manifestOf } from './replay.js';
+import { Raced, type Sightings } from './sightings.js';
+import { type Lane, loggedIn, type Replacement, type State } from './state.js';
+import { type Picture, View } from './view.js';
 
-/** A run whose blocks are written. Without `asOf`, it takes the version that publishes it. */
-export type NewRun = Omit<Run, 'asOf'> & { readonly asOf?: number };
+const POLL_MS = 50;
 
-/** One atomic change to one dataset. */
-export interface Edit {
-  readonly dataset: Dataset;
-  readonly add?: readonly NewRun[];
-  readonly remove?: readonly Run[];
-  /** Live events to log. */
-  readonly append?: Rows;
-  /** Live batches whose events `add` now holds. */
-  readonly sealed?: readonly LiveBatch[];
-  /** Other records to write with it, given the version that it makes. */
-  readonly records?: (version: number) => readonly Entry[];
+/** Work that other processes can see is under way. It ends at the latest with its process's lease. */
+export interface Activity {
+  readonly id: string;
+  /** Aborts if the lease is lost. */
+  readonly signal: AbortSignal;
+  end(): void;
 }
 
-/** A version that stays readable until it is released. */
-export interface Snapshot {
-  readonly manifest: Manifest;
-  /** May be called more than once. */
-  release(): void;
+interface Events {
+  /** That dataset's events or runs have changed. */
+  change: [dataset: string];
+  /** A generation is no longer read. */
+  release: [];
+  erasure: [];
+  failure: [error: unknown];
 }
 
-const ROOT_KEY = encodeKey(KEYS.root);
-const MARK = Buffer.of(1);
-
-/** The current version of a store, the one way to change it, and the older versions that are still being read. */
-export class Catalog extends EventEmitter<{ change: [dataset: string]; failure: [error: unknown] }> {
+/** The current version of a store, and the one way to change it. */
+export class Catalog extends EventEmitter<Events> {
   readonly store: Store;
-  readonly sweeper: Sweeper;
+  readonly #view: View;
+  readonly #revision: number;
+  readonly #pins = new Pins(() => this.emit('release'));
   readonly #inTurn = pLimit(1);
-  readonly #readersOfVersion = new Map<number, number>();
-  /** Removed runs, oldest first, with the first version that lacks them. */
-  #retired: { readonly version: number; readonly runId: string }[] = [];
-  #manifest: Manifest;
-  #rootRecord: Buffer;
+  #isClosed = false;
 
-  static async open(store: Store, datasets: readonly Dataset[]): Promise<Catalog> {
-    const { bytes, root } = await readRoot(store);
-    const catalog = new Catalog(store, await readManifest(store, root, datasets), bytes);
-    catalog.#sweepInBackground(await catalog.sweeper.findOrphans());
-    return catalog;
+  static async open(store: Store, { datasets, revision }: Definitions): Promise<Catalog> {
+    return new Catalog(store, await View.open(store, datasets), revision);
   }
 
-  private constructor(store: Store, manifest: Manifest, rootRecord: Buffer) {
+  private constructor(store: Store, view: View, revision: number) {
     super();
     // Each subscription listens for changes.
     this.setMaxListeners(0);
     this.store = store;
-    this.sweeper = new Sweeper(store);
-    this.#manifest = manifest;
-    this.#rootRecord = rootRecord;
+    this.#view = view;
+    this.#revision = revision;
+    view.onMove = (before) => this.#tellOfMove(before);
   }
 
   get current(): Manifest {
-    return this.#manifest;
+    return this.#view.picture.manifest;
+  }
+
+  get state(): State {
+    return this.#view.picture.state;
+  }
+
+  /** Whether another process has changed the definitions. Rewriting rows would then drop their new fields. */
+  get isOutdated(): boolean {
+    return this.state.root.value.revision !== this.#revision;
+  }
+
+  /** The oldest generation that any process may still read. */
+  get oldestRead(): number {
+    return Math.min(this.#oldestReadHere, ...this.#otherLanes.map(({ pinned }) => pinned));
+  }
+
+  /** Oldest first. */
+  get replacements(): Replacement[] {
+    return this.state.root.value.replacements.filter(({ activity }) => this.isActive(activity));
+  }
+
+  /** Takes in what others committed more than `ageMs` ago. Undefined if there can be nothing new. */
+  freshen(ageMs?: number): Promise<void> | undefined {
+    return this.#view.freshen(ageMs);
+  }
+
+  /** Waits for something that this process or another will bring about. */
+  async until(isMet: () => boolean | Promise<boolean>, signal: AbortSignal): Promise<void> {
+    while (!(await isMet())) {
+      signal.throwIfAborted();
+      await sleep(POLL_MS);
+      await this.freshen();
+    }
   }
 
   /** Pins the current version, or an older one that is still pinned. */
-  pin(manifest = this.#manifest): Snapshot {
-    const readers = this.#readersOfVersion;
-    const { version } = manifest;
-    readers.set(version, (readers.get(version) ?? 0) + 1);
-    let isHeld = true;
-    const release = (): void => {
-      if (!isHeld) return;
-      isHeld = false;
-      const left = (readers.get(version) as number) - 1;
-      if (left > 0) readers.set(version, left);
-      else if (readers.delete(version)) this.#sweepRetired();
+  pin(manifest = this.current): Snapshot {
+    return this.#pins.pin(manifest);
+  }
+
+  /** Others learn of it with the next commit. */
+  begin(): Activity {
+    const { activities, signal } = this.#view.picture.lease;
+    const id = randomId();
+    activities.add(id);
+    const end = (): void => {
+      if (activities.delete(id) && this.store.isShared && !this.#isClosed)
+        this.write({}).catch((error) => this.emit('failure', error));
     };
-    return { manifest, release };
+    return { id, signal, end };
   }
 
-  /** Marks runs whose blocks are about to be written, so that they are swept if their commit never comes. */
-  async announce(runIds: readonly string[]): Promise<void> {
-    await this.store.commit({ put: runIds.map((runId) => [unlistedKey(runId), MARK]) });
+  isActiveHere(activity: string): boolean {
+    return this.#view.picture.lease.activities.has(activity);
   }
 
-  /** The commit point. Once it resolves, with the new version, the edit is durable and visible. */
-  commit(edit: Edit): Promise<number> {
-    return this.#inTurn(() => this.#commit(edit));
+  isActive(activity: string): boolean {
+    return this.isActiveHere(activity) || this.#otherLanes.some(({ activities }) => activities.includes(activity));
   }
 
-  async idle(): Promise<void> {
-    await this.#inTurn(() => undefined);
-    await this.sweeper.idle();
+  /** Whether the store knows that the activity has ended, so that no commit of its can still land. */
+  isFenced(activity: string): boolean {
+    return !this.isActive(activity) && !this.#view.picture.lease.written.activities.includes(activity);
   }
 
-  async #commit({ dataset, append, remove = [], sealed = [], ...edit }: Edit): Promise<number> {
-    const version = this.#manifest.version + 1;
-    const runKey = (run: Run): Buffer => encodeKey([...KEYS.runs, dataset.name, run.id]);
-    const logKey = (logged: number): Buffer => encodeKey([...KEYS.log, dataset.name, logged]);
-    const add = (edit.add ?? []).map((run) => ({ ...run, asOf: run.asOf ?? version }));
-    const put: Entry[] = [
-      ...add.map((run): Entry => [runKey(run), encodeRun(run)]),
-      ...remove.map((run): Entry => [unlistedKey(run.id), MARK]),
-      ...(edit.records?.(version) ?? []),
-    ];
-    const before = holdingsOf(this.#manifest, dataset.name);
-    const runs = before.runs.edited(add, remove);
-    const kept = before.head.filter((batch) => !sealed.includes(batch));
-    let appended: LiveBatch | undefined;
-    if (append?.length) {
-      const layout = layoutOf(dataset);
-      const record = encodeLogRecord(append, layout);
-      put.push([logKey(version), record]);
-      appended = new LiveBatch(append, layout, [version], record.length);
+  /** Commits records that change no count, and renews the lease. False if an expectation failed. */
+  write(change: Commit, signal?: AbortSignal): Promise<boolean> {
+    return this.#inTurn(async () => {
+      for (;;) {
+        signal?.throwIfAborted();
+        const outcome = await this.#try(change);
+        if (outcome !== 'stale') return outcome === 'landed';
+      }
+    });
+  }
+
+  /** Logs live events, with records that vouch for them. Once it resolves, they are durable and visible. */
+  append(dataset: Dataset, rows: Rows, records: readonly Entry[], sightings: Sightings): Promise<void> {
+    const { name } = dataset;
+    const layout = layoutOf(dataset);
+    const record = encodeLogRecord(rows, layout);
+    return this.#inTurn(async () => {
+      if (this.#view.isInDoubt) await this.#view.refresh();
+      const { lane, written } = this.#view.picture.lease;
+      const place = { lane, position: loggedIn(written, name) + 1 };
+      const outcome = await this.#try(
+        { expect: sightings.expectations, put: [[logKey(name, lane, place.position), record], ...records] },
+        { logged: [...written.logged.filter(([other]) => other !== name), [name, place.position]] },
+      );
+      if (outcome !== 'landed') throw new Raced();
+      await this.#view.apply((picture) => {
+        const held = holdingsOf(picture.manifest, name);
+        if (isWithin(place, held.logged)) return picture;
+        const batch = new LiveBatch(rows, layout, [{ ...place, rows: rows.length, bytes: record.length }]);
+        const logged = furthest(held.logged, [...Array(lane).fill(0), place.position]);
+        const holdings = { ...held, head: appendToHead(held.head, batch), logged };
+        return {
+          ...picture,
+          manifest: manifestOf(picture.state, new Map(picture.manifest.datasets).set(name, holdings)),
+        };
+      });
+    });
+  }
+
+  /**
+   * Changes runs. Once it resolves, the edit is durable and visible. `make` is called with what is then current, and
+   * again whenever another process gets in first. Gives the edit that landed.
+   */
+  commit<Made extends Edit>(make: () => Made): Promise<Made> {
+    return this.#inTurn(async () => {
+      await this.freshen();
+      for (;;) {
+        const edit = make();
+        if (this.isOutdated && (edit.seal || edit.remove || edit.begins)) {
+          throw new TallyError('UNAVAILABLE', 'The definitions in the store have changed. Restart this tallyql.');
+        }
+        const { record } = this.state.root;
+        const { change, applyTo } = planEdit(this.#view.picture, edit, this.replacements);
+        const outcome = await this.#try(change);
+        if (outcome === 'landed') {
+          edit.sightings?.wrote(change.put ?? []);
+          await this.#view.apply(applyTo);
+          return edit;
+        }
+        if (outcome === 'refused') await this.#view.refresh();
+        if (outcome === 'refused' && this.state.root.record.equals(record)) throw new Raced();
+      }
+    });
+  }
+
+  /** Waits for commits, and gives up the lease. */
+  close(): Promise<void> {
+    this.#isClosed = true;
+    return this.#inTurn(() => this.#view.picture.lease.leave().catch((error) => void this.emit('failure', error)));
+  }
+
+  get #otherLanes(): Lane[] {
+    const { lease, state } = this.#view.picture;
+    return lease.othersIn(state);
+  }
+
+  get #oldestReadHere(): number {
+    return Math.min(this.#pins.oldest, this.current.generation);
+  }
+
+  async #try(change: Commit, lane?: Partial<Lane>): Promise<Outcome> {
+    try {
+      const outcome = await this.#view.picture.lease.commit(change, { ...lane, pinned: this.#oldestReadHere });
+      if (outcome === 'stale') await this.#view.refresh();
+      return outcome;
+    } catch (error) {
+      this.#view.isInDoubt = true;
+      throw error;
     }
-    const manifestWith = (head: readonly LiveBatch[]): Manifest => ({
-      version,
-      datasets: new Map(this.#manifest.datasets).set(dataset.name, { runs, head }),
-    });
-    const rootRecord = encodeRecord(rootOf(manifestWith(appended ? [...kept, appended] : kept)));
-    const landed = await this.store.commit({
-      expect: [[ROOT_KEY, this.#rootRecord]],
-      put: [...put, [ROOT_KEY, rootRecord]],
-      remove: [
-        ...add.map((run) => unlistedKey(run.id)),
-        ...remove.map(runKey),
-        ...sealed.flatMap(({ versions }) => versions.map(logKey)),
-      ],
-    });
-    if (!landed)
-      throw new TallyError('UNAVAILABLE', 'The store changed after a write that seemed to fail. Restart tallyql.');
-    this.#rootRecord = rootRecord;
-    // Batches are merged only now, since a seal may have claimed the last one while the write was under way.
-    this.#manifest = manifestWith(appended ? appendToHead(kept, appended) : kept);
-    for (const run of remove) this.#retired.push({ version, runId: run.id });
-    this.#sweepRetired();
-    this.emit('change', dataset.name);
-    return version;
   }
 
-  #sweepRetired(): void {
-    if (this.#retired.length === 0) return;
-    const oldestRead = Math.min(...this.#readersOfVersion.keys());
-    this.#sweepInBackground(this.#retired.filter(({ version }) => version <= oldestRead).map(({ runId }) => runId));
-    this.#retired = this.#retired.filter(({ version }) => version > oldestRead);
-  }
-
-  /** A sweep that fails costs only space, and is tried again when the store is next opened. */
-  #sweepInBackground(runIds: readonly string[]): void {
-    if (runIds.length > 0) this.sweeper.sweep(runIds).catch((error) => this.emit('failure', error));
+  #tellOfMove({ manifest, state }: Picture): void {
+    if (this.state.root.value.erasedAt > state.root.value.erasedAt) this.emit('erasure');
+    if (this.current === manifest) return;
+    for (const [name, holdings] of this.current.datasets)
+      if (holdings !== holdingsOf(manifest, name)) this.emit('change', name);
+    if (this.current.generation > manifest.generation) this.emit('release');
   }
 }

@@ -6,15 +6,21 @@ import { forbiddenChanges } from '../model/definition-changes.js';
 import { badInput, corrupted } from '../model/errors.js';
 import { encodeKey } from '../model/key-codec.js';
 import type { Store } from '../store/store.js';
-import { KEYS } from './keys.js';
+import { KEYS, ROOT_KEY } from './keys.js';
 import { decodeRecord, encodeRecord } from './records.js';
-import { readRoot } from './recovery.js';
+import { datasetRootOf, loggedIn, type Root, readState, type State } from './state.js';
 
 interface StoredDefinitions {
   /** In the order in which the store first held them. */
   readonly sdls: readonly string[];
   /** Whether the user gave none. Until it holds an event, such a dataset gives way to the first that is given. */
   readonly isAssumed: boolean;
+}
+
+export interface Definitions {
+  /** The store's first dataset comes first. */
+  readonly datasets: readonly Dataset[];
+  readonly revision: number;
 }
 
 /** Where the definitions come from when a store is opened. */
@@ -37,15 +43,15 @@ function checkGeneratedNames(datasets: readonly Dataset[]): void {
   }
 }
 
-function merge(held: readonly Dataset[], given: readonly Dataset[], hasEvents: (name: string) => boolean): Dataset[] {
+function merge(held: readonly Dataset[], given: readonly Dataset[], isFixed: (name: string) => boolean): Dataset[] {
   const datasets = new Map(held.map((dataset) => [dataset.name, dataset]));
   for (const dataset of given) {
     const before = datasets.get(dataset.name);
-    const changes = before && hasEvents(dataset.name) ? forbiddenChanges(before, dataset) : [];
+    const changes = before && isFixed(dataset.name) ? forbiddenChanges(before, dataset) : [];
     if (changes.length > 0) {
       throw badInput(
         `The definition of ${dataset.name} differs from the one in the store: ${changes.join('; ')}. ` +
-          'A dataset with events can only gain nullable dimensions, measures and indexes. ' +
+          'A dataset that has events, or that another process serves, can only gain nullable dimensions, measures and indexes. ' +
           'Undo the change, or export the events and load them into a new store.',
       );
     }
@@ -54,20 +60,42 @@ function merge(held: readonly Dataset[], given: readonly Dataset[], hasEvents: (
   return [...datasets.values()];
 }
 
-/** The store's datasets, first one first, after taking in and saving whatever `source` brings. */
-export async function settleDefinitions(store: Store, source: DefinitionSource): Promise<Dataset[]> {
+function hasEvents({ root, lanes }: State, name: string): boolean {
+  const { runs, sealed } = datasetRootOf(root.value, name);
+  return runs > 0 || lanes.some(({ value }, lane) => loggedIn(value, name) > (sealed[lane] ?? 0));
+}
+
+/** The store's datasets, after taking in and saving whatever `source` brings. */
+export async function settleDefinitions(store: Store, source: DefinitionSource): Promise<Definitions> {
   const key = encodeKey(KEYS.definitions);
-  const [bytes] = await store.getMany([key]);
-  const stored = bytes && decodeRecord<StoredDefinitions>(bytes, 'the record of definitions');
-  const { root } = await readRoot(store);
-  if (!stored && root.version > 0) throw corrupted('its definitions are missing');
-  const isNew = !stored || (stored.isAssumed && root.version === 0);
-  const held = isNew ? [] : parseDefinition(stored.sdls.join('\n'), 'The stored definition');
-  const given = source.given ?? (isNew ? [(await source.infer?.()) ?? defaultDataset()] : []);
-  const datasets = merge(held, given, (name) => root.tallies.some(([dataset]) => dataset === name));
-  checkGeneratedNames(datasets);
-  const settled: StoredDefinitions = { sdls: datasets.map(({ sdl }) => sdl), isAssumed: isNew && !source.given };
-  const record = encodeRecord(settled);
-  if (!bytes?.equals(record)) await store.commit({ put: [[key, record]] });
-  return datasets;
+  for (;;) {
+    const state = await readState(store);
+    const { root, lanes } = state;
+    const [bytes, rootNow] = await store.getMany([key, ROOT_KEY]);
+    if (rootNow && decodeRecord<Root>(rootNow, 'the root record').revision !== root.value.revision) continue;
+    const stored = bytes && decodeRecord<StoredDefinitions>(bytes, 'the record of definitions');
+    if (!stored && root.value.revision > 0) throw corrupted('its definitions are missing');
+    const isInUse = store.isShared && lanes.some(({ value }) => value.holder !== null);
+    const isUntouched = root.value.changes === 0 && lanes.every(({ value }) => value.logged.length === 0);
+    const isNew = !stored || (stored.isAssumed && isUntouched && !isInUse);
+    const held = isNew ? [] : parseDefinition(stored.sdls.join('\n'), 'The stored definition');
+    const given = source.given ?? (isNew ? [(await source.infer?.()) ?? defaultDataset()] : []);
+    const datasets = merge(held, given, (name) => isInUse || hasEvents(state, name));
+    checkGeneratedNames(datasets);
+    const sdls = datasets.map(({ sdl }) => sdl);
+    const record = encodeRecord({ sdls, isAssumed: !source.given && (stored?.isAssumed ?? true) });
+    if (bytes?.equals(record)) return { datasets, revision: root.value.revision };
+    const revision = root.value.revision + (stored?.sdls.join() === sdls.join() ? 0 : 1);
+    const landed = await store.commit({
+      expect: [
+        [key, bytes],
+        [ROOT_KEY, root.record],
+      ],
+      put: [
+        [key, record],
+        [ROOT_KEY, encodeRecord({ ...root.value, revision })],
+      ],
+    });
+    if (landed) return { datasets, revision };
+  }
 }

@@ -1,35 +1,42 @@
 // Live events: acknowledged and logged, but not yet sealed into a run. A log record is
 //
 //   size: u32 | layout, as JSON | size: u32 | block | crc32
+import { corrupted } from '../model/errors.js';
+import { sumRows } from '../model/lists.js';
 import { concatRows } from '../model/row-joining.js';
+import { sliceRows } from '../model/row-operations.js';
 import { countEvents, extentOf, type Layout, narrowLayout, type Rows } from '../model/rows.js';
 import { Block, decodeBlock, encodeBlock } from '../segment/block.js';
 import { ByteReader, ByteWriter } from '../segment/bytes.js';
 import { indexRows } from '../segment/row-sorter.js';
+import type { LogPlace } from './positions.js';
 
 /** Merging stops here, since a query sorts a new batch on the main thread. */
 const BATCH_ROWS_MAX = 16_384;
 const SORTED_ORDERS_MAX = 8;
 
-/** The events of one or more neighbouring log records. */
+export interface LogRecord extends LogPlace {
+  readonly rows: number;
+  readonly bytes: number;
+}
+
+/** The events of one or more log records. */
 export class LiveBatch {
   readonly rows: Rows;
   readonly layout: Layout;
-  /** The versions that logged it, rising. */
-  readonly versions: readonly number[];
+  /** In the order of their rows. */
+  readonly records: readonly LogRecord[];
   readonly loggedBytes: number;
   readonly events: number;
   readonly firstTick: number;
   readonly lastTick: number;
-  /** Set when a seal is to end with this batch. Later events then stay out of it. */
-  endsSeal = false;
   readonly #sorted = new Map<string, Block>();
 
-  constructor(rows: Rows, layout: Layout, versions: readonly number[], loggedBytes: number) {
+  constructor(rows: Rows, layout: Layout, records: readonly LogRecord[]) {
     this.rows = rows;
     this.layout = layout;
-    this.versions = versions;
-    this.loggedBytes = loggedBytes;
+    this.records = records;
+    this.loggedBytes = records.reduce((sum, { bytes }) => sum + bytes, 0);
     this.events = countEvents(rows);
     ({ min: this.firstTick, max: this.lastTick } = extentOf(rows.ticks));
   }
@@ -53,22 +60,30 @@ export function appendToHead(head: readonly LiveBatch[], batch: LiveBatch): Live
   let start = head.length;
   let length = batch.rows.length;
   for (; start > 0; start--) {
-    const { rows, endsSeal } = head[start - 1];
-    if (endsSeal || rows.length > 2 * length || rows.length + length > BATCH_ROWS_MAX) break;
+    const { rows } = head[start - 1];
+    if (rows.length > 2 * length || rows.length + length > BATCH_ROWS_MAX) break;
     length += rows.length;
   }
   if (start === head.length) return [...head, batch];
   const parts = [...head.slice(start), batch];
-  const merged = new LiveBatch(
-    concatRows(
-      parts.map(({ rows }) => rows),
-      batch.layout,
-    ),
-    batch.layout,
-    parts.flatMap(({ versions }) => versions),
-    parts.reduce((sum, { loggedBytes }) => sum + loggedBytes, 0),
-  );
-  return [...head.slice(0, start), merged];
+  const rows = parts.map((part) => part.rows);
+  const records = parts.flatMap((part) => part.records);
+  return [...head.slice(0, start), new LiveBatch(concatRows(rows, batch.layout), batch.layout, records)];
+}
+
+/** Only the records that `isKept` picks. A batch that keeps them all stays the same, with its sorted orders. */
+export function keepInHead(head: readonly LiveBatch[], isKept: (place: LogPlace) => boolean): LiveBatch[] {
+  return head.flatMap((batch) => {
+    const records = batch.records.filter(isKept);
+    if (records.length === batch.records.length) return [batch];
+    if (sumRows(records) === 0) return [];
+    let end = 0;
+    const parts = batch.records.flatMap((record) => {
+      end += record.rows;
+      return isKept(record) ? [sliceRows(batch.rows, end - record.rows, end)] : [];
+    });
+    return [new LiveBatch(concatRows(parts, batch.layout), batch.layout, records)];
+  });
 }
 
 export function encodeLogRecord(rows: Rows, layout: Layout): Buffer {
@@ -79,9 +94,12 @@ export function encodeLogRecord(rows: Rows, layout: Layout): Buffer {
   return writer.finish();
 }
 
-export function decodeLogRecord(record: Buffer, version: number): Rows {
-  const subject = `log record ${version}`;
+/** `layout` is the dataset's present one. */
+export function decodeLogRecord(record: Buffer | undefined, place: LogPlace, layout: Layout): LiveBatch {
+  const subject = `log record ${place.position} of lane ${place.lane}`;
+  if (!record) throw corrupted(`${subject} is missing`);
   const reader = new ByteReader(record, subject);
-  const layout: Layout = JSON.parse(reader.sized().toString());
-  return decodeBlock(reader.sized(), layout, subject);
+  const written: Layout = JSON.parse(reader.sized().toString());
+  const rows = decodeBlock(reader.sized(), written, subject);
+  return new LiveBatch(rows, layout, [{ ...place, rows: rows.length, bytes: record.length }]);
 }

@@ -1,26 +1,72 @@
 // Every key in the store. Each is a tuple in the key codec, so that one kind of record is one key range.
+import { encodeKey, type KeyRange, prefixRange } from '../model/key-codec.js';
 import type { Tuple } from '../model/values.js';
 
 export const KEYS = {
+  /** Then: run, table, block. They sort before all else. */
+  blocks: ['b'],
+  /** Then: load. Asks the process that runs it to stop it. */
+  cancellations: ['cancel'],
+  definitions: ['definitions'],
+  /** Then: name. Says which activity took that duty last. */
+  duties: ['duty'],
+  /** Then: generation. What that generation changed, kept while an older one is being read. */
+  edits: ['edit'],
+  /** Then: time, a random id. Lists the receipts that expire at that time. */
+  expiries: ['expiry'],
   /** The format version, as plain digits, so that every release can read it. */
   format: ['format'],
-  /** The version of the data and a tally of the records below. Every commit rewrites it. */
-  root: ['root'],
-  definitions: ['definitions'],
-  /** Then: dataset, run. */
-  runs: ['run'],
-  /** Then: run, table, block. */
-  blocks: ['b'],
-  /** Then: run. Marks blocks that no version lists, or that only older versions do. */
-  unlisted: ['unlisted'],
-  /** Then: dataset, version. Live events that are not yet in a run. */
+  /** Then: the negated time of its start, load. */
+  loads: ['load'],
+  /** Then: dataset, lane, position. Live events. */
   log: ['log'],
   /** Then: dataset, kind, name. */
   receipts: ['receipt'],
-  /** Then: time, a random id. Lists the receipts that expire at that time. */
-  expiries: ['expiry'],
-  /** Then: dataset, version. A time range from which events were removed. */
+  /** Then: dataset, generation. A time range from which events were removed. */
   removals: ['removal'],
-  /** Then: load. */
-  loads: ['load'],
+  /** Then: dataset, run. */
+  runs: ['run'],
+  /** Then: null for the root, or a lane's number. One scan reads the root and then the lanes. */
+  state: ['state'],
+  /** Then: dataset, run. Marks blocks that are being written. */
+  unlisted: ['unlisted'],
 } as const satisfies Record<string, Tuple>;
+
+export const ALL_KEYS: KeyRange = { start: Buffer.of(0), end: Buffer.of(0xff) };
+export const ALL_BUT_BLOCKS: KeyRange = { start: prefixRange(KEYS.blocks).end, end: ALL_KEYS.end };
+export const FORMAT_KEY = encodeKey(KEYS.format);
+export const ROOT_KEY = encodeKey([...KEYS.state, null]);
+
+export const laneKey = (lane: number): Buffer => encodeKey([...KEYS.state, lane]);
+export const editKey = (generation: number): Buffer => encodeKey([...KEYS.edits, generation]);
+export const runKey = (dataset: string, runId: string): Buffer => encodeKey([...KEYS.runs, dataset, runId]);
+export const unlistedKey = (dataset: string, runId: string): Buffer => encodeKey([...KEYS.unlisted, dataset, runId]);
+export const blocksOfRun = (runId: string): KeyRange => prefixRange([...KEYS.blocks, runId]);
+
+export function logKey(dataset: string, lane: number, position: number): Buffer {
+  return encodeKey([...KEYS.log, dataset, lane, position]);
+}
+
+// A run's id begins with a stripe. Successive runs get stripes far apart, so that however the stripes are shared
+// among shards, each gets its part of every load.
+const STRIPES = 256;
+const GOLDEN_RATIO = (Math.sqrt(5) - 1) / 2;
+const stripeAt = (share: number): string =>
+  Math.floor(share * STRIPES)
+    .toString(16)
+    .padStart(2, '0');
+
+/** `jobId` is random hexadecimal digits. */
+export function runIdOf(jobId: string, number: number): string {
+  const start = Number.parseInt(jobId.slice(0, 2), 16) / STRIPES;
+  return `${stripeAt((start + number * GOLDEN_RATIO) % 1)}.${jobId}.${number}`;
+}
+
+export function jobIdOf(runId: string): string {
+  return runId.split('.')[1];
+}
+
+/** The key below which that share of all blocks is expected to lie. */
+export function blockKeyAt(share: number): Buffer {
+  return encodeKey([...KEYS.blocks, stripeAt(share)]);
+}

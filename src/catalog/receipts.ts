@@ -4,6 +4,7 @@ import { encodeKey, prefixRange } from '../model/key-codec.js';
 import type { Entry, Store } from '../store/store.js';
 import { KEYS } from './keys.js';
 import { decodeRecord, encodeRecord } from './records.js';
+import type { Sightings } from './sightings.js';
 
 export type ReceiptKind = 'key' | 'file' | 'progress' | 'id' | 'claim';
 
@@ -40,9 +41,10 @@ export class Receipts<Receipt> {
     return receiptKey(this.#dataset, this.#kind, name);
   }
 
-  async find(names: readonly string[]): Promise<(Receipt | undefined)[]> {
+  /** With `sightings`, the commit that acts on the answer can check that it still holds. */
+  async find(names: readonly string[], sightings?: Sightings): Promise<(Receipt | undefined)[]> {
     if (names.length === 0) return [];
-    const records = await this.#store.getMany(names.map((name) => this.#keyOf(name)));
+    const records = await (sightings ?? this.#store).getMany(names.map((name) => this.#keyOf(name)));
     const nowMs = Date.now();
     return records.map((record) => {
       const stored = record && decodeRecord<Stored<Receipt>>(record, 'a receipt');

@@ -5,18 +5,23 @@ import type { Entry, Store } from '../store/store.js';
 import { KEYS } from './keys.js';
 import { decodeRecord, encodeRecord } from './records.js';
 
-export function removalEntry(dataset: string, version: number, range: TickRange): Entry {
-  return [encodeKey([...KEYS.removals, dataset, version]), encodeRecord(range)];
+/** JSON has no infinity. */
+export function storableRange({ from, to }: TickRange): TickRange {
+  return { from: Math.max(from, Number.MIN_SAFE_INTEGER), to: Math.min(to, Number.MAX_SAFE_INTEGER) };
+}
+
+export function removalEntry(dataset: string, generation: number, range: TickRange): Entry {
+  return [encodeKey([...KEYS.removals, dataset, generation]), encodeRecord(storableRange(range))];
 }
 
 export async function wasRemovedSince(
   store: Store,
   dataset: string,
-  version: number,
+  generation: number,
   range: TickRange,
 ): Promise<boolean> {
   const later = {
-    start: encodeKey([...KEYS.removals, dataset, version + 1]),
+    start: encodeKey([...KEYS.removals, dataset, generation + 1]),
     end: prefixRange([...KEYS.removals, dataset]).end,
   };
   for await (const [, record] of store.scan(later)) {

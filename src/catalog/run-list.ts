@@ -1,4 +1,3 @@
-import { invariant } from '../model/errors.js';
 import { partitionPoint } from '../model/search.js';
 import type { TickRange } from '../model/time.js';
 import type { Run } from './run.js';
@@ -27,11 +26,9 @@ export class RunList {
     return this.all.slice(start, end).filter(({ lastTick }) => lastTick >= from);
   }
 
-  edited(add: readonly Run[], remove: readonly Run[]): RunList {
-    if (add.length + remove.length === 0) return this;
-    const removed = new Set(remove);
-    const kept = this.all.filter((run) => !removed.has(run));
-    invariant(kept.length + removed.size === this.all.length, 'edits remove only live runs');
-    return new RunList([...kept, ...add]);
+  edited(add: readonly Run[], removedIds: readonly string[]): RunList {
+    if (add.length + removedIds.length === 0) return this;
+    const removed = new Set(removedIds);
+    return new RunList([...this.all.filter(({ id }) => !removed.has(id)), ...add]);
   }
 }

@@ -34,9 +34,8 @@ export interface Index {
 
 /** The segments that one load, seal or compaction made for one time chunk. Runs are added and removed whole. */
 export interface Run {
-  /** The id of the job that made it, a dot, and a number. */
   readonly id: string;
-  /** Its events count as having arrived by this version. A replacement spares those that came after it began. */
+  /** Its events count as having arrived by this generation. A replacement spares those that came after it began. */
   readonly asOf: number;
   /** Its dimensions are in the order of `indexes[0]`, which holds them all. */
   readonly layout: Layout;
@@ -50,10 +49,6 @@ export interface Run {
   readonly events: number;
   readonly segments: readonly Segment[];
   readonly indexes: readonly Index[];
-}
-
-export function jobOf(run: Run): string {
-  return run.id.slice(0, run.id.indexOf('.'));
 }
 
 // Bounds may hold 64-bit integers, which JSON cannot, so they are written as keys.

@@ -1,42 +1,94 @@
 import pLimit from 'p-limit';
-import { decodeKey, encodeKey, prefixRange } from '../model/key-codec.js';
-import type { Store } from '../store/store.js';
-import { KEYS } from './keys.js';
+import { decodeKey, prefixRange } from '../model/key-codec.js';
+import type { Entry } from '../store/store.js';
+import type { Activity, Catalog } from './catalog.js';
+import { tryDuty } from './duties.js';
+import { keptEdits } from './journal.js';
+import { blocksOfRun, editKey, KEYS, logKey, runKey, unlistedKey } from './keys.js';
 
-/** The key whose presence says that a run's blocks may be deleted once nobody reads them. */
-export function unlistedKey(runId: string): Buffer {
-  return encodeKey([...KEYS.unlisted, runId]);
-}
-
-/** Deletes the blocks of runs that were removed, or whose commit never came. */
+/** Deletes what edits removed, once nobody reads it, and the blocks of runs whose commit never came. */
 export class Sweeper {
-  readonly #store: Store;
+  readonly #catalog: Catalog;
   readonly #inTurn = pLimit(1);
+  #triedThrough = 0;
 
-  constructor(store: Store) {
-    this.#store = store;
+  constructor(catalog: Catalog) {
+    this.#catalog = catalog;
+    catalog.on('release', () => !catalog.store.isShared && catalog.oldestRead > this.#triedThrough && this.start());
   }
 
-  /** A commit that threw may have landed, so each run's mark is checked first. */
-  sweep(runIds: readonly string[]): Promise<void> {
+  /** Marks runs whose blocks are about to be written. They are swept if the activity ends without committing them. */
+  async announce(dataset: string, runIds: readonly string[], { id }: Activity): Promise<void> {
+    await this.#catalog.write({ put: runIds.map((runId): Entry => [unlistedKey(dataset, runId), Buffer.from(id)]) });
+  }
+
+  /** A sweep that fails costs only space, and a later one makes up for it. */
+  start(): void {
+    this.#triedThrough = this.#catalog.oldestRead;
+    if (this.#inTurn.pendingCount === 0) this.sweep().catch((error) => this.#catalog.emit('failure', error));
+  }
+
+  /** It leaves the work to any other process that is sweeping. */
+  sweep(): Promise<void> {
+    const catalog = this.#catalog;
     return this.#inTurn(async () => {
-      if (runIds.length === 0) return;
-      const marks = await this.#store.getMany(runIds.map(unlistedKey));
-      const unlisted = runIds.filter((_, index) => marks[index]);
-      for (const runId of unlisted) await this.#store.deleteRange(prefixRange([...KEYS.blocks, runId]));
-      await this.#store.commit({ remove: unlisted.map(unlistedKey) });
+      const orphans = await this.#findOrphans();
+      if (orphans.length === 0 && (await this.isSweptThrough(catalog.oldestRead))) return;
+      await tryDuty(catalog, 'sweep', async () => {
+        await this.#sweepOrphans(orphans);
+        await this.#sweepRemoved();
+      });
     });
   }
 
-  /** What earlier processes left behind. Ask before anything else writes. */
-  async findOrphans(): Promise<string[]> {
-    const runIds: string[] = [];
-    for await (const [key] of this.#store.scan(prefixRange(KEYS.unlisted)))
-      runIds.push(decodeKey(key).at(-1) as string);
-    return runIds;
+  async isSweptThrough(generation: number): Promise<boolean> {
+    for await (const _edit of keptEdits(this.#catalog.store, generation)) return false;
+    return true;
   }
 
   idle(): Promise<void> {
-    return this.sweep([]);
+    return this.#inTurn(() => undefined);
+  }
+
+  async #findOrphans(): Promise<string[][]> {
+    const catalog = this.#catalog;
+    const marks: Entry[] = [];
+    for await (const mark of catalog.store.scan(prefixRange(KEYS.unlisted))) marks.push(mark);
+    // Only a state that is newer than a mark is sure to know of its activity.
+    if (marks.length > 0) await catalog.freshen();
+    return marks
+      .filter(([, activity]) => catalog.isFenced(activity.toString()))
+      .map(([key]) => decodeKey(key).slice(-2) as string[]);
+  }
+
+  async #sweepOrphans(orphans: readonly string[][]): Promise<void> {
+    const { store } = this.#catalog;
+    if (orphans.length === 0) return;
+    // A commit that threw may have landed, and so may one that came between the mark's reading and the activity's end.
+    const listed = await store.getMany(orphans.map(([dataset, runId]) => runKey(dataset, runId)));
+    for (const [index, [, runId]] of orphans.entries()) if (!listed[index]) await store.deleteRange(blocksOfRun(runId));
+    await store.commit({ remove: orphans.map(([dataset, runId]) => unlistedKey(dataset, runId)) });
+  }
+
+  async #sweepRemoved(): Promise<void> {
+    const catalog = this.#catalog;
+    const { store, current } = catalog;
+    // A process that joins after the lanes are read starts from this generation or a later one.
+    await catalog.freshen();
+    const oldestRead = Math.min(current.generation, catalog.oldestRead);
+    const records: Buffer[] = [];
+    for await (const { dataset, generation, removed, sealedBefore, sealed } of keptEdits(store, oldestRead)) {
+      for (const runId of removed) {
+        await store.deleteRange(blocksOfRun(runId));
+        records.push(runKey(dataset, runId));
+      }
+      for (const [lane, last] of sealed.entries()) {
+        const first = (sealedBefore[lane] ?? 0) + 1;
+        if (first <= last)
+          await store.deleteRange({ start: logKey(dataset, lane, first), end: logKey(dataset, lane, last + 1) });
+      }
+      records.push(editKey(generation));
+    }
+    if (records.length > 0) await store.commit({ remove: records });
   }
 }

@@ -3,29 +3,31 @@ import { rm } from 'node:fs/promises';
 import { BlockCache } from '../catalog/block-cache.js';
 import { Catalog } from '../catalog/catalog.js';
 import { type DefinitionSource, settleDefinitions } from '../catalog/definitions.js';
-import { forgetExpired } from '../catalog/receipts.js';
-import { checkFormat } from '../catalog/recovery.js';
+import { checkFormat } from '../catalog/format.js';
+import { Sweeper } from '../catalog/sweeper.js';
 import { DatasetWriter } from '../ingest/dataset-writer.js';
+import { dropExpired } from '../ingest/expiry.js';
 import { LoadQueue } from '../ingest/load/load-queue.js';
 import { WorkerPool } from '../ingest/worker-pool.js';
 import type { IngestServices } from '../ingest/workshop.js';
 import type { Dataset } from '../model/dataset.js';
 import { badInput, quote, TallyError } from '../model/errors.js';
 import { namesOf } from '../model/rows.js';
-import { UNIT_MS } from '../model/time.js';
 import { PinnedPages } from '../query/pinned-pages.js';
 import { Pacer } from '../query/reading.js';
 import { countScope } from '../query/scope-count.js';
 import { type QueryServices, Session } from '../query/session.js';
-import { RocksDbStore } from '../store/rocksdb-store.js';
-import { checkDataFolder, databaseDirOf, scratchRootOf } from './data-folder.js';
+import type { Store } from '../store/store.js';
+import { claimScratch, openStore, type Place } from './place.js';
 import { DEFAULT_SETTINGS, type Settings } from './settings.js';
+import { startUpkeep } from './upkeep.js';
 
-export interface EngineOptions extends Partial<Settings> {
-  readonly dataDir: string;
+export interface EngineOptions extends Place, Partial<Settings> {
   readonly definitions?: DefinitionSource;
   /** Takes the failures of background work. */
   readonly onFailure?: (error: unknown) => void;
+  /** Stands between the engine and its store, as a test that injects faults does. */
+  readonly wrapStore?: (store: Store) => Store;
 }
 
 /** An open store, with its read path and its write path. */
@@ -39,40 +41,33 @@ export class Engine {
   readonly #ingest: IngestServices;
   readonly #writers: ReadonlyMap<Dataset, DatasetWriter>;
   readonly #closing: AbortController;
-  readonly #expiryTimer: NodeJS.Timeout;
-  #expiring = Promise.resolve();
+  readonly #stopUpkeep: () => Promise<void>;
   #closed: Promise<void> | undefined;
 
-  static async open({
-    dataDir,
-    definitions = {},
-    onFailure = console.error,
-    ...given
-  }: EngineOptions): Promise<Engine> {
-    const settings = {
-      ...DEFAULT_SETTINGS,
-      ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
-    };
-    checkDataFolder(dataDir);
-    const store = await RocksDbStore.open(databaseDirOf(dataDir));
+  static async open(options: EngineOptions): Promise<Engine> {
+    const { definitions = {}, onFailure = console.error, wrapStore = (store) => store } = options;
+    const given = Object.entries(options).filter(([name, value]) => name in DEFAULT_SETTINGS && value !== undefined);
+    const settings = { ...DEFAULT_SETTINGS, ...Object.fromEntries(given) };
+    const store = wrapStore(await openStore(options));
+    let catalog: Catalog | undefined;
     try {
       await checkFormat(store);
-      // The store's lock is ours now, so any scratch is that of a process that died.
-      await rm(scratchRootOf(dataDir), { recursive: true, force: true });
-      const datasets = await settleDefinitions(store, definitions);
-      const catalog = await Catalog.open(store, datasets);
+      const settled = await settleDefinitions(store, definitions);
       const closing = new AbortController();
       setMaxListeners(0, closing.signal);
+      catalog = await Catalog.open(store, settled);
       const services: IngestServices = {
         ...settings,
         catalog,
+        sweeper: new Sweeper(catalog),
+        scratchRoot: await claimScratch(store, options),
         pool: new WorkerPool(settings.workers),
-        scratchRoot: scratchRootOf(dataDir),
         closing: closing.signal,
         onFailure: (error) => error !== closing.signal.reason && onFailure(error),
       };
-      return new Engine(datasets, settings, services, await LoadQueue.open(services), closing);
+      return new Engine(settled.datasets, settings, services, await LoadQueue.open(services), closing);
     } catch (error) {
+      await catalog?.close();
       await store.close();
       throw error;
     }
@@ -100,9 +95,7 @@ export class Engine {
     };
     const count = countScope.bind(undefined, this.#query);
     this.#writers = new Map(datasets.map((dataset) => [dataset, new DatasetWriter(ingest, dataset, settings, count)]));
-    this.#expiryTimer = setInterval(() => this.#forgetExpired(), UNIT_MS.HOUR).unref();
-    this.#forgetExpired();
-    if (settings.compactsInBackground) for (const writer of this.#writers.values()) writer.startWhatIsDue();
+    this.#stopUpkeep = startUpkeep(ingest, settings, [...this.#writers.values()]);
   }
 
   get cache(): BlockCache {
@@ -122,11 +115,20 @@ export class Engine {
     return this.#writers.get(dataset) as DatasetWriter;
   }
 
-  /** Seals live events, merges all that may be merged, and gives the freed space back. */
+  /** Drops what has expired, seals live events, merges all that may be merged, and gives the freed space back. */
   async compact(dataset = this.dataset()): Promise<void> {
-    await this.writer(dataset).rewriter.compactFully();
-    await this.catalog.idle();
+    const writer = this.writer(dataset);
+    await this.catalog.freshen();
+    await dropExpired(writer);
+    await writer.sealer.sealThrough();
+    await writer.compactor.compactFully();
+    await this.#ingest.sweeper.sweep();
     await this.catalog.store.reclaim();
+  }
+
+  /** Takes in the writes of other processes, as a read must before it begins. Undefined if there is nothing to wait for. */
+  freshen(): Promise<void> | undefined {
+    return this.catalog.freshen(this.settings.stalenessMs);
   }
 
   /** Pins the current version for one request. Close the session when the request is done. */
@@ -141,19 +143,16 @@ export class Engine {
   }
 
   async #close(): Promise<void> {
-    clearInterval(this.#expiryTimer);
+    const { sweeper, pool, scratchRoot } = this.#ingest;
     this.#closing.abort(new TallyError('UNAVAILABLE', 'tallyql is stopping. Try again once it is back.'));
     await this.loads.idle();
     for (const writer of this.#writers.values()) await writer.idle();
-    await this.#expiring;
+    await this.#stopUpkeep();
     this.#query.pinnedPages.clear();
-    await this.catalog.idle();
-    await this.#ingest.pool.close();
+    await sweeper.idle();
+    await this.catalog.close();
+    await pool.close();
+    await rm(scratchRoot, { recursive: true, force: true });
     await this.catalog.store.close();
-  }
-
-  #forgetExpired(): void {
-    const { closing, onFailure } = this.#ingest;
-    this.#expiring = this.#expiring.then(() => forgetExpired(this.catalog.store, closing)).catch(onFailure);
   }
 }

@@ -16,6 +16,10 @@ export interface Settings {
   readonly keyWindowMs: number;
   readonly queryTimeoutMs: number;
   readonly compactsInBackground: boolean;
+  /** On a shared store: how long a silent process keeps its work and its lane. */
+  readonly leaseMs: number;
+  /** On a shared store: how much older than a query the writes that it misses may be. */
+  readonly stalenessMs: number;
 }
 
 const MIB = 2 ** 20;
@@ -40,4 +44,7 @@ export const DEFAULT_SETTINGS: Settings = {
   keyWindowMs: 32 * UNIT_MS.DAY,
   queryTimeoutMs: 30_000,
   compactsInBackground: true,
+  spanningTableRows: undefined,
+  leaseMs: 15_000,
+  stalenessMs: 0,
 };

@@ -1,6 +1,7 @@
 // Which runs to merge. Pure functions.
 
-import { jobOf, type Run } from '../catalog/run.js';
+import { jobIdOf } from '../catalog/keys.js';
+import type { Run } from '../catalog/run.js';
 import type { Dataset, PartitionOptions } from '../model/dataset.js';
 import { groupBy, sumRows } from '../model/lists.js';
 import { monthOf, UNIT_MS } from '../model/time.js';
@@ -23,7 +24,7 @@ export function lastingOptions(run: Run): PartitionOptions {
 
 /** How many separate writes made these runs. Merging what one job made would only make it again. */
 export function countWrites(runs: readonly Run[]): number {
-  return new Set(runs.map((run) => (run.by === 'DYNAMIC' ? run.id : jobOf(run)))).size;
+  return new Set(runs.map((run) => (run.by === 'DYNAMIC' ? run.id : jobIdOf(run.id)))).size;
 }
 
 function lacksIndex(run: Run, dataset: Dataset): boolean {

@@ -1,18 +1,18 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Receipts } from '../catalog/receipts.js';
 import type { Dataset } from '../model/dataset.js';
 import { TallyError } from '../model/errors.js';
+import { Chore } from './chore.js';
+import { Compactor } from './compactor.js';
 import { EventIds } from './event-ids.js';
 import { type EventInput, readEvents } from './event-input.js';
+import { dropDueBeforeMs, dropExpired, refuseExpired } from './expiry.js';
 import { type IngestResult, LiveWriter } from './live-writer.js';
+import { Replacer, type ScopeCounter } from './replacer.js';
 import { type KeyReceipt, retryKeys } from './retry-keys.js';
-import { Rewriter, type ScopeCounter } from './rewriter.js';
 import { Sealer } from './sealer.js';
 import type { IngestServices } from './workshop.js';
 
 const WAIT_FOR_ROOM_MS = 30_000;
-/** After a failed merge, such as on a full disk, trying again at once would only fail again. */
-const COMPACTION_RETRY_MS = 60_000;
 
 export interface WriterSettings {
   readonly sealRows: number;
@@ -27,11 +27,11 @@ export class DatasetWriter {
   readonly keys: Receipts<KeyReceipt>;
   readonly ids: EventIds | undefined;
   readonly sealer: Sealer;
-  readonly rewriter: Rewriter;
+  readonly compactor: Compactor;
+  readonly replacer: Replacer;
   readonly count: ScopeCounter;
   readonly #live: LiveWriter;
-  readonly #compactsInBackground: boolean;
-  #compacting: Promise<void> | undefined;
+  readonly #chores: readonly Chore[];
 
   constructor(services: IngestServices, dataset: Dataset, settings: WriterSettings, count: ScopeCounter) {
     const { catalog } = services;
@@ -39,10 +39,33 @@ export class DatasetWriter {
     this.dataset = dataset;
     this.count = count;
     this.keys = retryKeys(catalog.store, dataset.name, settings.keyWindowMs);
-    this.ids = dataset.eventId && new EventIds(catalog.store, dataset.name, dataset.eventId.windowMs);
-    this.sealer = new Sealer(services, dataset, settings.sealRows);
-    this.rewriter = new Rewriter(services, dataset, this.sealer, count);
-    this.#compactsInBackground = settings.compactsInBackground;
+    this.ids = dataset.eventId && new EventIds(catalog, dataset.name, dataset.eventId.windowMs);
+    const sealer = new Sealer(services, dataset, settings.sealRows);
+    const compactor = new Compactor(services, dataset);
+    this.sealer = sealer;
+    this.compactor = compactor;
+    this.replacer = new Replacer({ services, dataset, sealer, compactor, count });
+    this.#chores = [
+      new Chore(
+        services,
+        () => sealer.isDue,
+        () => sealer.sealThrough(),
+      ),
+      ...(settings.compactsInBackground
+        ? [
+            new Chore(
+              services,
+              () => compactor.mergesDue.length > 0,
+              () => compactor.compactStep(),
+            ),
+            new Chore(
+              services,
+              () => dropDueBeforeMs(this) !== undefined,
+              () => dropExpired(this),
+            ),
+          ]
+        : []),
+    ];
     this.#live = new LiveWriter({
       catalog,
       dataset,
@@ -55,41 +78,27 @@ export class DatasetWriter {
 
   async ingest(events: readonly EventInput[], key?: string, tenant?: string): Promise<IngestResult> {
     this.services.closing.throwIfAborted();
-    return this.#live.append(readEvents(this.dataset, events, { key, tenant }, this.services.limits), key);
+    const read = readEvents(this.dataset, events, { key, tenant }, this.services.limits);
+    refuseExpired(this, read.rows);
+    return this.#live.append(read, key);
   }
 
   startWhatIsDue(): void {
-    if (this.services.closing.aborted) return;
-    this.sealer.sealIfDue();
-    if (this.#compactsInBackground && this.rewriter.mergesDue.length > 0) this.#compacting ??= this.#compactWhileDue();
+    for (const chore of this.#chores) chore.startIfDue();
   }
 
   /** Seals and merges until writes are no longer far ahead. */
   async catchUp(): Promise<void> {
-    if (this.sealer.isFarBehind) await this.sealer.sealAll();
-    while (this.rewriter.isFarBehind) await this.rewriter.compactStep();
+    if (this.sealer.isFarBehind) await this.sealer.sealThrough();
+    while (this.compactor.isFarBehind) await this.compactor.compactStep();
   }
 
   async idle(): Promise<void> {
-    await this.#live.idle();
-    await this.#compacting;
-    await this.rewriter.idle();
-    await this.sealer.idle();
-  }
-
-  async #compactWhileDue(): Promise<void> {
-    const { closing, onFailure } = this.services;
-    for (let isDue = true; isDue && !closing.aborted; ) {
-      isDue = await this.rewriter.compactStep().catch((error) => {
-        onFailure(error);
-        return sleep(COMPACTION_RETRY_MS, true, { signal: closing, ref: false }).catch(() => false);
-      });
-    }
-    this.#compacting = undefined;
+    for (const part of [this.#live, ...this.#chores, this.replacer, this.compactor, this.sealer]) await part.idle();
   }
 
   #waitForRoom(): Promise<void> | undefined {
-    if (!this.sealer.isFarBehind && !this.rewriter.isFarBehind) return undefined;
+    if (!this.sealer.isFarBehind && !this.compactor.isFarBehind) return undefined;
     return new Promise((resolve, reject) => {
       const message =
         'Writes have outrun sealing and compaction. Nothing was stored; try again shortly, at a lower rate.';

@@ -1,10 +1,12 @@
 // A mutation stores its event ids in the commit that stores its events. A load has too many for one commit, so it
 // writes them ahead under a claim, and they count only once the commit that publishes the load upholds that claim.
+// A claim is an activity, so it lapses with the load or with its process.
 import pLimit from 'p-limit';
+import type { Activity, Catalog } from '../catalog/catalog.js';
 import { Receipts } from '../catalog/receipts.js';
+import { Sightings } from '../catalog/sightings.js';
 import { quote, TallyError } from '../model/errors.js';
-import type { Entry, Store } from '../store/store.js';
-import { randomId } from './workshop.js';
+import type { Entry } from '../store/store.js';
 
 const IDS_PER_TURN = 4096;
 
@@ -21,23 +23,28 @@ export function contestedId(id: string): TallyError {
 export class EventIds {
   /** Whoever looks ids up in order to store them does both in one turn. */
   readonly inTurn = pLimit(1);
-  readonly #store: Store;
+  readonly #catalog: Catalog;
   readonly #ids: Receipts<{ readonly claim?: string }>;
   readonly #upheldClaims: Receipts<true>;
-  readonly #openClaims = new Set<string>();
 
-  constructor(store: Store, dataset: string, windowMs: number) {
-    this.#store = store;
+  constructor(catalog: Catalog, dataset: string, windowMs: number) {
+    const { store } = catalog;
+    this.#catalog = catalog;
     this.#ids = new Receipts(store, dataset, 'id', windowMs);
     this.#upheldClaims = new Receipts(store, dataset, 'claim', windowMs);
   }
 
-  async statesOf(ids: readonly (string | null)[], ownClaim?: string): Promise<Map<string, IdState>> {
+  async statesOf(
+    ids: readonly (string | null)[],
+    sightings: Sightings,
+    ownClaim?: string,
+  ): Promise<Map<string, IdState>> {
     const names = [...new Set(ids)].filter((id) => id !== null);
-    const receipts = await this.#ids.find(names);
+    const receipts = await this.#ids.find(names, sightings);
     const claims = [...new Set(receipts.flatMap((receipt) => receipt?.claim ?? []))];
+    if (claims.some((claim) => claim !== ownClaim)) await this.#catalog.freshen();
     // Read before the store is: a claim that is closed by now has had its commit, or never will.
-    const wereOpen = claims.map((claim) => this.#openClaims.has(claim));
+    const wereOpen = claims.map((claim) => this.#catalog.isActive(claim));
     const upheld = await this.#upheldClaims.find(claims);
     const stateOfClaim = new Map<string | undefined, IdState>([[undefined, 'seen']]);
     for (const [index, claim] of claims.entries()) {
@@ -52,41 +59,38 @@ export class EventIds {
     return this.#ids.entries(ids, {});
   }
 
-  openClaim(): string {
-    const claim = randomId();
-    this.#openClaims.add(claim);
-    return claim;
-  }
-
   /** Claims the ids that are new, and marks with 1 each row that is the first with its id, or has none. */
-  async claim(ids: readonly (string | null)[], claim: string): Promise<Uint8Array> {
+  async claim(ids: readonly (string | null)[], claim: Activity): Promise<Uint8Array> {
     const isFirst = new Uint8Array(ids.length);
-    for (let start = 0; start < ids.length; start += IDS_PER_TURN) {
+    for (let start = 0; start < ids.length; ) {
       const some = ids.slice(start, start + IDS_PER_TURN);
-      await this.inTurn(async () => {
-        const states = await this.statesOf(some, claim);
-        const fresh: string[] = [];
-        for (const [index, id] of some.entries()) {
-          if (id !== null) {
-            if (states.get(id) === 'contested') throw contestedId(id);
-            if (states.get(id) === 'seen') continue;
-            states.set(id, 'seen');
-            fresh.push(id);
-          }
-          isFirst[start + index] = 1;
-        }
-        await this.#store.commit({ put: this.#ids.entries(fresh, { claim }) });
-      });
+      const marks = await this.inTurn(() => this.#claimSome(some, claim));
+      if (!marks) continue;
+      isFirst.set(marks, start);
+      start += IDS_PER_TURN;
     }
     return isFirst;
   }
 
   /** The entries that make a claim's ids count. */
-  uphold(claim: string): Entry[] {
-    return this.#upheldClaims.entries([claim], true);
+  uphold({ id }: Activity): Entry[] {
+    return this.#upheldClaims.entries([id], true);
   }
 
-  closeClaim(claim: string): void {
-    this.#openClaims.delete(claim);
+  /** Undefined if another process took one of the ids meanwhile. */
+  async #claimSome(ids: readonly (string | null)[], claim: Activity): Promise<number[] | undefined> {
+    const sightings = new Sightings(this.#catalog.store);
+    const states = await this.statesOf(ids, sightings, claim.id);
+    const fresh: string[] = [];
+    const marks = ids.map((id) => {
+      if (id === null) return 1;
+      if (states.get(id) === 'contested') throw contestedId(id);
+      if (states.get(id) === 'seen') return 0;
+      states.set(id, 'seen');
+      fresh.push(id);
+      return 1;
+    });
+    const change = { expect: sightings.expectations, put: this.#ids.entries(fresh, { claim: claim.id }) };
+    return fresh.length === 0 || (await this.#catalog.write(change, claim.signal)) ? marks : undefined;
   }
 }

@@ -1,5 +1,6 @@
 import type { Catalog } from '../catalog/catalog.js';
 import type { Receipts } from '../catalog/receipts.js';
+import { Raced, Sightings } from '../catalog/sightings.js';
 import type { Dataset } from '../model/dataset.js';
 import { TallyError } from '../model/errors.js';
 import { concatRows } from '../model/row-joining.js';
@@ -95,7 +96,7 @@ export class LiveWriter {
       const group = this.#takeGroup();
       try {
         await waitForRoom();
-        await (ids ? ids.inTurn(() => this.#write(group)) : this.#write(group));
+        await (ids ? ids.inTurn(() => this.#writeUntilUnraced(group)) : this.#writeUntilUnraced(group));
       } catch (error) {
         for (const waiting of group) waiting.reject(error);
       }
@@ -111,16 +112,34 @@ export class LiveWriter {
     return this.#queue.splice(0, size);
   }
 
+  /** If another process used one of its keys or ids first, the group is judged again. */
+  async #writeUntilUnraced(group: readonly Waiting[]): Promise<void> {
+    for (;;) {
+      try {
+        return await this.#write(group);
+      } catch (error) {
+        if (!(error instanceof Raced)) throw error;
+      }
+    }
+  }
+
   async #write(group: readonly Waiting[]): Promise<void> {
     const { catalog, dataset, keys, ids } = this.#parts;
     const names = group.flatMap(({ keyName }) => keyName ?? []);
-    const receipts = await keys.find(names);
+    const sightings = new Sightings(catalog.store);
+    const receipts = await keys.find(names, sightings);
     const seen: Seen = {
       digestOfKey: new Map(names.map((name, index) => [name, receipts[index]?.digest])),
-      stateOfId: ids ? await ids.statesOf(group.flatMap((waiting) => waiting.ids ?? [])) : new Map(),
+      stateOfId: ids
+        ? await ids.statesOf(
+            group.flatMap((waiting) => waiting.ids ?? []),
+            sightings,
+          )
+        : new Map(),
       newIds: [],
     };
     const admitted = new Map<Waiting, Rows>();
+    const refusals = new Map<Waiting, unknown>();
     const records: Entry[] = [];
     for (const waiting of group) {
       try {
@@ -128,17 +147,20 @@ export class LiveWriter {
         if (rows?.length) admitted.set(waiting, rows);
         if (rows && waiting.keyName) records.push(...keys.entries([waiting.keyName], { digest: waiting.digest }));
       } catch (error) {
-        waiting.reject(error);
+        refusals.set(waiting, error);
       }
     }
-    const version =
-      admitted.size + records.length === 0
-        ? catalog.current.version
-        : await catalog.commit({
-            dataset,
-            append: concatRows([...admitted.values()], dataset),
-            records: () => records.concat(ids?.entries(seen.newIds) ?? []),
-          });
+    if (admitted.size > 0) {
+      const rows = concatRows([...admitted.values()], dataset);
+      await catalog.append(dataset, rows, records.concat(ids?.entries(seen.newIds) ?? []), sightings);
+    } else {
+      if (records.length > 0 && !(await catalog.write({ expect: sightings.expectations, put: records })))
+        throw new Raced();
+      // The originals must be visible here too, wherever they were written.
+      await catalog.freshen();
+    }
+    const { version } = catalog.current;
+    for (const [waiting, error] of refusals) waiting.reject(error);
     // A duplicate of something in this very group is answered only now that the original is durable.
     for (const waiting of group) {
       const accepted = admitted.get(waiting)?.length ?? 0;

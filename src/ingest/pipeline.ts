@@ -1,9 +1,11 @@
 // From batches on scratch to runs whose blocks are in the store. Loads, seals, replacements and compactions all
 // come this way, and differ only in where their batches come from and in what they commit.
 
-import type { NewRun } from '../catalog/catalog.js';
-import type { Dataset, PartitionOptions } from '../model/dataset.js';
+import type { NewRun } from '../catalog/edit.js';
+import { runIdOf } from '../catalog/keys.js';
+import type { PartitionOptions } from '../model/dataset.js';
 import { groupBy, sumRows } from '../model/lists.js';
+import { randomId } from '../model/random-id.js';
 import { concatRows } from '../model/row-joining.js';
 import { layoutOf } from '../model/rows.js';
 import { type Arrangement, arrange } from '../partition/arrangement.js';
@@ -13,7 +15,7 @@ import { distribute } from './distribute.js';
 import { RunBuilder } from './run-builder.js';
 import { groupSpills } from './spill.js';
 import type { Batch } from './tasks/gather.js';
-import { randomId, type Workshop } from './workshop.js';
+import type { Workshop } from './workshop.js';
 
 export type BuildPhase = 'sketching' | 'shuffling' | 'merging' | 'indexing';
 
@@ -44,14 +46,11 @@ async function cutAsTheyCame(workshop: Workshop, batches: readonly Batch[], targ
 /** It uses up `batches`. The runs stay invisible until the caller commits them. */
 export async function buildRuns(
   workshop: Workshop,
-  {
-    dataset,
-    declared,
-    mayRefuse,
-  }: { readonly dataset: Dataset; readonly declared: PartitionOptions; readonly mayRefuse?: boolean },
+  { declared, mayRefuse }: { readonly declared: PartitionOptions; readonly mayRefuse?: boolean },
   allBatches: readonly Batch[],
   observer: BuildObserver = {},
 ): Promise<NewRun[]> {
+  const { dataset } = workshop;
   await workshop.discard(allBatches.filter(({ rows }) => rows === 0));
   const batches = allBatches.filter(({ rows }) => rows > 0);
   if (batches.length === 0) return [];
@@ -76,7 +75,7 @@ export async function buildRuns(
   const jobId = randomId();
   const builders = distributed
     .flatMap((partitions) => groupBy(partitions, ({ chunk }) => chunk))
-    .map((partitions, number) => new RunBuilder(workshop, arrangement, `${jobId}.${number}`, partitions));
+    .map((partitions, number) => new RunBuilder(workshop, arrangement, runIdOf(jobId, number), partitions));
   await workshop.announce(builders.map(({ id }) => id));
   const merges = builders.flatMap((builder) => builder.partitions.map((_, number) => ({ builder, number })));
   await workshop.map(merges, async ({ builder, number }) => {

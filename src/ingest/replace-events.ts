@@ -1,4 +1,5 @@
 // The `replace` mutation.
+import { Sightings } from '../catalog/sightings.js';
 import { badInput } from '../model/errors.js';
 import { filterKey } from '../model/filter.js';
 import { readFilter } from '../model/filter-input.js';
@@ -7,6 +8,7 @@ import type { Rows } from '../model/rows.js';
 import { readExactRange, type TimeBounds } from '../model/time-range.js';
 import type { DatasetWriter } from './dataset-writer.js';
 import { type EventInput, readEvents, type Sender } from './event-input.js';
+import { refuseExpired } from './expiry.js';
 import { buildRuns } from './pipeline.js';
 import { spillRows } from './reopen.js';
 import { keyConflict } from './retry-keys.js';
@@ -43,43 +45,40 @@ export async function replaceEvents(writer: DatasetWriter, request: ReplaceReque
   const events = readEvents(dataset, request.events, request, services.limits);
   const keyNames = events.keyName ? [events.keyName] : [];
   checkInside(events.rows, scope);
+  refuseExpired(writer, events.rows);
   const added = events.rows.length;
   const digest = `replace ${scope.range.from} ${scope.range.to} ${filterKey(scope.filter)} ${events.digest}`;
 
+  const { catalog } = services;
+  const sightings = new Sightings(catalog.store);
+
   /** A retry changes nothing, and says so. */
   const asRetry = async (): Promise<ChangeResult | undefined> => {
-    const [receipt] = await keys.find(keyNames);
+    const [receipt] = await keys.find(keyNames, sightings);
     if (receipt && receipt.digest !== digest) throw keyConflict(key as string);
-    return receipt && { removed: 0, added: 0, version: services.catalog.current.version };
+    return receipt && { removed: 0, added: 0, version: catalog.current.version };
   };
 
   if (request.dryRun) {
     return (
       (await asRetry()) ?? {
-        version: services.catalog.current.version,
+        version: catalog.current.version,
         removed: await writer.count(dataset, scope),
         added,
       }
     );
   }
-  return writer.rewriter.replace(scope, async (commit) => {
+  return writer.replacer.replace(scope, async (commit) => {
     const retry = await asRetry();
     if (retry) return retry;
-    const claim = ids?.openClaim();
-    try {
+    const removed = await Workshop.use(services, dataset, {}, async (workshop) => {
+      const claim = workshop.activity;
       // Ids are not checked, but they are remembered, so that a late retry of the original adds nothing.
-      if (ids && claim) await ids.claim(events.ids ?? [], claim);
-      return await Workshop.use(services, {}, async (workshop) => {
-        const add = await buildRuns(
-          workshop,
-          { dataset, declared: dataset.partition },
-          await spillRows(workshop, dataset, [events.rows]),
-        );
-        const records = () => [...keys.entries(keyNames, { digest }), ...(ids && claim ? ids.uphold(claim) : [])];
-        return { ...(await commit(workshop, { add, records })), added };
-      });
-    } finally {
-      if (claim) ids?.closeClaim(claim);
-    }
+      await ids?.claim(events.ids ?? [], claim);
+      const add = await buildRuns(workshop, { declared: dataset.partition }, await spillRows(workshop, [events.rows]));
+      const records = () => [...keys.entries(keyNames, { digest }), ...(ids?.uphold(claim) ?? [])];
+      return commit(workshop, { add, records, sightings });
+    });
+    return { removed, added, version: catalog.current.version };
   });
 }

@@ -1,4 +1,4 @@
-import type { NewRun } from '../catalog/catalog.js';
+import type { NewRun } from '../catalog/edit.js';
 import type { Segment, Table } from '../catalog/run.js';
 import { sumEvents, sumRows } from '../model/lists.js';
 import { narrowLayout } from '../model/rows.js';

@@ -1,6 +1,8 @@
 import pLimit from 'p-limit';
-import type { LiveBatch } from '../catalog/head.js';
-import { holdingsOf } from '../catalog/manifest.js';
+import { tryDuty } from '../catalog/duties.js';
+import { keepInHead } from '../catalog/head.js';
+import { type Holdings, holdingsOf } from '../catalog/manifest.js';
+import { isWithin, type Positions, reaches } from '../catalog/positions.js';
 import type { Dataset } from '../model/dataset.js';
 import { buildRuns } from './pipeline.js';
 import { spillRows } from './reopen.js';
@@ -25,56 +27,56 @@ export class Sealer {
     this.#sealRows = sealRows;
   }
 
+  get isDue(): boolean {
+    return this.#fullness >= 1;
+  }
+
   get isFarBehind(): boolean {
-    return this.#fullness(this.#head) >= SEALS_BEHIND_MAX;
+    return this.#fullness >= SEALS_BEHIND_MAX;
   }
 
-  sealIfDue(): void {
-    const head = this.#head;
-    const unclaimed = head.slice(head.findLastIndex(({ endsSeal }) => endsSeal) + 1);
-    if (this.#fullness(unclaimed) >= 1) this.sealAll().catch(this.#services.onFailure);
-  }
-
-  /** Seals exactly the events that are live when it is called. No run will mix them with later ones. */
-  sealAll(): Promise<void> {
-    const last = this.#head.at(-1);
-    if (last) last.endsSeal = true;
-    return this.#inTurn(async () => {
-      while (last && this.#head.includes(last)) await this.#sealOldest();
-    });
+  /** Resolves once the log is sealed up to `goal`, by this process or another. By default, all that is live now. */
+  sealThrough(goal: Positions = this.#holdings.logged): Promise<void> {
+    const { catalog, closing } = this.#services;
+    const isDone = (): boolean => reaches(this.#holdings.sealed, goal);
+    const work = async (): Promise<void> => {
+      while (!isDone()) await this.#sealOldest();
+    };
+    return this.#inTurn(() =>
+      catalog.until(() => isDone() || tryDuty(catalog, `seal ${this.#dataset.name}`, work), closing),
+    );
   }
 
   idle(): Promise<void> {
     return this.#inTurn(() => undefined);
   }
 
-  get #head(): readonly LiveBatch[] {
-    return holdingsOf(this.#services.catalog.current, this.#dataset.name).head;
+  get #holdings(): Holdings {
+    return holdingsOf(this.#services.catalog.current, this.#dataset.name);
   }
 
-  #fullness(batches: readonly LiveBatch[]): number {
-    const sum = (amountOf: (batch: LiveBatch) => number): number =>
-      batches.reduce((total, batch) => total + amountOf(batch), 0);
-    return Math.max(
-      sum(({ rows }) => rows.length) / this.#sealRows,
-      sum(({ versions }) => versions.length) / SEAL_RECORDS,
-      sum(({ loggedBytes }) => loggedBytes) / SEAL_LOGGED_BYTES,
-    );
+  get #fullness(): number {
+    let [rows, records, bytes] = [0, 0, 0];
+    for (const batch of this.#holdings.head) {
+      rows += batch.rows.length;
+      records += batch.records.length;
+      bytes += batch.loggedBytes;
+    }
+    return Math.max(rows / this.#sealRows, records / SEAL_RECORDS, bytes / SEAL_LOGGED_BYTES);
   }
 
+  /** No run may mix events from before a replacement's beginning with later ones, so a seal stops there. */
   #sealOldest(): Promise<void> {
+    const { catalog } = this.#services;
     const dataset = this.#dataset;
-    const sealed = this.#head.slice(0, this.#head.findIndex(({ endsSeal }) => endsSeal) + 1);
-    const asOf = sealed.at(-1)?.versions.at(-1);
-    return Workshop.use(this.#services, {}, async (workshop) => {
-      const batches = await spillRows(
-        workshop,
-        dataset,
-        sealed.map(({ rows }) => rows),
-      );
-      const runs = await buildRuns(workshop, { dataset, declared: dataset.partition }, batches);
-      await this.#services.catalog.commit({ dataset, add: runs.map((run) => ({ ...run, asOf })), sealed });
-      workshop.published();
+    const { head, sealed, logged } = this.#holdings;
+    const { asOf, logged: to } = catalog.replacements.find(
+      (replacement) => replacement.dataset === dataset.name && !reaches(sealed, replacement.logged),
+    ) ?? { asOf: catalog.current.generation, logged };
+    const rows = keepInHead(head, (place) => isWithin(place, to)).map((batch) => batch.rows);
+    return Workshop.use(this.#services, dataset, {}, async (workshop) => {
+      const runs = await buildRuns(workshop, { declared: dataset.partition }, await spillRows(workshop, rows));
+      await workshop.commit({ add: runs.map((run) => ({ ...run, asOf })), seal: { from: sealed, to } });
     });
   }
 }

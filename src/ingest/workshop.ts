@@ -1,9 +1,11 @@
-import { randomBytes } from 'node:crypto';
 import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import pMap from 'p-map';
 import { blockKey } from '../catalog/block-cache.js';
-import type { Catalog } from '../catalog/catalog.js';
+import type { Activity, Catalog } from '../catalog/catalog.js';
+import type { Edit } from '../catalog/edit.js';
+import type { Sweeper } from '../catalog/sweeper.js';
+import type { Dataset } from '../model/dataset.js';
 import type { Limits } from '../model/limits.js';
 import { blocksOf, type EncodedTable } from '../segment/table.js';
 import type { Entry } from '../store/store.js';
@@ -16,6 +18,7 @@ const BLOCKS_PER_WRITE = 128;
 
 export interface IngestServices {
   readonly catalog: Catalog;
+  readonly sweeper: Sweeper;
   readonly pool: WorkerPool;
   readonly limits: Limits;
   readonly scratchRoot: string;
@@ -29,32 +32,33 @@ export interface IngestServices {
   readonly onFailure: (error: unknown) => void;
 }
 
-export function randomId(): string {
-  return randomBytes(8).toString('hex');
-}
-
 /** The scratch folder, tasks and unpublished blocks of one load, seal or rewrite. None of them outlives it. */
 export class Workshop {
   readonly services: IngestServices;
+  readonly dataset: Dataset;
   readonly scratchDir: string;
   readonly signal: AbortSignal;
   /** One task more than there are workers, so that none idles while a result is stored. */
   readonly concurrency: number;
   readonly #ended = new AbortController();
   readonly #underWay = new Set<Promise<unknown>>();
-  #unpublishedRunIds: string[] = [];
+  readonly activity: Activity;
+  readonly #unpublishedRunIds = new Set<string>();
 
   static async use<Result>(
     services: IngestServices,
+    dataset: Dataset,
     options: { readonly signal?: AbortSignal; readonly workers?: number },
     work: (workshop: Workshop) => Promise<Result>,
   ): Promise<Result> {
-    const workshop = new Workshop(services, options.workers);
+    const given = options.signal ? [services.closing, options.signal] : [services.closing];
+    for (const signal of given) signal.throwIfAborted();
+    const workshop = new Workshop(services, dataset, options.workers);
     // AbortSignal.any would leak, since the store's signal lives on.
-    const signals = options.signal ? [services.closing, options.signal] : [services.closing];
+    const signals = [...given, workshop.activity.signal];
     const abort = (): void => workshop.#ended.abort(signals.find(({ aborted }) => aborted)?.reason);
-    for (const signal of signals) signal.throwIfAborted();
     for (const signal of signals) signal.addEventListener('abort', abort);
+    if (workshop.activity.signal.aborted) abort();
     try {
       for (let thread = 0; thread < Math.min(workshop.concurrency, services.pool.size); thread++) {
         workshop.run('wake', undefined).catch(() => undefined);
@@ -67,9 +71,11 @@ export class Workshop {
     }
   }
 
-  private constructor(services: IngestServices, workers = Infinity) {
+  private constructor(services: IngestServices, dataset: Dataset, workers = Infinity) {
     this.services = services;
-    this.scratchDir = join(services.scratchRoot, randomId());
+    this.dataset = dataset;
+    this.activity = services.catalog.begin();
+    this.scratchDir = join(services.scratchRoot, this.activity.id);
     this.signal = this.#ended.signal;
     this.concurrency = workers < services.pool.size ? workers : services.pool.size + 1;
   }
@@ -88,13 +94,16 @@ export class Workshop {
   }
 
   announce(runIds: readonly string[]): Promise<void> {
-    this.#unpublishedRunIds = this.#unpublishedRunIds.concat(runIds);
-    return this.#track(() => this.services.catalog.announce(runIds));
+    for (const runId of runIds) this.#unpublishedRunIds.add(runId);
+    return this.#track(() => this.services.sweeper.announce(this.dataset.name, runIds, this.activity));
   }
 
-  /** Says that every run announced so far has been committed. */
-  published(): void {
-    this.#unpublishedRunIds = [];
+  async commit(edit: Omit<Edit, 'dataset'>): Promise<void> {
+    await this.services.catalog.commit(() => {
+      this.signal.throwIfAborted();
+      return { ...edit, dataset: this.dataset };
+    });
+    for (const { id } of edit.add ?? []) this.#unpublishedRunIds.delete(id);
   }
 
   async writeTable(runId: string, tableId: number, table: EncodedTable): Promise<void> {
@@ -125,6 +134,13 @@ export class Workshop {
     this.#ended.abort();
     await Promise.allSettled(this.#underWay);
     await rm(this.scratchDir, { recursive: true, force: true }).catch(this.services.onFailure);
-    await this.services.catalog.sweeper.sweep(this.#unpublishedRunIds).catch(this.services.onFailure);
+    this.activity.end();
+    if (this.#unpublishedRunIds.size === 0) return;
+    // If the lease was lost, another process may have swept the marks before our last blocks were written.
+    const { sweeper, onFailure } = this.services;
+    await sweeper
+      .announce(this.dataset.name, [...this.#unpublishedRunIds], this.activity)
+      .then(() => sweeper.sweep())
+      .catch(onFailure);
   }
 }

@@ -44,6 +44,8 @@ export interface Dataset {
   readonly description?: string;
   readonly granularity: StorageGranularity;
   readonly timeUnit: TimeUnit;
+  /** Without it, nothing expires. */
+  readonly retentionMs?: number;
   readonly time: Field<'Timestamp'>;
   readonly dimensions: readonly Dimension[];
   readonly measures: readonly Measure[];

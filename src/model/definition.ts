@@ -16,6 +16,7 @@ import type { Dataset, Dimension, Field, Measure, PartitionOptions } from './dat
 import { checkAt, DIRECTIVES, type FieldRole, readField, refuse, usesOf } from './definition-fields.js';
 import { badInput } from './errors.js';
 import { checkPartitionOptions, dimensionsNamed } from './partition-options.js';
+import { parseDuration } from './time.js';
 
 const FIELDS_MAX = 256;
 const INDEXES_MAX = 32;
@@ -45,7 +46,7 @@ function readPartition(node: ObjectTypeDefinitionNode, dataset: Unindexed): Part
 
 function readDataset(node: ObjectTypeDefinitionNode, text: string): Dataset {
   const name = node.name.value;
-  const [settings] = usesOf<Pick<Dataset, 'granularity' | 'timeUnit'>>('dataset', node);
+  const [settings] = usesOf<Pick<Dataset, 'granularity' | 'timeUnit'> & { retention?: string | null }>('dataset', node);
   if (!settings) refuse(node.name, `${name} is not marked as a dataset. Write "type ${name} @dataset".`);
   if (name.startsWith('__')) refuse(node.name, `GraphQL reserves names that begin with "__". Rename ${name}.`);
   const fields = (node.fields ?? []).map(readField);
@@ -57,10 +58,12 @@ function readDataset(node: ObjectTypeDefinitionNode, text: string): Dataset {
   if (secondTime) refuse(secondTime.node, `${name} already has its Timestamp, ${time.field.name}. Keep only one.`);
   if (secondEventId)
     refuse(secondEventId.node, `${name} already has its event id, ${eventId.field.name}. Keep only one.`);
+  const { retention, ...units } = settings.args;
   const dataset: Unindexed = {
     name,
     description: node.description?.value,
-    ...settings.args,
+    ...units,
+    retentionMs: typeof retention === 'string' ? checkAt(settings.node, () => parseDuration(retention)) : undefined,
     time: time.field as Field<'Timestamp'>,
     dimensions: having('dimension').map(({ field }) => field as Dimension),
     measures: having('measure').map(({ field }) => field as Measure),

@@ -1,18 +1,24 @@
-// A cursor is the key (version, digest of the query, groups passed, values of the last group...), in base64url.
+// A cursor is the key (stamp, digest of the query, groups passed, values of the last group...), in base64url.
+import type { Stamp } from '../catalog/manifest.js';
 import { badInput } from '../model/errors.js';
 import { decodeKey, encodeKey } from '../model/key-codec.js';
 import type { DimensionSpec } from '../model/rows.js';
 import type { Tuple, Value } from '../model/values.js';
 
 export interface Cursor {
-  readonly version: number;
+  readonly stamp: Stamp;
   readonly query: string;
   readonly passed: number;
   readonly lastKey: Tuple;
 }
 
-export function encodeCursor({ version, query, passed, lastKey }: Cursor): string {
-  return encodeKey([version, query, passed, ...lastKey]).toString('base64url');
+export function stampText({ generation, logged }: Stamp): string {
+  // A lane that has logged nothing is the same as none.
+  return [generation, ...logged.slice(0, logged.findLastIndex(Boolean) + 1)].join('.');
+}
+
+export function encodeCursor({ stamp, query, passed, lastKey }: Cursor): string {
+  return encodeKey([stampText(stamp), query, passed, ...lastKey]).toString('base64url');
 }
 
 function valuesOf(text: string): Value[] {
@@ -24,7 +30,7 @@ function valuesOf(text: string): Value[] {
 }
 
 export function decodeCursor(text: string, query: string, by: readonly DimensionSpec[]): Cursor {
-  const [version, madeFor, passed, ...lastKey] = valuesOf(text);
+  const [stamp, madeFor, passed, ...lastKey] = valuesOf(text);
   if (typeof madeFor === 'string' && madeFor !== query) {
     throw badInput(
       'after is a cursor of another query. Keep the filter, the range, by and orderBy the same on every page.',
@@ -33,7 +39,10 @@ export function decodeCursor(text: string, query: string, by: readonly Dimension
   const fits = (value: Value, { type }: DimensionSpec): boolean =>
     value === null || (typeof value === 'string') === (type === 'String' || type === 'ID');
   const hasKey = lastKey.length === by.length && lastKey.every((value, position) => fits(value, by[position]));
-  if (typeof version === 'number' && typeof passed === 'number' && passed >= 0 && hasKey)
-    return { version, query, passed, lastKey };
+  const isStamp = typeof stamp === 'string' && /^\d{1,15}(\.\d{1,15})*$/.test(stamp);
+  if (isStamp && typeof passed === 'number' && passed >= 0 && hasKey) {
+    const [generation, ...logged] = stamp.split('.').map(Number);
+    return { stamp: { generation, logged }, query, passed, lastKey };
+  }
   throw badInput("after is not a cursor. Pass the previous page's pageInfo.endCursor unchanged.");
 }

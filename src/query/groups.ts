@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { stampOf } from '../catalog/manifest.js';
 import type { Dimension, Measure } from '../model/dataset.js';
 import { badInput, figure, limitExceeded, locate, TallyError } from '../model/errors.js';
 import { allOf, filterKey, within } from '../model/filter.js';
@@ -6,7 +7,7 @@ import { dimensionsNamed } from '../model/partition-options.js';
 import { namesOf } from '../model/rows.js';
 import { setOf } from '../model/value-set.js';
 import { compareValues, successor, type Tuple } from '../model/values.js';
-import { type Cursor, decodeCursor, encodeCursor } from './cursor.js';
+import { type Cursor, decodeCursor, encodeCursor, stampText } from './cursor.js';
 import { Line, Sheet } from './figures.js';
 import type { Inquiry } from './inquiry.js';
 import { findKeySources, keysAfter } from './key-paging.js';
@@ -53,15 +54,15 @@ function readDimensions({ selection }: Inquiry, names: readonly string[]): Dimen
 }
 
 /** The inquiry on the version that the cursor was made from. */
-function resume(inquiry: Inquiry, { version }: Cursor): Inquiry {
-  const { session } = inquiry;
-  if (version === session.manifest.version) return inquiry;
-  const manifest = session.services.pinnedPages.manifestOf(version);
+async function resume(inquiry: Inquiry, { stamp }: Cursor): Promise<Inquiry> {
+  const { session, selection } = inquiry;
+  if (stampText(stamp) === stampText(stampOf(session.manifest, selection.dataset.name))) return inquiry;
+  const manifest = await session.services.pinnedPages.manifestAt(selection.dataset, stamp);
   if (manifest) return inquiry.on(session.at(manifest));
   throw new TallyError(
     'CONFLICT',
     `The data has changed, and the cursor's version is gone: it is kept for ${CURSOR_LIFE_MS / 60_000} minutes after its ` +
-      'last use, and not across a restart. Start again from the first page.',
+      'last use, and not across a restart or an erasure. Start again from the first page.',
   );
 }
 
@@ -106,9 +107,10 @@ export async function readGroupPage(asked: Inquiry, args: GroupArguments): Promi
   const { dataset, filter, range } = asked.selection;
   const query = hash('sha256', JSON.stringify([dataset.name, filterKey(filter), range, args.by, order])).slice(0, 24);
   const cursor = typeof args.after === 'string' ? decodeCursor(args.after, query, by) : undefined;
-  const inquiry = cursor ? resume(asked, cursor) : asked;
+  const inquiry = cursor ? await resume(asked, cursor) : asked;
   const { manifest, services } = inquiry.session;
-  const notes: PagingNotes = (cursor && services.pinnedPages.notesOf(manifest.version, query)) ?? {};
+  const stamp = stampOf(manifest, dataset.name);
+  const notes: PagingNotes = (cursor && services.pinnedPages.notesOf(stamp, query)) ?? {};
   const passed = cursor?.passed ?? 0;
 
   const sources = order.score === 'key' ? await findKeySources(inquiry, by) : undefined;
@@ -133,8 +135,8 @@ export async function readGroupPage(asked: Inquiry, args: GroupArguments): Promi
     endCursor() {
       const last = nodes.at(-1);
       if (!last) return null;
-      services.pinnedPages.keep(manifest, query, notes);
-      return encodeCursor({ version: manifest.version, query, passed: passed + nodes.length, lastKey: last.key });
+      services.pinnedPages.keep(manifest, dataset, query, notes);
+      return encodeCursor({ stamp, query, passed: passed + nodes.length, lastKey: last.key });
     },
   };
 }

@@ -1,7 +1,13 @@
 import { LRUCache } from 'lru-cache';
-import type { Catalog, Snapshot } from '../catalog/catalog.js';
+import type { Catalog } from '../catalog/catalog.js';
 import type { LiveBatch } from '../catalog/head.js';
-import type { Manifest } from '../catalog/manifest.js';
+import { type Manifest, type Stamp, stampOf } from '../catalog/manifest.js';
+import type { Snapshot } from '../catalog/pins.js';
+import { reaches } from '../catalog/positions.js';
+import { rewindManifest } from '../catalog/replay.js';
+import type { Dataset } from '../model/dataset.js';
+import { TallyError } from '../model/errors.js';
+import { stampText } from './cursor.js';
 import { GROUPS_MAX } from './job.js';
 import type { Ranking } from './ranking.js';
 
@@ -26,7 +32,7 @@ export class PinnedPages {
   readonly #catalog: Catalog;
   readonly #holdersOfBatch = new Map<LiveBatch, number>();
   #liveRows = 0;
-  readonly #versions = new LRUCache<number, Snapshot>({
+  readonly #versions = new LRUCache<string, Snapshot>({
     max: PINNED_VERSIONS_MAX,
     ttl: CURSOR_LIFE_MS,
     ttlAutopurge: true,
@@ -45,30 +51,55 @@ export class PinnedPages {
   });
 
   constructor(catalog: Catalog) {
-    this.#catalog = catalog;
+    this.#catalog = catalog.on('erasure', () => this.clear());
   }
 
   /** The manifest must still be pinned. `query` tells one paged query from another. */
-  keep(manifest: Manifest, query: string, notes: PagingNotes): void {
-    if (!this.#versions.get(manifest.version)) {
-      this.#versions.set(manifest.version, this.#catalog.pin(manifest));
-      this.#countHolder(manifest, 1);
-      while (this.#liveRows > PINNED_LIVE_ROWS_MAX && this.#versions.size > 1) this.#versions.pop();
+  keep(manifest: Manifest, dataset: Dataset, query: string, notes: PagingNotes): void {
+    const stamp = stampOf(manifest, dataset.name);
+    if (this.#pin(manifest, dataset, stamp)) this.#notes.set(`${stampText(stamp)} ${query}`, notes);
+  }
+
+  /** Undefined if it is gone. On a shared store, the server that gave the cursor may be keeping it for us. */
+  async manifestAt(dataset: Dataset, stamp: Stamp): Promise<Manifest | undefined> {
+    const catalog = this.#catalog;
+    const kept = this.#versions.get(`${dataset.name} ${stampText(stamp)}`)?.manifest;
+    if (kept || !catalog.store.isShared) return kept;
+    await catalog.freshen();
+    const now = stampOf(catalog.current, dataset.name);
+    const isPast = stamp.generation <= now.generation && reaches(now.logged, stamp.logged);
+    if (!isPast || stamp.generation < catalog.oldestRead) return undefined;
+    const snapshot = catalog.pin({ ...catalog.current, generation: stamp.generation });
+    try {
+      const manifest = await rewindManifest(catalog.store, catalog.current, dataset, stamp);
+      return this.#pin(manifest, dataset, stamp) ? manifest : undefined;
+    } catch (error) {
+      // It was swept before our pin was known.
+      if (error instanceof TallyError && error.code === 'DATA_CORRUPTED') return undefined;
+      throw error;
+    } finally {
+      snapshot.release();
     }
-    this.#notes.set(`${manifest.version} ${query}`, notes);
   }
 
-  manifestOf(version: number): Manifest | undefined {
-    return this.#versions.get(version)?.manifest;
-  }
-
-  notesOf(version: number, query: string): PagingNotes | undefined {
-    return this.#notes.get(`${version} ${query}`);
+  notesOf(stamp: Stamp, query: string): PagingNotes | undefined {
+    return this.#notes.get(`${stampText(stamp)} ${query}`);
   }
 
   clear(): void {
     this.#versions.clear();
     this.#notes.clear();
+  }
+
+  /** False if it holds events that have since been erased. */
+  #pin(manifest: Manifest, dataset: Dataset, stamp: Stamp): boolean {
+    if (stamp.generation < this.#catalog.state.root.value.erasedAt) return false;
+    const name = `${dataset.name} ${stampText(stamp)}`;
+    if (this.#versions.get(name)) return true;
+    this.#versions.set(name, this.#catalog.pin(manifest));
+    this.#countHolder(manifest, 1);
+    while (this.#liveRows > PINNED_LIVE_ROWS_MAX && this.#versions.size > 1) this.#versions.pop();
+    return true;
   }
 
   #countHolder(manifest: Manifest, change: 1 | -1): void {

@@ -1,3 +1,4 @@
+import { NO_HOLDINGS } from '../catalog/manifest.js';
 import type { Run } from '../catalog/run.js';
 import { RunList } from '../catalog/run-list.js';
 import type { Dataset } from '../model/dataset.js';
@@ -13,9 +14,10 @@ export async function countScope(
   { filter, range }: Scope,
   run?: Run,
 ): Promise<number> {
+  if (!run) await catalog.freshen();
   const snapshot = catalog.pin();
   const manifest = run
-    ? { ...snapshot.manifest, datasets: new Map([[dataset.name, { runs: new RunList([run]), head: [] }]]) }
+    ? { ...snapshot.manifest, datasets: new Map([[dataset.name, { ...NO_HOLDINGS, runs: new RunList([run]) }]]) }
     : snapshot.manifest;
   let events = 0;
   try {

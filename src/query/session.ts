@@ -1,7 +1,8 @@
 import DataLoader from 'dataloader';
 import type { BlockCache } from '../catalog/block-cache.js';
-import type { Catalog, Snapshot } from '../catalog/catalog.js';
+import type { Catalog } from '../catalog/catalog.js';
 import type { Manifest } from '../catalog/manifest.js';
+import type { Snapshot } from '../catalog/pins.js';
 import type { Limits } from '../model/limits.js';
 import { Allowance } from './allowance.js';
 import { type Job, type JobResult, jobKey, runJob } from './job.js';

@@ -2,7 +2,7 @@
 import { realpath } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { RejectsFile } from '../engine/rejects-file.js';
-import type { LoadRecord } from '../ingest/load/load-queue.js';
+import type { LoadRecord } from '../ingest/load/load-history.js';
 import type { LoadOptions } from '../ingest/load/request.js';
 import type { Dataset, PartitionMethod } from '../model/dataset.js';
 import { badInput, quote, TallyError } from '../model/errors.js';

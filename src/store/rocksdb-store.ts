@@ -34,6 +34,7 @@ function explain(error: unknown, action: string): TallyError {
 }
 
 export class RocksDbStore implements Store {
+  readonly isShared = false;
   readonly #database: Database;
   /** RocksDB admits one process, so taking commits in turn makes their check and write atomic. */
   readonly #inTurn = pLimit(1);

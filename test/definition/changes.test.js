@@ -33,6 +33,6 @@ test.each([
   const store = await TestStore.open({ sdl: dataset('a: Int') });
   await store.ingest([{ timestamp: 1 }]);
   await expect(store.reopen({ sdl })).rejects.toThrow(
-    `differs from the one in the store: ${difference}. A dataset with events can only gain`,
+    `differs from the one in the store: ${difference}. A dataset that has events`,
   );
 });

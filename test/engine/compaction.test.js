@@ -15,7 +15,7 @@ const users = (count, timestamp = 0) => times(count, (userId) => ({ timestamp, u
 async function sealEach(store, batches) {
   for (const events of batches) {
     await store.ingest(events);
-    await store.engine.writer().sealer.sealAll();
+    await store.engine.writer().sealer.sealThrough();
   }
 }
 
@@ -25,6 +25,7 @@ test('live events are sealed at the threshold, and their log records go with the
   await store.engine.writer().idle();
   await store.ingest(users(1));
   expect(await segments(store)).toEqual([{ rows: 12, events: 12 }]);
+  await store.engine.writer().services.sweeper.idle();
   expect(await recordsUnder(store.engine.catalog.store, 'log')).toHaveLength(1);
   await store.reopen();
   expect(await store.getCount('')).toEqual({ total: 13 });
@@ -90,7 +91,7 @@ test('a pinned version stays readable after compaction, and its blocks go when i
   expect((await orphanRuns(store.engine)).length).toBeGreaterThanOrEqual(2);
   expect(await new Answer(session, readSelection(store.engine.dataset(), { userId: 1 })).total()).toBe(2);
   session.close();
-  await store.engine.catalog.idle();
+  await store.engine.writer().services.sweeper.idle();
   expect(await orphanRuns(store.engine)).toEqual([]);
 });
 

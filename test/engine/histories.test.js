@@ -102,7 +102,7 @@ test('while loads, mutations, replacements, compactions and restarts go on, ever
         for (const asked of questions) expect(await ask(asked)).toEqual(model.answer(state, asked));
       }
       await store.reopen({ ...layout, compactsInBackground: false });
-      await store.engine.catalog.idle();
+      await store.engine.writer().services.sweeper.idle();
       expect(await orphanRuns(store.engine)).toEqual([]);
       expect(store.failures).toEqual([]);
       await store.close();

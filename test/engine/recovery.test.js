@@ -35,16 +35,17 @@ test('a store of a newer format is refused', async () => {
 
 test('blocks whose commit never came are swept at the next start', async () => {
   const store = await filledStore();
-  await store.engine.catalog.announce(['lost.0']);
+  const { sweeper, catalog } = store.engine.writer().services;
+  await sweeper.announce('Event', ['lost.0'], catalog.begin());
   await store.engine.catalog.store.putMany([[blockKey('lost.0', 0, 0), Buffer.from('left behind')]]);
   expect(await orphanRuns(store.engine)).toEqual(['lost.0']);
   await store.reopen();
-  await store.engine.catalog.idle();
+  await store.engine.writer().services.sweeper.idle();
   expect(await orphanRuns(store.engine)).toEqual([]);
   expect(await store.getCount('userId: 1')).toEqual({ total: 2 });
 });
 
-test.each(['root', 'definitions', 'run', 'log'])(
+test.each(['state', 'definitions', 'run', 'log'])(
   'a damaged or missing %s record stops the store from opening',
   async (kind) => {
     for (const damage of [

@@ -29,7 +29,7 @@ export function loadPipe(store, options) {
 }
 
 export async function expectNoLeftovers({ engine, folder }) {
-  await engine.catalog.idle();
+  await engine.writer().services.sweeper.idle();
   const stored = new Set();
   for await (const [key] of engine.catalog.store.scan(prefixRange(KEYS.blocks))) stored.add(decodeKey(key)[1]);
   expect(stored).toEqual(new Set(holdingsOf(engine.catalog.current, 'Event').runs.all.map(({ id }) => id)));

@@ -1,12 +1,15 @@
 // How far an input that is published early has got. A rerun finds its checkpoint by its first event, so it does not
 // matter what the input is called, or whether it is a stream.
+
+import type { Records } from '../../catalog/edit.js';
 import { Receipts } from '../../catalog/receipts.js';
 import { wasRemovedSince } from '../../catalog/removals.js';
+import type { Sightings } from '../../catalog/sightings.js';
 import { figure, quote, TallyError } from '../../model/errors.js';
 import { type TickRange, UNIT_MS } from '../../model/time.js';
 import type { DatasetWriter } from '../dataset-writer.js';
 import { type Fingerprint, NO_EVENTS } from '../fingerprint.js';
-import type { Records } from './publisher.js';
+import type { PublisherParts } from './publisher.js';
 import type { LoadInput } from './request.js';
 
 const CHECKPOINT_MEMORY_MS = 400 * UNIT_MS.DAY;
@@ -21,7 +24,7 @@ export interface Checkpoint {
 
 interface StoredCheckpoint extends Checkpoint {
   readonly key: string | undefined;
-  readonly version: number;
+  readonly generation: number;
 }
 
 /** What earlier loads left for one input, and the means to leave the same for later ones. */
@@ -50,14 +53,18 @@ export class Checkpoints {
   readonly #writer: DatasetWriter;
   readonly #key: string | undefined;
   readonly #replaces: boolean;
+  readonly #isEarly: boolean;
+  readonly #sightings: Sightings;
   readonly #receipts: Receipts<StoredCheckpoint>;
   readonly #readers: Map<string, Checkpoints>;
   readonly #own = new Map<string, StoredCheckpoint>();
 
-  constructor(writer: DatasetWriter, key: string | undefined, replaces: boolean) {
+  constructor({ writer, request, settings, sightings }: PublisherParts) {
     this.#writer = writer;
-    this.#key = key;
-    this.#replaces = replaces;
+    this.#key = request.options.key;
+    this.#replaces = settings.replace !== undefined;
+    this.#isEarly = Number.isFinite(settings.publishEvery);
+    this.#sightings = sightings;
     this.#receipts = new Receipts(writer.services.catalog.store, writer.dataset.name, 'progress', CHECKPOINT_MEMORY_MS);
     this.#readers = READERS.get(writer) ?? new Map();
     READERS.set(writer, this.#readers);
@@ -73,7 +80,10 @@ export class Checkpoints {
     // The path finds it even if the first row was edited, which must be refused and not taken for a new file.
     const pathNames = path === undefined ? [] : [JSON.stringify([key, path])];
     this.#reserve(eventName, input);
-    const [byEvent, keyless, whole, byPath] = await this.#find([eventName, keylessName, wholeName, ...pathNames]);
+    // Another process must not publish the same input meanwhile. Between atomic loads, the file's receipt sees to that.
+    const [byEvent, byPath] = await this.#find([eventName, ...pathNames], this.#sightings);
+    const [whole] = await this.#find([wholeName], this.#isEarly && key === undefined ? this.#sightings : undefined);
+    const [keyless] = await this.#find([keylessName]);
     const resumeAt = this.#replaces || (byEvent?.isFinished && isKnownByBytes) ? undefined : byEvent;
     if (resumeAt) await this.#checkResumable(input, resumeAt);
     else if (!this.#replaces && byPath?.isFinished === false) throw changedSincePublished(input, byPath);
@@ -111,18 +121,21 @@ export class Checkpoints {
     this.#readers.set(name, this);
   }
 
-  async #find(names: readonly string[]): Promise<(StoredCheckpoint | undefined)[]> {
-    const stored = await this.#receipts.find(names);
+  async #find(names: readonly string[], sightings?: Sightings): Promise<(StoredCheckpoint | undefined)[]> {
+    const stored = await this.#receipts.find(names, sightings);
     return names.map((name, index) => this.#own.get(name) ?? stored[index]);
   }
 
   #put(names: readonly string[], checkpoint: Checkpoint): Records {
-    const stored = { ...checkpoint, key: this.#key, version: this.#writer.services.catalog.current.version };
+    const stored = { ...checkpoint, key: this.#key, generation: this.#writer.services.catalog.current.generation };
     for (const name of names) this.#own.set(name, stored);
-    return (version) => this.#receipts.entries(names, { ...stored, version });
+    return (generation) => this.#receipts.entries(names, { ...stored, generation });
   }
 
-  async #checkResumable(input: LoadInput, { rows, range, isFinished, key, version }: StoredCheckpoint): Promise<void> {
+  async #checkResumable(
+    input: LoadInput,
+    { rows, range, isFinished, key, generation }: StoredCheckpoint,
+  ): Promise<void> {
     const published = `The first ${figure(rows)} rows of ${input.name} were published by an earlier load`;
     if (!isFinished && key !== this.#key) {
       throw new TallyError(
@@ -130,7 +143,7 @@ export class Checkpoints {
         `${published} with --key ${quote(key)}. Give that key to resume, or a new one to add every row again.`,
       );
     }
-    if (await wasRemovedSince(this.#writer.services.catalog.store, this.#writer.dataset.name, version, range)) {
+    if (await wasRemovedSince(this.#writer.services.catalog.store, this.#writer.dataset.name, generation, range)) {
       throw new TallyError(
         'CONFLICT',
         `${published}, but events in their time range have been removed since. ` +

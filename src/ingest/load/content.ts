@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { stat } from 'node:fs/promises';
 import { Receipts } from '../../catalog/receipts.js';
 import { wasRemovedSince } from '../../catalog/removals.js';
+import type { Sightings } from '../../catalog/sightings.js';
 import { TallyError } from '../../model/errors.js';
 import { type TickRange, UNIT_MS } from '../../model/time.js';
 import type { Input } from '../../sources/split.js';
@@ -11,7 +12,7 @@ import type { Entry, Store } from '../../store/store.js';
 const FILE_MEMORY_MS = 3650 * UNIT_MS.DAY;
 
 interface FileReceipt {
-  readonly version: number;
+  readonly generation: number;
   readonly range: TickRange;
 }
 
@@ -60,9 +61,11 @@ export class LoadedFiles {
   readonly #dataset: string;
   readonly #key: string | undefined;
   readonly #receipts: Receipts<FileReceipt>;
+  readonly #sightings: Sightings;
   readonly #inThisLoad = new Set<string>();
 
-  constructor(store: Store, dataset: string, key: string | undefined) {
+  constructor(store: Store, dataset: string, key: string | undefined, sightings: Sightings) {
+    this.#sightings = sightings;
     this.#key = key;
     this.#store = store;
     this.#dataset = dataset;
@@ -72,9 +75,9 @@ export class LoadedFiles {
   /** Refuses a file that was loaded but may since have been replaced, as neither skipping nor loading is surely right. */
   async has(digest: string, name: string): Promise<boolean> {
     if (this.#inThisLoad.has(digest)) return true;
-    const [receipt] = await this.#receipts.find([this.#nameOf(digest)]);
+    const [receipt] = await this.#receipts.find([this.#nameOf(digest)], this.#sightings);
     if (!receipt) return false;
-    if (!(await wasRemovedSince(this.#store, this.#dataset, receipt.version, receipt.range))) return true;
+    if (!(await wasRemovedSince(this.#store, this.#dataset, receipt.generation, receipt.range))) return true;
     throw new TallyError(
       'CONFLICT',
       `${name} was loaded before, but events in its time range have been removed since. ` +
@@ -83,9 +86,9 @@ export class LoadedFiles {
   }
 
   /** Gives the entries for the commit that publishes the file's last events. */
-  remember(digest: string, range: TickRange): (version: number) => Entry[] {
+  remember(digest: string, range: TickRange): (generation: number) => Entry[] {
     this.#inThisLoad.add(digest);
-    return (version) => this.#receipts.entries([...new Set([digest, this.#nameOf(digest)])], { version, range });
+    return (generation) => this.#receipts.entries([...new Set([digest, this.#nameOf(digest)])], { generation, range });
   }
 
   #nameOf(digest: string): string {

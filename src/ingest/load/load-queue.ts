@@ -1,70 +1,67 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import { KEYS } from '../../catalog/keys.js';
-import { decodeRecord, encodeRecord } from '../../catalog/records.js';
 import { badInput, limitExceeded, quote, TallyError } from '../../model/errors.js';
-import { encodeKey, prefixRange } from '../../model/key-codec.js';
 import type { DatasetWriter } from '../dataset-writer.js';
 import type { IngestServices } from '../workshop.js';
-import { checkLoadOptions, type LoadPhase, type LoadRequest, type LoadResult, type LoadSettings } from './request.js';
+import {
+  cancellationKey,
+  isOpen,
+  LOAD_HISTORY_MAX,
+  type LoadRecord,
+  outcomeOf,
+  savedLoads,
+  saveLoad,
+} from './load-history.js';
+import { checkLoadOptions, type LoadRequest, type LoadResult, type LoadSettings } from './request.js';
 import { runLoad } from './run-load.js';
 
-export const LOAD_HISTORY_MAX = 1000;
+/** On a shared store, a load saves its progress and looks for a cancellation this often. */
+const CHECK_IN_MS = 1000;
 const STREAMING_LOADS_MAX = 4;
 const FILES_LISTED_MAX = 100;
-
-export type LoadState = 'QUEUED' | 'RUNNING' | 'SUCCEEDED' | 'FAILED' | 'CANCELLED';
-
-export interface LoadRecord {
-  readonly id: number;
-  readonly dataset: string;
-  readonly files: readonly string[];
-  readonly createdMs: number;
-  state: LoadState;
-  phase?: LoadPhase;
-  share?: number;
-  /** Read so far while it runs, and added once it has ended. */
-  events: number;
-  error?: string;
-  result?: LoadResult;
-}
 
 export interface SubmittedLoad {
   readonly record: LoadRecord;
   readonly outcome: Promise<LoadResult>;
 }
 
-const recordKey = (id: number): Buffer => encodeKey([...KEYS.loads, id]);
+interface OpenLoad {
+  readonly record: LoadRecord;
+  readonly cancel: AbortController;
+  readonly ended: Promise<unknown>;
+}
 
-/** Runs loads in the order in which they came, and keeps the history of the latest. */
+const cancelled = (): TallyError => new TallyError('CONFLICT', 'The load was cancelled.');
+
+/** Runs this process's loads in the order in which they came. */
 export class LoadQueue {
   readonly #services: IngestServices;
-  /** Oldest first. */
-  readonly #records: LoadRecord[];
-  readonly #open = new Map<number, { readonly cancel: AbortController; readonly ended: Promise<unknown> }>();
+  readonly #open = new Map<string, OpenLoad>();
   readonly #inTurn = pLimit(1);
   /** A stream that is published early may never end, so it does not hold up files. */
   readonly #streaming = pLimit(STREAMING_LOADS_MAX);
+  #newest: LoadRecord | undefined;
 
   static async open(services: IngestServices): Promise<LoadQueue> {
-    const records: LoadRecord[] = [];
-    for await (const [, bytes] of services.catalog.store.scan(prefixRange(KEYS.loads))) {
-      const record = decodeRecord<LoadRecord>(bytes, 'the record of a load');
-      const wasCutOff = record.state === 'QUEUED' || record.state === 'RUNNING';
-      const error = 'tallyql stopped before this load was known to have ended. Run it again: nothing will count twice.';
-      records.push(wasCutOff ? { ...record, state: 'FAILED', phase: undefined, error } : record);
-    }
-    return new LoadQueue(services, records);
+    const [newest] = await savedLoads(services.catalog.store, 1);
+    return new LoadQueue(services, newest);
   }
 
-  private constructor(services: IngestServices, records: LoadRecord[]) {
+  private constructor(services: IngestServices, newest: LoadRecord | undefined) {
     this.#services = services;
-    this.#records = records;
+    this.#newest = newest;
   }
 
-  /** Newest first. */
-  latest(count: number): LoadRecord[] {
+  /** The loads of every process, newest first. */
+  async latest(count: number): Promise<LoadRecord[]> {
     if (count < 0) throw badInput(`first is ${count}. Give a number from 0 up.`);
-    return this.#records.toReversed().slice(0, count);
+    const { catalog } = this.#services;
+    const wanted = Math.min(count, LOAD_HISTORY_MAX);
+    const own = [...this.#open.values()].map(({ record }) => record);
+    const saved = (await savedLoads(catalog.store, wanted)).filter(({ id }) => !own.some((load) => load.id === id));
+    await catalog.freshen();
+    const others = await Promise.all(saved.map((record) => outcomeOf(catalog, record)));
+    return [...own, ...others].sort((a, b) => b.createdMs - a.createdMs).slice(0, wanted);
   }
 
   /** Bad options are refused here. Anything else that goes wrong rejects `outcome`, and shows in the record. */
@@ -74,33 +71,44 @@ export class LoadQueue {
     const { openLoads } = this.#services.limits;
     if (this.#open.size >= openLoads)
       throw limitExceeded(`${openLoads} loads are running or waiting. Try again when some have ended.`);
+    const { catalog } = this.#services;
+    const activity = catalog.begin();
     const record: LoadRecord = {
-      id: (this.#records.at(-1)?.id ?? 0) + 1,
+      // Processes that share a store could not count together without a round trip.
+      id: catalog.store.isShared ? activity.id : String((Number(this.#newest?.id) || 0) + 1),
+      activity: activity.id,
       dataset: writer.dataset.name,
       files: request.inputs.slice(0, FILES_LISTED_MAX).map(({ name }) => name),
-      createdMs: Date.now(),
+      createdMs: Math.max(Date.now(), (this.#newest?.createdMs ?? 0) + 1),
       state: 'QUEUED',
       events: 0,
     };
-    this.#records.push(record);
+    this.#newest = record;
     const cancel = new AbortController();
     const signal = request.signal ? AbortSignal.any([request.signal, cancel.signal]) : cancel.signal;
     const outcome = this.#run(writer, { ...request, signal }, settings, record);
-    this.#open.set(record.id, {
-      cancel,
-      ended: outcome.catch(() => undefined).finally(() => this.#open.delete(record.id)),
-    });
+    const ended = outcome
+      .catch(() => undefined)
+      .finally(() => {
+        this.#open.delete(record.id);
+        activity.end();
+      });
+    this.#open.set(record.id, { record, cancel, ended });
+    if (catalog.store.isShared) void this.#checkIn(record, cancel);
     return { record, outcome };
   }
 
   /** Resolves once the load has ended and its scratch is gone. One that had already ended stays as it was. */
   async cancel(id: string): Promise<LoadRecord> {
-    const record = this.#records.find((candidate) => String(candidate.id) === id);
+    const own = this.#open.get(id);
+    own?.cancel.abort(cancelled());
+    if (own) return own.ended.then(() => own.record);
+    const { catalog, closing } = this.#services;
+    const record = (await this.latest(LOAD_HISTORY_MAX)).find((candidate) => candidate.id === id);
     if (!record) throw badInput(`There is no load with the id ${quote(id)}. The query "loads" lists them.`);
-    const open = this.#open.get(record.id);
-    open?.cancel.abort(new TallyError('CONFLICT', 'The load was cancelled.'));
-    await open?.ended;
-    return record;
+    if (isOpen(record)) await catalog.write({ put: [[cancellationKey(record), Buffer.of(1)]] });
+    await catalog.until(() => !catalog.isActive(record.activity), closing);
+    return outcomeOf(catalog, record);
   }
 
   async idle(): Promise<void> {
@@ -148,11 +156,17 @@ export class LoadQueue {
     }
   }
 
+  async #checkIn(record: LoadRecord, cancel: AbortController): Promise<void> {
+    const { catalog } = this.#services;
+    while (await sleep(CHECK_IN_MS, undefined, { ref: false }).then(() => isOpen(record))) {
+      await this.#save(record);
+      const [mark] = await catalog.store.getMany([cancellationKey(record)]).catch(() => []);
+      if (mark) cancel.abort(cancelled());
+    }
+  }
+
   /** History is a convenience, so a failure to save it does not fail the load. */
-  async #save(record: LoadRecord): Promise<void> {
-    const forgotten = this.#records.splice(0, Math.max(0, this.#records.length - LOAD_HISTORY_MAX));
-    await this.#services.catalog.store
-      .commit({ put: [[recordKey(record.id), encodeRecord(record)]], remove: forgotten.map(({ id }) => recordKey(id)) })
-      .catch(this.#services.onFailure);
+  #save(record: LoadRecord): Promise<void> {
+    return saveLoad(this.#services.catalog, record).catch(this.#services.onFailure);
   }
 }

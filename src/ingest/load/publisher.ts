@@ -1,10 +1,12 @@
+import type { Activity } from '../../catalog/catalog.js';
+import type { Records } from '../../catalog/edit.js';
 import { holdingsOf } from '../../catalog/manifest.js';
+import type { Sightings } from '../../catalog/sightings.js';
 import { sumEvents } from '../../model/lists.js';
 import { checkEventCount } from '../../model/rows.js';
-import type { Entry } from '../../store/store.js';
 import type { DatasetWriter } from '../dataset-writer.js';
 import { buildRuns } from '../pipeline.js';
-import type { CommitSwap } from '../rewriter.js';
+import type { CommitSwap } from '../replacer.js';
 import type { Batch } from '../tasks/gather.js';
 import type { Workshop } from '../workshop.js';
 import type { ProgressMeter } from './progress.js';
@@ -13,14 +15,14 @@ import type { LoadRequest, LoadSettings } from './request.js';
 /** An early load publishes when this much is on scratch, however few rows that is. */
 const PENDING_BYTES_MAX = 128 * 2 ** 20;
 
-export type Records = (version: number) => readonly Entry[];
-
 export interface PublisherParts {
   readonly writer: DatasetWriter;
   readonly workshop: Workshop;
   readonly request: LoadRequest;
   readonly settings: LoadSettings;
   readonly meter: ProgressMeter;
+  /** The receipts on which the load decided what to skip. */
+  readonly sightings: Sightings;
   /** Given for a replacement. */
   readonly commitSwap: CommitSwap | undefined;
 }
@@ -34,7 +36,7 @@ export class Publisher {
   #rowsTaken = 0;
   #bytes = 0;
   #records: Records[] = [];
-  #claim: string | undefined;
+  #claim: Activity | undefined;
   #hasExplained = false;
 
   constructor(parts: PublisherParts) {
@@ -59,7 +61,7 @@ export class Publisher {
     const { writer, workshop, settings } = this.#parts;
     let batch = offered;
     if (writer.ids && eventIds) {
-      this.#claim ??= writer.ids.openClaim();
+      this.#claim ??= writer.services.catalog.begin();
       const keeps = await writer.ids.claim(eventIds, this.#claim);
       if (!settings.replace && keeps.includes(0)) {
         batch = await workshop.run('select', { batch: offered, keeps });
@@ -103,16 +105,16 @@ export class Publisher {
   }
 
   close(): void {
-    if (this.#claim) this.#parts.writer.ids?.closeClaim(this.#claim);
+    this.#claim?.end();
     this.#claim = undefined;
   }
 
   async #commit(): Promise<void> {
-    const { writer, workshop, request, settings, meter, commitSwap } = this.#parts;
+    const { writer, workshop, request, settings, meter, sightings, commitSwap } = this.#parts;
     const { dataset, ids, services } = writer;
     const { runs } = holdingsOf(services.catalog.current, dataset.name);
     checkEventCount(sumEvents([...this.#batches, ...runs.all]));
-    const add = await buildRuns(workshop, { dataset, declared: settings.declared, mayRefuse: true }, this.#batches, {
+    const add = await buildRuns(workshop, { declared: settings.declared, mayRefuse: true }, this.#batches, {
       onArranged: ({ reasons }) => {
         if (!this.#hasExplained) for (const reason of reasons) request.onNotice?.(reason);
         this.#hasExplained = true;
@@ -120,14 +122,12 @@ export class Publisher {
       onProgress: (phase, share) => meter.built(phase, share),
     });
     meter.enter('publishing');
-    const records: Records = (version) => [
-      ...this.#records.flatMap((make) => make(version)),
+    const records: Records = (generation) => [
+      ...this.#records.flatMap((make) => make(generation)),
       ...(ids && this.#claim ? ids.uphold(this.#claim) : []),
     ];
-    workshop.signal.throwIfAborted();
-    if (commitSwap) this.totals.removed = (await commitSwap(workshop, { add, records })).removed;
-    else await services.catalog.commit({ dataset, add, records });
-    workshop.published();
+    if (commitSwap) this.totals.removed = await commitSwap(workshop, { add, records, sightings });
+    else await workshop.commit({ add, records, sightings });
     this.totals.segments += add.reduce((sum, { segments }) => sum + segments.length, 0);
   }
 }

@@ -1,8 +1,9 @@
 // One load, from its inputs to its last commit.
 import { hash } from 'node:crypto';
+import { Sightings } from '../../catalog/sightings.js';
 import type { DatasetWriter } from '../dataset-writer.js';
+import type { CommitSwap } from '../replacer.js';
 import { keyConflict } from '../retry-keys.js';
-import type { CommitSwap } from '../rewriter.js';
 import { Workshop } from '../workshop.js';
 import { Checkpoints } from './checkpoints.js';
 import { digesting, digestOf, LoadedFiles, watchForChange } from './content.js';
@@ -40,9 +41,9 @@ class Load {
   constructor(parts: PublisherParts) {
     this.#parts = parts;
     this.#publisher = new Publisher(parts);
-    const { writer, request, settings } = parts;
-    this.#files = new LoadedFiles(writer.services.catalog.store, writer.dataset.name, request.options.key);
-    this.#checkpoints = new Checkpoints(writer, request.options.key, settings.replace !== undefined);
+    const { writer, request, sightings } = parts;
+    this.#files = new LoadedFiles(writer.services.catalog.store, writer.dataset.name, request.options.key, sightings);
+    this.#checkpoints = new Checkpoints(parts);
   }
 
   async run(): Promise<LoadResult> {
@@ -66,6 +67,7 @@ class Load {
       this.#publisher.close();
       this.#checkpoints.close();
     }
+    await writer.services.catalog.freshen();
     const { version } = writer.services.catalog.current;
     return { ...this.#publisher.totals, rejected: this.#rejected, skipped: this.#skipped, version, dryRun };
   }
@@ -75,8 +77,8 @@ class Load {
   }
 
   async #isRetry(key: string): Promise<boolean> {
-    const { writer, request, workshop } = this.#parts;
-    const [receipt] = await writer.keys.find([key]);
+    const { writer, request, workshop, sightings } = this.#parts;
+    const [receipt] = await writer.keys.find([key], sightings);
     if (!receipt) return false;
     const digests: string[] = [];
     for (const input of request.inputs) digests.push(input.digest ?? (await digestOf(input, workshop.signal)));
@@ -142,11 +144,12 @@ class Load {
 export function runLoad(writer: DatasetWriter, request: LoadRequest, settings: LoadSettings): Promise<LoadResult> {
   const { inputs, options, signal, onProgress } = request;
   const meter = new ProgressMeter(inputs, Number.isFinite(settings.publishEvery), onProgress);
+  const sightings = new Sightings(writer.services.catalog.store);
   const run = (commitSwap?: CommitSwap): Promise<LoadResult> =>
-    Workshop.use(writer.services, { signal, workers: options.workers }, (workshop) =>
-      new Load({ writer, workshop, request, settings, meter, commitSwap }).run(),
+    Workshop.use(writer.services, writer.dataset, { signal, workers: options.workers }, (workshop) =>
+      new Load({ writer, workshop, request, settings, meter, sightings, commitSwap }).run(),
     );
   return settings.replace && !options.dryRun
-    ? writer.rewriter.replace({ filter: true, range: settings.replace }, run)
+    ? writer.replacer.replace({ filter: true, range: settings.replace }, run, signal)
     : run();
 }

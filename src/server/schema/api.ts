@@ -1,5 +1,5 @@
 import { GraphQLInt, GraphQLObjectType, GraphQLSchema } from 'graphql';
-import { LOAD_HISTORY_MAX } from '../../ingest/load/load-queue.js';
+import { LOAD_HISTORY_MAX } from '../../ingest/load/load-history.js';
 import { rootFieldNames } from '../../model/api-names.js';
 import type { Dataset } from '../../model/dataset.js';
 import { badInput, figure } from '../../model/errors.js';
@@ -14,9 +14,9 @@ const loads: RootField = {
   type: required(listOf(LoadType)),
   description: `The store's loads, newest first. The last ${figure(LOAD_HISTORY_MAX)} are kept, across restarts.`,
   args: { first: { type: GraphQLInt, defaultValue: 20, description: 'How many to list.' } },
-  resolve: (_root, { first }, { visit }, info) => {
+  resolve: async (_root, { first }, { visit }, info) => {
     if (first < 0) throw badInput(`first is ${first}. Give a number from 0 up.`);
-    return visit.budget.admitList(visit.engine.loads.latest(first ?? 20), info);
+    return visit.budget.admitList(await visit.engine.loads.latest(first ?? 20), info);
   },
 };
 

@@ -6,7 +6,7 @@ import {
   GraphQLObjectType,
   GraphQLString,
 } from 'graphql';
-import type { LoadRecord } from '../../ingest/load/load-queue.js';
+import type { LoadRecord } from '../../ingest/load/load-history.js';
 import { enumOf, listOf, required } from './helpers.js';
 import { ID, SafeInt, Timestamp } from './scalars.js';
 

@@ -1,0 +1,41 @@
+import { corrupted, TallyError } from '../model/errors.js';
+import type { Entry, Store } from '../store/store.js';
+import { ALL_KEYS, FORMAT_KEY, laneKey, ROOT_KEY } from './keys.js';
+import { encodeRecord } from './records.js';
+import { FIRST_LANE, FIRST_ROOT } from './state.js';
+
+export const FORMAT_VERSION = 1;
+
+export async function isEmpty(store: Store): Promise<boolean> {
+  for await (const _entry of store.scan(ALL_KEYS)) return false;
+  return true;
+}
+
+export function checkFormatRecord(record: Buffer): void {
+  const format = Number(record.toString());
+  if (format > FORMAT_VERSION) {
+    throw new TallyError(
+      'UNAVAILABLE',
+      `The store has format ${format}, and this tallyql reads formats up to ${FORMAT_VERSION}. Upgrade tallyql.`,
+    );
+  }
+  if (format !== FORMAT_VERSION) throw corrupted('its format version is unreadable');
+}
+
+/** Marks a new store with our format, and refuses any store in another. */
+export async function checkFormat(store: Store): Promise<void> {
+  if (await isEmpty(store)) {
+    const put: Entry[] = [
+      [FORMAT_KEY, Buffer.from(String(FORMAT_VERSION))],
+      [ROOT_KEY, encodeRecord(FIRST_ROOT)],
+      [laneKey(0), encodeRecord(FIRST_LANE)],
+    ];
+    await store.commit({ expect: [[FORMAT_KEY, undefined]], put });
+  }
+  const [record] = await store.getMany([FORMAT_KEY]);
+  if (record) return checkFormatRecord(record);
+  throw new TallyError(
+    'UNAVAILABLE',
+    'The store has data but no tallyql format version, as after a restore that did not finish. Delete it, or name another.',
+  );
+}

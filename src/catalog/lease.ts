@@ -1,0 +1,115 @@
+// A process's hold on a lane. Every commit that it makes rewrites the lane's record, on condition that the record is
+// as it left it. So once others have freed the lane, a process that was only paused can commit nothing more.
+import { setMaxListeners } from 'node:events';
+import { limitExceeded, TallyError } from '../model/errors.js';
+import { randomId } from '../model/random-id.js';
+import type { Commit, Store } from '../store/store.js';
+import { laneKey, ROOT_KEY } from './keys.js';
+import { decodeRecord, encodeRecord } from './records.js';
+import { FIRST_LANE, freed, type Lane, readState, type State, type Stored } from './state.js';
+
+const LANES_MAX = 256;
+
+export function leaseLost(): TallyError {
+  return new TallyError(
+    'UNAVAILABLE',
+    'This process was out of touch with the store for longer than its lease, so its work was given up. Try again.',
+  );
+}
+
+/** 'refused' means that one of the change's own expectations failed, and 'stale' that the lane was not as expected. */
+export type Outcome = 'landed' | 'refused' | 'stale';
+
+export class Lease {
+  readonly lane: number;
+  readonly holder: string;
+  /** The store learns of changes to it with the next commit. */
+  readonly activities = new Set<string>();
+  readonly #store: Store;
+  readonly #lost = new AbortController();
+  #stored: Stored<Lane>;
+  #beat: number;
+
+  /** A store that admits one process needs no write for this, so it opens even on a full disk. */
+  static async take(store: Store): Promise<Lease> {
+    const holder = randomId();
+    for (;;) {
+      const { root, lanes } = await readState(store);
+      if (!store.isShared) return new Lease(store, 0, holder, { ...lanes[0], value: freed(lanes[0].value) });
+      const free = lanes.findIndex(({ value }) => value.holder === null);
+      const lane = free < 0 ? lanes.length : free;
+      if (lane >= LANES_MAX) throw limitExceeded(`${LANES_MAX} processes have this store open. Stop some of them.`);
+      const value = { ...freed(lanes[lane]?.value ?? FIRST_LANE), holder };
+      const record = encodeRecord(value);
+      const counted = free < 0 ? [encodeRecord({ ...root.value, lanes: lane + 1 })] : [];
+      const landed = await store.commit({
+        expect: [[laneKey(lane), lanes[lane]?.record], ...counted.map(() => [ROOT_KEY, root.record] as const)],
+        put: [[laneKey(lane), record], ...counted.map((newRoot) => [ROOT_KEY, newRoot] as const)],
+      });
+      if (landed) return new Lease(store, lane, holder, { value, record });
+    }
+  }
+
+  private constructor(store: Store, lane: number, holder: string, stored: Stored<Lane>) {
+    this.#store = store;
+    this.lane = lane;
+    this.holder = holder;
+    this.#stored = stored;
+    this.#beat = stored.value.beat;
+    setMaxListeners(0, this.#lost.signal);
+  }
+
+  /** Aborts when the lease is found to be lost. */
+  get signal(): AbortSignal {
+    return this.#lost.signal;
+  }
+
+  /** The lane as it was last written. */
+  get written(): Lane {
+    return this.#stored.value;
+  }
+
+  isHeldIn({ lanes }: State): boolean {
+    if (this.#store.isShared && lanes[this.lane]?.value.holder !== this.holder) this.#lost.abort(leaseLost());
+    return !this.signal.aborted;
+  }
+
+  /** The lanes that other processes hold. */
+  othersIn({ lanes }: State): Lane[] {
+    if (!this.#store.isShared) return [];
+    return lanes.map(({ value }) => value).filter(({ holder }) => holder !== null && holder !== this.holder);
+  }
+
+  /** One at a time. */
+  async commit({ expect = [], put = [], remove }: Commit, lane: Partial<Lane>): Promise<Outcome> {
+    const key = laneKey(this.lane);
+    const before = this.#stored.record;
+    const value = {
+      ...this.written,
+      holder: this.holder,
+      beat: ++this.#beat,
+      activities: [...this.activities],
+      ...lane,
+    };
+    const record = encodeRecord(value);
+    const landed = await this.#store.commit({
+      expect: [...expect, [key, before]],
+      put: [...put, [key, record]],
+      remove,
+    });
+    const [found] = landed ? [record] : await this.#store.getMany([key]);
+    if (found?.equals(before)) return 'refused';
+    const now = landed ? value : found && decodeRecord<Lane>(found, `the record of lane ${this.lane}`);
+    if (!found || now?.holder !== this.holder) {
+      this.#lost.abort(leaseLost());
+      return 'stale';
+    }
+    // If it is not this commit's record, an earlier commit landed although it threw.
+    this.#stored = { value: now, record: found };
+    return found.equals(record) ? 'landed' : 'stale';
+  }
+
+  async leave(): Promise<void> {
+    if (this.#store.isShared && !this.signal.aborted) await this.commit({}, { ...freed(this.written) });
+  }
+}

@@ -1,0 +1,39 @@
+import type { Manifest } from './manifest.js';
+
+/** A version that stays readable until it is released. */
+export interface Snapshot {
+  readonly manifest: Manifest;
+  /** May be called more than once. */
+  release(): void;
+}
+
+/** The generations that this process is reading. */
+export class Pins {
+  readonly #readersOfGeneration = new Map<number, number>();
+  readonly #onReleased: () => void;
+
+  /** `onReleased` is called when a generation loses its last reader. */
+  constructor(onReleased: () => void) {
+    this.#onReleased = onReleased;
+  }
+
+  /** Infinite if there is none. */
+  get oldest(): number {
+    return Math.min(...this.#readersOfGeneration.keys());
+  }
+
+  pin(manifest: Manifest): Snapshot {
+    const readers = this.#readersOfGeneration;
+    const { generation } = manifest;
+    readers.set(generation, (readers.get(generation) ?? 0) + 1);
+    let isHeld = true;
+    const release = (): void => {
+      if (!isHeld) return;
+      isHeld = false;
+      const left = (readers.get(generation) as number) - 1;
+      if (left > 0) readers.set(generation, left);
+      else if (readers.delete(generation)) this.#onReleased();
+    };
+    return { manifest, release };
+  }
+}

@@ -1,0 +1,38 @@
+// Where a store lives, and where its scratch files go.
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { blockKeyAt } from '../catalog/keys.js';
+import { badInput } from '../model/errors.js';
+import { RocksDbStore } from '../store/rocksdb-store.js';
+import type { Store } from '../store/store.js';
+import { checkDataFolder, databaseDirOf, hasStore, scratchRootOf } from './data-folder.js';
+
+export interface Place {
+  readonly dataDir: string;
+  /** A MongoDB address, to be used in place of the folder. */
+  readonly storeUrl?: string;
+  /** A mistyped place must not answer as an empty store. */
+  readonly mustExist?: boolean;
+}
+
+export async function openStore({ dataDir, storeUrl, mustExist }: Place): Promise<Store> {
+  if (storeUrl !== undefined) {
+    if (!/^mongodb(\+srv)?:\/\//.test(storeUrl))
+      throw badInput('--store is not a MongoDB address. Write it like mongodb://router:27017/tallyql, or use --data.');
+    const { MongoStore } = await import('../store/mongo-store.js');
+    return MongoStore.open({ url: storeUrl, mustExist, keyAt: blockKeyAt });
+  }
+  if (mustExist && !hasStore(dataDir))
+    throw badInput(`There is no store in ${dataDir}. Name its folder with --data, or make one with tallyql load.`);
+  checkDataFolder(dataDir);
+  return RocksDbStore.open(databaseDirOf(dataDir));
+}
+
+/** An empty folder for this process alone. The store must be open. */
+export async function claimScratch(store: Store, { dataDir }: Place): Promise<string> {
+  if (store.isShared) return mkdtemp(join(tmpdir(), 'tallyql-scratch-'));
+  // The store's lock is ours, so any scratch is that of a process that died.
+  await rm(scratchRootOf(dataDir), { recursive: true, force: true });
+  return scratchRootOf(dataDir);
+}

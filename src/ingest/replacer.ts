@@ -1,0 +1,143 @@
+// Removes the events of a range and filter, for replacement, erasure and retention.
+import type { Activity } from '../catalog/catalog.js';
+import { type Edit, type NewRun, Superseded } from '../catalog/edit.js';
+import { holdingsOf } from '../catalog/manifest.js';
+import { removalEntry, storableRange } from '../catalog/removals.js';
+import type { Run } from '../catalog/run.js';
+import type { Replacement } from '../catalog/state.js';
+import type { Dataset } from '../model/dataset.js';
+import { invariant, TallyError } from '../model/errors.js';
+import type { Scope } from '../model/filter-rows.js';
+import { sumEvents } from '../model/lists.js';
+import type { Compactor } from './compactor.js';
+import { rebuildRuns } from './reopen.js';
+import type { Sealer } from './sealer.js';
+import type { IngestServices, Workshop } from './workshop.js';
+
+/** Counts a scope's events in one run, or in the whole dataset. The read path provides it. */
+export type ScopeCounter = (dataset: Dataset, scope: Scope, run?: Run) => Promise<number>;
+
+export type Swap = Pick<Edit, 'add' | 'records' | 'sightings' | 'erases' | 'dropsBeforeMs'>;
+
+/** Gives the number of events that it removed. */
+export type CommitSwap = (workshop: Workshop, swap: Swap) => Promise<number>;
+
+export interface ReplacerParts {
+  readonly services: IngestServices;
+  readonly dataset: Dataset;
+  readonly sealer: Sealer;
+  readonly compactor: Compactor;
+  readonly count: ScopeCounter;
+}
+
+function overlap(a: Replacement, b: Replacement): boolean {
+  return a.dataset === b.dataset && a.range.from < b.range.to && b.range.from < a.range.to;
+}
+
+export class Replacer {
+  readonly #parts: ReplacerParts;
+  readonly #underWay = new Set<Promise<unknown>>();
+
+  constructor(parts: ReplacerParts) {
+    this.#parts = parts;
+  }
+
+  /**
+   * Begins at once, and runs `work` when earlier replacements of the same range have ended. `commit` then removes the
+   * scope's events that the store held at the beginning, in the commit that adds the new ones.
+   */
+  replace<Result>(scope: Scope, work: (commit: CommitSwap) => Promise<Result>, signal?: AbortSignal): Promise<Result> {
+    const replacing = this.#replace(scope, work, signal).finally(() => this.#underWay.delete(replacing));
+    this.#underWay.add(replacing);
+    return replacing;
+  }
+
+  async idle(): Promise<void> {
+    await Promise.allSettled(this.#underWay);
+  }
+
+  async #replace<Result>(
+    scope: Scope,
+    work: (commit: CommitSwap) => Promise<Result>,
+    signal?: AbortSignal,
+  ): Promise<Result> {
+    const { services, dataset, sealer, compactor } = this.#parts;
+    const { catalog, closing } = services;
+    closing.throwIfAborted();
+    const activity = catalog.begin();
+    try {
+      const { begins } = await catalog.commit(() => ({ dataset, begins: this.#describe(scope, activity) }));
+      await sealer.sealThrough(begins.logged);
+      await catalog.until(() => {
+        signal?.throwIfAborted();
+        return !catalog.replacements.some((other) => other.asOf < begins.asOf && overlap(other, begins));
+      }, closing);
+      await compactor.idle();
+      return await work(async (workshop, swap) => {
+        for (;;) {
+          activity.signal.throwIfAborted();
+          const removed = await this.#swap(workshop, scope, begins.asOf, swap);
+          if (removed !== undefined) return removed;
+        }
+      });
+    } finally {
+      activity.end();
+    }
+  }
+
+  #describe({ range, filter }: Scope, activity: Activity): Replacement {
+    const { dataset, services } = this.#parts;
+    const { catalog } = services;
+    activity.signal.throwIfAborted();
+    const replacement = {
+      activity: activity.id,
+      dataset: dataset.name,
+      range: storableRange(range),
+      hasFilter: filter !== true,
+      asOf: catalog.current.generation,
+      logged: holdingsOf(catalog.current, dataset.name).logged,
+    };
+    // Two with filters are likely about different customers, so they take turns, as do those of one process.
+    const isRival = (other: Replacement): boolean =>
+      overlap(other, replacement) &&
+      !catalog.isActiveHere(other.activity) &&
+      !(other.hasFilter && replacement.hasFilter);
+    if (!catalog.replacements.some(isRival)) return replacement;
+    throw new TallyError(
+      'CONFLICT',
+      'Another process is replacing or erasing events in the same time range. Nothing was changed; try again when it has ended.',
+    );
+  }
+
+  /** Undefined if another process rewrote one of the runs meanwhile. */
+  async #swap(workshop: Workshop, scope: Scope, asOf: number, swap: Swap): Promise<number | undefined> {
+    const { services, dataset, count } = this.#parts;
+    const snapshot = services.catalog.pin();
+    const remove: Run[] = [];
+    // The new events date from the beginning, so that a replacement waiting behind this one replaces them.
+    let add: NewRun[] = (swap.add ?? []).map((run) => ({ ...run, asOf }));
+    let removed = 0;
+    try {
+      for (const run of holdingsOf(snapshot.manifest, dataset.name).runs.overlapping(scope.range)) {
+        const events = run.asOf <= asOf ? await count(dataset, scope, run) : 0;
+        if (events === 0) continue;
+        const rest = events < run.events ? await rebuildRuns(workshop, [run], scope) : [];
+        invariant(sumEvents(rest) === run.events - events, 'a replacement removes exactly what it counted');
+        add = add.concat(rest.map((survivor) => ({ ...survivor, asOf: run.asOf })));
+        remove.push(run);
+        removed += events;
+      }
+      const records: Edit['records'] = (generation) => [
+        ...(swap.records?.(generation) ?? []),
+        ...(removed > 0 ? [removalEntry(dataset.name, generation, scope.range)] : []),
+      ];
+      await workshop.commit({ ...swap, add, remove, records });
+      return removed;
+    } catch (error) {
+      if (error instanceof Superseded) return undefined;
+      throw error;
+    } finally {
+      snapshot.release();
+    }
+  }
+}
