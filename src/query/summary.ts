@@ -5,6 +5,7 @@ import type { Run } from '../catalog/run.js';
 import { toOutput } from '../model/coerce.js';
 import type { Dataset } from '../model/dataset.js';
 import { sumEvents } from '../model/lists.js';
+import { completeFromMs } from '../model/retention.js';
 import { formatTime, UNIT_MS } from '../model/time.js';
 import type { Tuple } from '../model/values.js';
 
@@ -28,6 +29,7 @@ export interface DatasetSummary {
   readonly total: number;
   readonly first: number | null;
   readonly last: number | null;
+  readonly completeFrom: number | null;
   segments(): SegmentSummary[];
 }
 
@@ -68,7 +70,7 @@ export function summariseSegment(dataset: Dataset, run: Run, number: number): Se
 }
 
 export function summarise(manifest: Manifest, dataset: Dataset): DatasetSummary {
-  const { runs, head } = holdingsOf(manifest, dataset.name);
+  const { runs, head, droppedBeforeMs } = holdingsOf(manifest, dataset.name);
   const tickMs = UNIT_MS[dataset.granularity];
   const parts = [...runs.all, ...head];
   return {
@@ -77,6 +79,7 @@ export function summarise(manifest: Manifest, dataset: Dataset): DatasetSummary 
     total: sumEvents(parts),
     first: parts.length > 0 ? tickMs * parts.reduce((min, { firstTick }) => Math.min(min, firstTick), Infinity) : null,
     last: parts.length > 0 ? tickMs * parts.reduce((max, { lastTick }) => Math.max(max, lastTick), -Infinity) : null,
+    completeFrom: completeFromMs(dataset, droppedBeforeMs) ?? null,
     segments: () => runs.all.flatMap((run) => run.segments.map((_, number) => summariseSegment(dataset, run, number))),
   };
 }

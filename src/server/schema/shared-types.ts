@@ -106,7 +106,8 @@ export const DatasetType = new GraphQLObjectType<DatasetSummary, Context>({
     last: { type: Timestamp, description: 'The time of its last event, or null if it has none.' },
     completeFrom: {
       type: Timestamp,
-      description: 'The time before which events have expired, or null if none expire.',
+      description:
+        'The instant from which counts are whole. Earlier events are refused, and may have been dropped. Null if nothing expires.',
     },
     segments: {
       type: required(listOf(SegmentType)),

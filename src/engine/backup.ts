@@ -1,0 +1,47 @@
+import { blockKey } from '../catalog/block-cache.js';
+import type { Catalog } from '../catalog/catalog.js';
+import { decodeEdit } from '../catalog/journal.js';
+import { ALL_BUT_BLOCKS, KEYS } from '../catalog/keys.js';
+import { decodeRun, type Run } from '../catalog/run.js';
+import { readTableBlocks } from '../catalog/run-reader.js';
+import { decodeKey } from '../model/key-codec.js';
+import { unseal } from '../segment/bytes.js';
+import type { Entry } from '../store/store.js';
+import { writeArchive } from './archive.js';
+
+const BLOCKS_AT_ONCE = 256;
+
+/** Every record but blocks from one instant, and then the blocks of that instant's runs, which the pin keeps. */
+async function* entriesOf(catalog: Catalog): AsyncGenerator<Entry> {
+  const { store } = catalog;
+  const snapshot = catalog.pin();
+  try {
+    const runs: Run[] = [];
+    const removed = new Set<string>();
+    for await (const [key, value] of store.scan(ALL_BUT_BLOCKS, { isSnapshot: true })) {
+      const [kind] = decodeKey(key);
+      if (kind === KEYS.runs[0]) runs.push(decodeRun(value));
+      if (kind === KEYS.edits[0]) for (const id of decodeEdit(value).removed) removed.add(id);
+      yield [key, value];
+    }
+    for (const run of runs.filter(({ id }) => !removed.has(id))) {
+      for (const table of run.indexes.flatMap(({ tables }) => tables)) {
+        let number = 0;
+        for await (const blocks of readTableBlocks(store, run, table, { first: 0, blocksAtOnce: BLOCKS_AT_ONCE })) {
+          for (const block of blocks) {
+            // A backup of damage would be found out only when it is needed.
+            unseal(block, `a block of run ${run.id}`);
+            yield [blockKey(run.id, table.id, number++), block];
+          }
+        }
+      }
+    }
+  } finally {
+    snapshot.release();
+  }
+}
+
+/** A consistent copy of the store, with its retry keys, taken while it is in use. */
+export function backUp(catalog: Catalog): AsyncGenerator<Buffer> {
+  return writeArchive(entriesOf(catalog));
+}

@@ -1,0 +1,93 @@
+import { describeBlock } from '../catalog/block-cache.js';
+import type { Catalog } from '../catalog/catalog.js';
+import { ALL_BUT_BLOCKS, KEYS } from '../catalog/keys.js';
+import type { Index, Run, Table } from '../catalog/run.js';
+import { readTableBlocks } from '../catalog/run-reader.js';
+import { corrupted, TallyError } from '../model/errors.js';
+import { decodeKey } from '../model/key-codec.js';
+import { sumEvents } from '../model/lists.js';
+import { narrowLayout } from '../model/rows.js';
+import { Block } from '../segment/block.js';
+import { unseal } from '../segment/bytes.js';
+import type { Store } from '../store/store.js';
+
+const BLOCKS_AT_ONCE = 64;
+const PROBLEMS_MAX = 100;
+/** These hold a few plain bytes, on which no count depends. */
+const UNSEALED = new Set<unknown>([KEYS.format, KEYS.cancellations, KEYS.duties, KEYS.unlisted].flat());
+
+export interface Verified {
+  readonly events: number;
+  readonly segments: number;
+  readonly blocks: number;
+  readonly records: number;
+  /** The first hundred. */
+  readonly problems: readonly string[];
+}
+
+/** Checks each block against its checksum and the directory. Gives the table's events. */
+async function verifyTable(store: Store, run: Run, index: Index, table: Table): Promise<number> {
+  const layout = narrowLayout(run.layout, index.on);
+  let directory: Block | undefined;
+  let number = 0;
+  for await (const blocks of readTableBlocks(store, run, table, { first: 0, blocksAtOnce: BLOCKS_AT_ONCE })) {
+    for (const bytes of blocks) {
+      const subject = describeBlock(run.id, table.id, number);
+      const block = new Block(bytes, layout, subject);
+      const row = number++ - 1;
+      const agrees = directory
+        ? directory.countIn(row, row + 1) === block.countIn(0, block.length) &&
+          directory.ticks.at(row) === block.ticks.at(0) &&
+          directory.dimensions.every((column, level) => column.valueAt(row) === block.dimensions[level].valueAt(0))
+        : block.length === table.blocks + 1;
+      if (!agrees) throw corrupted(`${subject} is not the block that belongs there`);
+      directory ??= block;
+    }
+  }
+  return directory?.countIn(0, table.blocks) ?? 0;
+}
+
+async function verifyIndex(store: Store, run: Run, index: Index): Promise<void> {
+  let events = 0;
+  for (const table of index.tables) events += await verifyTable(store, run, index, table);
+  if (events !== run.events)
+    throw corrupted(`an index of run ${run.id} has ${events} events, and the run ${run.events}`);
+}
+
+/** Reads everything from the store itself, past the cache. Opening it has already shown that no record is missing. */
+export async function verifyStore(catalog: Catalog): Promise<Verified> {
+  const { store } = catalog;
+  const found = { events: 0, segments: 0, blocks: 0, records: 0, problems: [] as string[] };
+  const note = (error: unknown): void => {
+    if (!(error instanceof TallyError && error.code === 'DATA_CORRUPTED')) throw error;
+    if (found.problems.length < PROBLEMS_MAX) found.problems.push(error.message);
+  };
+  const verifyRecords = async (): Promise<void> => {
+    for await (const [key, value] of store.scan(ALL_BUT_BLOCKS)) {
+      found.records++;
+      try {
+        const [kind] = decodeKey(key);
+        if (!UNSEALED.has(kind)) unseal(value, `a record of the kind "${kind}"`);
+      } catch (error) {
+        note(error);
+      }
+    }
+  };
+  const snapshot = catalog.pin();
+  try {
+    await verifyRecords().catch(note);
+    for (const { runs, head } of snapshot.manifest.datasets.values()) {
+      found.events += sumEvents([...runs.all, ...head]);
+      found.segments += runs.segments;
+      for (const run of runs.all) {
+        for (const index of run.indexes) {
+          found.blocks += index.tables.reduce((sum, { blocks }) => sum + blocks + 1, 0);
+          await verifyIndex(store, run, index).catch(note);
+        }
+      }
+    }
+    return found;
+  } finally {
+    snapshot.release();
+  }
+}
