@@ -1,35 +1,20 @@
-import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
-import { chromium } from 'playwright-core';
-import { expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { exampleQueries, findExampleEvent } from '../../src/server/examples.js';
+import { lacksBrowser, soon, useBrowser } from '../support/browser.js';
 import { dataset, post, startServer } from '../support/server.js';
 
-const executablePath = process.env.PATH.split(delimiter)
-  .map((folder) => join(folder, 'chromium'))
-  .find(existsSync);
+describe.skipIf(lacksBrowser)('in a browser', () => {
+  const open = useBrowser();
 
-test.skipIf(!executablePath && !process.env.CI)('a browser runs a query with no network', async () => {
-  expect(executablePath, 'chromium on PATH').toBeDefined();
-  const { store, origin } = await startServer();
-  await store.ingest(Array(37).fill({ timestamp: 1, userId: 5, serviceId: 8 }));
-  const browser = await chromium.launch({ executablePath });
-  onTestFinished(() => browser.close());
-  const page = await browser.newPage();
-  const outside = [];
-  await page.route(
-    (url) => url.protocol.startsWith('http') && url.hostname !== '127.0.0.1',
-    (route) => {
-      outside.push(route.request().url());
-      return route.abort();
-    },
-  );
-  await page.goto(origin);
-  await page.getByText('MultiIndex').first().waitFor();
-  await page.locator('.graphiql-execute-button').click();
-  await page.getByRole('menuitem', { name: 'MultiIndex', exact: true }).click();
-  await expect.poll(() => page.locator('.graphiql-response').innerText(), { timeout: 15_000 }).toMatch(/"count":\s37/);
-  expect(outside).toEqual([]);
+  test('a query runs with no network', async () => {
+    const { store, url } = await startServer();
+    await store.ingest(Array(37).fill({ timestamp: 1, userId: 5, serviceId: 8 }));
+    const page = await open(url);
+    await page.getByText('MultiIndex').first().waitFor();
+    await page.locator('.graphiql-execute-button').click();
+    await page.getByRole('menuitem', { name: 'MultiIndex', exact: true }).click();
+    await soon(() => page.locator('.graphiql-response').innerText()).toMatch(/"count":\s37/);
+  });
 });
 
 test.each([

@@ -1,0 +1,87 @@
+// Queries and subscriptions over HTTP.
+import { createClient, NetworkError } from 'graphql-sse';
+
+/** Relative, so that the page works under a path prefix. */
+export const ENDPOINT = 'graphql';
+
+export class ApiError extends Error {
+  readonly code: string;
+  /** Whether waiting may cure it: the server is away, or the token has made too many requests. */
+  readonly isPassing: boolean;
+
+  constructor(code: string, message: string, status?: number) {
+    super(message);
+    this.code = code;
+    this.isPassing = code === 'UNAVAILABLE' || status === 429;
+  }
+}
+
+interface Reply {
+  readonly data?: unknown;
+  readonly errors?: readonly { readonly message: string; readonly extensions?: { readonly code?: unknown } }[];
+}
+
+function unreachable(): ApiError {
+  return new ApiError('UNAVAILABLE', 'The server cannot be reached. Check that tallyql is running.');
+}
+
+/** A refused subscription has its JSON inside an event, and a proxy's refusal may have none. */
+async function replyOf(response: Response): Promise<Reply> {
+  try {
+    const text = await response.text();
+    const reply: Reply = JSON.parse(text.slice(text.indexOf('{'), text.lastIndexOf('}') + 1));
+    if (reply.data || reply.errors) return reply;
+  } catch {
+    // Described below by its status.
+  }
+  const code = response.status === 401 ? 'UNAUTHENTICATED' : 'UNAVAILABLE';
+  const message = `The answer (HTTP ${response.status}) is not GraphQL. Check any proxy in front of tallyql.`;
+  return { errors: [{ message, extensions: { code } }] };
+}
+
+export class Client {
+  readonly #headers: Record<string, string>;
+  readonly #onUnauthenticated: (error: ApiError) => void;
+
+  constructor(token: string, onUnauthenticated: (error: ApiError) => void) {
+    this.#headers = token ? { authorization: `Bearer ${token}` } : {};
+    this.#onUnauthenticated = onUnauthenticated;
+  }
+
+  async request<Data>(query: string, signal: AbortSignal): Promise<Data> {
+    const response = await fetch(ENDPOINT, {
+      method: 'POST',
+      headers: { ...this.#headers, 'content-type': 'application/json' },
+      body: JSON.stringify({ query }),
+      signal,
+    }).catch(() => {
+      throw unreachable();
+    });
+    const data = this.#dataOf(await replyOf(response), response.status);
+    if (data instanceof ApiError) throw data;
+    return data as Data;
+  }
+
+  /** One connection's answers. An error is yielded, since a stream can recover from one when the data changes. */
+  async *subscribe<Data>(query: string, signal: AbortSignal): AsyncGenerator<Data | ApiError> {
+    // The library's retries would miss a stream that a stopping server ends in good order, so the caller reconnects.
+    const stream = createClient({ url: ENDPOINT, headers: this.#headers, retryAttempts: 0 });
+    signal.addEventListener('abort', stream.dispose);
+    try {
+      for await (const reply of stream.iterate({ query })) yield this.#dataOf(reply) as Data | ApiError;
+    } catch (error) {
+      const response = error instanceof NetworkError ? (error.response as Response | undefined) : undefined;
+      yield response ? (this.#dataOf(await replyOf(response), response.status) as ApiError) : unreachable();
+    } finally {
+      signal.removeEventListener('abort', stream.dispose);
+    }
+  }
+
+  #dataOf({ data, errors }: Reply, status?: number): unknown {
+    if (!errors?.length) return data;
+    const [{ message, extensions }] = errors;
+    const error = new ApiError(String(extensions?.code), message, status);
+    if (error.code === 'UNAUTHENTICATED') this.#onUnauthenticated(error);
+    return error;
+  }
+}

@@ -1,0 +1,69 @@
+// A view as a GraphQL query.
+import { type Figure, figuresOf } from '../view/figure.js';
+import { finestGranularity, type Granularity } from '../view/granularity.js';
+import { checkZone, parseTime } from '../view/time.js';
+import type { View } from '../view/view.js';
+import type { Dataset } from './datasets.js';
+import type { Span } from './extent.js';
+import { dimensionNamed, whereArgument } from './filter-text.js';
+
+/** As many lines as colours can tell apart. */
+const GROUPS_SHOWN = 8;
+const AUTOMATIC_BUCKETS_MAX = 500;
+
+export interface CountQuery {
+  readonly granularity: Granularity;
+  readonly zone: string;
+  readonly figure: Figure;
+  readonly group: string;
+  readonly arguments: readonly string[];
+  readonly fields: readonly string[];
+}
+
+const indent = (lines: readonly string[]): string => lines.join('\n').replace(/(^|\n)/g, '$1  ');
+
+export const block = (head: string, lines: readonly string[]): string => `${head} {\n${indent(lines)}\n}`;
+
+function selection(figure: Figure, group: string): string[] {
+  const own = figure.field ? `${figure.kind} { ${figure.field} }` : 'total';
+  const overall = figure.field ? ['total', own] : [own];
+  const fields = [...overall, `buckets { start end partial ${own} }`];
+  if (!group) return fields;
+  const order = figure.kind === 'sum' ? `, orderBy: SUM_${figure.field}_DESC` : '';
+  const nodes = block('nodes', [`key { ${group} }`, own, `buckets { ${own} }`]);
+  return [...fields, block(`groups(by: [${group}]${order}, first: ${GROUPS_SHOWN})`, [nodes, 'otherTotal'])];
+}
+
+/** Throws if the view, which may come from any URL, does not fit the dataset. */
+export function countQuery(dataset: Dataset, view: View, extent: Span | null): CountQuery {
+  const zone = checkZone(view.zone || 'UTC');
+  const figure = figuresOf(dataset).find(({ id }) => id === view.figure);
+  if (!figure) throw new Error(`${dataset.name} has no figure "${view.figure}". Choose another, or reset the view.`);
+  const group = view.group && dimensionNamed(dataset, view.group).name;
+  const fromMs = view.from ? parseTime(view.from, zone) : undefined;
+  const toMs = view.to ? parseTime(view.to, zone) : undefined;
+  const spanMs = (toMs ?? extent?.toMs ?? -Infinity) - (fromMs ?? extent?.fromMs ?? Infinity);
+  const granularity =
+    view.granularity || (spanMs > 0 ? finestGranularity(spanMs, dataset.stored, AUTOMATIC_BUCKETS_MAX) : 'DAY');
+  const bound = (name: string, ms?: number) => (ms === undefined ? [] : [`${name}: "${new Date(ms).toISOString()}"`]);
+  return {
+    granularity,
+    zone,
+    figure,
+    group,
+    arguments: [
+      ...whereArgument(dataset, view.conditions),
+      ...bound('timestampFrom', fromMs),
+      ...bound('timestampTo', toMs),
+      `granularity: ${granularity}`,
+      ...(zone === 'UTC' ? [] : [`timeZone: ${JSON.stringify(zone)}`]),
+    ],
+    fields: selection(figure, group),
+  };
+}
+
+/** The query under a root field, with any further fields. */
+export function countField(root: string, query: CountQuery, more: readonly string[] = []): string {
+  const list = query.arguments.length === 1 ? query.arguments[0] : `\n${indent(query.arguments)}\n`;
+  return block(`${root}(${list})`, [...query.fields, ...more]);
+}

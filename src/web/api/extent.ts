@@ -1,0 +1,31 @@
+import { finestGranularity, type Granularity, NOMINAL_MS } from '../view/granularity.js';
+import type { Client } from './client.js';
+import type { Dataset } from './datasets.js';
+
+export interface Span {
+  readonly fromMs: number;
+  readonly toMs: number;
+}
+
+/** With this many buckets, the empty parts of the first and last no longer matter. */
+const BUCKETS_ENOUGH = 20;
+const BUCKETS_MAX = 1000;
+
+/**
+ * A span that holds all events and little more, or null if there are none. It narrows an open series down from years,
+ * because that is allowed to every token, and sees just the events that the token does.
+ */
+export async function findExtent(client: Client, dataset: Dataset, signal: AbortSignal): Promise<Span | null> {
+  for (let unit: Granularity = 'YEAR'; ; ) {
+    const { answer } = await client.request<{ answer: { buckets: { start: string; end: string }[] } }>(
+      `{ answer: ${dataset.getCount}(granularity: ${unit}) { buckets { start end } } }`,
+      signal,
+    );
+    const { buckets } = answer;
+    if (buckets.length === 0) return null;
+    const span = { fromMs: Date.parse(buckets[0].start), toMs: Date.parse(buckets[buckets.length - 1].end) };
+    const finer = finestGranularity(span.toMs - span.fromMs, dataset.stored, BUCKETS_MAX);
+    if (buckets.length >= BUCKETS_ENOUGH || NOMINAL_MS[finer] >= NOMINAL_MS[unit]) return span;
+    unit = finer;
+  }
+}

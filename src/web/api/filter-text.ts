@@ -1,0 +1,43 @@
+// Conditions as GraphQL. Names come from the schema and values go through `literal`, so no text becomes syntax.
+import type { Condition } from '../view/view.js';
+import { type Dataset, type Dimension, isText } from './datasets.js';
+
+export function dimensionNamed(dataset: Dataset, name: string): Dimension {
+  const dimension = dataset.dimensions.find((candidate) => candidate.name === name);
+  if (!dimension) throw new Error(`${dataset.name} has no dimension "${name}". Choose another, or reset the view.`);
+  return dimension;
+}
+
+/** Throws if the text is no value of the dimension. Integers stay text throughout, so none is rounded. */
+export function literal(dimension: Dimension, text: string): string {
+  // Every JSON string is a GraphQL string of the same meaning.
+  if (isText(dimension)) return JSON.stringify(text);
+  const value = text.trim();
+  if (dimension.type === 'Boolean') {
+    if (value === 'true' || value === 'false') return value;
+    throw new Error(`"${text}" is no value of ${dimension.name}. Give true or false.`);
+  }
+  const bits = dimension.type === 'Int' ? 32 : 64;
+  if (/^-?\d+$/.test(value) && BigInt.asIntN(bits, BigInt(value)) === BigInt(value)) return String(BigInt(value));
+  throw new Error(`"${text}" is no value of ${dimension.name}. Give a whole number that fits ${bits} bits.`);
+}
+
+function conditionText(dimension: Dimension, { operator, value }: Condition): string {
+  const { name } = dimension;
+  if (operator === 'missing' || operator === 'present') return `{ ${name}: { isNull: ${operator === 'missing'} } }`;
+  const operand = literal(dimension, value);
+  return operator === 'not' ? `{ not: { ${name}: { eq: ${operand} } } }` : `{ ${name}: { ${operator}: ${operand} } }`;
+}
+
+/** The `where` argument, if there is a condition. Several values that one dimension "is" are alternatives. */
+export function whereArgument(dataset: Dataset, conditions: readonly Condition[]): string[] {
+  const terms = conditions.flatMap((condition) => {
+    const dimension = dimensionNamed(dataset, condition.dimension);
+    const choices = conditions.filter((other) => other.dimension === dimension.name && other.operator === 'eq');
+    if (condition.operator !== 'eq' || choices.length === 1) return conditionText(dimension, condition);
+    if (condition !== choices[0]) return [];
+    return `{ ${dimension.name}: { in: [${choices.map(({ value }) => literal(dimension, value)).join(', ')}] } }`;
+  });
+  if (terms.length <= 1) return terms.map((term) => `where: ${term}`);
+  return [`where: {\n  and: [\n${terms.map((term) => `    ${term}\n`).join('')}  ]\n}`];
+}

@@ -1,0 +1,62 @@
+// The answer to a count query, in the shape that the chart and the table need.
+import { type Amount, formatKey } from '../view/format.js';
+import type { CountQuery } from './count-query.js';
+import type { Span } from './extent.js';
+
+type Figures = { readonly total: number } & Partial<
+  Record<'sum' | 'avg' | 'min' | 'max' | 'distinct', Record<string, Amount>>
+>;
+
+export type CountAnswer = Figures & {
+  readonly buckets: readonly (Figures & { start: string; end: string; partial: boolean })[];
+  readonly groups?: {
+    readonly nodes: readonly (Figures & { key: Record<string, Amount | boolean>; buckets: Figures[] })[];
+    readonly otherTotal: number;
+  };
+};
+
+export interface Bucket extends Span {
+  readonly isPartial: boolean;
+}
+
+export interface Line {
+  readonly label: string;
+  readonly overall: Amount;
+  /** One for each bucket. */
+  readonly amounts: readonly Amount[];
+}
+
+export interface Series {
+  readonly query: CountQuery;
+  readonly events: number;
+  readonly buckets: readonly Bucket[];
+  readonly all: Line;
+  readonly groups: readonly Line[];
+  readonly otherEvents: number;
+}
+
+export function readSeries(query: CountQuery, answer: CountAnswer): Series {
+  const { kind, field, label } = query.figure;
+  const amount = (figures: Figures): Amount => (kind === 'total' ? figures.total : (figures[kind]?.[field] ?? null));
+  const line = (name: string, source: Figures & { readonly buckets: readonly Figures[] }): Line => ({
+    label: name,
+    overall: amount(source),
+    amounts: source.buckets.map(amount),
+  });
+  return {
+    query,
+    events: answer.total,
+    buckets: answer.buckets.map(({ start, end, partial }) => ({
+      fromMs: Date.parse(start),
+      toMs: Date.parse(end),
+      isPartial: partial,
+    })),
+    all: line(query.group ? 'All' : label, answer),
+    groups: answer.groups?.nodes.map((node) => line(formatKey(node.key[query.group]), node)) ?? [],
+    otherEvents: answer.groups?.otherTotal ?? 0,
+  };
+}
+
+export function spanOf({ buckets }: Series): Span | undefined {
+  return buckets.length > 0 ? { fromMs: buckets[0].fromMs, toMs: buckets[buckets.length - 1].toMs } : undefined;
+}

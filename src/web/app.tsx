@@ -1,0 +1,57 @@
+// The way in: a token where the server wants one, then the schema.
+import { useMemo, useState } from 'preact/hooks';
+import { Client } from './api/client.js';
+import { findDatasets, maySeeSegments } from './api/datasets.js';
+import { Explorer } from './explorer.js';
+import { useRequest } from './hooks/use-request.js';
+import { useView } from './hooks/use-view.js';
+import { Header } from './parts/header.js';
+import { ErrorNotice, Notice } from './parts/notice.js';
+import { TokenForm } from './parts/token-form.js';
+import { DEFAULT_VIEW } from './view/view.js';
+
+/** Session storage outlasts a reload, but not the tab. */
+const TOKEN_ITEM = 'tallyql-token';
+
+function Connected({ client, onForgetToken }: { client: Client; onForgetToken?: () => void }) {
+  const [view, change] = useView();
+  const { value, error } = useRequest('', (signal) =>
+    Promise.all([findDatasets(client, signal), maySeeSegments(client, signal)]),
+  );
+  const [datasets = [], hasSegments = false] = value ?? [];
+  const dataset = datasets.find(({ name }) => !view.dataset || name === view.dataset);
+  const shown = useMemo(() => (hasSegments ? view : { ...view, tab: DEFAULT_VIEW.tab }), [view, hasSegments]);
+  const unknown = new Error(`This store has no dataset "${view.dataset}". Choose another, or reset the view.`);
+  return (
+    <>
+      <Header tabs={hasSegments ? { view, change } : undefined} onForgetToken={onForgetToken} />
+      <main>
+        {error && <ErrorNotice error={error} />}
+        {!value && !error && <Notice title="Loading…" />}
+        {value && !dataset && <ErrorNotice error={unknown} onReset={() => change(DEFAULT_VIEW)} />}
+        {dataset && <Explorer client={client} datasets={datasets} dataset={dataset} view={shown} change={change} />}
+      </main>
+    </>
+  );
+}
+
+export function App() {
+  const [token, setToken] = useState(() => sessionStorage.getItem(TOKEN_ITEM) ?? '');
+  const [refusal, setRefusal] = useState<Error>();
+  const client = useMemo(() => new Client(token, setRefusal), [token]);
+  const changeToken = (text: string): void => {
+    sessionStorage.setItem(TOKEN_ITEM, text);
+    setToken(text);
+    setRefusal(undefined);
+  };
+  if (!refusal)
+    return <Connected key={token} client={client} onForgetToken={token ? () => changeToken('') : undefined} />;
+  return (
+    <>
+      <Header />
+      <main>
+        <TokenForm refusal={token ? refusal : undefined} onSubmit={changeToken} />
+      </main>
+    </>
+  );
+}

@@ -1,0 +1,52 @@
+// Labelled inputs.
+import { useEffect, useId, useState } from 'preact/hooks';
+
+export type Choice<Value extends string> = readonly [value: Value, label: string];
+
+interface FieldProps<Value> {
+  readonly label: string;
+  readonly value: Value;
+  readonly onChange: (value: Value) => void;
+}
+
+export function Select<Value extends string>({
+  label,
+  value,
+  choices,
+  onChange,
+}: FieldProps<Value> & { choices: readonly Choice<Value>[] }) {
+  const id = useId();
+  // A URL may name what the list lacks, and the control must still show what is in force.
+  const all = choices.some(([choice]) => choice === value) ? choices : [...choices, [value, value]];
+  return (
+    <div class="field">
+      <label for={id}>{label}</label>
+      <select id={id} value={value} onChange={({ currentTarget }) => onChange(currentTarget.value as Value)}>
+        {all.map(([choice, text]) => (
+          <option key={choice} value={choice}>
+            {text}
+          </option>
+        ))}
+      </select>
+    </div>
+  );
+}
+
+/** Reports its text on Enter or on losing focus, since half a date is no date. */
+export function TextField({ label, value, placeholder, onChange }: FieldProps<string> & { placeholder: string }) {
+  const [draft, setDraft] = useState(value);
+  useEffect(() => setDraft(value), [value]);
+  return (
+    <label class="field">
+      <span>{label}</span>
+      <input
+        value={draft}
+        placeholder={placeholder}
+        autocomplete="off"
+        spellcheck={false}
+        onInput={({ currentTarget }) => setDraft(currentTarget.value)}
+        onChange={({ currentTarget }) => onChange(currentTarget.value.trim())}
+      />
+    </label>
+  );
+}

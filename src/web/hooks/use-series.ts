@@ -1,0 +1,73 @@
+import { useEffect, useMemo, useState } from 'preact/hooks';
+import { ApiError, type Client } from '../api/client.js';
+import { block, type CountQuery, countField, countQuery } from '../api/count-query.js';
+import type { Dataset } from '../api/datasets.js';
+import { findExtent } from '../api/extent.js';
+import { type CountAnswer, readSeries, type Series, spanOf } from '../api/series.js';
+import { watch } from '../api/watch.js';
+import type { View } from '../view/view.js';
+import { useIsVisible } from './use-browser.js';
+import { useRequest } from './use-request.js';
+
+export interface LiveSeries {
+  readonly query?: CountQuery;
+  /** While the status is not `live`, it may be the answer to an earlier query. */
+  readonly series?: Series;
+  readonly error?: Error;
+  readonly status: 'loading' | 'live' | 'reconnecting' | 'failed';
+  readonly isDatasetEmpty: boolean;
+}
+
+interface Latest {
+  readonly dataset: Dataset;
+  readonly subscription?: string;
+  readonly series?: Series;
+  readonly error?: ApiError;
+  readonly isLost?: boolean;
+}
+
+/** The view's series, kept up to date. */
+export function useSeries(client: Client, dataset: Dataset, view: View): LiveSeries {
+  const [received, setLatest] = useState<Latest>({ dataset });
+  const latest: Latest = received.dataset === dataset ? received : { dataset };
+  // New events can stretch an open range until its granularity is too fine, so the extent follows the answers.
+  const extentKey = JSON.stringify([dataset.name, latest.series && spanOf(latest.series), latest.error?.code]);
+  const extent = useRequest(extentKey, async (signal) => ({
+    dataset,
+    span: await findExtent(client, dataset, signal),
+  }));
+  const span = extent.value?.dataset === dataset ? extent.value.span : undefined;
+  const built = useMemo(() => {
+    try {
+      return { query: span === undefined ? undefined : countQuery(dataset, view, span) };
+    } catch (error) {
+      return { error: error as Error };
+    }
+  }, [dataset, view, span]);
+  const { query } = built;
+  const subscription = query && block('subscription', [countField(`answer: ${dataset.watchCount}`, query)]);
+
+  // A browser opens only six connections to a server, so hidden tabs give theirs up.
+  const isVisible = useIsVisible();
+  useEffect(() => {
+    if (!query || !subscription || !isVisible) return;
+    const control = new AbortController();
+    const onAnswer = (data: { answer: CountAnswer } | ApiError): void =>
+      setLatest(
+        data instanceof ApiError
+          ? { dataset, subscription, error: data }
+          : { dataset, subscription, series: readSeries(query, data.answer) },
+      );
+    const onLost = (): void => setLatest((before) => ({ ...before, isLost: true }));
+    void watch(client, subscription, { onAnswer, onLost }, control.signal);
+    return () => control.abort();
+  }, [subscription, isVisible]);
+
+  const isCurrent = subscription !== undefined && latest.subscription === subscription;
+  // A fresh extent may yet cure the error.
+  const answerError = isCurrent && !extent.isLoading ? latest.error : undefined;
+  const error = built.error ?? (query ? answerError : extent.error);
+  const connected = isCurrent && !latest.error ? 'live' : 'loading';
+  const status = error ? 'failed' : latest.isLost ? 'reconnecting' : connected;
+  return { query, series: latest.series, error, status, isDatasetEmpty: span === null };
+}

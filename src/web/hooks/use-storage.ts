@@ -1,0 +1,30 @@
+import { useEffect, useState } from 'preact/hooks';
+import type { Client } from '../api/client.js';
+import type { CountQuery } from '../api/count-query.js';
+import type { Dataset } from '../api/datasets.js';
+import { fetchActivity, fetchStorage, type Load, type Storage, storageQuery } from '../api/storage.js';
+import { useIsVisible } from './use-browser.js';
+import { type Outcome, useRequest } from './use-request.js';
+
+const POLL_MS = 1000;
+
+/** Polls the loads and the version, which are small. The segments may be many, so they follow only a new version. */
+export function useStorage(
+  client: Client,
+  dataset: Dataset,
+  query: CountQuery,
+): Outcome<Storage> & { loads: readonly Load[] } {
+  const activity = useRequest(
+    useIsVisible() ? '' : undefined,
+    (signal) => fetchActivity(client, dataset, signal),
+    POLL_MS,
+  );
+  const [version, setVersion] = useState<string>();
+  const key = version === undefined ? undefined : `${version} ${storageQuery(dataset, query)}`;
+  const storage = useRequest(key, (signal) => fetchStorage(client, dataset, query, signal));
+  // A fetch is left to finish, or steady writes would abort every slow one.
+  useEffect(() => {
+    if (!storage.isLoading) setVersion(activity.value?.version);
+  }, [activity.value]);
+  return { ...storage, error: storage.error ?? activity.error, loads: activity.value?.loads ?? [] };
+}

@@ -1,0 +1,68 @@
+import type { ComponentChildren } from 'preact';
+import { useState } from 'preact/hooks';
+import { formatAmount } from '../view/format.js';
+
+const PAGE_ROWS = 12;
+
+export interface Column {
+  readonly label: string;
+  readonly isNumeric?: boolean;
+  cell(row: number): ComponentChildren;
+}
+
+/** Only the page in view is formatted, so the number of rows costs nothing. */
+export function PagedTable({ title, columns, rows }: { title: string; columns: readonly Column[]; rows: number }) {
+  const [wanted, setPage] = useState(0);
+  const lastPage = Math.max(0, Math.ceil(rows / PAGE_ROWS) - 1);
+  const page = Math.min(wanted, lastPage);
+  const first = page * PAGE_ROWS;
+  const shown = Array.from({ length: Math.min(PAGE_ROWS, rows - first) }, (_, offset) => first + offset);
+  // A disabled button would lose the keyboard's focus on reaching the end.
+  const turn = (label: string, sign: string, to: number) => (
+    <button type="button" aria-label={label} title={label} aria-disabled={to === page} onClick={() => setPage(to)}>
+      {sign}
+    </button>
+  );
+  return (
+    <section class="card table">
+      <div class="heading">
+        <h2>{title}</h2>
+        {lastPage > 0 && (
+          <div class="pager">
+            <span class="muted">
+              {formatAmount(first + 1)}–{formatAmount(first + shown.length)} of {formatAmount(rows)}
+            </span>
+            {turn('First page', '«', 0)}
+            {turn('Previous page', '‹', Math.max(0, page - 1))}
+            {turn('Next page', '›', Math.min(lastPage, page + 1))}
+            {turn('Last page', '»', lastPage)}
+          </div>
+        )}
+      </div>
+      <div class="scroller">
+        <table aria-label={title}>
+          <thead>
+            <tr>
+              {columns.map(({ label, isNumeric }, column) => (
+                <th key={column} scope="col" class={isNumeric ? 'numeric' : undefined} title={label}>
+                  {label}
+                </th>
+              ))}
+            </tr>
+          </thead>
+          <tbody>
+            {shown.map((row) => (
+              <tr key={row}>
+                {columns.map(({ cell, isNumeric }, column) => (
+                  <td key={column} class={isNumeric ? 'numeric' : undefined}>
+                    {cell(row)}
+                  </td>
+                ))}
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,123 @@
+// One lane of the map, on a canvas, since there may be tens of thousands of segments.
+import { useMemo, useRef } from 'preact/hooks';
+import uPlot from 'uplot';
+import type { Span } from '../api/extent.js';
+import type { Segment } from '../api/storage.js';
+import { Plot } from '../parts/plot.js';
+import { axis, colour, timeAxis } from '../parts/plot-style.js';
+import { countOf } from '../view/format.js';
+import type { Box, Lane } from './lanes.js';
+
+const AXES_HEIGHT = 56;
+const ROW_HEIGHT = 40;
+const ROWS_HEIGHT_MAX = 320;
+const BOUND_LABELS_MAX = 12;
+const BOUND_CHARACTERS_MAX = 10;
+/** So that a segment of one instant can still be seen and pointed at. */
+const SIDE_MIN = 3;
+
+/** In CSS pixels, from the corner of the plotting area. */
+function rectangleOf(plot: uPlot, { segment, top, bottom }: Box) {
+  const [left, right] = [segment.fromMs, segment.toMs].map((ms) => plot.valToPos(ms, 'x'));
+  const [upper, lower] = [top, bottom].map((row) => plot.valToPos(row, 'y'));
+  // A gap parts neighbours, where there is room for one.
+  const side = (length: number): number => Math.max(SIDE_MIN, length > 2 * SIDE_MIN ? length - 2 : length);
+  return { x: left, y: upper, width: side(right - left), height: side(lower - upper) };
+}
+
+function draw(plot: uPlot, boxes: readonly Box[]): void {
+  const { ctx, bbox } = plot;
+  ctx.save();
+  ctx.translate(bbox.left, bbox.top);
+  ctx.scale(uPlot.pxRatio, uPlot.pxRatio);
+  // Those that were read go last, so that none is hidden.
+  for (const isRead of [false, true]) {
+    ctx.fillStyle = colour(isRead ? 'line-0' : 'skipped');
+    for (const box of boxes) {
+      if (box.segment.isRead !== isRead) continue;
+      const { x, y, width, height } = rectangleOf(plot, box);
+      ctx.fillRect(x, y, width, height);
+    }
+  }
+  ctx.restore();
+}
+
+function segmentAtCursor(plot: uPlot, boxes: readonly Box[]): Segment | undefined {
+  const { left = -1, top = -1 } = plot.cursor;
+  if (left < 0) return undefined;
+  const under = boxes.filter((box) => {
+    const { x, y, width, height } = rectangleOf(plot, box);
+    return left >= x && left <= x + width && top >= y && top <= y + height;
+  });
+  return (under.findLast(({ segment }) => segment.isRead) ?? under.at(-1))?.segment;
+}
+
+/** The first value of a bound. The rest only part the rows of one key. */
+function boundLabel(bound: string): string {
+  const characters = [...bound.split(', ')[0]];
+  return characters.slice(0, BOUND_CHARACTERS_MAX).join('') + (characters.length > BOUND_CHARACTERS_MAX ? '…' : '');
+}
+
+function labelledEdges({ bounds }: Lane): number[] {
+  const step = Math.ceil(bounds.length / BOUND_LABELS_MAX);
+  return bounds.flatMap((_, index) => (index % step === 0 ? index + 1 : []));
+}
+
+interface Props {
+  readonly lane: Lane;
+  readonly span: Span;
+  readonly zone: string;
+  readonly onPoint: (segment: Segment | undefined) => void;
+}
+
+export function LaneMap({ lane, span, zone, onPoint }: Props) {
+  // The plot outlives the render that made it.
+  const latest = useRef({ lane, span });
+  latest.current = { lane, span };
+  const data = useMemo(
+    (): uPlot.AlignedData => [
+      [span.fromMs, span.toMs],
+      [0, lane.rows],
+    ],
+    [lane],
+  );
+  const options = (): Omit<uPlot.Options, 'width' | 'height'> => ({
+    ms: 1,
+    tzDate: (ms) => uPlot.tzDate(new Date(ms), zone),
+    legend: { show: false },
+    padding: [12, 24, 0, 0],
+    cursor: { x: false, y: false, points: { show: false }, drag: { x: false } },
+    scales: {
+      x: { range: () => [latest.current.span.fromMs, latest.current.span.toMs] },
+      y: { dir: -1, range: () => [0, latest.current.lane.rows] },
+    },
+    axes: [
+      timeAxis(zone),
+      {
+        ...axis(),
+        size: 84,
+        grid: { show: false },
+        splits: () => labelledEdges(latest.current.lane),
+        values: (_plot, edges) => edges.map((edge) => boundLabel(latest.current.lane.bounds[edge - 1])),
+      },
+    ],
+    series: [{}, { paths: () => null, points: { show: false } }],
+    hooks: {
+      draw: [(plot) => draw(plot, latest.current.lane.boxes)],
+      setCursor: [(plot) => onPoint(segmentAtCursor(plot, latest.current.lane.boxes))],
+    },
+  });
+  const read = lane.boxes.filter(({ segment }) => segment.isRead).length;
+  return (
+    <>
+      <h3>{lane.title}</h3>
+      <Plot
+        label={`${lane.title}: ${countOf(lane.boxes.length, 'segment')}, ${read} read`}
+        height={AXES_HEIGHT + Math.min(ROWS_HEIGHT_MAX, lane.rows * ROW_HEIGHT)}
+        shape={zone}
+        options={options}
+        data={data}
+      />
+    </>
+  );
+}

@@ -1,0 +1,88 @@
+// Where each segment goes on the map. Pure functions.
+import { type Dimension, isText } from '../api/datasets.js';
+import type { Segment } from '../api/storage.js';
+
+const OPEN_ROWS_MAX = 16;
+
+export interface Box {
+  readonly segment: Segment;
+  /** In rows of its lane, from the top. */
+  readonly top: number;
+  readonly bottom: number;
+}
+
+/** Segments whose keys can be compared. */
+export interface Lane {
+  readonly title: string;
+  readonly boxes: readonly Box[];
+  readonly rows: number;
+  /** The bound between each row and the next. There are none in the lane of unbounded segments. */
+  readonly bounds: readonly string[];
+}
+
+type KeyPart = bigint | string | null;
+
+/** A bound lists its hash, its dimensions and perhaps a time. Hashes and times sort rightly as text. */
+function partsOf(bound: string, isInteger: readonly boolean[]): KeyPart[] {
+  return bound.split(', ').map((part, position) => {
+    if (part === 'null') return null;
+    return (isInteger[position] ?? true) && /^-?\d+$/.test(part) ? BigInt(part) : part;
+  });
+}
+
+function compareParts(a: readonly KeyPart[], b: readonly KeyPart[]): number {
+  for (let position = 0; position < Math.min(a.length, b.length); position++) {
+    const [left, right] = [a[position], b[position]];
+    if (left !== right) return right !== null && (left === null || left < right) ? -1 : 1;
+  }
+  return a.length - b.length;
+}
+
+/** Bounds are spaced by rank, not value: text and hashes have no distance, and a skewed key would hide the rest. */
+function keyedLane(title: string, segments: readonly Segment[], dimensions: readonly Dimension[]): Lane {
+  const [{ hashed, partitionOn }] = segments;
+  const isInteger = partitionOn.map((name) => dimensions.some((known) => known.name === name && !isText(known)));
+  if (hashed) isInteger.unshift(false);
+  const bounds = [...new Set(segments.flatMap(({ lower, upper }) => [lower, upper]))]
+    .flatMap((text) => (text === null ? [] : { text, parts: partsOf(text, isInteger) }))
+    .sort((a, b) => compareParts(a.parts, b.parts))
+    .map(({ text }) => text);
+  const edges = new Map<string | null, number>(bounds.map((text, index) => [text, index + 1]));
+  const rows = bounds.length + 1;
+  const boxes = segments.map((segment) => {
+    const ends = [edges.get(segment.lower) ?? 0, edges.get(segment.upper) ?? rows];
+    // Text that holds the separator may have been ranked out of turn.
+    return { segment, top: Math.min(...ends), bottom: Math.max(...ends) };
+  });
+  return { title, boxes, rows, bounds };
+}
+
+/** These would each cover all keys and hide one another, so those that share a time are stacked. */
+function openLane(title: string, segments: readonly Segment[]): Lane {
+  const rowEndsMs: number[] = [];
+  const boxes = segments
+    .toSorted((a, b) => a.fromMs - b.fromMs)
+    .map((segment) => {
+      let row = rowEndsMs.findIndex((endMs) => endMs <= segment.fromMs);
+      if (row < 0)
+        row = rowEndsMs.length < OPEN_ROWS_MAX ? rowEndsMs.length : rowEndsMs.indexOf(Math.min(...rowEndsMs));
+      rowEndsMs[row] = Math.max(segment.toMs, rowEndsMs[row] ?? -Infinity);
+      return { segment, top: row, bottom: row + 1 };
+    });
+  return { title, boxes, rows: rowEndsMs.length, bounds: [] };
+}
+
+const isOpen = ({ lower, upper }: Segment): boolean => lower === null && upper === null;
+
+function titleOf(segment: Segment): string {
+  if (isOpen(segment)) return 'Not cut by key';
+  return `By ${segment.hashed ? 'hash' : 'range'} of ${segment.partitionOn.join(', ') || 'time'}`;
+}
+
+export function lanesOf(segments: readonly Segment[], dimensions: readonly Dimension[]): Lane[] {
+  const titles = segments.map(titleOf);
+  return [...new Set(titles)].sort().map((title) => {
+    const members = segments.filter((_, index) => titles[index] === title);
+    return isOpen(members[0]) ? openLane(title, members) : keyedLane(title, members, dimensions);
+  });
+}

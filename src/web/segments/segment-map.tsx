@@ -1,0 +1,63 @@
+import { useMemo, useState } from 'preact/hooks';
+import type { Dimension } from '../api/datasets.js';
+import type { Segment, Storage } from '../api/storage.js';
+import { countOf, formatAmount } from '../view/format.js';
+import { formatTime } from '../view/time.js';
+import { LaneMap } from './lane-map.js';
+import { lanesOf } from './lanes.js';
+
+function describeKeys({ lower, upper }: Segment): string {
+  if (lower === null) return upper === null ? 'any' : `below ${upper}`;
+  return upper === null ? `from ${lower}` : `from ${lower} below ${upper}`;
+}
+
+export function SegmentMap({
+  storage,
+  dimensions,
+  zone,
+}: {
+  storage: Storage;
+  dimensions: readonly Dimension[];
+  zone: string;
+}) {
+  const { segments, segmentsRead, index, blocksRead, liveEvents } = storage;
+  const [pointed, setPointed] = useState<Segment>();
+  const { lanes, span } = useMemo(() => {
+    const fromMs = segments.reduce((least, segment) => Math.min(least, segment.fromMs), Infinity);
+    const toMs = segments.reduce((most, segment) => Math.max(most, segment.toMs), -Infinity);
+    return { lanes: lanesOf(segments, dimensions), span: { fromMs, toMs } };
+  }, [segments, dimensions]);
+  return (
+    <section class="card" aria-label="Map">
+      <div class="heading">
+        <h2>
+          Segments read{' '}
+          <strong>
+            {formatAmount(segmentsRead)} of {formatAmount(segments.length)}
+          </strong>
+        </h2>
+        <span class="muted summary">
+          {countOf(blocksRead, 'block')} of the index ({index})
+          {liveEvents > 0 && ` · ${countOf(liveEvents, 'recent event')} in no segment yet`}
+        </span>
+      </div>
+      {lanes.map((lane) => (
+        <LaneMap key={lane.title} lane={lane} span={span} zone={zone} onPoint={setPointed} />
+      ))}
+      <ul class="legend" aria-label="Legend">
+        <li>
+          <i style={{ background: 'var(--line-0)' }} /> Read by the query
+        </li>
+        <li>
+          <i style={{ background: 'var(--skipped)' }} /> Skipped
+        </li>
+        {pointed && (
+          <li class="muted">
+            {formatTime(pointed.fromMs, zone)} to {formatTime(pointed.toMs, zone)} · keys {describeKeys(pointed)} ·{' '}
+            {countOf(pointed.events, 'event')}
+          </li>
+        )}
+      </ul>
+    </section>
+  );
+}

@@ -1,0 +1,29 @@
+/** Long integers and decimals arrive as text, and are shown from it, since a number would round them. */
+export type Amount = number | string | null;
+
+const PLAIN = new Intl.NumberFormat('en', {
+  maximumFractionDigits: 2,
+  maximumSignificantDigits: 4,
+  roundingPriority: 'morePrecision',
+});
+const BYTE_UNITS = ['B', 'kB', 'MB', 'GB', 'TB'];
+
+export function formatAmount(amount: Amount): string {
+  if (amount === null) return '–';
+  if (typeof amount === 'number') return PLAIN.format(amount);
+  return amount.replace(/\d+/, (whole) => PLAIN.format(BigInt(whole)));
+}
+
+export function countOf(count: number, noun: string): string {
+  return `${formatAmount(count)} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+export function formatBytes(bytes: number): string {
+  const power = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), BYTE_UNITS.length - 1);
+  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${BYTE_UNITS[power]}`;
+}
+
+export function formatKey(key: Amount | boolean): string {
+  if (key === null) return '(missing)';
+  return key === '' ? '(empty)' : String(key);
+}

@@ -1,0 +1,46 @@
+// Times as they read on the clock of the chosen zone, whatever the browser's own.
+import { DateTime, IANAZone } from 'luxon';
+import type { Granularity } from './granularity.js';
+
+const BUCKET_FORMATS: Record<Granularity, string> = {
+  MILLISECOND: 'yyyy-MM-dd HH:mm:ss.SSS',
+  SECOND: 'yyyy-MM-dd HH:mm:ss',
+  MINUTE: 'yyyy-MM-dd HH:mm',
+  HOUR: 'yyyy-MM-dd HH:mm',
+  DAY: 'yyyy-MM-dd',
+  WEEK: 'yyyy-MM-dd',
+  MONTH: 'yyyy-MM',
+  QUARTER: "yyyy 'Q'q",
+  YEAR: 'yyyy',
+};
+
+export function checkZone(zone: string): string {
+  if (IANAZone.isValidZone(zone)) return zone;
+  throw new Error(`"${zone}" is not a time zone. Choose one from the list.`);
+}
+
+export function parseTime(text: string, zone: string): number {
+  const iso = text.trim().replace(/\s+/, 'T');
+  // A time of day alone would be read as today's, and mean something else tomorrow.
+  const time = /^\d{4}/.test(iso) ? DateTime.fromISO(iso, { zone }) : undefined;
+  if (time?.isValid) return time.toMillis();
+  throw new Error(`"${text}" is not a time. Write it like 2024-05, 2024-05-31 or 2024-05-31 14:30.`);
+}
+
+/** A time that the clocks show twice gets its offset. */
+function format(time: DateTime, pattern: string): string {
+  const isRepeated = pattern.includes('HH') && time.getPossibleOffsets().length > 1;
+  return time.toFormat(isRepeated ? `${pattern}ZZ` : pattern, { locale: 'en' });
+}
+
+export function formatBucket(startMs: number, granularity: Granularity, zone: string): string {
+  return format(DateTime.fromMillis(startMs, { zone }), BUCKET_FORMATS[granularity]);
+}
+
+/** The shortest text that `parseTime` reads back as the same instant. */
+export function formatTime(ms: number, zone: string): string {
+  const time = DateTime.fromMillis(ms, { zone });
+  if (time.millisecond) return format(time, BUCKET_FORMATS.MILLISECOND);
+  if (time.second) return format(time, BUCKET_FORMATS.SECOND);
+  return format(time, +time.startOf('day') === ms ? BUCKET_FORMATS.DAY : BUCKET_FORMATS.MINUTE);
+}

@@ -1,0 +1,48 @@
+// Chromium, for the tests of one file.
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { chromium } from 'playwright-core';
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+
+const executablePath = process.env.PATH.split(delimiter)
+  .map((folder) => join(folder, 'chromium'))
+  .find(existsSync);
+
+/** CI may not skip the browser's tests. */
+export const lacksBrowser = !executablePath && !process.env.CI;
+
+/**
+ * Call it in a `describe`. It gives a function that opens a URL in a fresh profile. The test then fails if the page
+ * throws, breaks its content security policy, or asks for anything from another host.
+ */
+export function useBrowser() {
+  let browser;
+  beforeAll(async () => {
+    expect(executablePath, 'chromium on PATH').toBeDefined();
+    browser = await chromium.launch({ executablePath });
+  });
+  afterAll(() => browser?.close());
+  return async (url, options) => {
+    const context = await browser.newContext({ timezoneId: process.env.TZ, ...options });
+    const faults = [];
+    onTestFinished(async () => {
+      await context.close();
+      expect(faults).toEqual([]);
+    });
+    await context.route(
+      ({ protocol, hostname }) => protocol.startsWith('http') && hostname !== '127.0.0.1',
+      (route) => {
+        faults.push(route.request().url());
+        return route.abort();
+      },
+    );
+    const page = await context.newPage();
+    page.on('pageerror', (error) => faults.push(error.stack));
+    page.on('console', (message) => message.text().includes('Content Security Policy') && faults.push(message.text()));
+    await page.goto(url);
+    return page;
+  };
+}
+
+/** `expect` for what a page will come to show. */
+export const soon = (read) => expect.poll(read, { timeout: 30_000, interval: 20 });
