@@ -40,6 +40,8 @@ interface Resident {
  * A block that is read only once, as by a long scan, is the first to go.
  */
 export class BlockCache {
+  hits = 0;
+  misses = 0;
   readonly #budgetBytes: number;
   readonly #tables = new WeakMap<Table, CachedTable>();
   readonly #reads: DataLoader<Buffer, Buffer | undefined>;
@@ -50,6 +52,10 @@ export class BlockCache {
   constructor(store: Store, budgetBytes: number) {
     this.#budgetBytes = budgetBytes;
     this.#reads = new DataLoader((keys) => store.getMany(keys), { cache: false, maxBatchSize: READ_BATCH_BLOCKS });
+  }
+
+  get usedBytes(): number {
+    return this.#usedBytes;
   }
 
   table(run: Run, index: Index, table: Table): CachedTable {
@@ -66,9 +72,11 @@ export class BlockCache {
   get(table: CachedTable, number: number): Block | Promise<Block> {
     const known = table.blocks[number];
     if (known) {
+      this.hits++;
       table.wasUsed[number] = 1;
       return known;
     }
+    this.misses++;
     const loading = this.#load(table, number);
     table.blocks[number] = loading;
     return loading;

@@ -54,11 +54,17 @@ export function list(text: string): string[] {
   return text.split(',').map((item) => item.trim());
 }
 
+/** For a flag that may be repeated. */
+export function growingList(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...list(text)];
+}
+
 export interface StoreFlags {
   readonly data: string;
   readonly schema?: string;
   readonly dataset?: string;
   readonly url?: string;
+  readonly token?: string;
 }
 
 /** A script's unset variable must not quietly select another store. */
@@ -90,6 +96,7 @@ export function addStoreFlags(command: Command, { takesUrl = true } = {}): Comma
   return takesUrl
     ? command
         .addOption(flag('--url <url>', 'work through this running server').argParser(filled))
+        .addOption(flag('--token <token>', 'the token for that server'))
         .hook('preAction', settlePlace)
     : command;
 }

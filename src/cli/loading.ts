@@ -13,6 +13,7 @@ import { badInput, figure } from '../model/errors.js';
 import { fitsDataset, inspectInput } from '../sources/inspect.js';
 import type { Input } from '../sources/split.js';
 import { flag, list, oneOf, type StoreFlags, wholeNumber } from './flags.js';
+import { limitsOf } from './limit-flags.js';
 import { tell } from './output.js';
 import { ProgressBar } from './progress-bar.js';
 
@@ -67,11 +68,11 @@ const sampleDirOf = (data: string): string => join(scratchRootOf(data), 'sample'
 /** For a new store: a definition that fits the first input, unless the default dataset does. It may swap that input for a replay. */
 export async function inferDataset(
   inputs: Input[],
-  { data, encoding }: LoadFlags,
+  flags: LoadFlags,
   signal: AbortSignal,
 ): Promise<Dataset | undefined> {
   if (inputs.length === 0) return undefined;
-  const options = { encoding, signal, scratchDir: sampleDirOf(data) };
+  const options = { encoding: flags.encoding, limits: limitsOf(flags), signal, scratchDir: sampleDirOf(flags.data) };
   const checked = await fitsDataset(inputs[0], defaultDataset(), options);
   inputs[0] = checked.input;
   if (checked.fits) return undefined;
@@ -96,10 +97,10 @@ async function createRejects(path: string, inputs: readonly Input[]): Promise<Re
 export type Loader = (request: LoadRequest) => Promise<LoadResult>;
 
 export function localLoader(engine: Engine, dataset: Dataset, { data }: StoreFlags): Loader {
-  return async (request) =>
-    engine.loads
-      .submit(engine.writer(dataset), request)
-      .outcome.finally(() => rm(sampleDirOf(data), { recursive: true, force: true }));
+  return async (request) => {
+    const { outcome } = await engine.loads.submit(engine.writer(dataset), request);
+    return outcome.finally(() => rm(sampleDirOf(data), { recursive: true, force: true }));
+  };
 }
 
 export async function loadWithProgress(

@@ -11,6 +11,7 @@ import { loadCommand } from './commands/load.js';
 import { printSchemaCommand } from './commands/print-schema.js';
 import { queryCommand } from './commands/query.js';
 import { serveCommand } from './commands/serve.js';
+import { tokenCommand } from './commands/token.js';
 import { Interrupted } from './interrupt.js';
 import { tell } from './output.js';
 
@@ -23,6 +24,7 @@ const commands = [
   queryCommand,
   exportCommand,
   compactCommand,
+  tokenCommand,
   printSchemaCommand,
   demoCommand,
 ];

@@ -5,6 +5,7 @@ import type { Dataset } from '../model/dataset.js';
 import { parseDefinition } from '../model/definition.js';
 import { badInput } from '../model/errors.js';
 import type { StoreFlags } from './flags.js';
+import { limitsOf } from './limit-flags.js';
 import { tell } from './output.js';
 
 export async function readDefinitions(path: string): Promise<Dataset[]> {
@@ -33,6 +34,7 @@ export async function withStore<Result>(
   const engine = await Engine.open({
     dataDir: flags.data,
     definitions: { given, infer },
+    limits: limitsOf(flags),
     compactsInBackground: false,
     onFailure: (error) => tell(`Background work failed: ${(error as Error).message}`),
     ...options,

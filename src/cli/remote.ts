@@ -10,8 +10,26 @@ import type { LoadRequest, LoadResult } from '../ingest/load/request.js';
 import { badInput, type ErrorCode, quote, TallyError } from '../model/errors.js';
 import { UPLOAD_PATH } from '../server/routes.js';
 import { frame, UPLOAD_TYPE, type UploadHeading, type UploadReport } from '../server/upload-format.js';
+import type { StoreFlags } from './flags.js';
 
 const JSON_TYPE = 'application/json';
+
+export interface Remote {
+  readonly url: string;
+  readonly token?: string;
+}
+
+/** The server that the flags name, if they name one. */
+export function remoteOf({ url, token }: StoreFlags): Remote | undefined {
+  return url ? { url, token } : undefined;
+}
+
+function credentials(token: string | undefined): { authorization?: string } {
+  if (token === undefined) return {};
+  const bare = token.trim().replace(/^Bearer +/i, '');
+  if (/^[\w.-]+$/.test(bare)) return { authorization: `Bearer ${bare}` };
+  throw badInput('--token is not a token. Give the line that tallyql token prints.');
+}
 
 /** The server's address may be given with or without `/graphql`. */
 function endpoint(url: string, path: string): URL {
@@ -31,10 +49,21 @@ export function connectionLost(url: string, error: unknown): TallyError {
   );
 }
 
-function send(url: string, path: string, type: string, body: Readable, signal?: AbortSignal): Promise<IncomingMessage> {
+function send(
+  { url, token }: Remote,
+  path: string,
+  type: string,
+  body: Readable,
+  signal?: AbortSignal,
+): Promise<IncomingMessage> {
   const target = endpoint(url, path);
   return new Promise((resolve, reject) => {
-    const options = { method: 'POST', headers: { 'content-type': type, accept: JSON_TYPE }, signal, agent: false };
+    const options = {
+      method: 'POST',
+      headers: { 'content-type': type, accept: JSON_TYPE, ...credentials(token) },
+      signal,
+      agent: false,
+    };
     const request = (target.protocol === 'https:' ? httpsRequest : httpRequest)(target, options, resolve);
     request.on('error', (error) => reject(signal?.aborted ? signal.reason : connectionLost(url, error)));
     body.on('error', (error) => request.destroy(error)).pipe(request);
@@ -65,12 +94,15 @@ async function expectSuccess(url: string, response: IncomingMessage): Promise<In
   );
 }
 
-export async function askServer(url: string, query: string, variables?: unknown): Promise<ExecutionResult> {
-  return readResult(url, await send(url, '/graphql', JSON_TYPE, Readable.from(JSON.stringify({ query, variables }))));
+export async function askServer(remote: Remote, query: string, variables?: unknown): Promise<ExecutionResult> {
+  return readResult(
+    remote.url,
+    await send(remote, '/graphql', JSON_TYPE, Readable.from(JSON.stringify({ query, variables }))),
+  );
 }
 
-export async function download(url: string, path: string, body: object): Promise<IncomingMessage> {
-  return expectSuccess(url, await send(url, path, JSON_TYPE, Readable.from(JSON.stringify(body))));
+export async function download(remote: Remote, path: string, body: object): Promise<IncomingMessage> {
+  return expectSuccess(remote.url, await send(remote, path, JSON_TYPE, Readable.from(JSON.stringify(body))));
 }
 
 async function* uploadFrames(
@@ -86,7 +118,8 @@ async function* uploadFrames(
   }
 }
 
-export async function upload(url: string, dataset: string | undefined, load: LoadRequest): Promise<LoadResult> {
+export async function upload(remote: Remote, dataset: string | undefined, load: LoadRequest): Promise<LoadResult> {
+  const { url } = remote;
   const inputs = [];
   const checks = [];
   for (const input of load.inputs) {
@@ -100,7 +133,7 @@ export async function upload(url: string, dataset: string | undefined, load: Loa
   }
   const heading = { dataset, options: load.options, keepsGoing: load.onRejected !== undefined, inputs };
   const body = Readable.from(uploadFrames(heading, load, checks), { objectMode: false });
-  const response = await send(url, UPLOAD_PATH, UPLOAD_TYPE, body, load.signal);
+  const response = await send(remote, UPLOAD_PATH, UPLOAD_TYPE, body, load.signal);
   const { socket } = response;
   try {
     const lines = createInterface({ input: await expectSuccess(url, response) });

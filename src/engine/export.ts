@@ -1,6 +1,7 @@
 import { stringify } from 'csv-stringify/sync';
 import { toOutput } from '../model/coerce.js';
 import type { Dataset } from '../model/dataset.js';
+import type { Filter } from '../model/filter.js';
 import { readFilter } from '../model/filter-input.js';
 import type { Scope } from '../model/filter-rows.js';
 import { dimensionOf, measureOf, type Rows, valueAt } from '../model/rows.js';
@@ -97,8 +98,13 @@ async function* exportScope(
 }
 
 /** The rolled-up rows of one version, as text. A bad request is refused at once, before any of it. */
-export function exportText(engine: Engine, request: ExportRequest): AsyncGenerator<string> {
+export function exportText(
+  engine: Engine,
+  request: ExportRequest,
+  narrow = (filter: Filter) => filter,
+): AsyncGenerator<string> {
   const dataset = engine.dataset(request.dataset);
-  const scope = { filter: readFilter(dataset, { where: request.where }), range: readQueryRange(dataset, request) };
+  const filter = narrow(readFilter(dataset, { where: request.where }, engine.settings.limits));
+  const scope = { filter, range: readQueryRange(dataset, request) };
   return exportScope(engine, dataset, scope, request.format);
 }

@@ -4,7 +4,7 @@ import { toDimensionValue, toMeasureValue } from '../model/coerce.js';
 import { type Dataset, type Field, fieldsOf } from '../model/dataset.js';
 import { badInput, figure, limitExceeded, locate } from '../model/errors.js';
 import type { Exact } from '../model/exact.js';
-import type { Limits } from '../model/limits.js';
+import { type Limits, orRaise } from '../model/limits.js';
 import type { Rows } from '../model/rows.js';
 import { RowsBuilder } from '../model/rows-builder.js';
 import { parseTimestamp } from '../model/time.js';
@@ -56,7 +56,7 @@ export function readEvents(dataset: Dataset, events: readonly EventInput[], send
   checkKey(key);
   if (events.length > limits.mutationEvents) {
     throw limitExceeded(
-      `There are ${figure(events.length)} events, and a mutation takes ${figure(limits.mutationEvents)}. Send several, or load a file.`,
+      `There are ${figure(events.length)} events, and a mutation takes ${figure(limits.mutationEvents)}. Send several, load a file, ${orRaise('mutationEvents')}`,
     );
   }
   const needsDigest = key !== undefined;
@@ -76,10 +76,10 @@ export function readEvents(dataset: Dataset, events: readonly EventInput[], send
   try {
     for (const event of events) {
       const timeMs = parseTimestamp(read(event, time), dataset.timeUnit);
-      const id = eventId ? toDimensionValue(read(event, eventId.field), eventId.field) : null;
+      const id = eventId ? toDimensionValue(read(event, eventId.field), eventId.field, limits.textLength) : null;
       if (id === '') throw badInput('An event id cannot be empty. Give each event one of its own.');
       for (const [index, dimension] of dataset.dimensions.entries())
-        dimensions[index] = toDimensionValue(read(event, dimension), dimension);
+        dimensions[index] = toDimensionValue(read(event, dimension), dimension, limits.textLength);
       for (const [index, measure] of dataset.measures.entries())
         measures[index] = toMeasureValue(read(event, measure), measure);
       ids?.push(id === null ? null : prefix + id);

@@ -2,9 +2,9 @@
 import type { Dimension, Field, Measure } from './dataset.js';
 import { badInput, figure, limitExceeded, quote } from './errors.js';
 import { type Exact, formatScaled, narrow, parseScaled } from './exact.js';
+import { orRaise, TEXT_LENGTH_MAX } from './limits.js';
 import { INT_MAX, INT_MIN, LONG_MAX, LONG_MIN, type Value } from './values.js';
 
-export const TEXT_LENGTH_MAX = 4096;
 export const DECIMAL_DIGITS_MAX = 38;
 /** Leaves room for the sum of any number of events to stay finite. */
 const FLOAT_MAX = 1e290;
@@ -65,11 +65,12 @@ function toFloat(input: unknown): number {
   throw badInput(`${quote(input)} is not a number between -${FLOAT_MAX} and ${FLOAT_MAX}. Correct it.`);
 }
 
-function toText(input: unknown): string {
+function toText(input: unknown, lengthMax: number): string {
   if (typeof input === 'bigint' || typeof input === 'boolean' || Number.isSafeInteger(input)) return String(input);
   if (typeof input !== 'string') throw badInput(`${quote(input)} is not text. Put it in quotes.`);
-  if (input.length > TEXT_LENGTH_MAX) {
-    throw limitExceeded(`${quote(input)} is longer than ${figure(TEXT_LENGTH_MAX)} characters. Shorten or hash it.`);
+  if (input.length > lengthMax) {
+    const remedy = lengthMax < TEXT_LENGTH_MAX ? `Shorten or hash it, ${orRaise('textLength')}` : 'Shorten or hash it.';
+    throw limitExceeded(`${quote(input)} is longer than ${figure(lengthMax)} characters. ${remedy}`);
   }
   // UTF-8 cannot hold half a surrogate pair, so two such texts would be stored as one.
   if (!input.isWellFormed()) throw badInput(`${quote(input)} holds half of a surrogate pair. Send valid Unicode.`);
@@ -94,8 +95,9 @@ function toNull(field: Field): null {
 
 const TO_DIMENSION = { Int: toInt, Long: toLong, String: toText, ID: toText, Boolean: toBoolean };
 
-export function toDimensionValue(input: unknown, dimension: Dimension): Value {
-  return input === null || input === undefined ? toNull(dimension) : TO_DIMENSION[dimension.type](input);
+/** Only what is about to be stored is given a `textLength`, so that lowering it never hides what is stored already. */
+export function toDimensionValue(input: unknown, dimension: Dimension, textLength = TEXT_LENGTH_MAX): Value {
+  return input === null || input === undefined ? toNull(dimension) : TO_DIMENSION[dimension.type](input, textLength);
 }
 
 /** A Float is its number. The other types are exact integers, a Decimal in units of its last place. */

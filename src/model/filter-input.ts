@@ -3,13 +3,16 @@ import { toDimensionValue } from './coerce.js';
 import type { Dataset, Dimension } from './dataset.js';
 import { badInput, figure, limitExceeded, locate } from './errors.js';
 import { allOf, anyOf, type Filter, negate, within } from './filter.js';
+import { type Limits, orRaise } from './limits.js';
 import { dimensionsNamed } from './partition-options.js';
 import { atLeast, below, intersection, setOf, startingWith, type ValueSet } from './value-set.js';
 import { successor, type Value } from './values.js';
 
-export const FILTER_OBJECTS_MAX = 2000;
-export const FILTER_VALUES_MAX = 20_000;
-export const FILTER_DEPTH_MAX = 32;
+const FILTER_DEPTH_MAX = 32;
+
+type FilterLimits = Pick<Limits, 'filterParts' | 'filterValues'>;
+
+const ANY_SIZE: FilterLimits = { filterParts: Infinity, filterValues: Infinity };
 
 type Fields = Readonly<Record<string, unknown>>;
 
@@ -25,18 +28,22 @@ function readValue(input: unknown, dimension: Dimension, place: string): Value {
 
 class FilterReader {
   readonly #dataset: Dataset;
+  readonly #limits: FilterLimits;
   #objects = 0;
   #values = 0;
 
-  constructor(dataset: Dataset) {
+  constructor(dataset: Dataset, limits: FilterLimits) {
+    this.#limits = limits;
     this.#dataset = dataset;
   }
 
   filter(input: unknown, place: string, depth: number): Filter {
     if (depth > FILTER_DEPTH_MAX)
       throw limitExceeded(`where is nested more than ${FILTER_DEPTH_MAX} deep. Flatten it.`);
-    if (++this.#objects > FILTER_OBJECTS_MAX) {
-      throw limitExceeded(`where has more than ${figure(FILTER_OBJECTS_MAX)} parts. Use "in" for lists of values.`);
+    if (++this.#objects > this.#limits.filterParts) {
+      throw limitExceeded(
+        `where has more than ${figure(this.#limits.filterParts)} parts. Use "in" for lists of values, ${orRaise('filterParts')}`,
+      );
     }
     return allOf(
       this.#entries(input, place).map(([name, operand]) => {
@@ -66,8 +73,10 @@ class FilterReader {
     if (operator === 'eq') return setOf([readValue(operand, dimension, place)], type);
     const read = (input: unknown): Value => {
       if (input === null) throw badInput(`${place} cannot be null. To match missing values, use isNull: true.`);
-      if (++this.#values <= FILTER_VALUES_MAX) return readValue(input, dimension, place);
-      throw limitExceeded(`where has more than ${figure(FILTER_VALUES_MAX)} values. Use ranges, or several queries.`);
+      if (++this.#values <= this.#limits.filterValues) return readValue(input, dimension, place);
+      throw limitExceeded(
+        `where has more than ${figure(this.#limits.filterValues)} values. Use ranges or several queries, ${orRaise('filterValues')}`,
+      );
     };
     switch (operator) {
       case 'in':
@@ -105,14 +114,17 @@ class FilterReader {
   }
 }
 
-/** The filter of `where`, together with an equality for each dimension that `args` gives by name. */
-export function readFilter(dataset: Dataset, args: Fields): Filter {
+/**
+ * The filter of `where`, together with an equality for each dimension that `args` gives by name.
+ * `limits` are for the first reading of what a client sent.
+ */
+export function readFilter(dataset: Dataset, args: Fields, limits = ANY_SIZE): Filter {
   const parts: Filter[] = [];
   for (const dimension of dataset.dimensions) {
     const { name, type } = dimension;
     if (!Object.hasOwn(args, name) || args[name] === undefined) continue;
     parts.push(within(name, setOf([readValue(args[name], dimension, name)], type)));
   }
-  if (args.where !== undefined) parts.push(new FilterReader(dataset).filter(args.where, 'where', 1));
+  if (args.where !== undefined) parts.push(new FilterReader(dataset, limits).filter(args.where, 'where', 1));
   return allOf(parts);
 }

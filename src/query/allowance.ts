@@ -1,10 +1,10 @@
 import { figure, limitExceeded } from '../model/errors.js';
+import { type Limits, orRaise } from '../model/limits.js';
 import type { Eventually } from './figures.js';
 import type { Job, JobResult } from './job.js';
 import type { Series } from './series.js';
 import { DistinctTally } from './tallies.js';
 
-const REQUEST_BUCKETS_MAX = 2_000_000;
 const REQUEST_KEYS_MAX = 12_000_000;
 
 function keysHeld({ tally, keys }: JobResult, { edges }: Job): number {
@@ -19,15 +19,20 @@ function keysHeld({ tally, keys }: JobResult, { edges }: Job): number {
 export class Allowance {
   readonly seriesOfKey = new Map<string, Eventually<Series>>();
   readonly #counted = new Set<JobResult>();
+  readonly #bucketsMax: number;
   #buckets = 0;
   #keys = 0;
   #lastGathering: Promise<unknown> = Promise.resolve();
 
+  constructor({ requestBuckets }: Limits) {
+    this.#bucketsMax = requestBuckets;
+  }
+
   takeBuckets(buckets: number): void {
     this.#buckets += buckets;
-    if (this.#buckets <= REQUEST_BUCKETS_MAX) return;
+    if (this.#buckets <= this.#bucketsMax) return;
     throw limitExceeded(
-      `The request's series have more than ${figure(REQUEST_BUCKETS_MAX)} buckets in all. Use a coarser granularity, or several requests.`,
+      `The request's series have more than ${figure(this.#bucketsMax)} buckets in all. Use a coarser granularity, fewer groups or several requests, ${orRaise('requestBuckets')}`,
     );
   }
 

@@ -4,6 +4,7 @@ import type { Dataset } from '../model/dataset.js';
 import { badInput, locate } from '../model/errors.js';
 import type { Filter } from '../model/filter.js';
 import { readFilter } from '../model/filter-input.js';
+import { DEFAULT_LIMITS, type Limits } from '../model/limits.js';
 import { type TickRange, UNIT_MS } from '../model/time.js';
 import { readQueryRange, type TimeBounds } from '../model/time-range.js';
 import { Zone } from '../model/zone.js';
@@ -26,6 +27,7 @@ export interface Selection {
   readonly calendar: Calendar;
   /** Equal for equal calendars. */
   readonly calendarKey: string;
+  readonly bucketsMax: number;
 }
 
 function readZone(name: string): Zone {
@@ -36,7 +38,7 @@ function readZone(name: string): Zone {
   }
 }
 
-export function readSelection(dataset: Dataset, args: CountArguments): Selection {
+export function readSelection(dataset: Dataset, args: CountArguments, limits: Limits = DEFAULT_LIMITS): Selection {
   const range = readQueryRange(dataset, args);
   const granularity = args.granularity ?? dataset.granularity;
   const step = args.step ?? 1;
@@ -52,10 +54,11 @@ export function readSelection(dataset: Dataset, args: CountArguments): Selection
   }
   return {
     dataset,
-    filter: readFilter(dataset, args.where === null ? { ...args, where: undefined } : args),
+    filter: readFilter(dataset, args.where === null ? { ...args, where: undefined } : args, limits),
     range,
     isSeries: Boolean(args.granularity) || (Number.isFinite(range.from) && Number.isFinite(range.to)),
     calendar,
     calendarKey: `${step} ${granularity} ${weekStart} ${zone.name}`,
+    bucketsMax: limits.seriesBuckets,
   };
 }

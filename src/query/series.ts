@@ -1,10 +1,10 @@
 import { figure, limitExceeded } from '../model/errors.js';
+import { orRaise } from '../model/limits.js';
 import { UNIT_MS } from '../model/time.js';
 import { insideStep } from '../model/time-range.js';
 import type { Pacer } from './reading.js';
 import type { Selection } from './selection.js';
 
-export const BUCKETS_MAX = 100_000;
 const EDGES_PER_CLOCK_CHECK = 128;
 
 /** The buckets of a selection. */
@@ -18,10 +18,10 @@ export interface Series {
 
 export const EMPTY_SERIES: Series = { edges: [0], edgesKey: 'none', startsPartway: false, endsPartway: false };
 
-function tooManyBuckets(buckets: number): Error {
+function tooManyBuckets(buckets: number, bucketsMax: number): Error {
   return limitExceeded(
-    `The series would have about ${figure(buckets)} buckets, and the limit is ${figure(BUCKETS_MAX)}. ` +
-      'Use a coarser granularity, a larger step or a shorter range, or ask only for total.',
+    `The series would have about ${figure(buckets)} buckets, and the limit is ${figure(bucketsMax)}. ` +
+      `Use a coarser granularity, a larger step or a shorter range, ask only for total, ${orRaise('seriesBuckets')}`,
   );
 }
 
@@ -42,18 +42,19 @@ export interface Span {
 
 /** `firstTick` and `lastTick` are those of the matching events. They matter only where the range is open. */
 export function spanOf(selection: Selection, firstTick: number, lastTick: number): Span {
-  const { dataset, range, calendar, calendarKey } = selection;
+  const { dataset, range, calendar, calendarKey, bucketsMax } = selection;
   const tickMs = UNIT_MS[dataset.granularity];
   const fromMs = Number.isFinite(range.from) ? range.from * tickMs : calendar.floor(firstTick * tickMs);
   const toMs = Number.isFinite(range.to) ? range.to * tickMs : calendar.next(lastTick * tickMs);
   const buckets = Math.ceil((toMs - fromMs) / calendar.nominalMs);
-  if (buckets > 1.1 * BUCKETS_MAX) throw tooManyBuckets(buckets);
+  // Only an estimate, since units differ in length. `seriesOf` counts exactly.
+  if (buckets > 1.1 * bucketsMax + 1) throw tooManyBuckets(buckets, bucketsMax);
   return { fromMs, toMs, buckets, key: `${fromMs} ${toMs} ${tickMs} ${calendarKey}` };
 }
 
 /** A zone's offsets are slow to look up, so a long series is built over several turns. */
 export function seriesOf(
-  { dataset, calendar }: Selection,
+  { dataset, calendar, bucketsMax }: Selection,
   { fromMs, toMs, key }: Span,
   pacer: Pacer,
 ): Series | Promise<Series> {
@@ -75,7 +76,7 @@ export function seriesOf(
       }
       addEdge(edgeMs);
     }
-    if (edges.length > BUCKETS_MAX) throw tooManyBuckets(edges.length);
+    if (edges.length > bucketsMax) throw tooManyBuckets(edges.length, bucketsMax);
     addEdge(toMs);
     return { edges, edgesKey: key, startsPartway: calendar.floor(fromMs) !== fromMs, endsPartway: edgeMs !== toMs };
   };

@@ -28,7 +28,7 @@ export class Session implements Reading {
   readonly #older: Session[] = [];
 
   /** Reads the current version, or an older one that is still pinned. */
-  constructor(services: QueryServices, pacer: Pacer, manifest?: Manifest, allowance = new Allowance()) {
+  constructor(services: QueryServices, pacer: Pacer, manifest?: Manifest, allowance = new Allowance(services.limits)) {
     this.allowance = allowance;
     this.services = services;
     this.cache = services.cache;

@@ -1,58 +1,63 @@
 import type { ServerResponse } from 'node:http';
 import type { Plugin } from 'graphql-yoga';
-import type { Engine } from '../engine/engine.js';
-import type { Session } from '../query/session.js';
+import type { Access } from '../engine/access.js';
+import { FULL_GRANT, type Grant } from '../engine/grant.js';
+import type { Limits } from '../model/limits.js';
 import { ResponseBudget } from './response-budget.js';
+import type { Subscriptions } from './subscriptions.js';
 
-export interface ApiOptions {
-  readonly engine: Engine;
+/** Who sent a request. */
+export interface Caller extends Grant {
+  /** Tells tokens apart, and is no use as one. */
+  readonly tokenId?: string;
+  readonly subject?: string;
+  readonly expiresMs?: number;
+}
+
+/** The caller of a server that has no secret. */
+export const ANYONE: Caller = FULL_GRANT;
+
+/** What all operations of a server share. Resolvers can read it, so it must not hold the engine. */
+export interface VisitOptions {
+  readonly limits: Limits;
+  readonly subscriptions: Subscriptions;
   /** The only folder that the `load` mutation reads. Without it, that mutation is refused. */
   readonly importDir?: string;
   /** Aborts when the server stops, which ends subscriptions. */
   readonly stopping?: AbortSignal;
 }
 
-/** One operation's hold on the engine. */
-export class Visit {
-  readonly engine: Engine;
-  readonly options: ApiOptions;
-  budget = new ResponseBudget();
-  readonly #response: ServerResponse | undefined;
-  #session: Session | undefined;
-
-  constructor(options: ApiOptions, response: ServerResponse | undefined) {
-    this.engine = options.engine;
-    this.options = options;
-    this.#response = response;
-  }
-
-  /** The version that the operation reads, pinned when it is first needed. */
-  get session(): Session {
-    if (!this.#session) {
-      const session: Session = this.engine.openSession(
-        () => this.#session !== session || this.#response?.destroyed === true,
-      );
-      this.#session = session;
-    }
-    return this.#session;
-  }
-
-  /** Lets go of the version, and stops any scan that still runs because a sibling field failed. */
-  release(): void {
-    this.#session?.close();
-    this.#session = undefined;
-  }
+/** One operation. */
+export interface Visit {
+  readonly access: Access;
+  readonly caller: Caller;
+  readonly options: VisitOptions;
+  readonly response: ServerResponse | undefined;
+  budget: ResponseBudget;
 }
 
 export interface Context {
   readonly visit: Visit;
 }
 
-export function useVisit(options: ApiOptions): Plugin<Context, { res?: ServerResponse }> {
+export interface ServerContext {
+  readonly res?: ServerResponse;
+  /** Set once a token has been checked. */
+  caller?: Caller;
+}
+
+export function useVisit(
+  options: VisitOptions,
+  callerOf: (context: ServerContext) => Caller,
+  open: (caller: Caller, isAbandoned: () => boolean) => Access,
+): Plugin<Context, ServerContext> {
   return {
     onContextBuilding({ context, extendContext }) {
-      extendContext({ visit: new Visit(options, (context as { res?: ServerResponse }).res) });
+      const { res: response } = context as ServerContext;
+      const caller = callerOf(context as ServerContext);
+      const access = open(caller, () => response?.destroyed === true);
+      extendContext({ visit: { access, caller, options, response, budget: new ResponseBudget(options.limits) } });
     },
-    onExecute: ({ args }) => ({ onExecuteDone: () => args.contextValue.visit.release() }),
+    onExecute: ({ args }) => ({ onExecuteDone: () => args.contextValue.visit.access.release() }),
   };
 }

@@ -3,13 +3,13 @@ import { type DocumentNode, GraphQLError, Kind, parse, type SelectionSetNode, ty
 import type { Plugin } from 'graphql-yoga';
 import { LRUCache } from 'lru-cache';
 import { figure } from '../model/errors.js';
+import { type Limits, orRaise } from '../model/limits.js';
 
-const TOKENS_MAX = 500_000;
 const DEFINITIONS_MAX = 500;
-const FIELDS_MAX = 20_000;
 /** Validation compares every pair of fields that share a place in the response. */
 const REPEATS_MAX = 50;
-const DEPTH_MAX = 64;
+/** Fragments add no depth to a response, but each takes a frame of the stack. */
+const FRAGMENT_DEPTH_MAX = 64;
 /** A parsed query takes about a hundred times the memory of its text. */
 const CACHED_CHARACTERS_MAX = 500_000;
 const CACHED_QUERY_CHARACTERS_MAX = 100_000;
@@ -23,7 +23,7 @@ function tooDeep(): GraphQLError {
   return requestTooLarge('The query is nested too deeply. Flatten it.');
 }
 
-function checkSelections({ definitions }: DocumentNode): void {
+function checkSelections({ definitions }: DocumentNode, limits: Limits): void {
   if (definitions.length > DEFINITIONS_MAX) {
     throw requestTooLarge(`The query has more than ${DEFINITIONS_MAX} operations and fragments. Send only those used.`);
   }
@@ -33,18 +33,34 @@ function checkSelections({ definitions }: DocumentNode): void {
   }
   const repeatsAt = new Map<string, number>();
   let fields = 0;
-  const walk = (set: SelectionSetNode | undefined, path: string, outer: readonly SelectionSetNode[]): void => {
+  let aliases = 0;
+  const walk = (
+    set: SelectionSetNode | undefined,
+    path: string,
+    depth: number,
+    outer: readonly SelectionSetNode[],
+  ): void => {
     // Validation has its own words for an unknown fragment, and for one that spreads itself.
     if (!set || outer.includes(set)) return;
-    if (outer.length > DEPTH_MAX) throw tooDeep();
+    if (outer.length > depth + FRAGMENT_DEPTH_MAX) throw tooDeep();
+    if (depth > limits.depth) {
+      throw requestTooLarge(
+        `The query's fields are nested more than ${limits.depth} deep. Flatten it, ${orRaise('depth')}`,
+      );
+    }
     const within = [...outer, set];
     for (const node of set.selections) {
-      if (++fields > FIELDS_MAX) {
+      if (++fields > limits.queryFields) {
         throw requestTooLarge(
-          `The query selects more than ${figure(FIELDS_MAX)} fields, with its fragments spread. Split it into several requests.`,
+          `The query selects more than ${figure(limits.queryFields)} fields, with its fragments spread. Split it into several requests, ${orRaise('queryFields')}`,
         );
       }
       if (node.kind === Kind.FIELD) {
+        if (node.alias && ++aliases > limits.aliases) {
+          throw requestTooLarge(
+            `The query has more than ${figure(limits.aliases)} aliases, with its fragments spread. Split it into several requests, ${orRaise('aliases')}`,
+          );
+        }
         const name = (node.alias ?? node.name).value;
         const place = `${path}.${name}`;
         const repeats = (repeatsAt.get(place) ?? 0) + 1;
@@ -52,32 +68,40 @@ function checkSelections({ definitions }: DocumentNode): void {
           throw requestTooLarge(`${name} is selected more than ${REPEATS_MAX} times in one place. Select it once.`);
         }
         repeatsAt.set(place, repeats);
-        walk(node.selectionSet, place, within);
+        walk(node.selectionSet, place, depth + 1, within);
       } else {
-        walk(node.kind === Kind.INLINE_FRAGMENT ? node.selectionSet : fragments.get(node.name.value), path, within);
+        walk(
+          node.kind === Kind.INLINE_FRAGMENT ? node.selectionSet : fragments.get(node.name.value),
+          path,
+          depth,
+          within,
+        );
       }
     }
   };
   for (const [index, node] of definitions.entries()) {
-    if ('selectionSet' in node) walk(node.selectionSet, String(index), []);
+    if ('selectionSet' in node) walk(node.selectionSet, String(index), 1, []);
   }
 }
 
-function parseWithinLimits(source: string | Source): DocumentNode {
+function parseWithinLimits(source: string | Source, limits: Limits): DocumentNode {
   try {
-    const document = parse(source, { maxTokens: TOKENS_MAX });
-    checkSelections(document);
+    const document = parse(source, { maxTokens: limits.queryTokens });
+    checkSelections(document, limits);
     return document;
   } catch (error) {
     // The parser recurses, so it runs out of stack.
     if (error instanceof RangeError) throw tooDeep();
-    if (!(error instanceof GraphQLError && error.message.includes(`${TOKENS_MAX} tokens`))) throw error;
-    throw requestTooLarge(`The query has more than ${figure(TOKENS_MAX)} tokens. Pass events and lists as variables.`);
+    if (!(error instanceof GraphQLError && error.message.includes(`${limits.queryTokens} tokens`))) throw error;
+    throw requestTooLarge(
+      `The query has more than ${figure(limits.queryTokens)} tokens. Pass events and lists as variables, ${orRaise('queryTokens')}`,
+    );
   }
 }
 
-export function useDocumentLimits(): Plugin {
-  return { onParse: ({ setParseFn }) => setParseFn(parseWithinLimits) };
+export function useDocumentLimits(limits: Limits): Plugin {
+  const parseFn = (source: string | Source): DocumentNode => parseWithinLimits(source, limits);
+  return { onParse: ({ setParseFn }) => setParseFn(parseFn) };
 }
 
 /** Yoga's own caches count entries, so a client that writes its events into each query would fill the memory. */

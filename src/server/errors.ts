@@ -1,9 +1,10 @@
 // What clients are told of a failure.
+import type { ServerResponse } from 'node:http';
 import { GraphQLError } from 'graphql';
 import { maskError } from 'graphql-yoga';
 import { type ErrorCode, TallyError } from '../model/errors.js';
 
-export const STATUS_OF: Record<ErrorCode, number> = {
+const STATUS_OF: Record<ErrorCode, number> = {
   BAD_USER_INPUT: 400,
   UNAUTHENTICATED: 401,
   FORBIDDEN: 403,
@@ -12,6 +13,24 @@ export const STATUS_OF: Record<ErrorCode, number> = {
   DATA_CORRUPTED: 500,
   UNAVAILABLE: 503,
 };
+
+/** The refusal of a whole request, which has its own status even where GraphQL would answer 200. */
+export class HttpRefusal extends TallyError {
+  readonly http: { readonly status: number; readonly headers: Record<string, string> };
+
+  constructor(status: number, code: ErrorCode, message: string, headers: Record<string, string> = {}) {
+    super(code, message);
+    this.http = { status, headers };
+  }
+}
+
+export function unauthenticated(message: string): HttpRefusal {
+  return new HttpRefusal(401, 'UNAUTHENTICATED', message, { 'www-authenticate': 'Bearer' });
+}
+
+export function tokenExpired(expiresMs: number): HttpRefusal {
+  return unauthenticated(`The token expired at ${new Date(expiresMs).toISOString()}. Get a new one.`);
+}
 
 function tallyErrorIn(error: unknown): TallyError | undefined {
   if (error instanceof GraphQLError) return tallyErrorIn(error.originalError);
@@ -28,7 +47,8 @@ export function toClientError(error: unknown, maskedMessage: string): Error {
   const known = tallyErrorIn(error);
   if (known) {
     const { nodes, path } = error instanceof GraphQLError ? error : { nodes: undefined, path: undefined };
-    return new GraphQLError(known.message, { nodes, path, extensions: { code: known.code } });
+    const extensions = { code: known.code, ...(known instanceof HttpRefusal && { http: known.http }) };
+    return new GraphQLError(known.message, { nodes, path, extensions });
   }
   const masked = maskError(error, maskedMessage);
   // GraphQL's own refusals of variables have no code.
@@ -41,4 +61,21 @@ export function describeFailure(error: unknown): { code: ErrorCode | 'INTERNAL_S
   return error instanceof TallyError
     ? { code: error.code, message: error.message }
     : { code: 'INTERNAL_SERVER_ERROR', message: 'Unexpected error.' };
+}
+
+export function reply(response: ServerResponse, status: number, body: object, headers?: Record<string, string>): void {
+  response
+    .writeHead(status, { 'content-type': 'application/json; charset=utf-8', ...headers })
+    .end(JSON.stringify(body));
+}
+
+export function replyWithFailure(response: ServerResponse, error: unknown): void {
+  const { code, message } = describeFailure(error);
+  const { status, headers } =
+    error instanceof HttpRefusal
+      ? error.http
+      : { status: code === 'INTERNAL_SERVER_ERROR' ? 500 : STATUS_OF[code], headers: {} };
+  // Cutting the connection is the only way left to say that what was sent is not whole.
+  if (response.headersSent) response.destroy();
+  else reply(response, status, { errors: [{ message, extensions: { code } }] }, headers);
 }

@@ -1,12 +1,10 @@
 // The queries that GraphiQL opens with. They are built around one stored event, so each of them finds something.
 import { randomInt, randomUUID } from 'node:crypto';
-import type { Engine } from '../engine/engine.js';
+import type { ExampleEvent } from '../engine/example-event.js';
 import { toOutput } from '../model/coerce.js';
 import type { Dataset, Field, FieldType } from '../model/dataset.js';
-import { dimensionOf, valueAt } from '../model/rows.js';
-import { ALL_TIME, formatTime, isSupportedTime, UNIT_MS } from '../model/time.js';
+import { formatTime, isSupportedTime, UNIT_MS } from '../model/time.js';
 import { INT_MAX, type Value } from '../model/values.js';
-import { storedRows } from '../query/stored-rows.js';
 
 const BUCKETS = 5;
 const PLACEHOLDERS: Record<FieldType, Value> = {
@@ -20,26 +18,16 @@ const PLACEHOLDERS: Record<FieldType, Value> = {
   Timestamp: 0,
 };
 
-export interface ExampleEvent {
-  readonly timeMs: number;
-  readonly values: ReadonlyMap<string, Value>;
-}
+/** The page is open to all, so behind tokens it shows neither a stored event nor the dataset's fields. */
+export const EXAMPLE_BEHIND_TOKENS = `# This server needs a token. Put yours after "Bearer" under Headers, below.
+# Then press the run button, and re-fetch the schema for completion and docs.
 
-export async function findExampleEvent(engine: Engine): Promise<ExampleEvent> {
-  const dataset = engine.dataset();
-  const session = engine.openSession();
-  try {
-    for await (const rows of storedRows(session, dataset, { filter: true, range: ALL_TIME })) {
-      // Nulls sort first, and make poor examples.
-      const row = rows.length - 1;
-      const values = dataset.dimensions.map(({ name }) => [name, valueAt(dimensionOf(rows, name), row)] as const);
-      return { timeMs: rows.ticks[row] * UNIT_MS[dataset.granularity], values: new Map(values) };
-    }
-    return { timeMs: Date.now(), values: new Map() };
-  } finally {
-    session.close();
+query Total {
+  getCount {
+    total
   }
 }
+`;
 
 /** A fixed id could be one that the store has seen, and the example would then add nothing. */
 function unusedId({ type }: Field): Value {

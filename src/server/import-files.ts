@@ -42,11 +42,12 @@ async function createRejects(folder: string, name: string): Promise<RejectsFile>
 }
 
 export async function startImport(
-  { engine, options: { importDir } }: Visit,
+  { access, options: { importDir } }: Visit,
   dataset: Dataset,
   files: readonly string[],
   given: object,
 ): Promise<LoadRecord> {
+  const submit = access.loader();
   if (!importDir) {
     throw new TallyError(
       'FORBIDDEN',
@@ -62,7 +63,7 @@ export async function startImport(
   for (const pattern of files) for (const input of await findImports(folder, pattern)) inputs.set(input.path, input);
   const rejectsFile = rejects === undefined ? undefined : await createRejects(folder, rejects);
   try {
-    const { record, outcome } = engine.loads.submit(engine.writer(dataset), {
+    const { record, outcome } = await submit(dataset.name, {
       inputs: [...inputs.values()],
       options: { ...options, by: partition, on: partitionOn },
       onRejected: rejectsFile?.write,

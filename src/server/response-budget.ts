@@ -1,11 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
 import { type GraphQLResolveInfo, Kind, type SelectionSetNode } from 'graphql';
 import { figure, limitExceeded } from '../model/errors.js';
+import { type Limits, orRaise } from '../model/limits.js';
 
-const FIELDS_MAX = 1_000_000;
-/** The numbers of a `count` list are only copied, so they cost far less than fields. */
-const COUNTS_MAX = 5_000_000;
-const FILTER_TERMS_MAX = 250_000;
 /** About 10 ms of GraphQL's work. */
 const FIELDS_PER_TURN = 5000;
 
@@ -23,35 +20,42 @@ function termsIn(input: unknown): number {
   return Object.values(input).reduce((sum: number, inner) => sum + termsIn(inner), 1);
 }
 
-function tooManyFields(): Error {
+function tooManyFields({ responseFields }: Limits): Error {
   return limitExceeded(
-    `The response would hold more than ${figure(FIELDS_MAX)} fields. ` +
-      'Select fewer, use a coarser granularity or a smaller first, or ask for count in place of buckets.',
+    `The response would hold more than ${figure(responseFields)} fields. ` +
+      `Select fewer, use a coarser granularity or a smaller first, ask for count in place of buckets, ${orRaise('responseFields')}`,
   );
 }
 
 /** What one response may cost, over all of its aliases. It also spreads the building of a large one over turns. */
 export class ResponseBudget {
+  readonly #limits: Limits;
   #fields = 0;
   #counts = 0;
   #filterTerms = 0;
   #fieldsInTurn = 0;
   #turn: Promise<void> | undefined;
 
+  constructor(limits: Limits) {
+    this.#limits = limits;
+  }
+
   /** One variable may be the filter of any number of aliases, and is read anew for each. */
   admitFilter(where: unknown): void {
-    if (this.#filterTerms <= FILTER_TERMS_MAX) this.#filterTerms += termsIn(where);
-    if (this.#filterTerms <= FILTER_TERMS_MAX) return;
+    if (where === undefined) return;
+    if (this.#filterTerms <= this.#limits.filterTerms) this.#filterTerms += termsIn(where);
+    if (this.#filterTerms <= this.#limits.filterTerms) return;
     throw limitExceeded(
-      `The request's filters have more than ${figure(FILTER_TERMS_MAX)} parts and values in all. Use ranges, or several requests.`,
+      `The request's filters have more than ${figure(this.#limits.filterTerms)} parts and values in all. Use ranges or several requests, ${orRaise('filterTerms')}`,
     );
   }
 
+  /** The numbers of a `count` list are only copied, so they cost far less than fields. */
   admitCount(count: number | number[]): number | number[] {
     if (typeof count !== 'number') this.#counts += count.length;
-    if (this.#counts <= COUNTS_MAX) return count;
+    if (this.#counts <= this.#limits.responseCounts) return count;
     throw limitExceeded(
-      `The response would hold more than ${figure(COUNTS_MAX)} counts. Select count once, or use several requests.`,
+      `The response would hold more than ${figure(this.#limits.responseCounts)} counts. Select count once, use several requests, ${orRaise('responseCounts')}`,
     );
   }
 
@@ -59,14 +63,14 @@ export class ResponseBudget {
   admitList<Item>(items: readonly Item[], info: GraphQLResolveInfo): readonly (Item | Promise<Item>)[] {
     const fields = info.fieldNodes.reduce((sum, node) => sum + fieldsIn(node.selectionSet, info.fragments), 0);
     this.#fields += fields * items.length;
-    if (this.#fields > FIELDS_MAX) throw tooManyFields();
+    if (this.#fields > this.#limits.responseFields) throw tooManyFields(this.#limits);
     let hasFailed = false;
     const release = (item: Item): Item | Promise<Item> => {
-      if (this.#fields <= FIELDS_MAX) return item;
+      if (this.#fields <= this.#limits.responseFields) return item;
       // One failure ends the whole list. Each further one would only cost an error's making.
       if (hasFailed) return new Promise(() => undefined);
       hasFailed = true;
-      throw tooManyFields();
+      throw tooManyFields(this.#limits);
     };
     // The first item starts the scans that all of them share, which `plan` must see at once.
     return items.map((item, index) => (index > 0 && this.#turnFor(fields)?.then(() => release(item))) || item);

@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { Engine } from '../engine/engine.js';
+import type { Access } from '../engine/access.js';
 import type { LoadInput } from '../ingest/load/request.js';
 import { badInput } from '../model/errors.js';
 import { describeFailure } from './errors.js';
@@ -37,16 +37,20 @@ function streamedInputs(heading: UploadHeading, frames: AsyncIterator<Buffer, ne
 }
 
 /** Runs a load as its files arrive. If the sender leaves, the load is cancelled. */
-export async function handleUpload(engine: Engine, request: IncomingMessage, response: ServerResponse): Promise<void> {
+export async function handleUpload(access: Access, request: IncomingMessage, response: ServerResponse): Promise<void> {
+  const submit = access.loader();
   if (request.headers['content-type'] !== UPLOAD_TYPE) throw badInput('This is not an upload. Use tallyql load --url.');
   const frames = readFrames(request.iterator({ destroyOnReturn: false }));
   const heading = readHeading((await frames.next()).value);
   const left = new AbortController();
   response.once('close', () => left.abort(badInput('The sender of the upload has left.')));
+  // The load may report before `submit` has answered, so whichever comes first sends the headers.
+  const begin = (): ServerResponse =>
+    response.headersSent ? response : response.writeHead(200, { 'content-type': 'application/jsonl' });
   const report = (message: UploadReport): Promise<void> =>
-    new Promise((done) => response.write(`${JSON.stringify(message)}\n`, () => done()));
+    new Promise((done) => begin().write(`${JSON.stringify(message)}\n`, () => done()));
   let progressDueMs = 0;
-  const { outcome } = engine.loads.submit(engine.writer(engine.dataset(heading.dataset)), {
+  const { outcome } = await submit(heading.dataset, {
     inputs: streamedInputs(heading, frames),
     options: heading.options,
     signal: left.signal,
@@ -58,7 +62,7 @@ export async function handleUpload(engine: Engine, request: IncomingMessage, res
       void report({ progress });
     },
   });
-  response.writeHead(200, { 'content-type': 'application/jsonl' }).flushHeaders();
+  begin().flushHeaders();
   await report(
     await outcome.then(
       (result) => ({ result }),

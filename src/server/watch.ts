@@ -1,12 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isAsyncIterable, type Plugin } from 'graphql-yoga';
-import { Answer } from '../query/answer.js';
-import type { Selection } from '../query/selection.js';
+import type { Watched } from '../engine/access.js';
+import type { Answer } from '../query/answer.js';
 import type { Context, Visit } from './context.js';
+import { tokenExpired } from './errors.js';
 import { ResponseBudget } from './response-budget.js';
 
 /** Changes that come faster than this are coalesced, however fast the client reads. */
 const ANSWER_GAP_MS = 50;
+/** How soon an idle subscription learns that its token has expired. One timer could not wait the 25 days or more. */
+const EXPIRY_CHECK_MS = 1000;
 
 const DONE = { done: true, value: undefined } as const;
 
@@ -14,28 +17,37 @@ const DONE = { done: true, value: undefined } as const;
  * An answer now, and another after each change. One is made only when the client is ready for it, so a slow client
  * skips versions and costs nothing meanwhile. It is no generator, as one cannot be ended while it waits.
  */
-export function watch(visit: Visit, selection: Selection): AsyncIterableIterator<Answer> {
-  const { catalog } = visit.engine;
-  const { stopping } = visit.options;
+export function watch(visit: Visit, watched: Watched): AsyncIterableIterator<Answer> {
+  const { stopping, subscriptions, limits } = visit.options;
+  const { tokenId, expiresMs = Infinity } = visit.caller;
+  const leave = subscriptions.enter(tokenId);
   let isStale = true;
-  let hasEnded = stopping?.aborted === true;
+  let hasEnded = false;
   let hasAnswered = false;
   let wake = (): void => undefined;
-  const onChange = (dataset: string): void => {
-    if (dataset !== selection.dataset.name) return;
+  const unwatch = watched.onChange(() => {
     isStale = true;
     wake();
-  };
+  });
+  const hasExpired = (): boolean => Date.now() >= expiresMs;
+  const expiryCheck = Number.isFinite(expiresMs)
+    ? setInterval(() => hasExpired() && end(), EXPIRY_CHECK_MS)
+    : undefined;
   const end = (): typeof DONE => {
+    if (!hasEnded) leave();
     hasEnded = true;
-    catalog.off('change', onChange);
+    unwatch();
+    clearInterval(expiryCheck);
     stopping?.removeEventListener('abort', end);
-    visit.release();
+    visit.response?.off('close', end);
+    visit.access.release();
     wake();
     return DONE;
   };
-  catalog.on('change', onChange);
   stopping?.addEventListener('abort', end);
+  // Yoga never starts the stream of a client that has left or that accepts none, and so never ends it.
+  visit.response?.on('close', end);
+  if (stopping?.aborted || visit.response?.destroyed) end();
   return {
     async next() {
       if (hasAnswered) await sleep(ANSWER_GAP_MS);
@@ -43,11 +55,15 @@ export function watch(visit: Visit, selection: Selection): AsyncIterableIterator
         await new Promise<void>((resolve) => {
           wake = resolve;
         });
-      if (hasEnded) return end();
+      if (hasExpired()) {
+        end();
+        throw tokenExpired(expiresMs);
+      }
+      if (hasEnded) return DONE;
       isStale = false;
       hasAnswered = true;
-      visit.budget = new ResponseBudget();
-      return { value: new Answer(visit.session, selection) };
+      visit.budget = new ResponseBudget(limits);
+      return { value: watched.answer() };
     },
     return: async () => end(),
     [Symbol.asyncIterator]() {
@@ -64,7 +80,7 @@ function withoutRepeats<Result>(results: AsyncIterable<Result>, visit: Visit): A
       for (;;) {
         const step = await source.next();
         // A client that has stopped reading must not keep an old version from being swept.
-        visit.release();
+        visit.access.release();
         const text = JSON.stringify(step.value);
         if (!step.done && text === previous) continue;
         previous = text;

@@ -65,18 +65,18 @@ function numberReader(field: Field, style: CellStyle): CellReader {
   };
 }
 
-function textReader(field: Dimension, { emptyIsNull }: CellStyle): CellReader {
+function textReader(field: Dimension, { emptyIsNull }: CellStyle, textLength?: number): CellReader {
   const isBoolean = field.type === 'Boolean';
   return (cell) => {
-    if (typeof cell !== 'string') return toDimensionValue(plainCell(cell), field);
+    if (typeof cell !== 'string') return toDimensionValue(plainCell(cell), field, textLength);
     const text = isBoolean ? cell.trim() : cell;
-    return toDimensionValue(text === '' && (emptyIsNull || isBoolean) ? null : text, field);
+    return toDimensionValue(text === '' && (emptyIsNull || isBoolean) ? null : text, field, textLength);
   };
 }
 
 /** For any field but the time. */
-export function valueReader(field: Field, style: CellStyle): CellReader {
-  const read = isNumeric(field) ? numberReader(field, style) : textReader(field as Dimension, style);
+export function valueReader(field: Field, style: CellStyle, textLength?: number): CellReader {
+  const read = isNumeric(field) ? numberReader(field, style) : textReader(field as Dimension, style, textLength);
   return withNullIf(read, field.source.nullIf);
 }
 

@@ -87,7 +87,10 @@ export class Collector {
       const index = indexes[wanted.findIndex(({ field }) => field === declared)];
       const field = isExport ? { ...declared, source: {} } : declared;
       const style: CellStyle = isExport ? { emptyIsNull, mark: '.' } : { ...styles.get(field.name), emptyIsNull };
-      const read = declared === dataset.time ? timeReader(field, dataset.timeUnit, style) : valueReader(field, style);
+      const read =
+        declared === dataset.time
+          ? timeReader(field, dataset.timeUnit, style)
+          : valueReader(field, style, this.#options.limits.textLength);
       return { field, column: columns[index] ?? field.source.column ?? field.name, index, read };
     };
     if (!isExport) return this.#eventAdder(slotOf);

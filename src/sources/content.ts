@@ -7,8 +7,9 @@ import { pipeline, Readable } from 'node:stream';
 import { TextDecoder } from 'node:util';
 import { createGunzip } from 'node:zlib';
 import { badInput, quote } from '../model/errors.js';
+import type { Limits } from '../model/limits.js';
 import { ChunkReader } from './chunk-reader.js';
-import { invalidText } from './faults.js';
+import { invalidText, unpacksTooLarge } from './faults.js';
 import type { Input, SplitOptions } from './split.js';
 
 const MAGIC_BYTES = 4;
@@ -34,11 +35,16 @@ export interface Content {
   inputBytesRead(): number;
 }
 
-async function* gunzipped(chunks: AsyncIterable<Buffer>, name: string): AsyncGenerator<Buffer> {
+async function* gunzipped(chunks: AsyncIterable<Buffer>, name: string, limits: Limits): AsyncGenerator<Buffer> {
+  let bytes = 0;
   try {
     const source = Readable.from(chunks, { objectMode: false });
     // A failure of either stream surfaces in the iteration, so the callback has nothing to do.
-    yield* pipeline(source, createGunzip({ chunkSize: GUNZIP_CHUNK_BYTES }), () => {});
+    for await (const chunk of pipeline(source, createGunzip({ chunkSize: GUNZIP_CHUNK_BYTES }), () => {})) {
+      bytes += chunk.length;
+      if (bytes > limits.decompressedBytes) throw unpacksTooLarge(name, limits);
+      yield chunk;
+    }
   } catch (error) {
     if (!String((error as NodeJS.ErrnoException).code).startsWith('Z_')) throw error;
     throw badInput(`${name}: The gzip data is damaged or cut short (${(error as Error).message}). Fetch it again.`);
@@ -78,7 +84,10 @@ export async function keepInFile(chunks: AsyncIterable<Buffer>, scratchDir: stri
 }
 
 /** The caller closes the reader. */
-export async function openContent(input: Input, options: Pick<SplitOptions, 'encoding' | 'signal'>): Promise<Content> {
+export async function openContent(
+  input: Input,
+  options: Pick<SplitOptions, 'encoding' | 'limits' | 'signal'>,
+): Promise<Content> {
   const decoder = decoderFor(options.encoding ?? 'utf-8');
   let bytesRead = 0;
   async function* counted(): AsyncGenerator<Buffer> {
@@ -91,7 +100,7 @@ export async function openContent(input: Input, options: Pick<SplitOptions, 'enc
   let reader = raw;
   try {
     if ((await magicOf(reader)).startsWith(GZIP_MAGIC)) {
-      reader = new ChunkReader(gunzipped(reader, input.name), options.signal);
+      reader = new ChunkReader(gunzipped(reader, input.name, options.limits), options.signal);
     }
     const magic = await magicOf(reader);
     if (magic in UNREAD_FORMATS) throw badInput(`${input.name}: The file is ${UNREAD_FORMATS[magic]}.`);

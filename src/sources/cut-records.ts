@@ -3,7 +3,6 @@ import type { BoundaryFinder } from './boundaries.js';
 import { type ChunkReader, IDLE } from './chunk-reader.js';
 import type { SplitOptions } from './split.js';
 
-export const RECORD_BYTES_MAX = 4 * 2 ** 20;
 const PIECE_BYTES_MAX = 256 * 1024;
 
 export interface Cut {
@@ -26,7 +25,7 @@ class Pieces implements Cut {
 export async function* cutRecords(
   reader: ChunkReader,
   finder: BoundaryFinder,
-  { splitBytes, flushAfterMs = Infinity }: Pick<SplitOptions, 'splitBytes' | 'flushAfterMs'>,
+  { limits, splitBytes, flushAfterMs = Infinity }: Pick<SplitOptions, 'limits' | 'splitBytes' | 'flushAfterMs'>,
 ): AsyncGenerator<Cut> {
   const pieceBytes = Math.max(1, Math.min(Math.floor(splitBytes), PIECE_BYTES_MAX));
   let whole = new Pieces();
@@ -41,7 +40,7 @@ export async function* cutRecords(
   for (let chunk = await reader.next(); chunk !== undefined; chunk = await reader.next(deadlineMs)) {
     for (let at = 0; chunk !== IDLE && at < chunk.length; ) {
       // A piece stops at the limit, so that the limit holds wherever the pieces fall.
-      const piece = chunk.subarray(at, at + Math.min(pieceBytes, RECORD_BYTES_MAX - open.bytes));
+      const piece = chunk.subarray(at, at + Math.min(pieceBytes, limits.recordBytes - open.bytes));
       if (piece.length === 0) {
         if (whole.bytes > 0) yield whole;
         return yield { ...open, isOverlong: true };

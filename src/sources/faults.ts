@@ -1,5 +1,6 @@
 // Words the faults of a whole input.
-import { badInput, locate, TallyError } from '../model/errors.js';
+import { badInput, limitExceeded, locate, TallyError } from '../model/errors.js';
+import { describeBytes, type Limits, orRaise } from '../model/limits.js';
 
 const REASONS: Record<string, string> = {
   ENOENT: 'There is no such file. Check the path.',
@@ -38,4 +39,10 @@ export function unlessRefused<Result>(read: () => Result): Result | undefined {
     if (error instanceof TallyError) return undefined;
     throw error;
   }
+}
+
+export function unpacksTooLarge(name: string, { decompressedBytes }: Limits): Error {
+  return limitExceeded(
+    `${name}: The file unpacks to more than ${describeBytes(decompressedBytes)}. Split it, ${orRaise('decompressedBytes')}`,
+  );
 }

@@ -10,11 +10,12 @@ import {
   parquetSchema,
   type SchemaTree,
 } from 'hyparquet';
-import { compressors } from 'hyparquet-compressors';
 import type { FieldType } from '../model/dataset.js';
 import { badInput, TallyError } from '../model/errors.js';
+import type { Limits } from '../model/limits.js';
 import type { Sample } from './cells.js';
 import { unreadable } from './faults.js';
+import { boundedCompressors, checkUnpackedSize } from './parquet-size.js';
 import { bareElement, type CellMaker, cellMakerFor, fieldTypeFor, PARSERS, unsupportedType } from './parquet-types.js';
 
 const SAMPLE_ROWS = 5000;
@@ -47,6 +48,10 @@ function leavesOf(node: SchemaTree): ParquetColumn[] {
   ];
 }
 
+function topNames(columns: readonly ParquetColumn[]): string[] {
+  return [...new Set(columns.map(({ path }) => path[0]))];
+}
+
 async function blamingFile<Result>(name: string, read: () => Promise<Result>): Promise<Result> {
   try {
     return await read();
@@ -64,15 +69,17 @@ export class ParquetFile {
   readonly #name: string;
   readonly #file: AsyncBuffer;
   readonly #metadata: FileMetaData;
+  readonly #limits: Limits;
 
-  static open(path: string, name: string): Promise<ParquetFile> {
+  static open(path: string, name: string, limits: Limits): Promise<ParquetFile> {
     return blamingFile(name, async () => {
       const file = await asyncBufferFromFile(path);
-      return new ParquetFile(name, file, await parquetMetadataAsync(file, { geoparquet: false }));
+      return new ParquetFile(name, file, await parquetMetadataAsync(file, { geoparquet: false }), limits);
     });
   }
 
-  private constructor(name: string, file: AsyncBuffer, metadata: FileMetaData) {
+  private constructor(name: string, file: AsyncBuffer, metadata: FileMetaData, limits: Limits) {
+    this.#limits = limits;
     this.#name = name;
     this.#file = file;
     this.columns = parquetSchema(metadata).children.flatMap(leavesOf);
@@ -84,9 +91,15 @@ export class ParquetFile {
     return this.#file.byteLength;
   }
 
+  checkSize(columns: readonly ParquetColumn[], groups = this.#metadata.row_groups): void {
+    checkUnpackedSize(this.#name, groups, topNames(columns), this.#limits);
+  }
+
   /** The cells of the first rows. It stays within one row group. */
   async sample(columns: readonly ParquetColumn[], rowsMax = SAMPLE_ROWS): Promise<Sample> {
     const length = columns.length > 0 ? Math.min(this.groupRows.find((rows) => rows > 0) ?? 0, rowsMax) : 0;
+    const group = this.#metadata.row_groups.find(({ num_rows: rows }) => rows > 0);
+    if (group && length > 0) this.checkSize(columns, [group]);
     const values = length > 0 ? await this.read(columns, 0, length) : [];
     const rows = Array.from({ length }, (_, row) => columns.map((column, index) => cellOf(column, values[index][row])));
     return { columns: columns.map(({ name }) => name), rows, declared: columns.map(({ fieldType }) => fieldType) };
@@ -99,10 +112,10 @@ export class ParquetFile {
       await parquetRead({
         file: this.#file,
         metadata: this.#metadata,
-        columns: [...new Set(columns.map(({ path }) => path[0]))],
+        columns: topNames(columns),
         rowStart,
         rowEnd,
-        compressors,
+        compressors: boundedCompressors(this.#name, this.#limits),
         parsers: PARSERS,
         utf8: false,
         useOffsetIndex: true,

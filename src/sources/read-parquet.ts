@@ -14,7 +14,7 @@ function asJson(names: readonly string[], cells: readonly unknown[]): string {
 }
 
 export async function readParquet(split: ParquetSplit, dataset: Dataset, options: ReadOptions): Promise<ParsedSplit> {
-  const file = await ParquetFile.open(split.path, split.name);
+  const file = await ParquetFile.open(split.path, split.name, options.limits);
   const columns = split.columns.map((index) => file.columns[index]);
   const names = columns.map(({ name }) => name);
   const values = await file.read(columns, split.rowStart, split.rowEnd);

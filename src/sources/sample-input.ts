@@ -1,6 +1,7 @@
 // Looks at the start of an input without using it up.
 
 import type { Dataset } from '../model/dataset.js';
+import { DEFAULT_LIMITS, type Limits } from '../model/limits.js';
 import type { Sample } from './cells.js';
 import { ChunkReader } from './chunk-reader.js';
 import { type Content, keepInFile, openContent } from './content.js';
@@ -12,7 +13,9 @@ import { readTextHead, SAMPLE_BYTES } from './text-head.js';
 const STREAM_PATIENCE_MS = 2000;
 const INFERENCE_BYTES = 2 * 2 ** 20;
 
-export type SampleOptions = Pick<SplitOptions, 'encoding' | 'scratchDir' | 'signal' | 'flushAfterMs'>;
+export type SampleOptions = Pick<SplitOptions, 'encoding' | 'scratchDir' | 'signal' | 'flushAfterMs'> & {
+  readonly limits?: Limits;
+};
 
 export interface InputSample extends Sample {
   /** How many of the rows a load will learn its styles from. */
@@ -73,7 +76,8 @@ export async function sampleInput(
   dataset?: Dataset,
 ): Promise<{ sample: InputSample; input: Input }> {
   const { preview, replay } = input.path ? { preview: input, replay: input } : recorded(input);
-  const content = await openContent(preview, options);
+  const { limits = DEFAULT_LIMITS } = options;
+  const content = await openContent(preview, { ...options, limits });
   try {
     if (!content.isParquet) return { sample: await sampleText(content, input, options, dataset), input: replay };
     if (!input.path) {
@@ -85,6 +89,7 @@ export async function sampleInput(
     const file = await ParquetFile.open(
       content.path ?? (await keepInFile(content.reader, options.scratchDir)),
       input.name,
+      limits,
     );
     const unsupported = new Map(file.columns.flatMap(({ name, unsupported: type }) => (type ? [[name, type]] : [])));
     const readable = file.columns.filter((column) => !column.unsupported);

@@ -60,9 +60,10 @@ export async function* splitParquet(
 ): AsyncGenerator<ParquetSplit> {
   // Parquet's index is at its end, so a stream is first kept in a file.
   const path = content.path ?? (await keepInFile(content.reader, options.scratchDir));
-  const file = await ParquetFile.open(path, name);
+  const file = await ParquetFile.open(path, name, options.limits);
   const onNotice = (message: string): void => options.onNotice(`${name}: ${message}`);
   const columns = naming(name, () => usedColumns(file, dataset, onNotice));
+  file.checkSize(columns.map((index) => file.columns[index]));
   // Decoding is slow work for this thread, and typed values have no style to learn.
   const sample = await file.sample(untypedColumns(file, dataset));
   const styles = naming(name, () => learnStyles(dataset, sample, onNotice));

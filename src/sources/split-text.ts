@@ -3,11 +3,12 @@
 import { isUtf8 } from 'node:buffer';
 import type { Dataset } from '../model/dataset.js';
 import { badInput, figure, limitExceeded, quote } from '../model/errors.js';
+import { describeBytes, type Limits, orRaise } from '../model/limits.js';
 import { type BoundaryFinder, CsvBoundaries, countLineEnds, JsonBoundaries, LINE_BOUNDARIES } from './boundaries.js';
 import { type CellStyles, learnStyles } from './cell-styles.js';
 import { checkColumns, matchColumns, wantedColumns } from './columns.js';
 import { type Content, openContent } from './content.js';
-import { type Cut, cutRecords, RECORD_BYTES_MAX } from './cut-records.js';
+import { type Cut, cutRecords } from './cut-records.js';
 import { invalidText, naming } from './faults.js';
 import { COUNT_COLUMN } from './reserved-columns.js';
 import type { Input, Split, SplitOptions } from './split.js';
@@ -64,10 +65,10 @@ async function placeOf(input: Input, options: SplitOptions, offset: number, line
   return `${input.name}, line ${lines}`;
 }
 
-function overlong(place: string, start: Buffer): Error {
+function overlong(place: string, start: Buffer, { recordBytes }: Limits): Error {
   return limitExceeded(
     `${place}: The record that starts ${quote(start.toString('utf8', 0, 200).trimStart())} is longer than ` +
-      `${RECORD_BYTES_MAX / 2 ** 20} MiB. Look for an unclosed quote or bracket, or for missing line ends.`,
+      `${describeBytes(recordBytes)}. Look for an unclosed quote or bracket or for missing line ends, ${orRaise('recordBytes')}`,
   );
 }
 
@@ -101,10 +102,10 @@ export async function* splitText(
   let reportedBytes = 0;
   let scratch = Buffer.alloc(0);
   reader.skip(start);
-  for await (const cut of cutRecords(reader, finder, { splitBytes: options.splitBytes, flushAfterMs })) {
+  for await (const cut of cutRecords(reader, finder, { ...options, flushAfterMs })) {
     if (path && scratch.length < cut.bytes) scratch = Buffer.allocUnsafe(2 * cut.bytes);
     const bytes = gather(cut, path ? scratch : Buffer.from(new SharedArrayBuffer(cut.bytes)));
-    if (cut.isOverlong) throw overlong(await placeOf(input, options, start, 0), bytes);
+    if (cut.isOverlong) throw overlong(await placeOf(input, options, start, 0), bytes, options.limits);
     if (!isUtf8(bytes)) throw invalidText(await placeOf(input, options, start, linesBeforeInvalid(bytes)), 'utf-8');
     const text = path ? { path, start, bytes: cut.bytes } : new Uint8Array(bytes.buffer);
     start += cut.bytes;

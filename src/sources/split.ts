@@ -1,4 +1,5 @@
 // The contract between file readers and the load pipeline.
+import type { Limits } from '../model/limits.js';
 import type { Rows } from '../model/rows.js';
 
 /** A file, or a stream that can be read once. */
@@ -12,6 +13,7 @@ export interface Input {
 }
 
 export interface SplitOptions {
+  readonly limits: Limits;
   /** About how much decompressed text one split holds. Parquet is split by rows, to a like size. */
   readonly splitBytes: number;
   /** A WHATWG encoding label. By default, UTF-8. */
@@ -55,6 +57,7 @@ export interface ParsedSplit {
 }
 
 export interface ReadOptions {
+  readonly limits: Limits;
   /** Whether to go on after a bad record. If not, `rows` holds what came before it. */
   readonly keepsGoing: boolean;
   /** Rows whose time lies outside [fromMs, toMs) are bad records, for the reason given. */

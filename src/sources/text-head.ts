@@ -8,7 +8,6 @@ import type { ChunkReader } from './chunk-reader.js';
 import { candidatesFor, wantedColumns } from './columns.js';
 import { findHeader } from './csv-header.js';
 import { visitCsv } from './csv-records.js';
-import { RECORD_BYTES_MAX } from './cut-records.js';
 import { invalidText, unlessRefused } from './faults.js';
 import { type JsonLayout, longNumbersIn, parseJsonRecord, visitJson, visitLeaves } from './json-records.js';
 import { COUNT_COLUMN } from './reserved-columns.js';
@@ -16,6 +15,8 @@ import type { Split } from './split.js';
 
 /** How much of a text a load looks at before it begins. */
 export const SAMPLE_BYTES = 256 * 1024;
+/** How far a header is looked for. */
+const HEAD_BYTES_MAX = 4 * 2 ** 20;
 const JSON_COLUMNS_MAX = 2000;
 
 export type TextForm =
@@ -122,14 +123,14 @@ export async function readTextHead(reader: ChunkReader, options: HeadOptions): P
     const isWhole = !isFull && reader.hasEnded;
     const head = describe(held.subarray(0, wanted), isWhole, options);
     if (head && (isWhole || (isFull ? head.sample.rows.length > 0 : isTelling(head, options.dataset)))) return head;
-    if (isWhole || (isFull && wanted >= RECORD_BYTES_MAX)) {
+    if (isWhole || (isFull && wanted >= HEAD_BYTES_MAX)) {
       if (head || (isWhole && /^[\s,;|"]*$/.test(held.toString()))) return head;
       throw badInput(
-        `${options.name}, line 1: There is no header row${isWhole ? '' : ` in the first ${RECORD_BYTES_MAX / 2 ** 20} MiB`}. ` +
+        `${options.name}, line 1: There is no header row${isWhole ? '' : ` in the first ${HEAD_BYTES_MAX / 2 ** 20} MiB`}. ` +
           'Give CSV, TSV, JSON or Parquet, and look for an unclosed quote or missing line ends.',
       );
     }
-    if (isFull) wanted = RECORD_BYTES_MAX;
+    if (isFull) wanted = HEAD_BYTES_MAX;
     else await reader.peek(held.length + 1);
   }
 }

@@ -24,6 +24,9 @@ test('the pages name every command and flag, and no others', async () => {
   ).toEqual(commands);
   const helps = await Promise.all(commands.map((command) => shell.output([command, '--help'])));
   const flags = flagsIn([help, ...helps].join('\n'));
-  expect(flagsIn(page('commands'))).toEqual(flags);
+  const limits = page('operating')
+    .match(/^\| `--.*/gm)
+    .join('\n');
+  expect(flagsIn(page('commands') + limits)).toEqual(flags);
   expect([...flagsIn(page('loading') + page('files'))].filter((flag) => !flags.has(flag))).toEqual([]);
 });

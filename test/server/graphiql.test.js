@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { exampleQueries, findExampleEvent } from '../../src/server/examples.js';
+import { findExampleEvent } from '../../src/engine/example-event.js';
+import { exampleQueries } from '../../src/server/examples.js';
 import { lacksBrowser, soon, useBrowser } from '../support/browser.js';
-import { dataset, post, startServer } from '../support/server.js';
+import { bearer, dataset, post, SECRET, startServer } from '../support/server.js';
 
 describe.skipIf(lacksBrowser)('in a browser', () => {
   const open = useBrowser();
@@ -14,6 +15,19 @@ describe.skipIf(lacksBrowser)('in a browser', () => {
     await page.locator('.graphiql-execute-button').click();
     await page.getByRole('menuitem', { name: 'MultiIndex', exact: true }).click();
     await soon(() => page.locator('.graphiql-response').innerText()).toMatch(/"count":\s37/);
+  });
+
+  test('a token goes under Headers', async () => {
+    const { url } = await startServer({ jwtSecret: SECRET });
+    const { authorization } = bearer({ scope: 'read' });
+    const page = await open(url);
+    const editor = page.locator('.graphiql-editor-tool');
+    await editor.getByText('Bearer').click();
+    await page.keyboard.press('End');
+    await page.keyboard.press('ArrowLeft');
+    await page.keyboard.insertText(authorization.replace('Bearer ', ''));
+    await page.locator('.graphiql-execute-button').click();
+    await soon(() => page.locator('.graphiql-response').innerText()).toMatch(/"total":\s0/);
   });
 });
 

@@ -1,9 +1,12 @@
 import { once } from 'node:events';
-import { request } from 'node:http';
+import { createServer } from 'node:http';
 import { auditServer } from 'graphql-http';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { DEFAULT_LIMITS } from '../../src/model/limits.js';
+import { createHandler } from '../../src/server/handler.js';
 import { HttpServer } from '../../src/server/http-server.js';
-import { post, refusal, startServer } from '../support/server.js';
+import { ask, bearer, refusal, SECRET, startServer } from '../support/server.js';
+import { TestStore } from '../support/store.js';
 
 const query = '{ getCount { total } }';
 const failure = (code, message) => ({ errors: [{ message, extensions: { code } }] });
@@ -26,31 +29,20 @@ test('a server is alive before it is ready', async () => {
   expect(await outcome(await fetch(`${(await startServer()).origin}/ready`))).toEqual([200, { status: 'ready' }]);
 });
 
-test.each([{ 'content-length': 2 ** 25 + 1 }, { 'transfer-encoding': 'chunked' }])(
-  'a large body is refused: %o',
-  async (headers) => {
-    const call = request((await startServer()).url, { method: 'POST', headers, agent: false }).on(
-      'error',
-      () => undefined,
-    );
-    call.write(Buffer.alloc(headers['content-length'] ? 1 : 2 ** 25 + 1));
-    const [response] = await once(call, 'response');
-    call.destroy();
-    expect(response.statusCode).toBe(413);
-  },
-);
-
-test('pages of other origins are refused', async () => {
-  const { url, origin } = await startServer();
-  expect((await post(url, { query }, { headers: { origin } })).status).toBe(200);
-  expect(await outcome(await post(url, { query }, { headers: { origin: 'http://other.test' } }))).toEqual([
-    403,
-    failure('FORBIDDEN', 'Pages from other origins may not use this server. Call it from your backend.'),
-  ]);
+test('the handler works in any Node server, with its tokens and limits', async () => {
+  const { engine } = await TestStore.open({ limits: { ...DEFAULT_LIMITS, bodyBytes: 100 } });
+  const server = createServer(await createHandler({ engine, jwtSecret: SECRET, onFailure: expect.unreachable }));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  const url = `http://127.0.0.1:${server.address().port}/graphql`;
+  const headers = bearer({ scope: 'read' });
+  expect(await ask(url, query, { headers })).toEqual({ getCount: { total: 0 } });
+  expect(await ask(url, query)).toMatch(/^UNAUTHENTICATED/);
+  expect(await ask(url, query.padEnd(100), { headers })).toMatch(/^LIMIT_EXCEEDED/);
 });
 
 test("our bugs are masked and logged, and a client's mistakes are neither", async () => {
-  const { store } = await startServer();
+  const { store, origin } = await startServer();
   expect(await refusal(store, '{ getCount(step: 0) { total } }')).toBe(
     'BAD_USER_INPUT: step is 0. Give a whole number from 1 up.',
   );
@@ -67,4 +59,12 @@ test("our bugs are masked and logged, and a client's mistakes are neither", asyn
   });
   expect(await refusal(store, query)).toBe('INTERNAL_SERVER_ERROR: Unexpected error.');
   expect(store.failures.map(({ message }) => message)).toEqual(['a detail']);
+  vi.spyOn(store.engine, 'writer').mockImplementation(() => {
+    throw new Error('another');
+  });
+  expect(await outcome(await fetch(`${origin}/metrics`))).toEqual([
+    500,
+    failure('INTERNAL_SERVER_ERROR', 'Unexpected error.'),
+  ]);
+  expect(store.failures.at(-1).message).toBe('another');
 });

@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { RECORD_BYTES_MAX } from '../../src/sources/cut-records.js';
+import { DEFAULT_LIMITS as limits } from '../../src/model/limits.js';
 import { readSplit } from '../../src/sources/read-split.js';
 import { splitInput } from '../../src/sources/split-input.js';
 import { dataset, file, read, scratchDir, stream, values } from './support.js';
@@ -36,7 +36,12 @@ test.each([
   ['an unknown encoding', 't\n1\n', { encoding: 'klingon' }, '"klingon" is not an encoding.'],
   ['gzip that is cut short', gzipSync(MANY_ROWS).subarray(0, -9), {}, 'in: The gzip data is damaged or cut short'],
   ['a workbook', 'PK\x03\x04....', {}, 'in: The file is a zip archive or an Excel workbook.'],
-  ['gzip without line ends', gzipSync(Buffer.alloc(2 * RECORD_BYTES_MAX, 'a')), {}, 'no header row in the first 4 MiB'],
+  [
+    'gzip without line ends',
+    gzipSync(Buffer.alloc(2 * limits.recordBytes, 'a')),
+    {},
+    'no header row in the first 4 MiB',
+  ],
   ['a quote that never closes', endless('t,note\n1,a\n2,"b', '3,c\n'), {}, /starts "2,\\"b3,c.* is longer than 4 MiB/],
   ['a JSON line that never ends', endless('{"t":1}\n{"t":', '1'), {}, 'is longer than 4 MiB'],
   ['a JSON element that never ends', endless('[{"t":1},', '['), {}, 'is longer than 4 MiB'],
@@ -45,8 +50,8 @@ test.each([
 test('a record may be as long as the limit, wherever the splits fall', async () => {
   const text = (bytes) => `t,note,other\n1,a,\n2,b,${'x'.repeat(bytes - '2,b,\n'.length)}\n3,c,\n`;
   for (const splitBytes of [50_000, 1 << 24]) {
-    expect(await values(text(RECORD_BYTES_MAX), notes, { splitBytes })).toEqual([['a'], ['b'], ['c']]);
-    await expect(read(await file(text(RECORD_BYTES_MAX + 1)), notes, { splitBytes })).rejects.toThrow('in, line 3:');
+    expect(await values(text(limits.recordBytes), notes, { splitBytes })).toEqual([['a'], ['b'], ['c']]);
+    await expect(read(await file(text(limits.recordBytes + 1)), notes, { splitBytes })).rejects.toThrow('in, line 3:');
   }
 });
 
@@ -65,9 +70,16 @@ test('a stream that stalls hands over its whole records, and can then be cancell
     },
   };
   const controller = new AbortController();
-  const options = { splitBytes: 1 << 20, flushAfterMs: 5, scratchDir, signal: controller.signal, onNotice() {} };
+  const options = {
+    limits,
+    splitBytes: 1 << 20,
+    flushAfterMs: 5,
+    scratchDir,
+    signal: controller.signal,
+    onNotice() {},
+  };
   const splits = splitInput(input, notes, options);
-  const { rows } = await readSplit((await splits.next()).value, notes, { keepsGoing: false });
+  const { rows } = await readSplit((await splits.next()).value, notes, { limits, keepsGoing: false });
   expect([...rows.ticks]).toEqual([1, 2]);
   const next = splits.next();
   controller.abort(new Error('Cancelled.'));

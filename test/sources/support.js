@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { toOutput } from '../../src/model/coerce.js';
 import { parseDefinition } from '../../src/model/definition.js';
+import { DEFAULT_LIMITS } from '../../src/model/limits.js';
 import { valueAt } from '../../src/model/rows.js';
 import { formatTime, UNIT_MS } from '../../src/model/time.js';
 import { fileInput } from '../../src/sources/inputs.js';
@@ -51,13 +52,14 @@ function eventsOf(rows, { granularity, dimensions, measures }) {
 }
 
 /** Reads an input, or text, as a load does. An event is `[time, ...dimensions, ...measures]`. */
-export async function read(source, definition, { keepsGoing = true, within, ...options } = {}) {
+export async function read(source, definition, { keepsGoing = true, within, ...given } = {}) {
+  const options = { ...given, limits: { ...DEFAULT_LIMITS, ...given.limits } };
   const input = source.open ? source : stream(source);
   const result = { events: [], problems: [], rejected: [], notices: [], parts: [], inputBytes: 0 };
   const onNotice = (notice) => result.notices.push(notice);
   let position = 1;
   for await (const split of splitInput(input, definition, { splitBytes: 1 << 20, scratchDir, onNotice, ...options })) {
-    const part = await readSplit(structuredClone(split), definition, { keepsGoing, within });
+    const part = await readSplit(structuredClone(split), definition, { keepsGoing, within, limits: options.limits });
     position += split.positionsBefore;
     for (const { offset, problem, text } of part.badRecords) {
       result.problems.push(`${split.unit} ${position + offset}: ${problem}`);

@@ -5,7 +5,7 @@ import { summarise } from '../../query/summary.js';
 import { addStoreFlags, type StoreFlags, withExample } from '../flags.js';
 import { interruption } from '../interrupt.js';
 import { withStore } from '../open-store.js';
-import { askServer, dataOf } from '../remote.js';
+import { askServer, dataOf, type Remote, remoteOf } from '../remote.js';
 
 interface Compacted {
   readonly name: string;
@@ -17,24 +17,26 @@ function report({ name, total, segments }: Compacted): void {
   console.log(`${name} is compacted. Events: ${figure(total)}. Segments: ${figure(segments.length)}.`);
 }
 
-async function compactThrough(url: string, wanted: string | undefined): Promise<void> {
+async function compactThrough(remote: Remote, wanted: string | undefined): Promise<void> {
   const { dataset, __schema } = dataOf<{
     dataset: { name: string };
     __schema: { mutationType: { fields: { name: string }[] } };
-  }>(await askServer(url, '{ dataset { name } __schema { mutationType { fields { name } } } }'));
+  }>(await askServer(remote, '{ dataset { name } __schema { mutationType { fields { name } } } }'));
   const only = wanted && rootFieldNames(wanted, wanted === dataset.name).compact;
   const fields = __schema.mutationType.fields.filter(({ name }) => (only ? name === only : name.startsWith('compact')));
   if (fields.length === 0) throw badInput(`The server has no dataset ${quote(wanted)}. Check --dataset.`);
   for (const { name } of fields) {
     report(
-      dataOf<{ done: Compacted }>(await askServer(url, `mutation { done: ${name} { name total segments { rows } } }`))
-        .done,
+      dataOf<{ done: Compacted }>(
+        await askServer(remote, `mutation { done: ${name} { name total segments { rows } } }`),
+      ).done,
     );
   }
 }
 
 async function compact(flags: StoreFlags): Promise<void> {
-  if (flags.url) return compactThrough(flags.url, flags.dataset);
+  const remote = remoteOf(flags);
+  if (remote) return compactThrough(remote, flags.dataset);
   const stopped = interruption();
   await withStore(flags, { mustExist: true }, async (engine, chosen) => {
     stopped.addEventListener('abort', () => void engine.close());

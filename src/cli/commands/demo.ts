@@ -24,7 +24,7 @@ function exampleCsv(): string {
   return `${lines.join('\n')}\n`;
 }
 
-async function demo({ host, port }: AddressFlags): Promise<void> {
+async function demo(flags: AddressFlags): Promise<void> {
   const folder = await mkdtemp(join(tmpdir(), 'tallyql-demo-'));
   try {
     const file = join(folder, 'example.csv');
@@ -33,7 +33,11 @@ async function demo({ host, port }: AddressFlags): Promise<void> {
       ['userId', 5],
       ['serviceId', 2],
     ]);
-    await serve([file], { host, port, data: join(folder, 'store'), targetRows: EVENTS / 8 }, { timeMs: 0, values });
+    await serve(
+      [file],
+      { ...flags, logLevel: 'WARN', data: join(folder, 'store'), targetRows: EVENTS / 8 },
+      { timeMs: 0, values },
+    );
   } finally {
     await rm(folder, { recursive: true, force: true });
   }

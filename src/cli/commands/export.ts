@@ -5,8 +5,9 @@ import { type ExportRequest, exportText } from '../../engine/export.js';
 import { timeFromArgument } from '../../model/time.js';
 import { EXPORT_PATH } from '../../server/routes.js';
 import { addStoreFlags, flag, oneOf, type StoreFlags, withExample } from '../flags.js';
+import { addLimitFlags, FILTER_LIMITS } from '../limit-flags.js';
 import { withStore } from '../open-store.js';
-import { connectionLost, download } from '../remote.js';
+import { connectionLost, download, remoteOf } from '../remote.js';
 
 interface ExportFlags extends StoreFlags {
   readonly where?: unknown;
@@ -34,7 +35,8 @@ function filter(text: string): unknown {
 }
 
 async function exportRows(flags: ExportFlags): Promise<void> {
-  const { url, where, from: timestampFrom, to: timestampTo } = flags;
+  const remote = remoteOf(flags);
+  const { where, from: timestampFrom, to: timestampTo } = flags;
   const request: ExportRequest = {
     dataset: flags.dataset,
     where,
@@ -43,8 +45,10 @@ async function exportRows(flags: ExportFlags): Promise<void> {
     format: flags.format === 'CSV' ? 'csv' : 'jsonl',
   };
   const print = (text: AsyncIterable<string | Buffer>) => pipeline(text, process.stdout, { end: false });
-  if (url)
-    await print(await download(url, EXPORT_PATH, request)).catch((error) => Promise.reject(connectionLost(url, error)));
+  if (remote)
+    await print(await download(remote, EXPORT_PATH, request)).catch((error) =>
+      Promise.reject(connectionLost(remote.url, error)),
+    );
   else
     await withStore(flags, { mustExist: true }, (engine, { name }) =>
       print(exportText(engine, { ...request, dataset: name })),
@@ -60,7 +64,7 @@ export function exportCommand(): Command {
       flag('--format <format>', 'jsonl, or csv for spreadsheets (default: jsonl)').argParser(oneOf('jsonl', 'csv')),
     );
   return withExample(
-    command,
+    addLimitFlags(command, FILTER_LIMITS),
     "tallyql export --where '{ userId: { eq: 5 } }' --from 2024-05-01 --format csv > user5.csv",
   ).action(exportRows);
 }

@@ -6,14 +6,19 @@ import { findInputs } from '../../sources/inputs.js';
 import { inspectInput } from '../../sources/inspect.js';
 import { addStoreFlags, withExample } from '../flags.js';
 import { interruption } from '../interrupt.js';
+import { addLimitFlags, limitsOf } from '../limit-flags.js';
 import { encodingFlag } from '../loading.js';
 
-async function inspect(file: string, { encoding }: { readonly encoding?: string }): Promise<void> {
+async function inspect(file: string, flags: { readonly encoding?: string }): Promise<void> {
   const [input] = await findInputs([file]);
   const signal = interruption();
   const scratchDir = await mkdtemp(join(tmpdir(), 'tallyql-inspect-'));
   try {
-    console.log((await inspectInput(input, { encoding, scratchDir, signal })).sdl.trimEnd());
+    console.log(
+      (
+        await inspectInput(input, { encoding: flags.encoding, limits: limitsOf(flags), scratchDir, signal })
+      ).sdl.trimEnd(),
+    );
   } finally {
     await rm(scratchDir, { recursive: true, force: true });
   }
@@ -25,6 +30,7 @@ export function inspectCommand(): Command {
     .argument('<file>', 'a file, or - for standard input; of a folder or glob, the first');
   // It opens no store, but takes the flags that scripts pass to every command.
   for (const option of addStoreFlags(command).options) option.hideHelp();
+  addLimitFlags(command, ['decompressedBytes', 'rowGroupBytes']);
   return withExample(command.addOption(encodingFlag()), 'tallyql inspect flights.csv > flights.graphql').action(
     inspect,
   );

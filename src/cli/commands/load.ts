@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import { findInputs } from '../../sources/inputs.js';
 import { addStoreFlags, addSwitch, flag, oneOf, wholeNumber, withExample } from '../flags.js';
 import { interruption } from '../interrupt.js';
+import { addLimitFlags, FILE_LIMITS } from '../limit-flags.js';
 import {
   addLoadFlags,
   describeResult,
@@ -13,15 +14,15 @@ import {
   localLoader,
 } from '../loading.js';
 import { withStore } from '../open-store.js';
-import { upload } from '../remote.js';
+import { remoteOf, upload } from '../remote.js';
 
 async function load(files: string[], flags: LoadFlags & { readonly json?: boolean }): Promise<void> {
-  const { url } = flags;
+  const remote = remoteOf(flags);
   const inputs = await findInputs(files);
   const stopped = interruption();
   const run = (loader: Loader) => loadWithProgress(loader, inputs, flags, stopped);
-  const result = url
-    ? await run((request) => upload(url, flags.dataset, request))
+  const result = remote
+    ? await run((request) => upload(remote, flags.dataset, request))
     : await withStore(
         flags,
         { ...engineSize(flags), infer: () => inferDataset(inputs, flags, stopped) },
@@ -44,7 +45,7 @@ export function loadCommand(): Command {
   addSwitch(command, '--dry-run', 'read and count, but change nothing');
   addSwitch(command, '--json', 'print the result as JSON');
   return withExample(
-    command,
+    addLimitFlags(command, FILE_LIMITS),
     'tallyql load events.csv',
     'tallyql load fixed.csv --replace 2024-05-01/2024-05-02',
   ).action(load);

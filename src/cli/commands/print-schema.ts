@@ -4,10 +4,11 @@ import { hasStore } from '../../engine/data-folder.js';
 import { defaultDataset } from '../../model/definition.js';
 import { addStoreFlags, type StoreFlags, withExample } from '../flags.js';
 import { readDefinitions, withStore } from '../open-store.js';
-import { askServer, dataOf } from '../remote.js';
+import { askServer, dataOf, remoteOf } from '../remote.js';
 
 async function findApi(flags: StoreFlags): Promise<GraphQLSchema> {
-  if (flags.url) return buildClientSchema(dataOf(await askServer(flags.url, getIntrospectionQuery())));
+  const remote = remoteOf(flags);
+  if (remote) return buildClientSchema(dataOf(await askServer(remote, getIntrospectionQuery())));
   const { buildApi } = await import('../../server/schema/api.js');
   if (hasStore(flags.data)) return withStore(flags, {}, async (engine) => buildApi(engine.datasets));
   return buildApi(flags.schema ? await readDefinitions(flags.schema) : [defaultDataset()]);

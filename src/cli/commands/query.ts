@@ -3,9 +3,10 @@ import { Command, InvalidArgumentError } from 'commander';
 import { type ExecutionResult, getOperationAST, OperationTypeNode, parse } from 'graphql';
 import { DEFAULT_SETTINGS } from '../../engine/settings.js';
 import { addStoreFlags, flag, oneOf, type StoreFlags, seconds, withExample } from '../flags.js';
+import { addLimitFlags, QUERY_LIMITS } from '../limit-flags.js';
 import { withStore } from '../open-store.js';
 import { tell } from '../output.js';
-import { askServer, dataOf } from '../remote.js';
+import { askServer, dataOf, remoteOf } from '../remote.js';
 import { toCsv, toTable } from '../tabulate.js';
 
 interface QueryFlags extends StoreFlags {
@@ -51,7 +52,8 @@ async function askStore(query: string, flags: QueryFlags): Promise<ExecutionResu
 
 async function query(given: string, flags: QueryFlags): Promise<void> {
   const text = given === '-' ? await readAll(process.stdin) : given;
-  const result = flags.url ? await askServer(flags.url, text, flags.variables) : await askStore(text, flags);
+  const remote = remoteOf(flags);
+  const result = remote ? await askServer(remote, text, flags.variables) : await askStore(text, flags);
   if (flags.format === 'CSV' || flags.format === 'TABLE') {
     process.stdout.write((flags.format === 'CSV' ? toCsv : toTable)(dataOf(result)));
   } else {
@@ -73,5 +75,7 @@ export function queryCommand(): Command {
         `how long it may run (default: ${DEFAULT_SETTINGS.queryTimeoutMs / 1000})`,
       ).argParser(seconds),
     );
-  return withExample(command, "tallyql query '{ getCount(userId: 5) { total } }'").action(query);
+  return withExample(addLimitFlags(command, QUERY_LIMITS), "tallyql query '{ getCount(userId: 5) { total } }'").action(
+    query,
+  );
 }

@@ -1,12 +1,14 @@
 import { once } from 'node:events';
 import { stat } from 'node:fs/promises';
 import { Command } from 'commander';
+import type { ExampleEvent } from '../../engine/example-event.js';
 import { DEFAULT_SETTINGS } from '../../engine/settings.js';
 import { badInput } from '../../model/errors.js';
-import type { ExampleEvent } from '../../server/examples.js';
 import { findInputs } from '../../sources/inputs.js';
-import { addStoreFlags, duration, flag, seconds, wholeNumber, withExample } from '../flags.js';
+import { type AccessFlags, addAccessFlags, readAccess } from '../access-flags.js';
+import { addStoreFlags, duration, flag, oneOf, seconds, wholeNumber, withExample } from '../flags.js';
 import { interruption } from '../interrupt.js';
+import { addLimitFlags } from '../limit-flags.js';
 import {
   addLoadFlags,
   describeResult,
@@ -19,7 +21,7 @@ import {
 import { withStore } from '../open-store.js';
 import { tell } from '../output.js';
 
-export interface AddressFlags {
+export interface AddressFlags extends AccessFlags {
   readonly host: string;
   readonly port: number;
 }
@@ -29,10 +31,12 @@ interface ServeFlags extends LoadFlags, AddressFlags {
   readonly queryTimeout?: number;
   readonly sealRows?: number;
   readonly keyWindow?: number;
+  readonly logLevel?: string;
 }
 
 export async function serve(files: string[], flags: ServeFlags, exampleEvent?: ExampleEvent): Promise<void> {
   const { importDir, sealRows } = flags;
+  const access = await readAccess(flags);
   const stopped = interruption();
   const inputs = await findInputs(files);
   if (importDir !== undefined && !(await stat(importDir).catch(() => undefined))?.isDirectory()) {
@@ -40,8 +44,16 @@ export async function serve(files: string[], flags: ServeFlags, exampleEvent?: E
   }
   // Other commands start faster without the server's libraries.
   const [{ HttpServer }, { pino }] = await Promise.all([import('../../server/http-server.js'), import('pino')]);
-  const log = pino({ base: undefined }, process.stderr);
-  const onFailure = (error: unknown): void => log.error({ err: error });
+  const log = pino(
+    {
+      base: undefined,
+      level: flags.logLevel?.toLowerCase() ?? 'info',
+      timestamp: pino.stdTimeFunctions.isoTime,
+      formatters: { level: (level) => ({ level }) },
+    },
+    process.stderr,
+  );
+  const onFailure = (error: unknown): void => log.error({ err: error }, 'failure');
   const options = {
     ...engineSize(flags),
     sealRows,
@@ -58,12 +70,15 @@ export async function serve(files: string[], flags: ServeFlags, exampleEvent?: E
         tell(
           describeResult(await loadWithProgress(localLoader(engine, dataset, flags), inputs, flags, stopped), flags),
         );
-      server.serve({ engine, importDir, onFailure, exampleEvent });
+      await server.serve({ ...access, engine, importDir, onFailure, exampleEvent, log });
+      log.info({ url: server.origin, needsToken: access.jwtSecret !== undefined }, 'started');
       tell(`GraphiQL is at ${server.origin}/graphql`);
       if (!stopped.aborted) await once(stopped, 'abort');
+      log.info({ reason: stopped.reason.message }, 'stopping');
       // Requests finish before the store closes.
       await server.close();
     });
+    log.info('stopped');
   } catch (error) {
     await server.close();
     throw error;
@@ -71,13 +86,14 @@ export async function serve(files: string[], flags: ServeFlags, exampleEvent?: E
 }
 
 export function addAddressFlags(command: Command): Command {
-  return command
+  command
     .addOption(flag('--host <host>', 'the address to listen on').default('127.0.0.1'))
     .addOption(
       flag('--port <port>', 'the port to listen on; 0 picks a free one')
         .argParser(wholeNumber(0, 65_535))
         .default(4000),
     );
+  return addAccessFlags(command);
 }
 
 export function serveCommand(): Command {
@@ -99,6 +115,13 @@ export function serveCommand(): Command {
     )
     .addOption(
       flag('--key-window <duration>', 'how long retry keys are remembered (default: P32D)').argParser(duration),
+    )
+    .addOption(
+      flag('--log-level <level>', 'debug, info, warn, error or silent (default: info)').argParser(
+        oneOf('debug', 'info', 'warn', 'error', 'silent'),
+      ),
     );
-  return withExample(addLoadFlags(command), 'tallyql serve flights.csv').action((files, flags) => serve(files, flags));
+  return withExample(addLimitFlags(addLoadFlags(command)), 'tallyql serve flights.csv').action((files, flags) =>
+    serve(files, flags),
+  );
 }

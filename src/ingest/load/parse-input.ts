@@ -1,6 +1,7 @@
 import { pMapIterable } from 'p-map';
 import type { Dataset } from '../../model/dataset.js';
 import { badInput } from '../../model/errors.js';
+import type { Limits } from '../../model/limits.js';
 import { formatTime, UNIT_MS } from '../../model/time.js';
 import type { Input, ReadOptions } from '../../sources/split.js';
 import { splitInput } from '../../sources/split-input.js';
@@ -14,12 +15,12 @@ export interface Parsed extends ParsedBatch {
   readonly inputBytes: number;
 }
 
-function readOptions(dataset: Dataset, request: LoadRequest, { replace }: LoadSettings): ReadOptions {
+function readOptions(dataset: Dataset, request: LoadRequest, { replace }: LoadSettings, limits: Limits): ReadOptions {
   const keepsGoing = request.onRejected !== undefined;
-  if (!replace) return { keepsGoing };
+  if (!replace) return { keepsGoing, limits };
   const [fromMs, toMs] = [replace.from, replace.to].map((tick) => tick * UNIT_MS[dataset.granularity]);
   const reason = `It is outside ${formatTime(fromMs)}/${formatTime(toMs)}, the range being replaced. Widen --replace, or load it separately.`;
-  return { keepsGoing, within: { fromMs, toMs, reason } };
+  return { keepsGoing, limits, within: { fromMs, toMs, reason } };
 }
 
 /** An input's batches in order, parsed side by side. At a bad record, it gives the rows before it and then throws. */
@@ -32,9 +33,11 @@ export async function* parseInput(
   }: { readonly dataset: Dataset; readonly request: LoadRequest; readonly settings: LoadSettings },
   input: Input,
 ): AsyncGenerator<Parsed> {
-  const options = readOptions(dataset, request, settings);
+  const { limits, splitBytes } = workshop.services;
+  const options = readOptions(dataset, request, settings, limits);
   const splits = splitInput(input, dataset, {
-    splitBytes: workshop.services.splitBytes,
+    limits,
+    splitBytes,
     encoding: request.options.encoding,
     flushAfterMs: Number.isFinite(settings.publishEvery) ? FLUSH_AFTER_MS : undefined,
     scratchDir: workshop.scratchDir,

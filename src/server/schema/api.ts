@@ -16,7 +16,7 @@ const loads: RootField = {
   args: { first: { type: GraphQLInt, defaultValue: 20, description: 'How many to list.' } },
   resolve: async (_root, { first }, { visit }, info) => {
     if (first < 0) throw badInput(`first is ${first}. Give a number from 0 up.`);
-    return visit.budget.admitList(await visit.engine.loads.latest(first ?? 20), info);
+    return visit.budget.admitList(await visit.access.loads(first ?? 20), info);
   },
 };
 
@@ -24,7 +24,7 @@ const cancelLoad: RootField = {
   type: required(LoadType),
   description: 'Stops a load, and answers once its scratch files are gone. A load that has ended stays as it is.',
   args: { id: { type: required(ID), description: "The load's id." } },
-  resolve: (_root, { id }, { visit }) => visit.engine.loads.cancel(id),
+  resolve: (_root, { id }, { visit }) => visit.access.cancelLoad(id),
 };
 
 /** The API for a store's datasets, of which the first gets the bare field names. */

@@ -7,9 +7,6 @@ import {
   GraphQLString,
 } from 'graphql';
 import type { Dataset } from '../../model/dataset.js';
-import { Answer } from '../../query/answer.js';
-import { readSelection } from '../../query/selection.js';
-import { summarise } from '../../query/summary.js';
 import type { Context } from '../context.js';
 import { watch } from '../watch.js';
 import { countType } from './count-type.js';
@@ -60,19 +57,19 @@ export function readFields(
       description: `Counts events of ${dataset.name}, exactly. All fields of one request see one version of the data.`,
       resolve: (_root, args, { visit }) => {
         visit.budget.admitFilter(args.where);
-        return new Answer(visit.session, readSelection(dataset, args));
+        return visit.access.count(dataset, args);
       },
     },
     watchCount: {
       ...counting,
       description: `Counts events of ${dataset.name} now, and again whenever the answer changes. A slow client skips to the latest.`,
-      subscribe: (_root, args, { visit }) => watch(visit, readSelection(dataset, args)),
+      subscribe: (_root, args, { visit }) => watch(visit, visit.access.watch(dataset, args)),
       resolve: (answer) => answer,
     },
     dataset: {
       type: required(DatasetType),
       description: `What ${dataset.name} holds.`,
-      resolve: (_root, _args, { visit }) => summarise(visit.session.manifest, dataset),
+      resolve: (_root, _args, { visit }) => visit.access.summary(dataset),
     },
   };
 }

@@ -6,11 +6,9 @@ import {
   GraphQLString,
   visit as visitNodes,
 } from 'graphql';
-import { replaceEvents } from '../../ingest/replace-events.js';
 import type { Dataset } from '../../model/dataset.js';
 import { badInput, figure } from '../../model/errors.js';
 import { DEFAULT_LIMITS } from '../../model/limits.js';
-import { summarise } from '../../query/summary.js';
 import { startImport } from '../import-files.js';
 import { listOf, required } from './helpers.js';
 import { eventInputType } from './input-types.js';
@@ -51,7 +49,7 @@ export function writeFields(
       type: required(IngestResultType),
       description: `Adds events to ${dataset.name}, all or none. Once it answers, they are on disk and visible.`,
       args: { events, key },
-      resolve: (_root, args, { visit }) => visit.engine.writer(dataset).ingest(args.events, args.key ?? undefined),
+      resolve: (_root, args, { visit }) => visit.access.ingest(dataset, args.events, args.key ?? undefined),
     },
     replace: {
       type: required(ChangeResultType),
@@ -70,7 +68,7 @@ export function writeFields(
       },
       resolve: (_root, args, { visit }, info) => {
         refuseUnsetVariables(info, 'where');
-        return replaceEvents(visit.engine.writer(dataset), { ...args, key: args.key ?? undefined });
+        return visit.access.replace(dataset, { ...args, key: args.key ?? undefined });
       },
     },
     load: {
@@ -88,10 +86,7 @@ export function writeFields(
     compact: {
       type: required(DatasetType),
       description: `Merges the segments of ${dataset.name} as far as their declared partitioning allows, and answers when that is done.`,
-      resolve: async (_root, _args, { visit: { engine } }) => {
-        await engine.compact(dataset);
-        return summarise(engine.catalog.current, dataset);
-      },
+      resolve: (_root, _args, { visit }) => visit.access.compact(dataset),
     },
   };
 }

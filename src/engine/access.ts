@@ -1,0 +1,203 @@
+// The only way from a resolver or a route to the engine. Every method begins with `#whole` or `#bound`.
+import type { EventInput } from '../ingest/event-input.js';
+import type { IngestResult } from '../ingest/live-writer.js';
+import type { LoadRecord } from '../ingest/load/load-history.js';
+import type { SubmittedLoad } from '../ingest/load/load-queue.js';
+import type { LoadRequest } from '../ingest/load/request.js';
+import { type ChangeResult, type ReplaceRequest, replaceEvents } from '../ingest/replace-events.js';
+import type { Dataset } from '../model/dataset.js';
+import { TallyError } from '../model/errors.js';
+import { readFilter } from '../model/filter-input.js';
+import { Answer } from '../query/answer.js';
+import { type CountArguments, readSelection, type Selection } from '../query/selection.js';
+import type { Session } from '../query/session.js';
+import { type DatasetSummary, summarise } from '../query/summary.js';
+import type { Engine } from './engine.js';
+import { type ExampleEvent, findExampleEvent } from './example-event.js';
+import { type ExportRequest, exportText } from './export.js';
+import { type Gauges, readGauges } from './gauges.js';
+import type { Grant, TokenScope } from './grant.js';
+import { forbidden, Pin } from './pin.js';
+import { PinnedAnswer } from './pinned-answer.js';
+
+/** Hears of writes, for logs and metrics. */
+export interface WriteObserver {
+  onAdded(dataset: string, by: 'ingest' | 'replace', events: number, duplicates: number): void;
+  onLoad(load: SubmittedLoad): void;
+}
+
+export interface Watched {
+  /** On the current version, once the previous answer's has been released. */
+  answer(): Answer;
+  /** Gives the function that stops it. */
+  onChange(listener: () => void): () => void;
+}
+
+/** The store's version counts everyone's writes, and a message may quote an event id as it is stored. */
+async function concealed<Result extends { version: number }>(
+  change: Promise<Result>,
+  { tenant }: Pin,
+): Promise<Result> {
+  try {
+    return { ...(await change), version: 0 };
+  } catch (error) {
+    if (!(error instanceof TallyError && error.message.includes(tenant))) throw error;
+    throw new TallyError(error.code, error.message.replaceAll(`\\u0000${tenant}\\u0000`, ''));
+  }
+}
+
+/** What one request may do with the engine, under its caller's grant. */
+export class Access {
+  readonly #engine: Engine;
+  readonly #grant: Grant;
+  readonly #observer: WriteObserver | undefined;
+  readonly #isAbandoned: (() => boolean) | undefined;
+  #session: Session | undefined;
+
+  constructor(engine: Engine, grant: Grant, observer?: WriteObserver, isAbandoned?: () => boolean) {
+    this.#engine = engine;
+    this.#grant = grant;
+    this.#observer = observer;
+    this.#isAbandoned = isAbandoned;
+  }
+
+  count(dataset: Dataset, args: CountArguments): Answer {
+    const pin = this.#bound('read', 'Counting', dataset);
+    return this.#answer(this.#select(dataset, args, pin), pin, false);
+  }
+
+  watch(dataset: Dataset, args: CountArguments): Watched {
+    const pin = this.#bound('read', 'Counting', dataset);
+    const selection = this.#select(dataset, args, pin);
+    const { catalog } = this.#engine;
+    return {
+      answer: () => this.#answer(selection, pin, true),
+      onChange(listener) {
+        const onAnyChange = (name: string): void => {
+          if (name === dataset.name) listener();
+        };
+        catalog.on('change', onAnyChange);
+        return () => catalog.off('change', onAnyChange);
+      },
+    };
+  }
+
+  export(request: ExportRequest): AsyncGenerator<string> {
+    const pin = this.#bound('read', 'An export', this.#engine.dataset(request.dataset));
+    return exportText(this.#engine, request, pin && ((filter) => pin.narrow(filter)));
+  }
+
+  async ingest(dataset: Dataset, events: readonly EventInput[], key?: string): Promise<IngestResult> {
+    const pin = this.#bound('write', 'ingest', dataset);
+    const writing = this.#engine.writer(dataset).ingest(pin?.stamp(events) ?? events, key, pin?.tenant);
+    const result = await (pin ? concealed(writing, pin) : writing);
+    this.#observer?.onAdded(dataset.name, 'ingest', result.accepted, result.duplicates);
+    return result;
+  }
+
+  async replace(dataset: Dataset, request: Omit<ReplaceRequest, 'tenant'>): Promise<ChangeResult> {
+    const pin = this.#bound('admin', 'replace', dataset);
+    const replacing = replaceEvents(this.#engine.writer(dataset), {
+      ...request,
+      where: this.#where(dataset, request.where, pin),
+      events: pin?.stamp(request.events) ?? request.events,
+      tenant: pin?.tenant,
+    });
+    const result = await (pin ? concealed(replacing, pin) : replacing);
+    if (!request.dryRun) this.#observer?.onAdded(dataset.name, 'replace', result.added, 0);
+    return result;
+  }
+
+  summary(dataset: Dataset): DatasetSummary {
+    this.#whole('read', 'dataset');
+    return summarise(this.#reading().manifest, dataset);
+  }
+
+  gauges(): Gauges {
+    return readGauges(this.#whole('read', '/metrics'));
+  }
+
+  exampleEvent(): Promise<ExampleEvent> {
+    return findExampleEvent(this.#whole('read', 'An example'));
+  }
+
+  async loads(first: number): Promise<LoadRecord[]> {
+    return this.#whole('read', 'loads').loads.latest(first);
+  }
+
+  /** In two steps, so that a caller is refused before any file is looked at or any upload read. */
+  loader(): (datasetName: string | undefined, request: LoadRequest) => Promise<SubmittedLoad> {
+    const engine = this.#whole('admin', 'A load');
+    return async (datasetName, request) => {
+      const load = await engine.loads.submit(engine.writer(engine.dataset(datasetName)), request);
+      this.#observer?.onLoad(load);
+      return load;
+    };
+  }
+
+  cancelLoad(id: string): Promise<LoadRecord> {
+    return this.#whole('admin', 'cancelLoad').loads.cancel(id);
+  }
+
+  async compact(dataset: Dataset): Promise<DatasetSummary> {
+    const engine = this.#whole('admin', 'compact');
+    await engine.compact(dataset);
+    return summarise(engine.catalog.current, dataset);
+  }
+
+  /** Lets go of the version, and stops any scan that still runs because a sibling field failed. */
+  release(): void {
+    this.#session?.close();
+    this.#session = undefined;
+  }
+
+  /** Admits an action that pins cannot bind, and that is therefore closed to a pinned token. */
+  #whole(scope: TokenScope, action: string): Engine {
+    this.#need(scope, action);
+    if (!this.#grant.pins) return this.#engine;
+    throw forbidden(`${action} is about the whole store, and this token is pinned. Use a token without pins.`);
+  }
+
+  /** Admits an action that then applies the pin, if there is one. */
+  #bound(scope: TokenScope, action: string, dataset: Dataset): Pin | undefined {
+    this.#need(scope, action);
+    return this.#grant.pins && new Pin(dataset, this.#grant.pins);
+  }
+
+  #need(scope: TokenScope, action: string): void {
+    const { scopes } = this.#grant;
+    if (scopes.includes('admin') || scopes.includes(scope)) return;
+    throw forbidden(
+      `${action} needs the scope ${scope}, and this token has ${scopes.join(' and ') || 'none'}. Use one that has it.`,
+    );
+  }
+
+  #select(dataset: Dataset, args: CountArguments, pin: Pin | undefined): Selection {
+    const selection = readSelection(dataset, args, this.#engine.settings.limits);
+    return pin ? { ...selection, filter: pin.narrow(selection.filter) } : selection;
+  }
+
+  /** The `where` of a change. It is checked as it came, since with the pin added an empty one would pass. */
+  #where(dataset: Dataset, where: unknown, pin: Pin | undefined): unknown {
+    const filter = readFilter(dataset, { where }, this.#engine.settings.limits);
+    if (!pin) return where;
+    pin.narrow(filter);
+    const given = where as { and?: unknown[] } | undefined;
+    return { ...given, and: [...(given?.and ?? []), pin.where] };
+  }
+
+  #answer(selection: Selection, pin: Pin | undefined, isLive: boolean): Answer {
+    return pin ? new PinnedAnswer(this.#reading(), selection, pin, isLive) : new Answer(this.#reading(), selection);
+  }
+
+  /** The version that the request reads, held from when it is first needed. */
+  #reading(): Session {
+    if (!this.#session) {
+      const session: Session = this.#engine.openSession(
+        () => this.#session !== session || this.#isAbandoned?.() === true,
+      );
+      this.#session = session;
+    }
+    return this.#session;
+  }
+}

@@ -1,0 +1,27 @@
+import { dimensionOf, valueAt } from '../model/rows.js';
+import { ALL_TIME, UNIT_MS } from '../model/time.js';
+import type { Value } from '../model/values.js';
+import { storedRows } from '../query/stored-rows.js';
+import type { Engine } from './engine.js';
+
+export interface ExampleEvent {
+  readonly timeMs: number;
+  readonly values: ReadonlyMap<string, Value>;
+}
+
+/** Any one event of the store's first dataset, or if it has none, only the present time. */
+export async function findExampleEvent(engine: Engine): Promise<ExampleEvent> {
+  const dataset = engine.dataset();
+  const session = engine.openSession();
+  try {
+    for await (const rows of storedRows(session, dataset, { filter: true, range: ALL_TIME })) {
+      // Nulls sort first, and make poor examples.
+      const row = rows.length - 1;
+      const values = dataset.dimensions.map(({ name }) => [name, valueAt(dimensionOf(rows, name), row)] as const);
+      return { timeMs: rows.ticks[row] * UNIT_MS[dataset.granularity], values: new Map(values) };
+    }
+    return { timeMs: Date.now(), values: new Map() };
+  } finally {
+    session.close();
+  }
+}

@@ -1,0 +1,53 @@
+// The routes besides GraphQL that reach the store. The handler checks the token of each, and `Access` what it allows.
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { pipeline } from 'node:stream/promises';
+import type { Access } from '../engine/access.js';
+import type { ExportRequest } from '../engine/export.js';
+import { badInput } from '../model/errors.js';
+import type { Limits } from '../model/limits.js';
+import type { Metrics } from './metrics.js';
+import { checkBodyType, readBody } from './request-body.js';
+import { EXPORT_PATH, UPLOAD_PATH } from './routes.js';
+import type { Subscriptions } from './subscriptions.js';
+import { handleUpload } from './upload.js';
+
+export interface RouteParts {
+  readonly limits: Limits;
+  readonly metrics: Metrics;
+  readonly subscriptions: Subscriptions;
+}
+
+interface DataRoute {
+  readonly method: 'GET' | 'POST';
+  handle(access: Access, request: IncomingMessage, response: ServerResponse, parts: RouteParts): Promise<void>;
+}
+
+async function readExportRequest(request: IncomingMessage, limits: Limits): Promise<ExportRequest> {
+  checkBodyType(request);
+  const body = await readBody(request, limits);
+  try {
+    const asked: ExportRequest = JSON.parse(body.toString());
+    if (asked.format === 'csv' || asked.format === 'jsonl') return asked;
+  } catch {
+    // Refused below, like any other body that is not ours.
+  }
+  throw badInput('The body must be a JSON object whose format is "csv" or "jsonl".');
+}
+
+const handleExport: DataRoute['handle'] = async (access, request, response, { limits }) => {
+  const asked = await readExportRequest(request, limits);
+  const text = access.export(asked);
+  const type = asked.format === 'csv' ? 'text/csv; charset=utf-8' : 'application/jsonl';
+  await pipeline(text, response.writeHead(200, { 'content-type': type }));
+};
+
+const handleMetrics: DataRoute['handle'] = async (access, _request, response, { metrics, subscriptions }) => {
+  const text = await metrics.render(access.gauges(), subscriptions.open);
+  response.writeHead(200, { 'content-type': metrics.contentType }).end(text);
+};
+
+export const DATA_ROUTES: ReadonlyMap<string, DataRoute> = new Map([
+  [UPLOAD_PATH, { method: 'POST', handle: handleUpload }],
+  [EXPORT_PATH, { method: 'POST', handle: handleExport }],
+  ['/metrics', { method: 'GET', handle: handleMetrics }],
+]);

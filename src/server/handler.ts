@@ -1,0 +1,86 @@
+// All that the server answers, as one function that any Node HTTP server can mount.
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { Access } from '../engine/access.js';
+import { TallyError } from '../model/errors.js';
+import { ANYONE } from './context.js';
+import { DATA_ROUTES } from './data-routes.js';
+import { describeFailure, HttpRefusal, isOurFault, reply, replyWithFailure } from './errors.js';
+import { serveExplorer } from './explorer.js';
+import { type Log, Monitor } from './monitor.js';
+import { type OriginOptions, OriginPolicy } from './origins.js';
+import { checkBodyType, limitBody } from './request-body.js';
+import { Subscriptions } from './subscriptions.js';
+import { createGraphql, type GraphqlOptions } from './yoga.js';
+
+export type Handler = (request: IncomingMessage, response: ServerResponse) => void;
+
+export interface HandlerOptions extends GraphqlOptions, OriginOptions {
+  /** With it, whatever reaches the store needs a token. */
+  readonly jwtSecret?: string;
+  readonly log?: Log;
+}
+
+function pathOf({ url = '/' }: IncomingMessage): string {
+  return url.split('?', 1)[0];
+}
+
+/** Its name in metrics and logs. */
+function routeOf(path: string): string {
+  if (path === '/graphql' || path === '/graphql/') return 'graphql';
+  return DATA_ROUTES.has(path) || path === '/health' || path === '/ready' ? path.slice(1) : 'other';
+}
+
+/** The answer of a server that is alive, but not at work. */
+export function replyUnready(request: IncomingMessage, response: ServerResponse, state: 'starting' | 'stopping'): void {
+  response.setHeader('connection', 'close');
+  if (pathOf(request) === '/health') reply(response, 200, { status: 'alive' });
+  else replyWithFailure(response, new TallyError('UNAVAILABLE', `tallyql is ${state}. Try again shortly.`));
+}
+
+/** The limits are the engine's. Once `stopping` aborts, subscriptions end and new requests are turned away. */
+export async function createHandler(options: HandlerOptions): Promise<Handler> {
+  const { engine, jwtSecret, stopping, onFailure } = options;
+  const { limits } = engine.settings;
+  const monitor = new Monitor(options.log);
+  const gate = jwtSecret === undefined ? undefined : new (await import('./gate.js')).Gate(jwtSecret, limits, monitor);
+  const origins = new OriginPolicy(options, gate !== undefined);
+  const subscriptions = new Subscriptions(limits);
+  const graphql = createGraphql(options, { gate, monitor, subscriptions });
+
+  async function answer(request: IncomingMessage, response: ServerResponse, path: string): Promise<void> {
+    if (path === '/health') return reply(response, 200, { status: 'alive' });
+    if (path === '/ready') return reply(response, 200, { status: 'ready' });
+    if (!origins.admit(request, response)) return;
+    const { method, headers } = request;
+    if (routeOf(path) === 'graphql') {
+      if (method === 'POST') checkBodyType(request);
+      // Such a body is read before Yoga sees the token, and a stranger's must not be read at all.
+      if (headers['transfer-encoding']) gate?.check(headers.authorization);
+      await limitBody(request, limits);
+      return graphql(request, response);
+    }
+    const route = DATA_ROUTES.get(path);
+    if (route) {
+      const caller = gate ? await gate.admit(headers.authorization, response) : ANYONE;
+      if (method !== route.method)
+        throw new HttpRefusal(405, 'BAD_USER_INPUT', `Use ${route.method} for ${path}.`, { allow: route.method });
+      const access = new Access(engine, caller, monitor, () => response.destroyed);
+      const parts = { limits, subscriptions, metrics: monitor.metrics };
+      return route.handle(access, request, response, parts).finally(() => access.release());
+    }
+    if (!(await serveExplorer(path, response))) {
+      reply(response, 404, { errors: [{ message: 'There is nothing here. The API is at /graphql.' }] });
+    }
+  }
+
+  return (request, response) => {
+    if (stopping?.aborted) return replyUnready(request, response, 'stopping');
+    const path = pathOf(request);
+    monitor.follow(response, routeOf(path));
+    answer(request, response, path).catch((error) => {
+      if (isOurFault(error) && (error instanceof TallyError || !response.destroyed)) onFailure(error);
+      monitor.note(response, { code: describeFailure(error).code });
+      replyWithFailure(response, error);
+    });
+  };
+}
