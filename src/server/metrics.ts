@@ -1,6 +1,7 @@
 // What `/metrics` shows. No label takes its value from a request, so the number of series is bounded.
-import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { Counter, Gauge, Registry } from 'prom-client';
 import type { DatasetGauges, Gauges } from '../engine/gauges.js';
+import { RequestTimes } from './request-times.js';
 
 const DATASET_GAUGES: readonly [name: string, help: string, of: Exclude<keyof DatasetGauges, 'name'>][] = [
   ['tallyql_events', 'Events that are stored.', 'events'],
@@ -12,13 +13,7 @@ const DATASET_GAUGES: readonly [name: string, help: string, of: Exclude<keyof Da
 
 export class Metrics {
   readonly #registry = new Registry();
-  readonly requestSeconds = new Histogram({
-    name: 'tallyql_request_duration_seconds',
-    help: 'HTTP requests, and how long they took.',
-    labelNames: ['route', 'status'],
-    buckets: [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 30],
-    registers: [this.#registry],
-  });
+  readonly requestTimes = new RequestTimes();
   readonly errors = this.#counter(
     'tallyql_request_errors_total',
     'Requests that failed, by their first error.',
@@ -40,6 +35,7 @@ export class Metrics {
   render({ datasets, cache }: Gauges, subscriptions: number): Promise<string> {
     const now = new Registry();
     const registers = [now];
+    now.registerMetric(this.requestTimes.metric);
     for (const [name, help, of] of DATASET_GAUGES) {
       const gauge = new Gauge({ name, help, labelNames: ['dataset'], registers });
       for (const dataset of datasets) gauge.set({ dataset: dataset.name }, dataset[of]);

@@ -59,7 +59,7 @@ export class Monitor implements WriteObserver {
   #ended(response: ServerResponse, path: string, ms: number): void {
     const { route = path, code, subject } = this.#notes.get(response) ?? {};
     const status = response.headersSent ? response.statusCode : CLIENT_LEFT;
-    this.metrics.requestSeconds.observe({ route, status }, ms / 1000);
+    this.metrics.requestTimes.observe(route, status, ms / 1000);
     if (code !== undefined) this.metrics.errors.inc({ code });
     const fields = { route, status, code, subject, ms: Math.round(ms) };
     if (code !== undefined && REFUSALS.includes(code)) this.#log?.info(fields, 'request refused');

@@ -39,6 +39,8 @@ export class OriginPolicy {
   readonly #ownOrigins: ReadonlySet<string>;
   readonly #names: ReadonlySet<string>;
   readonly #needsToken: boolean;
+  /** Nearly all requests name the same host, which need not be read again. */
+  #lastGoodHost: string | undefined;
 
   constructor({ corsOrigins = [], allowedHosts = [] }: OriginOptions, needsToken: boolean) {
     const hosts = allowedHosts.map(readHost);
@@ -51,7 +53,7 @@ export class OriginPolicy {
   /** Refuses a foreign page, and gives an invited one its headers. False if that has answered the request. */
   admit({ method, headers: { origin, host = '' } }: IncomingMessage, response: ServerResponse): boolean {
     // A page that points its own name at the server is of the same origin, but it has no token.
-    if (!this.#needsToken) this.#checkHost(host);
+    if (!this.#needsToken && host !== this.#lastGoodHost) this.#lastGoodHost = this.#checkHost(host);
     if (this.#corsOrigins.size > 0) response.setHeader('vary', 'origin');
     if (
       origin === undefined ||
@@ -71,9 +73,9 @@ export class OriginPolicy {
     return method !== 'OPTIONS';
   }
 
-  #checkHost(host: string): void {
+  #checkHost(host: string): string {
     const name = host.replace(/:\d+$/, '').toLowerCase();
-    if (this.#names.has(name) || name.endsWith('.localhost') || name.startsWith('[') || isIP(name)) return;
+    if (this.#names.has(name) || name.endsWith('.localhost') || name.startsWith('[') || isIP(name)) return host;
     throw new TallyError(
       'FORBIDDEN',
       `This server has no secret, so it answers only to "localhost" and its address. Use one of those, or list ${quote(name)} in --allow-host.`,

@@ -1,6 +1,8 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Histogram, Registry } from 'prom-client';
 import { expect, test, vi } from 'vitest';
+import { RequestTimes } from '../../src/server/request-times.js';
 import { ask, bearer, INGEST, SECRET, startServer, subscribe } from '../support/server.js';
 import { scratchFolder } from '../support/store.js';
 
@@ -50,6 +52,29 @@ test('metrics and logs follow requests, ingestion, segments, the cache and the b
     'tallyql_live_events{dataset="Event"}': 0,
     'tallyql_compaction_backlog_segments{dataset="Event"}': 0,
   });
+});
+
+test("request times come out as the library's own histogram has them", async () => {
+  const [times, ours, theirs] = [new RequestTimes(), new Registry(), new Registry()];
+  const buckets = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 30];
+  const histogram = new Histogram({ ...times.get(), buckets, labelNames: ['route', 'status'], registers: [theirs] });
+  ours.registerMetric(times.metric);
+  for (const [index, seconds] of [0, ...buckets, 0.3, 31, 1000].entries()) {
+    const [route, status] = [index % 4 ? 'graphql' : 'load', index % 3 ? 200 : 401];
+    times.observe(route, status, seconds);
+    histogram.observe({ route, status }, seconds);
+  }
+  const words = async (registry) =>
+    (await registry.metrics())
+      .split('\n')
+      .map((line) =>
+        line
+          .split(/[{,} ]/)
+          .sort()
+          .join(),
+      )
+      .sort();
+  expect(await words(ours)).toEqual(await words(theirs));
 });
 
 test("refused and slow requests are logged, with their token's subject", async () => {
