@@ -1,61 +1,48 @@
-import { mkdir } from 'node:fs/promises';
 import { promisify } from 'node:util';
-import level, { type Database, type Operation } from 'level-rocksdb';
+import type { Database, Operation } from 'level-rocksdb';
 import pLimit from 'p-limit';
-import { corrupted, TallyError } from '../model/errors.js';
 import { type KeyRange, prefixRange } from '../model/key-codec.js';
+import { CommitCount, isMark } from './commit-count.js';
+import { explain } from './rocksdb-errors.js';
+import { openDatabase } from './rocksdb-open.js';
+import { checkedScan } from './rocksdb-scan.js';
 import type { Commit, Entry, Store } from './store.js';
-
-const MIB = 2 ** 20;
-const OPTIONS = {
-  keyEncoding: 'binary',
-  valueEncoding: 'binary',
-  // Blocks are bit-packed already, and cached above this layer.
-  compression: false,
-  cacheSize: 0,
-  // A smaller one makes RocksDB rewrite a load's blocks while the load still needs the processors.
-  writeBufferSize: 64 * MIB,
-};
+import { WriteGuard } from './write-guard.js';
 
 /** Past this, closing flushes the write buffer, so that the next start need not replay the write-ahead log. */
-const REPLAY_BYTES_MAX = 4 * MIB;
+const REPLAY_BYTES_MAX = 4 * 2 ** 20;
+const DELETES_PER_WRITE = 1000;
 const UNUSED_KEY = Buffer.of(0xff);
 
-function explain(error: unknown, action: string): TallyError {
-  const { message } = error as Error;
-  if (message.includes('Corruption')) return corrupted(`RocksDB reports "${message}"`);
-  return new TallyError(
-    'UNAVAILABLE',
-    `Cannot ${action}: ${message}. Check the disk's space and permissions, then restart.`,
-    {
-      cause: error,
-    },
-  );
-}
+const toDelete = (key: Buffer): Operation => ({ type: 'del', key });
 
 export class RocksDbStore implements Store {
   readonly isShared = false;
   readonly #database: Database;
-  /** RocksDB admits one process, so taking commits in turn makes their check and write atomic. */
+  readonly #commits: CommitCount;
+  readonly #guard: WriteGuard;
+  /**
+   * RocksDB admits one process, so taking writes in turn makes a commit's check and write atomic. It also keeps a
+   * commit from following a failed write into the log, where it could not be read back.
+   */
   readonly #inTurn = pLimit(1);
-  #writeFailure: TallyError | undefined;
   #writtenBytes = 0;
+  #hasUnsyncedPuts = false;
 
   static async open(folder: string): Promise<RocksDbStore> {
+    const database = await openDatabase(folder);
     try {
-      await mkdir(folder, { recursive: true });
-      return new RocksDbStore(await promisify(level)(folder, OPTIONS));
+      return new RocksDbStore(database, await CommitCount.resume(database, folder));
     } catch (error) {
-      if (!/\block\b/i.test((error as Error).message.replaceAll(folder, ''))) throw explain(error, 'open the store');
-      throw new TallyError(
-        'UNAVAILABLE',
-        `The store in ${folder} is in use by another process. Stop that one, go through its server with --url, or choose another --data folder.`,
-      );
+      await database.close();
+      throw explain(error, 'open the store');
     }
   }
 
-  private constructor(database: Database) {
+  private constructor(database: Database, commits: CommitCount) {
     this.#database = database;
+    this.#commits = commits;
+    this.#guard = new WriteGuard(database);
   }
 
   async getMany(keys: readonly Buffer[]): Promise<(Buffer | undefined)[]> {
@@ -66,28 +53,49 @@ export class RocksDbStore implements Store {
     }
   }
 
-  async *scan({ start, end }: KeyRange): AsyncIterable<Entry> {
+  async *scan(range: KeyRange): AsyncIterable<Entry> {
     try {
-      yield* this.#database.iterator({ gte: start, lt: end, highWaterMark: MIB });
+      for await (const entry of checkedScan(this.#database, range, this.#inTurn)) if (!isMark(entry[0])) yield entry;
     } catch (error) {
       throw explain(error, 'read the store');
     }
   }
 
   putMany(entries: readonly Entry[]): Promise<void> {
-    return this.#write(() => this.#database.batch(this.#toPuts(entries)));
+    return this.#inTurn(() => {
+      this.#hasUnsyncedPuts = true;
+      return this.#write(this.#toPuts(entries), { sync: false });
+    });
   }
 
-  deleteRange({ start, end }: KeyRange): Promise<void> {
-    return this.#write(() => this.#database.clear({ gte: start, lt: end }));
+  /** The binding's own `clear` would hold up commits until the whole range was gone. */
+  async deleteRange({ start, end }: KeyRange): Promise<void> {
+    const remove = (keys: Buffer[]): Promise<void> =>
+      this.#inTurn(() => this.#write(keys.map(toDelete), { sync: false }));
+    const keys: Buffer[] = [];
+    try {
+      for await (const [key] of this.#database.iterator({ gte: start, lt: end, values: false })) {
+        if (!isMark(key)) keys.push(key);
+        if (keys.length === DELETES_PER_WRITE) await remove(keys.splice(0));
+      }
+    } catch (error) {
+      throw explain(error, 'read the store');
+    }
+    await remove(keys);
   }
 
   commit({ expect = [], put = [], remove = [] }: Commit): Promise<boolean> {
     return this.#inTurn(async () => {
       const found = await this.getMany(expect.map(([key]) => key));
       if (!expect.every(([, value], index) => (value ? found[index]?.equals(value) : !found[index]))) return false;
-      const operations = [...remove.map((key): Operation => ({ type: 'del', key })), ...this.#toPuts(put)];
-      await this.#write(() => this.#database.batch(operations, { sync: true }));
+      // A power cut during one sync for both could keep the commit without its blocks, and RocksDB would replay it.
+      if (this.#hasUnsyncedPuts) await this.#write([toDelete(UNUSED_KEY)], { sync: true });
+      this.#hasUnsyncedPuts = false;
+      const operations = [...remove.map(toDelete), ...this.#toPuts(put), ...this.#commits.operations];
+      await this.#guard.run(async () => {
+        await this.#database.batch(operations, { sync: true });
+        this.#commits.advance();
+      });
       return true;
     });
   }
@@ -98,11 +106,9 @@ export class RocksDbStore implements Store {
 
   close(): Promise<void> {
     return this.#inTurn(async () => {
-      try {
-        if (this.#writtenBytes > REPLAY_BYTES_MAX && !this.#writeFailure) await this.#flush();
-      } finally {
-        await this.#database.close();
-      }
+      // The log holds all that a flush would write, so one that fails loses nothing.
+      if (this.#writtenBytes > REPLAY_BYTES_MAX) await this.#flush().catch(() => undefined);
+      await this.#database.close().finally(() => this.#commits.close());
     });
   }
 
@@ -113,22 +119,18 @@ export class RocksDbStore implements Store {
 
   /** The binding has no flush, but compacting a range that the write buffer touches flushes all of it. */
   async #flush(): Promise<void> {
-    await this.#write(() => this.#database.batch([{ type: 'del', key: UNUSED_KEY }]));
+    await this.#write([toDelete(UNUSED_KEY)], { sync: false });
     await this.#compact({ start: UNUSED_KEY, end: UNUSED_KEY });
   }
 
   #compact({ start, end }: KeyRange): Promise<void> {
-    return this.#write(() => promisify(this.#database.compactRange.bind(this.#database))(start, end));
+    return this.#guard.run(async () => {
+      await promisify(this.#database.compactRange.bind(this.#database))(start, end);
+      this.#guard.checkBackground();
+    });
   }
 
-  /** The binding turns `paranoid_checks` off, so RocksDB would go on writing behind a hole in its log. */
-  async #write(write: () => Promise<void>): Promise<void> {
-    if (this.#writeFailure) throw this.#writeFailure;
-    try {
-      await write();
-    } catch (error) {
-      this.#writeFailure ??= explain(error, 'write to the store');
-      throw this.#writeFailure;
-    }
+  #write(operations: readonly Operation[], options: { sync: boolean }): Promise<void> {
+    return this.#guard.run(() => this.#database.batch(operations, options));
   }
 }
