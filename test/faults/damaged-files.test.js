@@ -1,0 +1,151 @@
+// Damage to RocksDB's own files. `RUNS=100` tries a hundred times as many places.
+import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { RocksDbStore } from '../../src/store/rocksdb-store.js';
+import { scratchFolder, times } from '../support/store.js';
+import { Bench, FILLINGS, rightOrCorrupted } from './support.js';
+
+const PLACES = 6 * Number(process.env.RUNS ?? 1);
+/** RocksDB drops the rest of a damaged page of its log, and goes on with the next. */
+const LOG_PAGE_BYTES = 32 * 1024;
+const EVERYTHING = { start: Buffer.of(0), end: Buffer.of(0xff) };
+
+const filesIn = (folder) => new Map(readdirSync(folder).map((name) => [name, readFileSync(join(folder, name), 'hex')]));
+const pathOf = (folder, pattern) =>
+  join(
+    folder,
+    readdirSync(folder).findLast((name) => pattern.test(name)),
+  );
+const change = (path, edit) => writeFileSync(path, edit(readFileSync(path)));
+const flipped = (bytes, at, mask = 1) => bytes.fill(bytes[at] ^ mask, at, at + 1);
+
+/** Two tables, of which the newer overwrites records of the older, and a log. */
+async function fillFiles(bench) {
+  for (const some of [FILLINGS.slice(0, 1), FILLINGS.slice(1, 3), FILLINGS.slice(3)]) {
+    await bench.use({}, async (engine) => {
+      for (const filling of some) await filling(engine);
+    });
+  }
+  return join(bench.dataDir, 'rocksdb');
+}
+
+function* damagesTo(size, places) {
+  yield ['deleted', (path) => rmSync(path)];
+  for (let place = 0; place < Math.min(places, size); place++) {
+    const at = size - 1 - Math.floor((place * size) / Math.min(places, size));
+    yield [`flipped at ${at}`, (path) => change(path, (bytes) => flipped(bytes, at, 1 << (place % 8)))];
+    if (place % 3 === 0) yield [`cut at ${at}`, (path) => change(path, (bytes) => bytes.subarray(0, at))];
+  }
+}
+
+test.each([
+  ['a table', /\.sst$/, true],
+  ['the log', /\.log$/, true],
+  ['the manifest', /^MANIFEST/, true],
+  ['CURRENT', /^CURRENT$/, true],
+  ['any other file', /^(COMMITS|IDENTITY|OPTIONS)/, false],
+])('damage to %s gives the right answer or DATA_CORRUPTED', async (_kind, pattern, matters) => {
+  const bench = new Bench();
+  const whole = await fillFiles(bench);
+  const dataDir = join(bench.folder, 'damaged');
+  const folder = join(dataDir, 'rocksdb');
+  let refusals = 0;
+  for (const name of readdirSync(whole).filter((candidate) => pattern.test(candidate))) {
+    for (const [how, damage] of damagesTo(readFileSync(join(whole, name)).length, matters ? PLACES : 1)) {
+      rmSync(dataDir, { recursive: true, force: true });
+      cpSync(whole, folder, { recursive: true });
+      damage(join(folder, name));
+      const before = filesIn(folder);
+      const isRight = await rightOrCorrupted(`${name} ${how}`, bench, { dataDir });
+      if (isRight) continue;
+      refusals++;
+      // Whatever a repair could use is still there. Damage inside a table shows only once the log has become one too.
+      const isInTable = name.endsWith('.sst') && how.startsWith('flipped');
+      const after = filesIn(folder);
+      for (const [kept, bytes] of before)
+        if (!isInTable || kept.endsWith('.sst')) expect(after.get(kept), `${kept}, with ${name} ${how}`).toBe(bytes);
+    }
+  }
+  expect(refusals > 0).toBe(matters);
+});
+
+async function open(folder) {
+  const store = await RocksDbStore.open(folder);
+  onTestFinished(() => store.close());
+  return store;
+}
+
+/** Each value is one commit, under the key of its position. */
+async function commitAll(folder, values) {
+  const store = await open(folder);
+  for (const [index, value] of values.entries())
+    await store.commit({ put: [[Buffer.from(`key ${index}`), Buffer.from(value)]] });
+  await store.close();
+}
+
+async function keysIn(store) {
+  const keys = [];
+  for await (const [key] of store.scan(EVERYTHING)) keys.push(key.toString());
+  return keys;
+}
+
+test.each([
+  ['its end', (bytes) => bytes.subarray(0, -1), 'it holds only the first 3 of its 4 commits', [0, 1, 2]],
+  ['its middle', (bytes) => flipped(bytes, 1.5 * LOG_PAGE_BYTES), 'it has lost commit 2 of 4', [0, 3]],
+])('a log that has lost %s is refused until the loss is accepted', async (_part, damage, message, left) => {
+  const folder = scratchFolder();
+  const large = 'x'.repeat(0.8 * LOG_PAGE_BYTES);
+  await commitAll(folder, [large, large, large, large]);
+  change(pathOf(folder, /\.log$/), damage);
+  for (const _attempt of [1, 2]) {
+    const error = await open(folder).catch((refusal) => refusal);
+    expect(error.code).toBe('DATA_CORRUPTED');
+    expect(error.message).toContain(message);
+    expect(error.message).toContain(`delete ${join(folder, 'COMMITS')}`);
+  }
+  rmSync(join(folder, 'COMMITS'));
+  await (await open(folder)).close();
+  expect(await keysIn(await open(folder))).toEqual(left.map((index) => `key ${index}`));
+});
+
+test('a manifest that has lost a table is refused, though the log has later commits', async () => {
+  const folder = scratchFolder();
+  await commitAll(folder, ['first']);
+  const store = await open(folder);
+  const manifest = pathOf(folder, /^MANIFEST/);
+  const earlier = readFileSync(manifest);
+  await store.commit({ put: [[Buffer.from('other'), Buffer.from('second')]] });
+  await store.close();
+  await commitAll(folder, ['third']);
+  writeFileSync(pathOf(folder, /^MANIFEST/), earlier);
+  await expect(open(folder)).rejects.toThrow('it has lost commit 2 of 3');
+});
+
+test('a damaged key in a table is not taken for absent, nor does an older value show through', async () => {
+  const folder = scratchFolder();
+  await commitAll(folder, ['old']);
+  const writer = await open(folder);
+  // The filler puts the key in another block than the count of commits, which is read on opening.
+  await writer.commit({ put: times(3, (index) => [Buffer.from(`filler ${index}`), Buffer.alloc(5000)]) });
+  await writer.commit({ put: [[Buffer.from('key 0'), Buffer.from('new')]] });
+  await writer.close();
+  await commitAll(folder, []);
+  change(pathOf(folder, /\.sst$/), (bytes) => flipped(bytes, bytes.indexOf('key 0') + 4));
+  const store = await open(folder);
+  const corrupted = { code: 'DATA_CORRUPTED' };
+  await expect(store.getMany([Buffer.from('key 0')])).rejects.toMatchObject(corrupted);
+  await expect(keysIn(store)).rejects.toMatchObject(corrupted);
+  // Erasure relies on it, and the binding would report success.
+  await expect(store.reclaim()).rejects.toThrow('met a damaged one');
+});
+
+test('a store that is in use is not called damaged, nor the other way round', async () => {
+  const folder = join(scratchFolder(), 'lock');
+  await commitAll(folder, ['first']);
+  const holder = await open(folder);
+  writeFileSync(join(folder, 'CURRENT'), 'MANIFEST-lock\n');
+  await expect(open(folder)).rejects.toThrow('is in use by another process');
+  await holder.close();
+  await expect(open(folder)).rejects.toMatchObject({ code: 'DATA_CORRUPTED' });
+});

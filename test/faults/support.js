@@ -1,0 +1,142 @@
+// A small store with something of everything, in engines that open in a millisecond.
+import { join } from 'node:path';
+import { Readable } from 'node:stream';
+import pLimit from 'p-limit';
+import { expect, onTestFinished, vi } from 'vitest';
+import { Engine } from '../../src/engine/engine.js';
+import { verifyStore } from '../../src/engine/verify.js';
+import work from '../../src/ingest/worker.js';
+import { WorkerPool } from '../../src/ingest/worker-pool.js';
+import { parseDefinition } from '../../src/model/definition.js';
+import { TallyError } from '../../src/model/errors.js';
+import { readFilter } from '../../src/model/filter-input.js';
+import { RocksDbStore } from '../../src/store/rocksdb-store.js';
+import { orphanRuns, recordsUnder } from '../support/records.js';
+import { jsonLines, scratchFolder, times } from '../support/store.js';
+
+const DEFINITIONS = {
+  given: parseDefinition(
+    'type Event @dataset { timestamp: Timestamp! id: ID @eventId user: String bytes: Int @measure }',
+    'the test',
+  ),
+};
+const USERS = ['ann', 'bob', 'cy', 'dee', 'new'];
+export const FILLED = { ann: 3, bob: 4, cy: 2, dee: 1 };
+
+export const eventsOf = (user, count) => times(count, (index) => ({ timestamp: 10 + index, user, bytes: index }));
+export const withIds = (events) => events.map((event) => ({ ...event, id: `${event.user} ${event.timestamp}` }));
+
+/** Starting threads would take most of the time, so until the test ends, tasks run in this one. */
+function runTasksHere() {
+  const inTurn = pLimit(1);
+  const spy = vi.spyOn(WorkerPool.prototype, 'run').mockImplementation(async (assignment) => {
+    const outcome = await inTurn(async () => structuredClone(await work(structuredClone(assignment))));
+    if ('output' in outcome) return outcome.output;
+    throw outcome.code ? new TallyError(outcome.code, outcome.error.message) : outcome.error;
+  });
+  onTestFinished(() => spy.mockRestore());
+}
+
+/** Opens engines for one test. */
+export class Bench {
+  folder = scratchFolder();
+  dataDir = join(this.folder, 'data');
+  /** Failures of background work that are not a `TallyError`, and so are bugs. */
+  bugs = [];
+
+  constructor() {
+    runTasksHere();
+    onTestFinished(() => expect(this.bugs).toEqual([]));
+  }
+
+  /** On `store`, or on RocksDB in `dataDir`. It waits for the sweep that follows opening. */
+  async open({ store, dataDir = this.dataDir, ...options } = {}) {
+    const spy = store && vi.spyOn(RocksDbStore, 'open').mockResolvedValue(store);
+    const onFailure = (error) => error instanceof TallyError || this.bugs.push(error);
+    const settings = { workers: 1, blockRows: 2, compactsInBackground: false, onFailure, ...options };
+    const engine = await Engine.open({ dataDir, definitions: DEFINITIONS, ...settings }).finally(() =>
+      spy?.mockRestore(),
+    );
+    await engine.writer().services.sweeper.idle();
+    return engine;
+  }
+
+  async use(options, action) {
+    const engine = await this.open(options);
+    try {
+      return await action(engine);
+    } finally {
+      await engine.close();
+    }
+  }
+}
+
+export function load(engine, events, options = {}) {
+  const bytes = Buffer.from(jsonLines(events));
+  const inputs = [{ name: 'events.jsonl', sizeBytes: bytes.length, open: () => Readable.from([bytes]) }];
+  return engine.loads.submit(engine.writer(), { inputs, options }).outcome;
+}
+
+/** Together they store `FILLED`: two runs, and live events under a key and under ids. Each is safe to repeat. */
+export const FILLINGS = [
+  (engine) => load(engine, eventsOf('ann', 3)),
+  (engine) => load(engine, withIds(eventsOf('bob', 4))),
+  (engine) => engine.writer().ingest(eventsOf('cy', 2), 'first key'),
+  (engine) => engine.writer().ingest(withIds(eventsOf('dee', 1))),
+];
+
+export async function fill(engine) {
+  for (const filling of FILLINGS) await filling(engine);
+}
+
+/** The events of each user that has any, from the user's index. They must add up to the count by time. */
+export async function countsIn(engine) {
+  await engine.freshen();
+  const dataset = engine.dataset();
+  const count = (where) =>
+    engine.writer().count(dataset, { filter: readFilter(dataset, { where }), range: { from: 0, to: 1000 } });
+  const counts = await Promise.all(USERS.map(async (user) => [user, await count({ user: { eq: user } })]));
+  expect(await count()).toBe(counts.reduce((sum, [, events]) => sum + events, 0));
+  return Object.fromEntries(counts.filter(([, events]) => events > 0));
+}
+
+/** It passes `verify`, and holds nothing that a sweep should have removed. */
+export async function expectSound(engine) {
+  const { store, current } = engine.catalog;
+  const { runs, head } = current.datasets.get('Event');
+  const count = async (kind) => (await recordsUnder(store, kind)).length;
+  expect({
+    problems: (await verifyStore(engine.catalog)).problems,
+    orphans: await orphanRuns(engine),
+    marks: await count('unlisted'),
+    edits: await count('edit'),
+    runs: await count('run'),
+    log: await count('log'),
+  }).toEqual({
+    problems: [],
+    orphans: [],
+    marks: 0,
+    edits: 0,
+    runs: runs.all.length,
+    log: head.flatMap(({ records }) => records).length,
+  });
+}
+
+/**
+ * Opens a damaged copy of the filled store, counts, repeats every write, and counts again. Gives true if all went
+ * well and false on DATA_CORRUPTED, and fails on anything else.
+ */
+export async function rightOrCorrupted(damage, bench, options) {
+  try {
+    await bench.use(options, async (engine) => {
+      expect(await countsIn(engine)).toEqual(FILLED);
+      await fill(engine);
+      expect(await countsIn(engine)).toEqual(FILLED);
+    });
+    return true;
+  } catch (error) {
+    if (error.code === 'DATA_CORRUPTED') return false;
+    error.message = `With ${damage}: ${error.message}`;
+    throw error;
+  }
+}
