@@ -63,6 +63,7 @@ export async function verifyStore(catalog: Catalog): Promise<Verified> {
     if (found.problems.length < PROBLEMS_MAX) found.problems.push(error.message);
   };
   const verifyRecords = async (): Promise<void> => {
+    await store.checkFiles?.();
     for await (const [key, value] of store.scan(ALL_BUT_BLOCKS)) {
       found.records++;
       try {

@@ -7,7 +7,10 @@ import level, { type Database } from 'level-rocksdb';
 import { corrupted, TallyError } from '../model/errors.js';
 import { COUNT_FILE, readCountFile, readMarks } from './commit-count.js';
 import { explain, isLockHeld } from './rocksdb-errors.js';
+import { isSafeToOpen, isTableIntact } from './rocksdb-table.js';
 
+/** Opening reads this much of the tables, so that its time does not grow with the store. `verify` reads them all. */
+const CHECKED_BYTES_MAX = 16 * 2 ** 20;
 const OPTIONS = {
   keyEncoding: 'binary',
   valueEncoding: 'binary',
@@ -22,15 +25,25 @@ const OPTIONS = {
 const openWith = (folder: string, options: object): Promise<Database> =>
   promisify(level)(folder, { ...OPTIONS, ...options });
 
-/** RocksDB checks this itself only with `paranoid_checks`, which the binding turns off. */
+/** Smallest first, as those are the newest and hold the current records. */
+export function liveTables(database: Database): { readonly name: string; readonly bytes: number }[] {
+  return [...database.db.db.getProperty('rocksdb.sstables').matchAll(/^ (\d+):(\d+)\[/gm)]
+    .map(([, number, bytes]) => ({ name: `${number.padStart(6, '0')}.sst`, bytes: Number(bytes) }))
+    .sort((a, b) => a.bytes - b.bytes);
+}
+
+/** RocksDB looks for its tables only with `paranoid_checks`, which the binding turns off. */
 async function findLostTable(database: Database, folder: string): Promise<string | undefined> {
-  for (const [, number, bytes] of database.db.db.getProperty('rocksdb.sstables').matchAll(/^ (\d+):(\d+)\[/gm)) {
-    const name = `${number.padStart(6, '0')}.sst`;
-    const size = await stat(join(folder, name)).then(
+  let bytesSoFar = 0;
+  for (const { name, bytes } of liveTables(database)) {
+    const path = join(folder, name);
+    const size = await stat(path).then(
       (stats) => stats.size,
       (error) => (error.code === 'ENOENT' ? 0 : Promise.reject(error)),
     );
-    if (size < Number(bytes)) return `its table ${name} is missing or cut short`;
+    if (size < bytes) return `its table ${name} is missing or cut short`;
+    bytesSoFar += bytes;
+    if (bytesSoFar <= CHECKED_BYTES_MAX && !(await isTableIntact(path))) return `its table ${name} fails its checksum`;
   }
   return undefined;
 }
@@ -42,20 +55,28 @@ async function findLostCommits(database: Database, acknowledged: number): Promis
   return last < acknowledged ? `it holds only the first ${last} of its ${acknowledged} commits` : undefined;
 }
 
-async function checkNothingLost(folder: string): Promise<void> {
+async function findLoss(folder: string, names: readonly string[]): Promise<string | undefined> {
+  for (const name of names) {
+    if (name.endsWith('.sst') && !(await isSafeToOpen(join(folder, name))))
+      return `its table ${name} fails its checksum`;
+  }
   const acknowledged = readCountFile(folder);
   const database = await openWith(folder, { readOnly: true });
   try {
-    const loss = (await findLostTable(database, folder)) ?? (await findLostCommits(database, acknowledged));
-    if (!loss) return;
-    throw new TallyError(
-      'DATA_CORRUPTED',
-      `The store is damaged: ${loss}. Nothing was changed. Restore it from a backup. Or, to go on with what is left, ` +
-        `keep a copy of the folder, delete ${join(folder, COUNT_FILE)}, and run tallyql verify.`,
-    );
+    return (await findLostTable(database, folder)) ?? (await findLostCommits(database, acknowledged));
   } finally {
     await database.close();
   }
+}
+
+async function checkNothingLost(folder: string, names: readonly string[]): Promise<void> {
+  const loss = await findLoss(folder, names);
+  if (!loss) return;
+  throw new TallyError(
+    'DATA_CORRUPTED',
+    `The store is damaged: ${loss}. Nothing was changed. Restore it from a backup. Or, to go on with what is left, ` +
+      `keep a copy of the folder, delete ${join(folder, COUNT_FILE)}, and run tallyql verify.`,
+  );
 }
 
 /** RocksDB takes the lock before it finds that the database exists, and then changes nothing. */
@@ -70,7 +91,7 @@ export async function openDatabase(folder: string): Promise<Database> {
     const isNew = !names.some((name) => name === COUNT_FILE || /\.(sst|log)$/.test(name));
     if (!isNew && !names.includes('CURRENT')) throw corrupted(`${join(folder, 'CURRENT')} is missing`);
     if (names.includes(COUNT_FILE)) {
-      await checkNothingLost(folder).catch(async (error) => {
+      await checkNothingLost(folder, names).catch(async (error) => {
         // Reading takes no lock, and a database that another process is changing may look damaged.
         await checkUnlocked(folder);
         throw error;

@@ -1,11 +1,14 @@
+import { join } from 'node:path';
 import { promisify } from 'node:util';
 import type { Database, Operation } from 'level-rocksdb';
 import pLimit from 'p-limit';
+import { corrupted } from '../model/errors.js';
 import { type KeyRange, prefixRange } from '../model/key-codec.js';
 import { CommitCount, isMark } from './commit-count.js';
 import { explain } from './rocksdb-errors.js';
-import { openDatabase } from './rocksdb-open.js';
+import { liveTables, openDatabase } from './rocksdb-open.js';
 import { checkedScan } from './rocksdb-scan.js';
+import { isTableIntact } from './rocksdb-table.js';
 import type { Commit, Entry, Store } from './store.js';
 import { WriteGuard } from './write-guard.js';
 
@@ -19,6 +22,7 @@ const toDelete = (key: Buffer): Operation => ({ type: 'del', key });
 export class RocksDbStore implements Store {
   readonly isShared = false;
   readonly #database: Database;
+  readonly #folder: string;
   readonly #commits: CommitCount;
   readonly #guard: WriteGuard;
   /**
@@ -32,14 +36,15 @@ export class RocksDbStore implements Store {
   static async open(folder: string): Promise<RocksDbStore> {
     const database = await openDatabase(folder);
     try {
-      return new RocksDbStore(database, await CommitCount.resume(database, folder));
+      return new RocksDbStore(database, folder, await CommitCount.resume(database, folder));
     } catch (error) {
       await database.close();
       throw explain(error, 'open the store');
     }
   }
 
-  private constructor(database: Database, commits: CommitCount) {
+  private constructor(database: Database, folder: string, commits: CommitCount) {
+    this.#folder = folder;
     this.#database = database;
     this.#commits = commits;
     this.#guard = new WriteGuard(database);
@@ -102,6 +107,16 @@ export class RocksDbStore implements Store {
 
   reclaim(): Promise<void> {
     return this.#compact({ start: Buffer.of(0), end: prefixRange([]).end });
+  }
+
+  async checkFiles(): Promise<void> {
+    for (const { name } of liveTables(this.#database)) {
+      // A table that is gone by now was merged into another, which RocksDB does with checksums on.
+      const isIntact = await isTableIntact(join(this.#folder, name)).catch(
+        (error) => error.code === 'ENOENT' || Promise.reject(explain(error, 'read the store')),
+      );
+      if (!isIntact) throw corrupted(`its table ${name} fails its checksum`);
+    }
   }
 
   close(): Promise<void> {

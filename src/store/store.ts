@@ -28,5 +28,7 @@ export interface Store {
   commit(change: Commit): Promise<boolean>;
   /** Gives back the space of what was deleted. */
   reclaim(): Promise<void>;
+  /** For a store with files of its own: throws if any is damaged, whether or not a read would meet the damage. */
+  checkFiles?(): Promise<void>;
   close(): Promise<void>;
 }

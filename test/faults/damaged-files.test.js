@@ -3,7 +3,7 @@ import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:f
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { RocksDbStore } from '../../src/store/rocksdb-store.js';
-import { scratchFolder, times } from '../support/store.js';
+import { scratchFolder } from '../support/store.js';
 import { Bench, FILLINGS, rightOrCorrupted } from './support.js';
 
 const PLACES = 6 * Number(process.env.RUNS ?? 1);
@@ -60,11 +60,9 @@ test.each([
       const isRight = await rightOrCorrupted(`${name} ${how}`, bench, { dataDir });
       if (isRight) continue;
       refusals++;
-      // Whatever a repair could use is still there. Damage inside a table shows only once the log has become one too.
-      const isInTable = name.endsWith('.sst') && how.startsWith('flipped');
+      // Whatever a repair could use is still there.
       const after = filesIn(folder);
-      for (const [kept, bytes] of before)
-        if (!isInTable || kept.endsWith('.sst')) expect(after.get(kept), `${kept}, with ${name} ${how}`).toBe(bytes);
+      for (const [kept, bytes] of before) expect(after.get(kept), `${kept}, with ${name} ${how}`).toBe(bytes);
     }
   }
   expect(refusals > 0).toBe(matters);
@@ -122,20 +120,19 @@ test('a manifest that has lost a table is refused, though the log has later comm
   await expect(open(folder)).rejects.toThrow('it has lost commit 2 of 3');
 });
 
-test('a damaged key in a table is not taken for absent, nor does an older value show through', async () => {
+test('a key that is damaged while the store is open is not taken for absent, nor does an older value show through', async () => {
   const folder = scratchFolder();
   await commitAll(folder, ['old']);
   const writer = await open(folder);
-  // The filler puts the key in another block than the count of commits, which is read on opening.
-  await writer.commit({ put: times(3, (index) => [Buffer.from(`filler ${index}`), Buffer.alloc(5000)]) });
   await writer.commit({ put: [[Buffer.from('key 0'), Buffer.from('new')]] });
   await writer.close();
-  await commitAll(folder, []);
-  change(pathOf(folder, /\.sst$/), (bytes) => flipped(bytes, bytes.indexOf('key 0') + 4));
   const store = await open(folder);
+  await store.checkFiles();
+  change(pathOf(folder, /\.sst$/), (bytes) => flipped(bytes, bytes.indexOf('key 0') + 4));
   const corrupted = { code: 'DATA_CORRUPTED' };
   await expect(store.getMany([Buffer.from('key 0')])).rejects.toMatchObject(corrupted);
   await expect(keysIn(store)).rejects.toMatchObject(corrupted);
+  await expect(store.checkFiles()).rejects.toMatchObject(corrupted);
   // Erasure relies on it, and the binding would report success.
   await expect(store.reclaim()).rejects.toThrow('met a damaged one');
 });

@@ -1,0 +1,117 @@
+// Checks one of RocksDB's table files. The binding has no call for that. Its iterators parse data blocks unchecked, as
+// RocksDB does a table's contents and properties, and a damaged length there fails an assertion and aborts the process.
+//
+//   table    = data blocks | filter | index | properties | contents | footer
+//   block    = bytes | kind: u8 | masked crc32c of both: u32le
+//   index    = (0 | key size: varint | key | handle)* | where each entry starts: u32le* | their number: u32le
+//   contents = among others: "rocksdb.properties" | handle
+//   footer   = kind of checksum: u8 | the contents' handle | the index's | padding | version: u32le | magic: u64
+//   handle   = offset: varint | size of the block's bytes: varint
+import { type FileHandle, open } from 'node:fs/promises';
+import { crc32c } from './crc32c.js';
+
+const FOOTER_BYTES = 53;
+const MAGIC = Buffer.from('f7cff485b741e288', 'hex');
+const VERSION = 4;
+const CRC32C_KIND = 1;
+const PROPERTIES = 'rocksdb.properties';
+const TRAILER_BYTES = 5;
+const MASK_DELTA = 0xa282ead8;
+const READ_BYTES = 2 ** 20;
+
+interface Handle {
+  readonly start: number;
+  /** After the trailer. */
+  readonly end: number;
+}
+
+class Varints {
+  readonly #bytes: Buffer;
+  offset: number;
+
+  constructor(bytes: Buffer, offset: number) {
+    this.#bytes = bytes;
+    this.offset = offset;
+  }
+
+  next(): number {
+    let number = 0;
+    for (let scale = 1; ; scale *= 128) {
+      const byte = this.#bytes[this.offset++] ?? 0;
+      number += (byte & 127) * scale;
+      if (byte < 128) return number;
+    }
+  }
+
+  handle(): Handle {
+    const start = this.next();
+    return { start, end: start + this.next() + TRAILER_BYTES };
+  }
+}
+
+function isIntact(block: Buffer): boolean {
+  const crc = crc32c(block.subarray(0, -4));
+  return (((crc >>> 15) | (crc << 17)) + MASK_DELTA) >>> 0 === block.readUInt32LE(block.length - 4);
+}
+
+async function read(file: FileHandle, { start, end }: Handle): Promise<Buffer> {
+  return (await file.read(Buffer.alloc(end - start), 0, end - start, start)).buffer;
+}
+
+/** Undefined if it is damaged. */
+async function readBlock(file: FileHandle, handle: Handle, fileBytes: number): Promise<Buffer | undefined> {
+  const block = handle.end <= fileBytes ? await read(file, handle) : undefined;
+  return block && isIntact(block) ? block : undefined;
+}
+
+/** Checks what RocksDB parses when it opens the table, and gives the place of the index. */
+async function checkEnd(file: FileHandle, size: number): Promise<Handle | 'unfinished' | 'damaged'> {
+  const footer = await read(file, { start: Math.max(0, size - FOOTER_BYTES), end: size });
+  if (size < FOOTER_BYTES || !footer.subarray(-MAGIC.length).equals(MAGIC)) return 'unfinished';
+  if (footer[0] !== CRC32C_KIND || footer.readUInt32LE(FOOTER_BYTES - MAGIC.length - 4) !== VERSION) return 'damaged';
+  const handles = new Varints(footer, 1);
+  const contents = await readBlock(file, handles.handle(), size);
+  const properties = contents && new Varints(contents, contents.indexOf(PROPERTIES) + PROPERTIES.length).handle();
+  const index = handles.handle();
+  return properties && index.end <= size && (await readBlock(file, properties, size)) ? index : 'damaged';
+}
+
+function* dataBlocksIn(index: Buffer): Generator<Handle> {
+  const countAt = index.length - TRAILER_BYTES - 4;
+  const entriesEnd = countAt - 4 * index.readUInt32LE(countAt);
+  for (const entries = new Varints(index, 1); entries.offset < entriesEnd; entries.offset++) {
+    const keyBytes = entries.next();
+    entries.offset += keyBytes;
+    yield entries.handle();
+  }
+}
+
+async function withFile(path: string, use: (file: FileHandle, size: number) => Promise<boolean>): Promise<boolean> {
+  const file = await open(path);
+  try {
+    return await use(file, (await file.stat()).size);
+  } finally {
+    await file.close();
+  }
+}
+
+/** A table that a crash left unfinished is safe: RocksDB refuses or ignores it. */
+export function isSafeToOpen(path: string): Promise<boolean> {
+  return withFile(path, async (file, size) => (await checkEnd(file, size)) !== 'damaged');
+}
+
+export function isTableIntact(path: string): Promise<boolean> {
+  return withFile(path, async (file, size) => {
+    const place = await checkEnd(file, size);
+    const index = typeof place === 'object' && (await readBlock(file, place, size));
+    if (!index) return false;
+    let chunk: Buffer = Buffer.alloc(0);
+    let chunkStart = 0;
+    for (const { start, end } of dataBlocksIn(index)) {
+      if (end > chunkStart + chunk.length)
+        [chunk, chunkStart] = [await read(file, { start, end: Math.min(size, end + READ_BYTES) }), start];
+      if (!isIntact(chunk.subarray(start - chunkStart, end - chunkStart))) return false;
+    }
+    return true;
+  });
+}
