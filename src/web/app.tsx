@@ -37,12 +37,14 @@ function Connected({ client, onForgetToken }: { client: Client; onForgetToken?: 
 
 export function App() {
   const [token, setToken] = useState(() => sessionStorage.getItem(TOKEN_ITEM) ?? '');
-  const [refusal, setRefusal] = useState<Error>();
-  const client = useMemo(() => new Client(token, setRefusal), [token]);
+  const [refused, setRefused] = useState<{ token: string; error: Error }>();
+  const client = useMemo(() => new Client(token, (error) => setRefused({ token, error })), [token]);
+  // A late answer may be about the token before this one.
+  const refusal = refused?.token === token ? refused.error : undefined;
   const changeToken = (text: string): void => {
     sessionStorage.setItem(TOKEN_ITEM, text);
     setToken(text);
-    setRefusal(undefined);
+    setRefused(undefined);
   };
   if (!refusal)
     return <Connected key={token} client={client} onForgetToken={token ? () => changeToken('') : undefined} />;

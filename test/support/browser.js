@@ -19,7 +19,9 @@ export function useBrowser() {
   let browser;
   beforeAll(async () => {
     expect(executablePath, 'chromium on PATH').toBeDefined();
-    browser = await chromium.launch({ executablePath });
+    // No other host can be reached, as on a machine that is offline.
+    const args = ['--no-proxy-server', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'];
+    browser = await chromium.launch({ executablePath, args });
   });
   afterAll(() => browser?.close());
   return async (url, options) => {
@@ -29,13 +31,7 @@ export function useBrowser() {
       await context.close();
       expect(faults).toEqual([]);
     });
-    await context.route(
-      ({ protocol, hostname }) => protocol.startsWith('http') && hostname !== '127.0.0.1',
-      (route) => {
-        faults.push(route.request().url());
-        return route.abort();
-      },
-    );
+    context.on('request', (sent) => /^https?:\/\/(?!127\.0\.0\.1:)/.test(sent.url()) && faults.push(sent.url()));
     const page = await context.newPage();
     page.on('pageerror', (error) => faults.push(error.stack));
     page.on('console', (message) => message.text().includes('Content Security Policy') && faults.push(message.text()));

@@ -3,7 +3,7 @@ import { createServer, request } from 'node:http';
 import { PassThrough } from 'node:stream';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { lacksBrowser, soon, useBrowser } from '../support/browser.js';
-import { startServer } from '../support/server.js';
+import { bearer, SECRET, startServer } from '../support/server.js';
 import { jsonLines, times } from '../support/store.js';
 
 const SHOP = `
@@ -164,5 +164,27 @@ describe.skipIf(lacksBrowser)('the explorer', () => {
     stream.end();
     await soon(() => headline(page)).toBe('Segments read 1 of 5');
     expect(await page.locator('h3').allInnerTexts()).toEqual(['By range of userId', 'Not cut by key']);
+  });
+
+  test('asks for a token, keeps it out of the URL, and shows a pinned one only its own series', async () => {
+    const { store, origin } = await startServer({ jwtSecret: SECRET });
+    await store.ingest([
+      { timestamp: 1, userId: 5 },
+      { timestamp: 1e9, userId: 6 },
+    ]);
+    const page = await open(`${origin}/?tab=segments`);
+    await enter(page, 'Token', 'wrong');
+    await soon(() => page.getByRole('alert').innerText()).toContain('The token is not a JWT');
+
+    await enter(page, 'Token', bearer({ scope: 'read', pin: { userId: 5 } }).authorization);
+    await soon(() => headline(page)).toBe('Events 1');
+    expect(await page.getByRole('link', { name: 'Segments' }).count()).toBe(0);
+    await page.reload();
+    await soon(() => headline(page)).toBe('Events 1');
+
+    await page.getByRole('button', { name: 'Forget token' }).click();
+    await enter(page, 'Token', bearer({ scope: 'read' }).authorization);
+    await soon(() => headline(page)).toBe('No segments yet');
+    expect(page.url()).toBe(`${origin}/?tab=segments`);
   });
 });

@@ -57,7 +57,10 @@ export class Client {
     }).catch(() => {
       throw unreachable();
     });
-    const data = this.#dataOf(await replyOf(response), response.status);
+    const reply = await replyOf(response);
+    // An abort cuts the body short, which must not be reported as the server's answer.
+    signal.throwIfAborted();
+    const data = this.#dataOf(reply, response.status);
     if (data instanceof ApiError) throw data;
     return data as Data;
   }
@@ -71,7 +74,8 @@ export class Client {
       for await (const reply of stream.iterate({ query })) yield this.#dataOf(reply) as Data | ApiError;
     } catch (error) {
       const response = error instanceof NetworkError ? (error.response as Response | undefined) : undefined;
-      yield response ? (this.#dataOf(await replyOf(response), response.status) as ApiError) : unreachable();
+      const reply = response && (await replyOf(response));
+      if (!signal.aborted) yield reply ? (this.#dataOf(reply, response.status) as ApiError) : unreachable();
     } finally {
       signal.removeEventListener('abort', stream.dispose);
     }

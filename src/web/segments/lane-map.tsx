@@ -60,7 +60,9 @@ function boundLabel(bound: string): string {
 
 function labelledEdges({ bounds }: Lane): number[] {
   const step = Math.ceil(bounds.length / BOUND_LABELS_MAX);
-  return bounds.flatMap((_, index) => (index % step === 0 ? index + 1 : []));
+  const isNew = (index: number): boolean =>
+    index === 0 || boundLabel(bounds[index]) !== boundLabel(bounds[index - step]);
+  return bounds.flatMap((_, index) => (index % step === 0 && isNew(index) ? index + 1 : []));
 }
 
 interface Props {

@@ -102,7 +102,7 @@ export function Chart({ series, onZoom }: { series: Series; onZoom: (span: Span)
         {lines.map(({ label, overall, amounts }, index) => (
           <li key={index}>
             <i style={{ background: `var(--line-${index})` }} />
-            <span>{label}</span> <b>{formatAmount(at === undefined ? overall : amounts[at])}</b>
+            <span>{label}:</span> <b>{formatAmount(at === undefined ? overall : amounts[at])}</b>
           </li>
         ))}
       </ul>
