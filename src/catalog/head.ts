@@ -10,6 +10,7 @@ import { Block, decodeBlock, encodeBlock } from '../segment/block.js';
 import { ByteReader, ByteWriter } from '../segment/bytes.js';
 import { indexRows } from '../segment/row-sorter.js';
 import type { LogPlace } from './positions.js';
+import { parseJson } from './records.js';
 
 /** Merging stops here, since a query sorts a new batch on the main thread. */
 const BATCH_ROWS_MAX = 16_384;
@@ -99,7 +100,8 @@ export function decodeLogRecord(record: Buffer | undefined, place: LogPlace, lay
   const subject = `log record ${place.position} of lane ${place.lane}`;
   if (!record) throw corrupted(`${subject} is missing`);
   const reader = new ByteReader(record, subject);
-  const written: Layout = JSON.parse(reader.sized().toString());
+  const written = parseJson<Layout>(reader.sized(), subject);
+  reader.check(Array.isArray(written?.dimensions) && Array.isArray(written.measures));
   const rows = decodeBlock(reader.sized(), written, subject);
   return new LiveBatch(rows, layout, [{ ...place, rows: rows.length, bytes: record.length }]);
 }

@@ -3,6 +3,7 @@ import { decodeKey, encodeKey } from '../model/key-codec.js';
 import type { Layout } from '../model/rows.js';
 import type { Bounded } from '../partition/pruning.js';
 import { seal, unseal } from '../segment/bytes.js';
+import { parseJson } from './records.js';
 
 /** One partition of a run. */
 export interface Segment extends Bounded {
@@ -62,6 +63,8 @@ export function encodeRun(run: Run): Buffer {
 }
 
 export function decodeRun(bytes: Buffer): Run {
-  const json = unseal(bytes, 'a record of the manifest').toString();
-  return JSON.parse(json, (name, value) => (isBound(name) ? decodeKey(Buffer.from(value, 'base64')) : value));
+  const subject = 'a record of the manifest';
+  return parseJson(unseal(bytes, subject), subject, (name, value) =>
+    isBound(name) ? decodeKey(Buffer.from(value, 'base64')) : value,
+  );
 }

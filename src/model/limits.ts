@@ -35,7 +35,8 @@ export const LIMITS = {
   requestBuckets: { flag: '--max-request-buckets', byDefault: 2_000_000, of: 'buckets times groups in a request' },
   responseFields: { flag: '--max-response-fields', byDefault: 1_000_000, of: "fields in a response's lists" },
   responseCounts: { flag: '--max-response-counts', byDefault: 5_000_000, of: "numbers in a response's count lists" },
-  mutationEvents: { flag: '--max-events', byDefault: 100_000, of: 'events in a mutation' },
+  // A mutation is logged as one block.
+  mutationEvents: { flag: '--max-events', byDefault: 100_000, of: 'events in a mutation', ceiling: 2_000_000 },
   textLength: { flag: '--max-text-length', byDefault: 4096, of: 'characters in new text', ceiling: TEXT_LENGTH_MAX },
   recordBytes: { flag: '--max-line-bytes', byDefault: 4 * MIB, of: 'a record of CSV or JSON', ceiling: 256 * MIB },
   decompressedBytes: { flag: '--max-decompressed-bytes', byDefault: 64 * GIB, of: 'a gzip or Parquet file, unpacked' },

@@ -3,6 +3,7 @@
 //   block = rows: u32 | each dimension | packed ticks | packed running totals of counts | each measure | crc32
 //
 // A block does not name its columns. Whoever keeps it keeps its layout.
+import { corrupted, invariant } from '../model/errors.js';
 import { dimensionOf, type Layout, measureOf, type Rows } from '../model/rows.js';
 import { ByteReader, ByteWriter } from './bytes.js';
 import { DimensionReader, writeDimension } from './dimension-column.js';
@@ -13,6 +14,8 @@ import { writePacked, writeRunningTotals } from './packed-writer.js';
 
 /** Keeps bit offsets within 32 bits. */
 const BLOCK_ROWS_MAX = 2 ** 27;
+/** Outside scratch files. Rows that are all alike take no bytes, so only this bounds what decoding allocates. */
+const DECODED_ROWS_MAX = 2 ** 21;
 const COLUMN_OBJECT_BYTES = 200;
 
 export function writeBlock(writer: ByteWriter, rows: Rows, layout: Layout): void {
@@ -26,6 +29,7 @@ export function writeBlock(writer: ByteWriter, rows: Rows, layout: Layout): void
 }
 
 export function encodeBlock(rows: Rows, layout: Layout): Buffer<ArrayBuffer> {
+  invariant(rows.length <= DECODED_ROWS_MAX, 'a block that is written can be decoded');
   const writer = new ByteWriter(Buffer.allocUnsafeSlow(256 + 8 * rows.length));
   writeBlock(writer, rows, layout);
   return writer.finish();
@@ -86,5 +90,7 @@ export class Block {
 }
 
 export function decodeBlock(bytes: Buffer, layout: Layout, subject: string): Rows {
-  return new Block(bytes, layout, subject).decode(layout);
+  const block = new Block(bytes, layout, subject);
+  if (block.length > DECODED_ROWS_MAX) throw corrupted(`${subject} is malformed`);
+  return block.decode(layout);
 }

@@ -2,6 +2,7 @@
 //
 //   Int, Boolean      packed values | null's number, or -Infinity if there is no null: f64
 //   Long, String, ID  size: u32 | the block's sorted values, as one key | packed positions in them, -1 for null
+import { corrupted } from '../model/errors.js';
 import { decodeKey, encodeKey } from '../model/key-codec.js';
 import { type DimensionColumn, extentOf, NULL_ORDINAL, usesDictionary } from '../model/rows.js';
 import { partitionPoint } from '../model/search.js';
@@ -84,9 +85,15 @@ export class DimensionReader {
   decode(rows?: Uint32Array): DimensionColumn {
     const ordinals = rows ? this.numbers.pick(rows) : this.numbers.toArray();
     const nullNumber = this.#nullNumber;
+    const dictionary = this.#dictionary;
     if (nullNumber !== NULL_ORDINAL) {
-      for (let row = 0; row < ordinals.length; row++) if (ordinals[row] === nullNumber) ordinals[row] = NULL_ORDINAL;
+      for (let row = 0; row < ordinals.length; row++) {
+        const number = ordinals[row];
+        if (number === nullNumber) ordinals[row] = NULL_ORDINAL;
+        else if (dictionary && !(number >>> 0 === number && number < dictionary.length))
+          throw corrupted('a block names a value that it does not hold');
+      }
     }
-    return { ordinals, dictionary: this.#dictionary };
+    return { ordinals, dictionary };
   }
 }

@@ -1,0 +1,120 @@
+// Our own decoders, fed every flip and cut of a sample. With the checksum made right again, they must still end
+// cleanly, and what they give must be bounded.
+import { createHash } from 'node:crypto';
+import { Readable } from 'node:stream';
+import { expect, test } from 'vitest';
+import { decodeLogRecord, encodeLogRecord } from '../../src/catalog/head.js';
+import { decodeRecord, encodeRecord } from '../../src/catalog/records.js';
+import { decodeRun, encodeRun } from '../../src/catalog/run.js';
+import { readArchive, writeArchive } from '../../src/engine/archive.js';
+import { readEvents } from '../../src/ingest/event-input.js';
+import { parseDefinition } from '../../src/model/definition.js';
+import { TallyError } from '../../src/model/errors.js';
+import { decodeKey, encodeKey } from '../../src/model/key-codec.js';
+import { DEFAULT_LIMITS } from '../../src/model/limits.js';
+import { layoutOf } from '../../src/model/rows.js';
+import { decodeCursor, encodeCursor } from '../../src/query/cursor.js';
+import { decodeBlock, encodeBlock } from '../../src/segment/block.js';
+import { seal } from '../../src/segment/bytes.js';
+import { indexRows } from '../../src/segment/row-sorter.js';
+
+const ROWS_MAX = 2 ** 21;
+const [DATASET] = parseDefinition(
+  `type Event @dataset {
+    timestamp: Timestamp! user: Int region: String bytes: Long @measure share: Float @measure calls: Int @measure
+  }`,
+  'the test',
+);
+const LAYOUT = layoutOf(DATASET);
+const PLAIN = { dimensions: LAYOUT.dimensions.slice(0, 1), measures: [] };
+const rowsOf = (events) => indexRows(readEvents(DATASET, events, {}, DEFAULT_LIMITS).rows, ['user', 'region']);
+const ROWS = rowsOf([
+  { timestamp: 1, user: 1, region: 'a\0', bytes: '9223372036854775807', share: 0.5, calls: 1 },
+  { timestamp: 1, user: 1, region: 'a\0', bytes: -5, share: 1e18, calls: 9 },
+  { timestamp: 2 ** 30, user: -7, region: 'é' },
+  { timestamp: 9 },
+]);
+
+function* damagesOf(bytes) {
+  for (let at = 0; at < bytes.length; at++) {
+    yield bytes.subarray(0, at);
+    for (const mask of [1, 4, 128]) yield Buffer.from(bytes).fill(bytes[at] ^ mask, at, at + 1);
+  }
+}
+
+/** The code of the error, or 'decoded'. */
+async function outcomeOf(decode, bytes) {
+  try {
+    await decode(bytes);
+    return 'decoded';
+  } catch (error) {
+    if (!(error instanceof TallyError)) throw new Error(`Decoding ${bytes.toString('hex')} failed`, { cause: error });
+    return error.code;
+  }
+}
+
+async function outcomesOf(decode, samples) {
+  const outcomes = new Set();
+  for (const bytes of samples) outcomes.add(await outcomeOf(decode, bytes));
+  return [...outcomes].sort();
+}
+
+function checkBounded({ length, dimensions }) {
+  if (length > ROWS_MAX) throw new Error(`It made ${length} rows`);
+  for (const { ordinals, dictionary } of dimensions.values()) {
+    if (dictionary && ordinals.some((ordinal) => ordinal !== -Infinity && dictionary[ordinal] === undefined))
+      throw new Error('A row has a value that its dictionary lacks');
+  }
+}
+
+const RUN = { id: '00.a.0', rows: 2, segments: [{ lower: [null, 'a'], upper: [2n ** 60n], events: 3 }] };
+const SEALED = {
+  'a block': [encodeBlock(ROWS, LAYOUT), (bytes) => checkBounded(decodeBlock(bytes, LAYOUT, 'a block'))],
+  // Its rows take no bytes, so only their number says how much memory to take.
+  'a block of constants': [
+    encodeBlock(rowsOf([{ timestamp: 1, user: 1 }]), PLAIN),
+    (bytes) => checkBounded(decodeBlock(bytes, PLAIN, 'a block')),
+  ],
+  'a log record': [
+    encodeLogRecord(ROWS, LAYOUT),
+    (bytes) => checkBounded(decodeLogRecord(bytes, { lane: 0, position: 1 }, LAYOUT).rows),
+  ],
+  "a run's record": [encodeRun(RUN), decodeRun],
+  'any other record': [encodeRecord({ generation: 3, datasets: ['Event'] }), (bytes) => decodeRecord(bytes, 'it')],
+};
+
+test.each(Object.keys(SEALED))('%s', async (name) => {
+  const [sample, decode] = SEALED[name];
+  expect(await outcomeOf(decode, sample)).toBe('decoded');
+  expect(await outcomesOf(decode, damagesOf(sample))).toEqual(['DATA_CORRUPTED']);
+  const resealed = [...damagesOf(sample.subarray(0, -4))].map(seal);
+  expect(await outcomesOf(decode, resealed)).toEqual(['DATA_CORRUPTED', 'decoded']);
+});
+
+test('a key', async () => {
+  const key = encodeKey(['a\0\x01é', null, -1, 2n ** 62n, '']);
+  expect(await outcomesOf(decodeKey, damagesOf(key))).toEqual(['DATA_CORRUPTED', 'decoded']);
+});
+
+test('a cursor', async () => {
+  const cursor = encodeCursor({ stamp: { generation: 3, logged: [1, 2] }, query: 'q', passed: 5, lastKey: [7, 'a'] });
+  const decode = (bytes) => decodeCursor(bytes.toString('base64url'), 'q', LAYOUT.dimensions);
+  expect(await outcomesOf(decode, damagesOf(Buffer.from(cursor, 'base64url')))).toEqual(['BAD_USER_INPUT', 'decoded']);
+});
+
+test('a backup', async () => {
+  const chunks = [];
+  const entries = ['first', 'second'].map((text) => [encodeKey([text]), Buffer.from(text)]);
+  for await (const chunk of writeArchive(entries)) chunks.push(chunk);
+  const decode = async (bytes) => {
+    for await (const _entry of readArchive(Readable.from([bytes]), 'the backup'));
+  };
+  const archive = Buffer.concat(chunks);
+  const reseal = (bytes) => Buffer.concat([bytes, createHash('sha256').update(bytes).digest()]);
+  expect(await outcomesOf(decode, damagesOf(archive))).toEqual(['BAD_USER_INPUT', 'DATA_CORRUPTED']);
+  expect(await outcomesOf(decode, [...damagesOf(archive.subarray(0, -32))].map(reseal))).toEqual([
+    'BAD_USER_INPUT',
+    'DATA_CORRUPTED',
+    'decoded',
+  ]);
+});
