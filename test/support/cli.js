@@ -43,7 +43,7 @@ class Run {
   }
 }
 
-class Server extends Run {
+export class Server extends Run {
   async ready() {
     await eventually(() => expect(this.child.exitCode !== null || this.stderr.includes('/graphql\n')).toBe(true));
     expect(this.stderr).toContain('GraphiQL is at');
