@@ -1,0 +1,39 @@
+// A store that an earlier build wrote. Its answers come from the brute-force model, not from that build.
+import { cpSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { verifyStore } from '../../src/engine/verify.js';
+import { answer, QUERY, variablesOf } from '../support/model.js';
+import { TestStore } from '../support/store.js';
+import { IDENTIFIED, KEYED, LOADED, loadEvents, SEALED, STORE_FOLDER, WRITTEN_MS } from './baseline.js';
+
+const EVENTS = [...LOADED, ...SEALED, ...KEYED, ...IDENTIFIED];
+const QUESTIONS = [
+  { bounds: [], by: ['user', 'paid'], orderBy: 'KEY_ASC' },
+  { bounds: [-50_000, 60_000], by: ['account'], orderBy: 'SUM_price_ASC', where: { region: { startsWith: 'a' } } },
+  { bounds: [0], by: ['region', 'device'], orderBy: 'TOTAL_DESC', where: { user: { gte: 1 } } },
+].map((question) => ({ ...question, step: 12, first: 50 }));
+
+async function expectAnswers(store) {
+  for (const question of QUESTIONS)
+    expect((await store.query(QUERY, variablesOf(question))).getCount).toEqual(answer(EVENTS, question));
+}
+
+test('a store of format 1 gives its answers, knows its keys, ids and files, and can be compacted', async () => {
+  vi.useFakeTimers({ toFake: ['Date'], now: WRITTEN_MS + 86_400_000 });
+  onTestFinished(() => vi.useRealTimers());
+  const store = new TestStore();
+  onTestFinished(() => store.close());
+  cpSync(STORE_FOLDER, join(store.folder, 'data'), { recursive: true });
+  await store.reopen({ workers: 1 });
+  expect(await verifyStore(store.engine.catalog)).toMatchObject({ events: EVENTS.length, problems: [] });
+  await expectAnswers(store);
+
+  for (const [events, key] of [[SEALED, 'sealed'], [KEYED, 'live'], [IDENTIFIED], [LOADED]])
+    expect(await store.ingest(events, key)).toMatchObject({ accepted: 0, duplicates: events.length });
+  expect((await loadEvents(store.engine)).skipped).toEqual(['events.jsonl']);
+
+  await store.engine.compact();
+  await expectAnswers(store);
+  expect(store.failures).toEqual([]);
+});
