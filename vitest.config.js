@@ -5,6 +5,7 @@ export default defineConfig({
   resolve: { alias: [{ find: /^graphql$/, replacement: 'graphql/index.js' }] },
   test: {
     include: ['test/**/*.test.js'],
+    exclude: ['test/cluster/**'],
     globalSetup: 'test/support/global-setup.js',
     testTimeout: 120_000,
     hookTimeout: 60_000,

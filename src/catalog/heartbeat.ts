@@ -49,8 +49,14 @@ export async function keepInStep(
     for (const [lane, { value, record }] of catalog.state.lanes.entries()) {
       const beats = silences[lane]?.beat === value.beat ? silences[lane].beats + 1 : 0;
       silences[lane] = { beat: value.beat, beats };
-      if (value.holder === null || beats < BEATS_PER_LEASE) continue;
-      await catalog.write({ expect: [[laneKey(lane), record]], put: [[laneKey(lane), encodeRecord(freed(value))]] });
+      if (value.holder === null || beats !== BEATS_PER_LEASE) continue;
+      // Its last transaction may still hold the record, and our own beats must not wait for that.
+      catalog.store
+        .commit({ expect: [[laneKey(lane), record]], put: [[laneKey(lane), encodeRecord(freed(value))]] })
+        .catch((error) => {
+          silences[lane].beats = 0;
+          catalog.emit('failure', error);
+        });
     }
     onBeat();
   };

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Collection, MongoClient, MongoServerError } from 'mongodb';
 import { badInput, TallyError } from '../model/errors.js';
 import { type Item, idOf, VERDICT_LIFE_SECONDS } from './mongo-items.js';
+import { APP_NAME } from './mongo-stalls.js';
 
 const COLLECTION = 'entries';
 const DATABASE_DEFAULT = 'tallyql';
@@ -84,6 +85,7 @@ export async function connect(place: MongoPlace): Promise<Cluster> {
   try {
     // These win over the address, since weaker ones would break the guarantees.
     client = new MongoClient(place.url, {
+      appName: APP_NAME,
       readPreference: 'primary',
       readConcern: { level: 'majority' },
       writeConcern: { w: 'majority', journal: true },

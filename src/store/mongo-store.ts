@@ -15,6 +15,7 @@ import type { KeyRange } from '../model/key-codec.js';
 import { randomId } from '../model/random-id.js';
 import { type Cluster, connect, type MongoPlace } from './mongo-cluster.js';
 import { type Item, idOf, idRange, isPart, itemsOf, joinParts, partIdsOf, verdict } from './mongo-items.js';
+import { endSessions, endStalledTransactions, STALL_MS } from './mongo-stalls.js';
 import type { Commit, Entry, Store } from './store.js';
 
 /** Longer than an election takes. */
@@ -128,6 +129,7 @@ export class MongoStore implements Store {
       try {
         await session.commitTransaction();
       } catch (cause) {
+        await endSessions(this.#client, [session.id]);
         if (!(await this.#settle(id))) throw new NotLanded('the commit did not land', { cause });
       }
       return true;
@@ -207,7 +209,7 @@ export class MongoStore implements Store {
   /** Does `attempt`, and again after failures that may pass. It must be safe to repeat. */
   async #persist<Result>(action: string, attempt: (session: ClientSession) => Promise<Result>): Promise<Result> {
     const startMs = performance.now();
-    for (let attempts = 0; ; attempts++) {
+    for (let attempts = 0, stalls = 1; ; attempts++) {
       const session = this.#startSession();
       let failure: unknown;
       try {
@@ -218,6 +220,9 @@ export class MongoStore implements Store {
         await this.#endSession(session);
       }
       if (!(await backOff(failure, attempts, startMs))) throw this.#explain(failure, action);
+      if (performance.now() - startMs < stalls * STALL_MS) continue;
+      stalls++;
+      await endStalledTransactions(this.#client);
     }
   }
 

@@ -1,0 +1,33 @@
+// A process that dies or pauses inside a transaction keeps its documents locked until MongoDB gives up on it, after a
+// minute. Ending such a transaction sooner is always safe: it either has not landed, or is past being stopped.
+import type { MongoClient, ServerSessionId } from 'mongodb';
+
+export const APP_NAME = 'tallyql';
+export const STALL_MS = 2000;
+
+/** It only saves time, so a failure is ignored. */
+export async function endSessions(client: MongoClient, ids: readonly (ServerSessionId | undefined)[]): Promise<void> {
+  const killSessions = ids.map((session) => ({ id: session?.id }));
+  // An empty list would mean every session of this user.
+  if (killSessions.length > 0)
+    await client
+      .db('admin')
+      .command({ killSessions })
+      .catch(() => undefined);
+}
+
+/** Ends tallyql's transactions that have been left open. Asking the shards takes the `inprog` privilege. */
+export async function endStalledTransactions(client: MongoClient): Promise<void> {
+  const isStalled = { appName: APP_NAME, active: false, 'transaction.timeInactiveMicros': { $gt: STALL_MS * 1000 } };
+  for (const localOps of [true, false]) {
+    const stalled = await client
+      .db('admin')
+      .aggregate([{ $currentOp: { localOps, idleSessions: true } }, { $match: isStalled }], { readConcern: 'local' })
+      .toArray()
+      .catch(() => []);
+    await endSessions(
+      client,
+      stalled.map(({ lsid }) => lsid),
+    );
+  }
+}

@@ -1,0 +1,7 @@
+import { defineConfig } from 'vitest/config';
+import base from '../../vitest.config.js';
+
+export default defineConfig({
+  ...base,
+  test: { ...base.test, include: ['test/cluster/*.test.js'], exclude: [], hookTimeout: 180_000, testTimeout: 240_000 },
+});
