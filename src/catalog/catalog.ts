@@ -34,7 +34,8 @@ interface Events {
   change: [dataset: string];
   /** A generation is no longer read. */
   release: [];
-  erasure: [];
+  /** Older versions must no longer be read: they hold erased events, or were pinned under a lease that is lost. */
+  forget: [];
   failure: [error: unknown];
 }
 
@@ -101,6 +102,11 @@ export class Catalog extends EventEmitter<Events> {
   /** Pins the current version, or an older one that is still pinned. */
   pin(manifest = this.current): Snapshot {
     return this.#pins.pin(manifest);
+  }
+
+  /** Aborts if the lease that is held now is lost. */
+  get tenure(): AbortSignal {
+    return this.#view.picture.lease.signal;
   }
 
   /** Others learn of it with the next commit. */
@@ -219,8 +225,9 @@ export class Catalog extends EventEmitter<Events> {
     }
   }
 
-  #tellOfMove({ manifest, state }: Picture): void {
-    if (this.state.root.value.erasedAt > state.root.value.erasedAt) this.emit('erasure');
+  #tellOfMove({ lease, manifest, state }: Picture): void {
+    if (this.state.root.value.erasedAt > state.root.value.erasedAt || lease !== this.#view.picture.lease)
+      this.emit('forget');
     if (this.current === manifest) return;
     for (const [name, holdings] of this.current.datasets)
       if (holdings !== holdingsOf(manifest, name)) this.emit('change', name);

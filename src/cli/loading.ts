@@ -62,17 +62,15 @@ export function addLoadFlags(command: Command): Command {
     .addOption(encodingFlag());
 }
 
-/** Where a stream of Parquet waits between inference and its load. */
-const sampleDirOf = (data: string): string => join(scratchRootOf(data), 'sample');
-
 /** For a new store: a definition that fits the first input, unless the default dataset does. It may swap that input for a replay. */
 export async function inferDataset(
   inputs: Input[],
   flags: LoadFlags,
   signal: AbortSignal,
+  scratchRoot: string,
 ): Promise<Dataset | undefined> {
   if (inputs.length === 0) return undefined;
-  const options = { encoding: flags.encoding, limits: limitsOf(flags), signal, scratchDir: sampleDirOf(flags.data) };
+  const options = { encoding: flags.encoding, limits: limitsOf(flags), signal, scratchDir: join(scratchRoot, 'sample') };
   const checked = await fitsDataset(inputs[0], defaultDataset(), options);
   inputs[0] = checked.input;
   if (checked.fits) return undefined;

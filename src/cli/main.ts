@@ -3,6 +3,7 @@ import './production.js';
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { TallyError } from '../model/errors.js';
+import { backupCommand } from './commands/backup.js';
 import { compactCommand } from './commands/compact.js';
 import { demoCommand } from './commands/demo.js';
 import { exportCommand } from './commands/export.js';
@@ -10,8 +11,10 @@ import { inspectCommand } from './commands/inspect.js';
 import { loadCommand } from './commands/load.js';
 import { printSchemaCommand } from './commands/print-schema.js';
 import { queryCommand } from './commands/query.js';
+import { restoreCommand } from './commands/restore.js';
 import { serveCommand } from './commands/serve.js';
 import { tokenCommand } from './commands/token.js';
+import { verifyCommand } from './commands/verify.js';
 import { Interrupted } from './interrupt.js';
 import { tell } from './output.js';
 
@@ -24,6 +27,9 @@ const commands = [
   queryCommand,
   exportCommand,
   compactCommand,
+  verifyCommand,
+  backupCommand,
+  restoreCommand,
   tokenCommand,
   printSchemaCommand,
   demoCommand,

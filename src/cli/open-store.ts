@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
-import { hasStore } from '../engine/data-folder.js';
 import { Engine, type EngineOptions } from '../engine/engine.js';
+import type { Place } from '../engine/place.js';
 import type { Dataset } from '../model/dataset.js';
 import { parseDefinition } from '../model/definition.js';
 import { badInput } from '../model/errors.js';
@@ -16,9 +16,11 @@ export async function readDefinitions(path: string): Promise<Dataset[]> {
 }
 
 export interface OpenOptions extends Omit<EngineOptions, 'dataDir' | 'definitions'> {
-  readonly infer?: () => Promise<Dataset | undefined>;
-  /** A mistyped folder must not answer as an empty store. */
-  readonly mustExist?: boolean;
+  readonly infer?: (scratchRoot: string) => Promise<Dataset | undefined>;
+}
+
+export function placeOf({ data, store }: StoreFlags): Place {
+  return { dataDir: data, storeUrl: store };
 }
 
 /** Opens the store for the length of `use`. */
@@ -28,11 +30,9 @@ export async function withStore<Result>(
   use: (engine: Engine, dataset: Dataset) => Promise<Result>,
 ): Promise<Result> {
   const given = flags.schema === undefined ? undefined : await readDefinitions(flags.schema);
-  if (mustExist && !given && !hasStore(flags.data)) {
-    throw badInput(`There is no store in ${flags.data}. Name its folder with --data, or make one with tallyql load.`);
-  }
   const engine = await Engine.open({
-    dataDir: flags.data,
+    ...placeOf(flags),
+    mustExist: mustExist && !given,
     definitions: { given, infer },
     limits: limitsOf(flags),
     compactsInBackground: false,

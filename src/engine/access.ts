@@ -1,4 +1,5 @@
-// The only way from a resolver or a route to the engine. Every method begins with `#whole` or `#bound`.
+// The only way from a resolver or a route to the engine. Every method that reads or writes data begins with `#whole` or `#bound`.
+import { type EraseRequest, eraseEvents } from '../ingest/erase-events.js';
 import type { EventInput } from '../ingest/event-input.js';
 import type { IngestResult } from '../ingest/live-writer.js';
 import type { LoadRecord } from '../ingest/load/load-history.js';
@@ -6,12 +7,12 @@ import type { SubmittedLoad } from '../ingest/load/load-queue.js';
 import type { LoadRequest } from '../ingest/load/request.js';
 import { type ChangeResult, type ReplaceRequest, replaceEvents } from '../ingest/replace-events.js';
 import type { Dataset } from '../model/dataset.js';
-import { TallyError } from '../model/errors.js';
 import { readFilter } from '../model/filter-input.js';
 import { Answer } from '../query/answer.js';
 import { type CountArguments, readSelection, type Selection } from '../query/selection.js';
 import type { Session } from '../query/session.js';
 import { type DatasetSummary, summarise } from '../query/summary.js';
+import { backUp } from './backup.js';
 import type { Engine } from './engine.js';
 import { type ExampleEvent, findExampleEvent } from './example-event.js';
 import { type ExportRequest, exportText } from './export.js';
@@ -19,6 +20,7 @@ import { type Gauges, readGauges } from './gauges.js';
 import type { Grant, TokenScope } from './grant.js';
 import { forbidden, Pin } from './pin.js';
 import { PinnedAnswer } from './pinned-answer.js';
+import { type Verified, verifyStore } from './verify.js';
 
 /** Hears of writes, for logs and metrics. */
 export interface WriteObserver {
@@ -33,17 +35,12 @@ export interface Watched {
   onChange(listener: () => void): () => void;
 }
 
-/** The store's version counts everyone's writes, and a message may quote an event id as it is stored. */
+/** The store's version counts everyone's writes. */
 async function concealed<Result extends { version: number }>(
   change: Promise<Result>,
-  { tenant }: Pin,
+  pin: Pin | undefined,
 ): Promise<Result> {
-  try {
-    return { ...(await change), version: 0 };
-  } catch (error) {
-    if (!(error instanceof TallyError && error.message.includes(tenant))) throw error;
-    throw new TallyError(error.code, error.message.replaceAll(`\\u0000${tenant}\\u0000`, ''));
-  }
+  return pin ? { ...(await change), version: 0 } : change;
 }
 
 /** What one request may do with the engine, under its caller's grant. */
@@ -59,6 +56,11 @@ export class Access {
     this.#grant = grant;
     this.#observer = observer;
     this.#isAbandoned = isAbandoned;
+  }
+
+  /** A read waits for this first. Undefined if there is nothing to wait for. */
+  freshen(): Promise<void> | undefined {
+    return this.#engine.freshen();
   }
 
   count(dataset: Dataset, args: CountArguments): Answer {
@@ -90,7 +92,7 @@ export class Access {
   async ingest(dataset: Dataset, events: readonly EventInput[], key?: string): Promise<IngestResult> {
     const pin = this.#bound('write', 'ingest', dataset);
     const writing = this.#engine.writer(dataset).ingest(pin?.stamp(events) ?? events, key, pin?.tenant);
-    const result = await (pin ? concealed(writing, pin) : writing);
+    const result = await concealed(writing, pin);
     this.#observer?.onAdded(dataset.name, 'ingest', result.accepted, result.duplicates);
     return result;
   }
@@ -103,9 +105,24 @@ export class Access {
       events: pin?.stamp(request.events) ?? request.events,
       tenant: pin?.tenant,
     });
-    const result = await (pin ? concealed(replacing, pin) : replacing);
+    const result = await concealed(replacing, pin);
     if (!request.dryRun) this.#observer?.onAdded(dataset.name, 'replace', result.added, 0);
     return result;
+  }
+
+  erase(dataset: Dataset, request: EraseRequest): Promise<ChangeResult> {
+    const pin = this.#bound('admin', 'erase', dataset);
+    const where = this.#where(dataset, request.where, pin);
+    const erasing = eraseEvents(this.#engine.writer(dataset), { ...request, where });
+    return concealed(erasing, pin);
+  }
+
+  backUp(): AsyncGenerator<Buffer> {
+    return backUp(this.#whole('admin', 'A backup').catalog);
+  }
+
+  verify(): Promise<Verified> {
+    return verifyStore(this.#whole('admin', 'verify').catalog);
   }
 
   summary(dataset: Dataset): DatasetSummary {

@@ -18,12 +18,14 @@ import { Pacer } from '../query/reading.js';
 import { countScope } from '../query/scope-count.js';
 import { type QueryServices, Session } from '../query/session.js';
 import type { Store } from '../store/store.js';
-import { claimScratch, openStore, type Place } from './place.js';
+import { openStore, type Place, scratchRootFor } from './place.js';
 import { DEFAULT_SETTINGS, type Settings } from './settings.js';
 import { startUpkeep } from './upkeep.js';
 
 export interface EngineOptions extends Place, Partial<Settings> {
-  readonly definitions?: DefinitionSource;
+  readonly definitions?: Pick<DefinitionSource, 'given'> & {
+    readonly infer?: (scratchRoot: string) => Promise<Dataset | undefined>;
+  };
   /** Takes the failures of background work. */
   readonly onFailure?: (error: unknown) => void;
   /** Stands between the engine and its store, as a test that injects faults does. */
@@ -49,10 +51,14 @@ export class Engine {
     const given = Object.entries(options).filter(([name, value]) => name in DEFAULT_SETTINGS && value !== undefined);
     const settings = { ...DEFAULT_SETTINGS, ...Object.fromEntries(given) };
     const store = wrapStore(await openStore(options));
+    const scratchRoot = scratchRootFor(store, options);
     let catalog: Catalog | undefined;
     try {
       await checkFormat(store);
-      const settled = await settleDefinitions(store, definitions);
+      // It is ours alone, so whatever is there is that of a process that died.
+      await rm(scratchRoot, { recursive: true, force: true });
+      const infer = async () => definitions.infer?.(scratchRoot);
+      const settled = await settleDefinitions(store, { given: definitions.given, infer });
       const closing = new AbortController();
       setMaxListeners(0, closing.signal);
       catalog = await Catalog.open(store, settled);
@@ -60,7 +66,7 @@ export class Engine {
         ...settings,
         catalog,
         sweeper: new Sweeper(catalog),
-        scratchRoot: await claimScratch(store, options),
+        scratchRoot,
         pool: new WorkerPool(settings.workers),
         closing: closing.signal,
         onFailure: (error) => error !== closing.signal.reason && onFailure(error),

@@ -1,9 +1,9 @@
 // Where a store lives, and where its scratch files go.
-import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { blockKeyAt } from '../catalog/keys.js';
 import { badInput } from '../model/errors.js';
+import { randomId } from '../model/random-id.js';
 import { RocksDbStore } from '../store/rocksdb-store.js';
 import type { Store } from '../store/store.js';
 import { checkDataFolder, databaseDirOf, hasStore, scratchRootOf } from './data-folder.js';
@@ -29,10 +29,6 @@ export async function openStore({ dataDir, storeUrl, mustExist }: Place): Promis
   return RocksDbStore.open(databaseDirOf(dataDir));
 }
 
-/** An empty folder for this process alone. The store must be open. */
-export async function claimScratch(store: Store, { dataDir }: Place): Promise<string> {
-  if (store.isShared) return mkdtemp(join(tmpdir(), 'tallyql-scratch-'));
-  // The store's lock is ours, so any scratch is that of a process that died.
-  await rm(scratchRootOf(dataDir), { recursive: true, force: true });
-  return scratchRootOf(dataDir);
+export function scratchRootFor({ isShared }: Store, { dataDir }: Place): string {
+  return isShared ? join(tmpdir(), `tallyql-scratch-${randomId()}`) : scratchRootOf(dataDir);
 }

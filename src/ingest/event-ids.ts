@@ -7,6 +7,7 @@ import { Receipts } from '../catalog/receipts.js';
 import { Sightings } from '../catalog/sightings.js';
 import { quote, TallyError } from '../model/errors.js';
 import type { Entry } from '../store/store.js';
+import { withoutTenant } from './event-input.js';
 
 const IDS_PER_TURN = 4096;
 
@@ -16,7 +17,7 @@ export type IdState = 'new' | 'seen' | 'contested';
 export function contestedId(id: string): TallyError {
   return new TallyError(
     'UNAVAILABLE',
-    `The event id ${quote(id)} is in a load that is still running. Try again when it has ended.`,
+    `The event id ${quote(withoutTenant(id))} is in a load that is still running. Try again when it has ended.`,
   );
 }
 

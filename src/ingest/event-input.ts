@@ -30,6 +30,11 @@ export interface Events {
   readonly digest: string;
 }
 
+/** A key or an id as its sender wrote it. */
+export function withoutTenant(name: string): string {
+  return name.startsWith('\0') ? name.slice(name.indexOf('\0', 1) + 1) : name;
+}
+
 export function checkKey(key: string | undefined): void {
   if (key === undefined) return;
   if (key === '') throw badInput('The key is empty. Give each batch a key of its own, or leave the key out.');

@@ -63,7 +63,7 @@ export class Workshop {
       for (let thread = 0; thread < Math.min(workshop.concurrency, services.pool.size); thread++) {
         workshop.run('wake', undefined).catch(() => undefined);
       }
-      await mkdir(workshop.scratchDir, { recursive: true });
+      await mkdir(workshop.scratchDir, { recursive: true, mode: 0o700 });
       return await work(workshop);
     } finally {
       for (const signal of signals) signal.removeEventListener('abort', abort);

@@ -23,6 +23,7 @@ export function rootFieldNames(datasetName: string, isFirst: boolean) {
     dataset: `dataset${name}`,
     ingest: `ingest${name}`,
     replace: `replace${name}`,
+    erase: `erase${name}`,
     load: `load${name}`,
     compact: `compact${name}`,
   };

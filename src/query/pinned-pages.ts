@@ -51,7 +51,7 @@ export class PinnedPages {
   });
 
   constructor(catalog: Catalog) {
-    this.#catalog = catalog.on('erasure', () => this.clear());
+    this.#catalog = catalog.on('forget', () => this.clear());
   }
 
   /** The manifest must still be pinned. `query` tells one paged query from another. */

@@ -3,6 +3,7 @@ import type { BlockCache } from '../catalog/block-cache.js';
 import type { Catalog } from '../catalog/catalog.js';
 import type { Manifest } from '../catalog/manifest.js';
 import type { Snapshot } from '../catalog/pins.js';
+import { TallyError } from '../model/errors.js';
 import type { Limits } from '../model/limits.js';
 import { Allowance } from './allowance.js';
 import { type Job, type JobResult, jobKey, runJob } from './job.js';
@@ -35,13 +36,17 @@ export class Session implements Reading {
     this.pacer = pacer;
     this.#snapshot = services.catalog.pin(manifest);
     this.manifest = this.#snapshot.manifest;
+    const { tenure } = services.catalog;
+    // Without its lease a process pins nothing, so a block that is missing then is no sign of damage.
+    const explain = async (error: Error): Promise<Error> => {
+      if (!(error instanceof TallyError && error.code === 'DATA_CORRUPTED')) return error;
+      await services.catalog.freshen();
+      return tenure.reason ?? error;
+    };
     // Jobs of one batch start together, so the cache reads the blocks that they lack in one go. Each fails alone.
-    this.#jobs = new DataLoader(
-      (jobs) => Promise.all(jobs.map((job) => runJob(this, job).catch((error: Error) => error))),
-      {
-        cacheKeyFn: jobKey,
-      },
-    );
+    this.#jobs = new DataLoader((jobs) => Promise.all(jobs.map((job) => runJob(this, job).catch(explain))), {
+      cacheKeyFn: jobKey,
+    });
   }
 
   run(job: Job): Promise<JobResult> {

@@ -1,4 +1,5 @@
 import type { ServerResponse } from 'node:http';
+import { getOperationAST } from 'graphql';
 import type { Plugin } from 'graphql-yoga';
 import type { Access } from '../engine/access.js';
 import { FULL_GRANT, type Grant } from '../engine/grant.js';
@@ -58,6 +59,12 @@ export function useVisit(
       const access = open(caller, () => response?.destroyed === true);
       extendContext({ visit: { access, caller, options, response, budget: new ResponseBudget(options.limits) } });
     },
-    onExecute: ({ args }) => ({ onExecuteDone: () => args.contextValue.visit.access.release() }),
+    onExecute({ args }) {
+      const { access } = args.contextValue.visit;
+      const hooks = { onExecuteDone: () => access.release() };
+      const isQuery = getOperationAST(args.document, args.operationName)?.operation === 'query';
+      return (isQuery && access.freshen()?.then(() => hooks)) || hooks;
+    },
+    onSubscribe: ({ args }) => args.contextValue.visit.access.freshen(),
   };
 }

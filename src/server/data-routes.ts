@@ -5,9 +5,10 @@ import type { Access } from '../engine/access.js';
 import type { ExportRequest } from '../engine/export.js';
 import { badInput } from '../model/errors.js';
 import type { Limits } from '../model/limits.js';
+import { reply } from './errors.js';
 import type { Metrics } from './metrics.js';
 import { checkBodyType, readBody } from './request-body.js';
-import { EXPORT_PATH, UPLOAD_PATH } from './routes.js';
+import { BACKUP_PATH, EXPORT_PATH, UPLOAD_PATH, VERIFY_PATH } from './routes.js';
 import type { Subscriptions } from './subscriptions.js';
 import { handleUpload } from './upload.js';
 
@@ -36,9 +37,20 @@ async function readExportRequest(request: IncomingMessage, limits: Limits): Prom
 
 const handleExport: DataRoute['handle'] = async (access, request, response, { limits }) => {
   const asked = await readExportRequest(request, limits);
+  await access.freshen();
   const text = access.export(asked);
   const type = asked.format === 'csv' ? 'text/csv; charset=utf-8' : 'application/jsonl';
   await pipeline(text, response.writeHead(200, { 'content-type': type }));
+};
+
+const handleBackup: DataRoute['handle'] = async (access, request, response) => {
+  checkBodyType(request);
+  await pipeline(access.backUp(), response.writeHead(200, { 'content-type': 'application/octet-stream' }));
+};
+
+const handleVerify: DataRoute['handle'] = async (access, request, response) => {
+  checkBodyType(request);
+  reply(response, 200, await access.verify());
 };
 
 const handleMetrics: DataRoute['handle'] = async (access, _request, response, { metrics, subscriptions }) => {
@@ -49,5 +61,7 @@ const handleMetrics: DataRoute['handle'] = async (access, _request, response, { 
 export const DATA_ROUTES: ReadonlyMap<string, DataRoute> = new Map([
   [UPLOAD_PATH, { method: 'POST', handle: handleUpload }],
   [EXPORT_PATH, { method: 'POST', handle: handleExport }],
+  [BACKUP_PATH, { method: 'POST', handle: handleBackup }],
+  [VERIFY_PATH, { method: 'POST', handle: handleVerify }],
   ['/metrics', { method: 'GET', handle: handleMetrics }],
 ]);

@@ -52,7 +52,7 @@ function readTime(slot: Slot, cells: readonly unknown[], within: ReadOptions['wi
   try {
     const timeMs = slot.read(cellOf(slot, cells)) as number;
     if (!within || (timeMs >= within.fromMs && timeMs < within.toMs)) return timeMs;
-    throw badInput(`The time is ${formatTime(timeMs)}. ${within.reason}`);
+    throw badInput(`The time is ${formatTime(timeMs)}. ${timeMs < within.fromMs ? within.tooEarly : within.tooLate}`);
   } catch (error) {
     throw blame(error, slot);
   }

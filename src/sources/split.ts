@@ -60,6 +60,11 @@ export interface ReadOptions {
   readonly limits: Limits;
   /** Whether to go on after a bad record. If not, `rows` holds what came before it. */
   readonly keepsGoing: boolean;
-  /** Rows whose time lies outside [fromMs, toMs) are bad records, for the reason given. */
-  readonly within?: { readonly fromMs: number; readonly toMs: number; readonly reason: string };
+  /** Rows whose time lies outside [fromMs, toMs) are bad records, for the reasons given. */
+  readonly within?: {
+    readonly fromMs: number;
+    readonly toMs: number;
+    readonly tooEarly: string;
+    readonly tooLate: string;
+  };
 }

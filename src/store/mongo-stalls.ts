@@ -22,7 +22,10 @@ export async function endStalledTransactions(client: MongoClient): Promise<void>
   for (const localOps of [true, false]) {
     const stalled = await client
       .db('admin')
-      .aggregate([{ $currentOp: { localOps, idleSessions: true } }, { $match: isStalled }], { readConcern: 'local', promoteBuffers: false })
+      .aggregate([{ $currentOp: { localOps, idleSessions: true } }, { $match: isStalled }], {
+        readConcern: 'local',
+        promoteBuffers: false,
+      })
       .toArray()
       .catch(() => []);
     await endSessions(

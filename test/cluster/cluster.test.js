@@ -1,6 +1,9 @@
 // One file, since the tests share one cluster and some of them break it for a while.
 import { afterAll, beforeAll, describe } from 'vitest';
 import { testAdapter } from './adapter.js';
+import { testSharing } from '../sharing/suite.js';
+import { TestStore } from '../support/store.js';
+import { testServers } from './servers.js';
 import { Cluster } from './cluster.js';
 
 let cluster;
@@ -13,3 +16,10 @@ beforeAll(async () => {
 afterAll(() => cluster?.stop());
 
 describe('the adapter', () => testAdapter(() => cluster, newUrl));
+
+describe('engines', () => {
+  const newStore = (storeUrl = newUrl()) => (options, wrapStore) => TestStore.open({ ...options, storeUrl, wrapStore });
+  testSharing(newStore, { leaseMs: 2500 });
+});
+
+describe('servers', () => testServers(() => cluster, newUrl));

@@ -10,7 +10,8 @@ const SECRET = 'forget-me@example.com';
 const sdl = dataset('email: String region: String');
 const ERASE = `mutation ($email: String, $from: Timestamp, $dryRun: Boolean) {
   erase(where: { email: { eq: $email } }, timestampFrom: $from, dryRun: $dryRun) { removed added } }`;
-const events = (timestamp) => [SECRET, 'a@example.com', 'z@example.com'].map((email) => ({ timestamp, email, region: 'north' }));
+const events = (timestamp) =>
+  [SECRET, 'a@example.com', 'z@example.com'].map((email) => ({ timestamp, email, region: 'north' }));
 const erase = async (store, variables) => (await store.query(ERASE, { email: SECRET, from: null, ...variables })).erase;
 
 function filesHolding({ folder }, text) {

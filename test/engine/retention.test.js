@@ -5,7 +5,8 @@ import { eventually } from '../support/cli.js';
 import { dataset } from '../support/server.js';
 import { jsonLines, TestStore } from '../support/store.js';
 
-const keeping = (retention, partition = '') => dataset('userId: Int', `@dataset(retention: "${retention}") ${partition}`);
+const keeping = (retention, partition = '') =>
+  dataset('userId: Int', `@dataset(retention: "${retention}") ${partition}`);
 const on = (...days) => days.map((timestamp) => ({ timestamp, userId: 1 }));
 const extent = async (store) => (await store.query('{ dataset { first completeFrom } }')).dataset;
 
@@ -46,7 +47,9 @@ test('an expired event is refused by mutations and loads, and one at the edge is
   const store = await TestStore.open({ sdl: keeping('P10D') });
   const events = on('2024-03-01T00:00:00Z', '2024-02-29T23:59:59Z');
   const reason = 'It has already expired: the retention of Event keeps events from 2024-03-01T00:00:00.000Z on.';
-  await expect(store.ingest(events)).rejects.toThrow(`events[1].timestamp: The time is 2024-02-29T23:59:59.000Z. ${reason}`);
+  await expect(store.ingest(events)).rejects.toThrow(
+    `events[1].timestamp: The time is 2024-02-29T23:59:59.000Z. ${reason}`,
+  );
   const replace = 'mutation ($e: [EventInput!]!) { replace(events: $e, timestampFrom: 0, timestampTo: 2e9) { added } }';
   await expect(store.query(replace, { e: events })).rejects.toThrow(reason);
   for (const options of [{}, { replace: '2024-02-01/2024-04-01' }])

@@ -23,6 +23,7 @@ const FIELD_RULES = {
   loads: { scope: 'read', pinned: 'closed' },
   ingest: { scope: 'write', pinned: 'bound', args: 'key: "k", events: [{ timestamp: 11 }]' },
   replace: { scope: 'admin', pinned: 'bound', args: 'timestampFrom: 0, timestampTo: 12, events: [{ timestamp: 9 }]' },
+  erase: { scope: 'admin', pinned: 'bound', args: 'where: { serviceId: { in: [7, 11, 14] } }' },
   load: { scope: 'admin', pinned: 'closed', args: 'files: ["a.csv"]' },
   cancelLoad: { scope: 'admin', pinned: 'closed', args: 'id: 1' },
   compact: { scope: 'admin', pinned: 'closed' },
@@ -35,6 +36,8 @@ const ARGUMENTS_BELOW = { groups: '(by: [userId, serviceId], first: 1)' };
 const upload = [JSON.stringify({ options: {}, inputs: [{ name: 'in' }] }), 'timestamp\n1\n', ''];
 const ROUTE_RULES = {
   '/export': { scope: 'read', pinned: 'bound', headers: JSON_BODY, body: '{ "format": "csv" }' },
+  '/backup': { scope: 'admin', pinned: 'closed', headers: JSON_BODY, body: '{}' },
+  '/verify': { scope: 'admin', pinned: 'closed', headers: JSON_BODY, body: '{}' },
   '/metrics': { scope: 'read', pinned: 'closed', method: 'GET' },
   '/load': {
     scope: 'admin',

@@ -12,9 +12,11 @@ import { dataset } from '../support/server.js';
 import { times } from '../support/store.js';
 
 const users = (count, timestamp = 0) => times(count, (userId) => ({ timestamp, userId }));
-const writes = (kind) => (name, change) => name === 'commit' && change.put?.some(([key]) => decodeKey(key)[0] === kind[0]);
+const writes = (kind) => (name, change) =>
+  name === 'commit' && change.put?.some(([key]) => decodeKey(key)[0] === kind[0]);
 const removesRuns = (name, change) =>
-  name === 'commit' && change.put?.some(([key, value]) => decodeKey(key)[0] === 'edit' && !value.includes('"removed":[]'));
+  name === 'commit' &&
+  change.put?.some(([key, value]) => decodeKey(key)[0] === 'edit' && !value.includes('"removed":[]'));
 const replace = (node, request) => replaceEvents(node.engine.writer(), { events: [], ...request });
 const runIds = ({ engine }) => engine.catalog.current.datasets.get('Event').runs.all.map(({ id }) => id);
 
@@ -34,7 +36,8 @@ export function testSharing(newStore, { leaseMs }) {
     eventually(async () => {
       await node.engine.catalog.freshen();
       expect(await orphanRuns(node.engine)).toEqual([]);
-      for (const kind of [KEYS.edits, KEYS.unlisted]) expect(await recordsUnder(node.engine.catalog.store, ...kind)).toEqual([]);
+      for (const kind of [KEYS.edits, KEYS.unlisted])
+        expect(await recordsUnder(node.engine.catalog.store, ...kind)).toEqual([]);
     });
 
   test('a write is visible to the next query anywhere, through seals and merges, and mutations leave the root alone', async () => {
@@ -88,7 +91,10 @@ export function testSharing(newStore, { leaseMs }) {
     const [a, b] = await nodes(2);
     // These begin with the same event.
     await Promise.all([a.loadFiles([a.file(csv(0, 100))]), b.loadFiles([b.file(csv(0, 50))])]);
-    for (const [options, from] of [[{}, 1000], [EARLY, 2000]]) {
+    for (const [options, from] of [
+      [{}, 1000],
+      [EARLY, 2000],
+    ]) {
       const reached = a.pause.at(writes(KEYS.edits));
       const late = a.loadFiles([a.file(csv(from, from + 300))], options).catch((error) => error);
       await reached;

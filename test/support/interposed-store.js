@@ -23,6 +23,7 @@ export class Pause {
   #isDue;
   #begin;
   #resumed;
+  #resume;
 
   at(isDue = () => true) {
     this.#isDue = isDue;
@@ -35,12 +36,15 @@ export class Pause {
     if (this.#isDue?.(name, argument)) {
       this.#isDue = undefined;
       this.#resumed = new Promise((resolve) => {
-        this.resume = resolve;
+        this.#resume = resolve;
       });
       this.#begin();
     }
     return this.#resumed;
   };
 
-  resume() {}
+  resume() {
+    this.#isDue = undefined;
+    this.#resume?.();
+  }
 }

@@ -25,7 +25,7 @@ async function load(files: string[], flags: LoadFlags & { readonly json?: boolea
     ? await run((request) => upload(remote, flags.dataset, request))
     : await withStore(
         flags,
-        { ...engineSize(flags), infer: () => inferDataset(inputs, flags, stopped) },
+        { ...engineSize(flags), infer: (scratchRoot: string) => inferDataset(inputs, flags, stopped, scratchRoot) },
         (engine, dataset) => run(localLoader(engine, dataset, flags)),
       );
   console.log(

@@ -10,7 +10,8 @@ async function findApi(flags: StoreFlags): Promise<GraphQLSchema> {
   const remote = remoteOf(flags);
   if (remote) return buildClientSchema(dataOf(await askServer(remote, getIntrospectionQuery())));
   const { buildApi } = await import('../../server/schema/api.js');
-  if (hasStore(flags.data)) return withStore(flags, {}, async (engine) => buildApi(engine.datasets));
+  if (flags.store || hasStore(flags.data))
+    return withStore(flags, { mustExist: true }, async (engine) => buildApi(engine.datasets));
   return buildApi(flags.schema ? await readDefinitions(flags.schema) : [defaultDataset()]);
 }
 

@@ -31,6 +31,8 @@ interface ServeFlags extends LoadFlags, AddressFlags {
   readonly queryTimeout?: number;
   readonly sealRows?: number;
   readonly keyWindow?: number;
+  readonly staleness?: number;
+  readonly lease?: number;
   readonly logLevel?: string;
 }
 
@@ -60,8 +62,10 @@ export async function serve(files: string[], flags: ServeFlags, exampleEvent?: E
     onFailure,
     keyWindowMs: flags.keyWindow,
     queryTimeoutMs: flags.queryTimeout && flags.queryTimeout * 1000,
+    stalenessMs: flags.staleness && flags.staleness * 1000,
+    leaseMs: flags.lease && flags.lease * 1000,
     compactsInBackground: true,
-    infer: () => inferDataset(inputs, flags, stopped),
+    infer: (scratchRoot: string) => inferDataset(inputs, flags, stopped, scratchRoot),
   };
   const server = await HttpServer.listen(flags.host, flags.port);
   try {
@@ -97,7 +101,7 @@ export function addAddressFlags(command: Command): Command {
 }
 
 export function serveCommand(): Command {
-  const { queryTimeoutMs, sealRows } = DEFAULT_SETTINGS;
+  const { queryTimeoutMs, sealRows, leaseMs } = DEFAULT_SETTINGS;
   const command = new Command('serve')
     .description('serve the GraphQL API and GraphiQL')
     .argument('[files...]', 'files to load first');
@@ -115,6 +119,18 @@ export function serveCommand(): Command {
     )
     .addOption(
       flag('--key-window <duration>', 'how long retry keys are remembered (default: P32D)').argParser(duration),
+    )
+    .addOption(
+      flag(
+        '--staleness <seconds>',
+        "with --store: let queries miss other servers' writes that are younger than this",
+      ).argParser(seconds),
+    )
+    .addOption(
+      flag(
+        '--lease <seconds>',
+        `with --store: how long a silent process keeps its work (default: ${leaseMs / 1000})`,
+      ).argParser(seconds),
     )
     .addOption(
       flag('--log-level <level>', 'debug, info, warn, error or silent (default: info)').argParser(

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { badInput, limitExceeded, quote, TallyError } from '../../model/errors.js';
+import { orRaise } from '../../model/limits.js';
 import type { DatasetWriter } from '../dataset-writer.js';
 import type { IngestServices } from '../workshop.js';
 import {
@@ -70,7 +71,9 @@ export class LoadQueue {
     this.#services.closing.throwIfAborted();
     const { openLoads } = this.#services.limits;
     if (this.#open.size >= openLoads)
-      throw limitExceeded(`${openLoads} loads are running or waiting. Try again when some have ended.`);
+      throw limitExceeded(
+        `${openLoads} loads are running or waiting. Try again when some have ended, ${orRaise('openLoads')}`,
+      );
     const { catalog } = this.#services;
     const activity = catalog.begin();
     const record: LoadRecord = {

@@ -1,10 +1,11 @@
 import { pMapIterable } from 'p-map';
-import type { Dataset } from '../../model/dataset.js';
 import { badInput } from '../../model/errors.js';
-import type { Limits } from '../../model/limits.js';
-import { formatTime, UNIT_MS } from '../../model/time.js';
+import { describeExpiry } from '../../model/retention.js';
+import { ALL_TIME, formatTime, UNIT_MS } from '../../model/time.js';
 import type { Input, ReadOptions } from '../../sources/split.js';
 import { splitInput } from '../../sources/split-input.js';
+import type { DatasetWriter } from '../dataset-writer.js';
+import { oldestAdmittedMs } from '../expiry.js';
 import type { ParsedBatch } from '../tasks/gather.js';
 import type { Workshop } from '../workshop.js';
 import type { LoadRequest, LoadSettings } from './request.js';
@@ -15,26 +16,32 @@ export interface Parsed extends ParsedBatch {
   readonly inputBytes: number;
 }
 
-function readOptions(dataset: Dataset, request: LoadRequest, { replace }: LoadSettings, limits: Limits): ReadOptions {
-  const keepsGoing = request.onRejected !== undefined;
-  if (!replace) return { keepsGoing, limits };
-  const [fromMs, toMs] = [replace.from, replace.to].map((tick) => tick * UNIT_MS[dataset.granularity]);
-  const reason = `It is outside ${formatTime(fromMs)}/${formatTime(toMs)}, the range being replaced. Widen --replace, or load it separately.`;
-  return { keepsGoing, limits, within: { fromMs, toMs, reason } };
+function admittedTimes(writer: DatasetWriter, { replace }: LoadSettings): ReadOptions['within'] {
+  const { dataset } = writer;
+  const oldestMs = oldestAdmittedMs(writer) ?? -Infinity;
+  const { from, to } = replace ?? ALL_TIME;
+  const [fromMs, toMs] = [from, to].map((tick) => tick * UNIT_MS[dataset.granularity]);
+  const outside = replace
+    ? `It is outside ${formatTime(fromMs)}/${formatTime(toMs)}, the range being replaced. Widen --replace, or load it separately.`
+    : '';
+  if (oldestMs > fromMs)
+    return { fromMs: oldestMs, toMs, tooEarly: describeExpiry(dataset, oldestMs), tooLate: outside };
+  return replace && { fromMs, toMs, tooEarly: outside, tooLate: outside };
 }
 
 /** An input's batches in order, parsed side by side. At a bad record, it gives the rows before it and then throws. */
 export async function* parseInput(
   workshop: Workshop,
   {
-    dataset,
+    writer,
     request,
     settings,
-  }: { readonly dataset: Dataset; readonly request: LoadRequest; readonly settings: LoadSettings },
+  }: { readonly writer: DatasetWriter; readonly request: LoadRequest; readonly settings: LoadSettings },
   input: Input,
 ): AsyncGenerator<Parsed> {
   const { limits, splitBytes } = workshop.services;
-  const options = readOptions(dataset, request, settings, limits);
+  const { dataset } = writer;
+  const options = { keepsGoing: request.onRejected !== undefined, limits, within: admittedTimes(writer, settings) };
   const splits = splitInput(input, dataset, {
     limits,
     splitBytes,

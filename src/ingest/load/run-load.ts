@@ -122,7 +122,7 @@ class Load {
 
   async #read(input: LoadInput, intake: Intake): Promise<void> {
     const { writer, workshop, request, settings, meter } = this.#parts;
-    const batches = parseInput(workshop, { dataset: writer.dataset, request, settings }, input);
+    const batches = parseInput(workshop, { writer, request, settings }, input);
     const isTimed = Number.isFinite(settings.publishEvery) && input.sizeBytes === undefined;
     let dueMs = Infinity;
     for (let next = batches.next(); ; ) {

@@ -37,7 +37,8 @@ export function buildApi(datasets: readonly Dataset[]): GraphQLSchema {
     const filter = filterType(dataset);
     const fields = { ...readFields(dataset, filter), ...writeFields(dataset, filter) };
     for (const field of ['getCount', 'dataset'] as const) query[names[field]] = fields[field];
-    for (const field of ['ingest', 'replace', 'load', 'compact'] as const) mutation[names[field]] = fields[field];
+    for (const field of ['ingest', 'replace', 'erase', 'load', 'compact'] as const)
+      if (fields[field]) mutation[names[field]] = fields[field];
     subscription[names.watchCount] = fields.watchCount;
   }
   return new GraphQLSchema({

@@ -18,9 +18,10 @@ import { Timestamp } from './scalars.js';
 import { ChangeResultType, DatasetType, IngestResultType } from './shared-types.js';
 
 /** GraphQL drops whatever an unset variable stands for, which here would widen what is removed. */
-function refuseUnsetVariables({ fieldNodes, variableValues }: GraphQLResolveInfo, argumentName: string): void {
+function refuseUnsetVariables({ fieldNodes, variableValues }: GraphQLResolveInfo, ...argumentNames: string[]): void {
   for (const argument of fieldNodes[0].arguments ?? []) {
-    if (argument.name.value !== argumentName) continue;
+    const argumentName = argument.name.value;
+    if (!argumentNames.includes(argumentName)) continue;
     visitNodes(argument, {
       Variable({ name }) {
         if (Object.hasOwn(variableValues, name.value)) return;
@@ -35,7 +36,7 @@ function refuseUnsetVariables({ fieldNodes, variableValues }: GraphQLResolveInfo
 export function writeFields(
   dataset: Dataset,
   filter: GraphQLInputObjectType | undefined,
-): Record<'ingest' | 'replace' | 'load' | 'compact', RootField> {
+): Record<'ingest' | 'replace' | 'load' | 'compact', RootField> & { erase?: RootField } {
   const events = {
     type: required(listOf(eventInputType(dataset))),
     description: `By default, up to ${figure(DEFAULT_LIMITS.mutationEvents)} events.`,
@@ -43,6 +44,11 @@ export function writeFields(
   const key = {
     type: GraphQLString,
     description: 'Makes a retry safe: sent again with the same events, it changes nothing.',
+  };
+  const dryRun = {
+    type: GraphQLBoolean,
+    defaultValue: false,
+    description: 'Counts what would change, and changes nothing.',
   };
   return {
     ingest: {
@@ -60,15 +66,25 @@ export function writeFields(
         timestampTo: { type: required(Timestamp), description: 'The first instant not to replace.' },
         ...(filter && { where: { type: filter, description: 'Replaces only the events that match.' } }),
         key,
-        dryRun: {
-          type: GraphQLBoolean,
-          defaultValue: false,
-          description: 'Counts what would change, and changes nothing.',
-        },
+        dryRun,
       },
       resolve: (_root, args, { visit }, info) => {
         refuseUnsetVariables(info, 'where');
         return visit.access.replace(dataset, { ...args, key: args.key ?? undefined });
+      },
+    },
+    erase: filter && {
+      type: required(ChangeResultType),
+      description: `Removes the matching events of ${dataset.name} from answers at once, and answers when they are gone from disk.`,
+      args: {
+        where: { type: required(filter), description: 'The events to erase.' },
+        timestampFrom: { type: Timestamp, description: 'The first instant to erase. By default, there is no bound.' },
+        timestampTo: { type: Timestamp, description: 'The first instant not to erase. By default, there is none.' },
+        dryRun,
+      },
+      resolve: (_root, args, { visit }, info) => {
+        refuseUnsetVariables(info, 'where', 'timestampFrom', 'timestampTo');
+        return visit.access.erase(dataset, args);
       },
     },
     load: {

@@ -1,0 +1,28 @@
+import { json } from 'node:stream/consumers';
+import { Command } from 'commander';
+import { type Verified, verifyStore } from '../../engine/verify.js';
+import { figure, TallyError } from '../../model/errors.js';
+import { VERIFY_PATH } from '../../server/routes.js';
+import { addStoreFlags, type StoreFlags, withExample } from '../flags.js';
+import { withStore } from '../open-store.js';
+import { download, remoteOf } from '../remote.js';
+
+export function describeSound({ events, segments, blocks, records }: Verified): string {
+  return `Events: ${figure(events)}. Segments: ${figure(segments)}. Blocks and records checked: ${figure(blocks + records)}.`;
+}
+
+async function verify(flags: StoreFlags): Promise<void> {
+  const remote = remoteOf(flags);
+  const verified = remote
+    ? ((await json(await download(remote, VERIFY_PATH, {}))) as Verified)
+    : await withStore(flags, { mustExist: true }, ({ catalog }) => verifyStore(catalog));
+  if (verified.problems.length > 0) throw new TallyError('DATA_CORRUPTED', verified.problems.join('\n'));
+  console.log(`The store is sound. ${describeSound(verified)}`);
+}
+
+export function verifyCommand(): Command {
+  const command = new Command('verify').description('read the whole store, and check every block and record');
+  return withExample(addStoreFlags(command, { takesSchema: false }), 'tallyql verify --data ./tallyql-data').action(
+    verify,
+  );
+}
