@@ -2,7 +2,6 @@
 import { rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import { scratchRootOf } from '../engine/data-folder.js';
 import type { Engine } from '../engine/engine.js';
 import { RejectsFile } from '../engine/rejects-file.js';
 import { MEMORY_MIB_DEFAULT, MEMORY_MIB_MIN, withinMemory } from '../engine/settings.js';
@@ -62,6 +61,9 @@ export function addLoadFlags(command: Command): Command {
     .addOption(encodingFlag());
 }
 
+/** Where a stream of Parquet waits between inference and its load. */
+const sampleDirOf = (scratchRoot: string): string => join(scratchRoot, 'sample');
+
 /** For a new store: a definition that fits the first input, unless the default dataset does. It may swap that input for a replay. */
 export async function inferDataset(
   inputs: Input[],
@@ -70,7 +72,12 @@ export async function inferDataset(
   scratchRoot: string,
 ): Promise<Dataset | undefined> {
   if (inputs.length === 0) return undefined;
-  const options = { encoding: flags.encoding, limits: limitsOf(flags), signal, scratchDir: join(scratchRoot, 'sample') };
+  const options = {
+    encoding: flags.encoding,
+    limits: limitsOf(flags),
+    signal,
+    scratchDir: sampleDirOf(scratchRoot),
+  };
   const checked = await fitsDataset(inputs[0], defaultDataset(), options);
   inputs[0] = checked.input;
   if (checked.fits) return undefined;
@@ -94,10 +101,12 @@ async function createRejects(path: string, inputs: readonly Input[]): Promise<Re
 
 export type Loader = (request: LoadRequest) => Promise<LoadResult>;
 
-export function localLoader(engine: Engine, dataset: Dataset, { data }: StoreFlags): Loader {
+export function localLoader(engine: Engine, dataset: Dataset): Loader {
   return async (request) => {
     const { outcome } = await engine.loads.submit(engine.writer(dataset), request);
-    return outcome.finally(() => rm(sampleDirOf(data), { recursive: true, force: true }));
+    return outcome.finally(() =>
+      rm(sampleDirOf(engine.writer().services.scratchRoot), { recursive: true, force: true }),
+    );
   };
 }
 

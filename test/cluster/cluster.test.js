@@ -1,10 +1,10 @@
 // One file, since the tests share one cluster and some of them break it for a while.
 import { afterAll, beforeAll, describe } from 'vitest';
-import { testAdapter } from './adapter.js';
 import { testSharing } from '../sharing/suite.js';
 import { TestStore } from '../support/store.js';
-import { testServers } from './servers.js';
+import { testAdapter } from './adapter.js';
 import { Cluster } from './cluster.js';
+import { testServers } from './servers.js';
 
 let cluster;
 let databases = 0;
@@ -18,7 +18,10 @@ afterAll(() => cluster?.stop());
 describe('the adapter', () => testAdapter(() => cluster, newUrl));
 
 describe('engines', () => {
-  const newStore = (storeUrl = newUrl()) => (options, wrapStore) => TestStore.open({ ...options, storeUrl, wrapStore });
+  const newStore =
+    (storeUrl = newUrl()) =>
+    (options, wrapStore) =>
+      TestStore.open({ ...options, storeUrl, wrapStore });
   testSharing(newStore, { leaseMs: 2500 });
 });
 

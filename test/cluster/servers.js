@@ -31,7 +31,11 @@ class Traffic {
   async #ask(query, variables) {
     for (; ; await sleep(20)) {
       const { url } = this.servers[this.#turn++ % this.servers.length];
-      const { data, errors } = await post(`${url}/graphql`, { query, variables }, { signal: AbortSignal.timeout(ANSWER_MS) })
+      const { data, errors } = await post(
+        `${url}/graphql`,
+        { query, variables },
+        { signal: AbortSignal.timeout(ANSWER_MS) },
+      )
         .then((response) => response.json())
         .catch(() => ({}));
       if (errors && errors[0].extensions.code !== 'UNAVAILABLE') this.wrong.push(errors[0]);
@@ -87,7 +91,9 @@ export function testServers(cluster, newUrl) {
     const items = itemsOf(url);
     const merging = async () => {
       const duty = await items.findOne({ _id: hex(encodeKey([...KEYS.duties, 'merge Event'])) });
-      const lanes = await items.find({ _id: { $in: servers.map((_, lane) => hex(laneKey(lane))) } }, { sort: { _id: 1 } }).toArray();
+      const lanes = await items
+        .find({ _id: { $in: servers.map((_, lane) => hex(laneKey(lane))) } }, { sort: { _id: 1 } })
+        .toArray();
       const activity = duty?.value.buffer.toString();
       const isBusy = ({ value }) => decodeRecord(Buffer.from(value.buffer), 'a lane').activities.includes(activity);
       return { activity, lane: lanes.findIndex(isBusy) };
@@ -150,7 +156,10 @@ export function testServers(cluster, newUrl) {
 
   test("a subscription hears another server's writes, and so does a server that may be stale", async () => {
     const [url, shell] = [newUrl(), new Shell()];
-    const [writer, reader] = [await shell.serve(['--store', url]), await shell.serve(['--store', url, '--staleness', '0.2'])];
+    const [writer, reader] = [
+      await shell.serve(['--store', url]),
+      await shell.serve(['--store', url, '--staleness', '0.2']),
+    ];
     const stream = await subscribe(`${reader.url}/graphql`, 'subscription { watchCount { total } }');
     expect((await stream.next()).data.watchCount.total).toBe(0);
     await writer.query('mutation { ingest(events: [{ timestamp: 1 }]) { accepted } }');
@@ -161,8 +170,12 @@ export function testServers(cluster, newUrl) {
 
   test('a backup moves a store to the cluster and back, and its blocks spread over the shards', async () => {
     const [url, shell] = [newUrl(), new Shell()];
-    const file = shell.file('a.csv', HEADER + times(48_000, (row) => `${row * 1300},${row % 977},${row % 7}\n`).join(''));
-    const series = (...place) => shell.output(['query', '{ getCount(serviceId: 3, granularity: WEEK) { count } }', ...place]);
+    const file = shell.file(
+      'a.csv',
+      HEADER + times(48_000, (row) => `${row * 1300},${row % 977},${row % 7}\n`).join(''),
+    );
+    const series = (...place) =>
+      shell.output(['query', '{ getCount(serviceId: 3, granularity: WEEK) { count } }', ...place]);
     await shell.output(['load', file, '--time-chunk', 'month']);
     await shell.output(['backup', 'one.backup']);
     await shell.output(['restore', 'one.backup', '--store', url]);

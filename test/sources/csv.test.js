@@ -71,7 +71,12 @@ describe('bad records', () => {
   });
 
   test('include times outside the range given', async () => {
-    const within = { fromMs: 2000, toMs: 3000, tooEarly: 'It is outside the range.', tooLate: 'It is outside the range.' };
+    const within = {
+      fromMs: 2000,
+      toMs: 3000,
+      tooEarly: 'It is outside the range.',
+      tooLate: 'It is outside the range.',
+    };
     const { rejected, problems } = await read('t\n1\n2\n3\n', dataset(), { within });
     expect(rejected).toEqual(['1', '3']);
     expect(problems[0]).toBe('line 2: column "t": The time is 1970-01-01T00:00:01.000Z. It is outside the range.');

@@ -26,7 +26,7 @@ async function load(files: string[], flags: LoadFlags & { readonly json?: boolea
     : await withStore(
         flags,
         { ...engineSize(flags), infer: (scratchRoot: string) => inferDataset(inputs, flags, stopped, scratchRoot) },
-        (engine, dataset) => run(localLoader(engine, dataset, flags)),
+        (engine, dataset) => run(localLoader(engine, dataset)),
       );
   console.log(
     flags.json ? JSON.stringify({ ...result, version: String(result.version) }) : describeResult(result, flags),

@@ -71,11 +71,10 @@ export async function serve(files: string[], flags: ServeFlags, exampleEvent?: E
   try {
     await withStore(flags, options, async (engine, dataset) => {
       if (inputs.length > 0)
-        tell(
-          describeResult(await loadWithProgress(localLoader(engine, dataset, flags), inputs, flags, stopped), flags),
-        );
+        tell(describeResult(await loadWithProgress(localLoader(engine, dataset), inputs, flags, stopped), flags));
       await server.serve({ ...access, engine, importDir, onFailure, exampleEvent, log });
       log.info({ url: server.origin, needsToken: access.jwtSecret !== undefined }, 'started');
+      tell(`The explorer is at ${server.origin}/`);
       tell(`GraphiQL is at ${server.origin}/graphql`);
       if (!stopped.aborted) await once(stopped, 'abort');
       log.info({ reason: stopped.reason.message }, 'stopping');
@@ -103,7 +102,7 @@ export function addAddressFlags(command: Command): Command {
 export function serveCommand(): Command {
   const { queryTimeoutMs, sealRows, leaseMs } = DEFAULT_SETTINGS;
   const command = new Command('serve')
-    .description('serve the GraphQL API and GraphiQL')
+    .description('serve the GraphQL API, GraphiQL and the explorer')
     .argument('[files...]', 'files to load first');
   addAddressFlags(addStoreFlags(command, { takesUrl: false }))
     .addOption(flag('--import-dir <dir>', 'the folder that the load mutation may read'))
