@@ -1,0 +1,62 @@
+// Aims SIGKILL at a phase of a server that runs with the phase reporter, and counts where the kills really fell.
+import { createInterface } from 'node:readline';
+
+export const PHASES = [
+  'mutation',
+  'atomic load',
+  'recovery',
+  'replacement',
+  'early load',
+  'erasure',
+  'seal',
+  'compaction',
+  'publishing',
+  'sweep',
+];
+const WORKSHOPS = new Set(['atomic load', 'early load', 'replacement', 'erasure', 'seal', 'compaction']);
+/** If the phase has not begun by then, the kill falls where it may. */
+const WAIT_FOR_PHASE_MS = 5000;
+
+export class Killer {
+  /** By phase, the kills that fell while it was under way. Phases overlap, so one kill may count for several. */
+  hits = new Map(PHASES.map((phase) => [phase, 0]));
+  #typicalMs = new Map();
+
+  /** Follows a new server. Once `arm` is called, the kill comes `share` of the way through the next `target`. */
+  follow(server, target, share) {
+    const open = new Map(PHASES.map((phase) => [phase, []]));
+    let state = 'idle';
+    // The first workshop of a process mostly waits for a thread to start, which would be a dull place for every kill.
+    let isWarm = target === 'recovery';
+    let timer;
+    const killIn = (delayMs) => {
+      const kill = () => server.child.kill('SIGKILL');
+      clearTimeout(timer);
+      if (delayMs < 1) kill();
+      else timer = setTimeout(kill, delayMs);
+    };
+    const onBegin = (phase) => {
+      open.get(phase).push(performance.now());
+      if (state !== 'armed' || !isWarm || phase !== target) return;
+      state = 'fired';
+      killIn(share * (this.#typicalMs.get(phase) ?? 20));
+    };
+    const onEnd = (phase) => {
+      const tookMs = performance.now() - open.get(phase).shift();
+      if (isWarm || phase === 'recovery')
+        this.#typicalMs.set(phase, 0.8 * (this.#typicalMs.get(phase) ?? tookMs) + 0.2 * tookMs);
+      isWarm ||= WORKSHOPS.has(phase);
+    };
+    createInterface(server.child.stdio[3]).on('line', (line) => (line[0] === '+' ? onBegin : onEnd)(line.slice(1)));
+    const arm = () => {
+      state = 'armed';
+      if (target !== 'recovery') killIn(WAIT_FOR_PHASE_MS);
+    };
+    const killed = server.ended.then(({ signal, stderr }) => {
+      clearTimeout(timer);
+      if (signal !== 'SIGKILL' || !server.child.killed) throw new Error(`The server ended by itself: ${stderr}`);
+      for (const [phase, starts] of open) if (starts.length > 0) this.hits.set(phase, this.hits.get(phase) + 1);
+    });
+    return { arm, killed };
+  }
+}

@@ -1,0 +1,47 @@
+// Loaded into the server before its own code. It writes "+phase" and "-phase" to descriptor 3 as each begins and ends,
+// so that kills can be aimed, and counted by where they fell. It changes nothing else.
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { writeSync } from 'node:fs';
+import { isMainThread } from 'node:worker_threads';
+
+const purpose = new AsyncLocalStorage();
+
+function around(owner, method, wrap) {
+  const original = owner[method];
+  owner[method] = function (...args) {
+    return wrap(() => original.apply(this, args), ...args);
+  };
+}
+
+function report(phase, work) {
+  writeSync(3, `+${phase}\n`);
+  return work().finally(() => writeSync(3, `-${phase}\n`));
+}
+
+if (isMainThread) {
+  await import('../../dist/cli/production.js');
+  const { Catalog } = await import('../../dist/catalog/catalog.js');
+  const { Sweeper } = await import('../../dist/catalog/sweeper.js');
+  const { Engine } = await import('../../dist/engine/engine.js');
+  const { Compactor } = await import('../../dist/ingest/compactor.js');
+  const { LoadQueue } = await import('../../dist/ingest/load/load-queue.js');
+  const { Replacer } = await import('../../dist/ingest/replacer.js');
+  const { Sealer } = await import('../../dist/ingest/sealer.js');
+  const { Workshop } = await import('../../dist/ingest/workshop.js');
+
+  around(Engine, 'open', (call) => report('recovery', call));
+  around(Catalog.prototype, 'append', (call) => report('mutation', call));
+  around(Catalog.prototype, 'commit', (call) => report('publishing', call));
+  around(Sweeper.prototype, 'sweep', (call) => report('sweep', call));
+  // These spend time waiting for each other. They count as under way only while they have a workshop.
+  around(Workshop, 'use', (call) => report(purpose.getStore(), call));
+  around(Sealer.prototype, 'sealThrough', (call) => purpose.run('seal', call));
+  for (const method of ['compactStep', 'compactFully'])
+    around(Compactor.prototype, method, (call) => purpose.run('compaction', call));
+  around(LoadQueue.prototype, 'submit', (call, _writer, { options }) =>
+    purpose.run(options.publish === 'EARLY' ? 'early load' : 'atomic load', call),
+  );
+  around(Replacer.prototype, 'replace', (call, { range }) =>
+    purpose.run(Number.isFinite(range.from) ? 'replacement' : 'erasure', call),
+  );
+}
