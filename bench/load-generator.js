@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import autocannon from 'autocannon';
 
+export const BIN = join(import.meta.dirname, '../dist/cli/main.js');
 const HEADERS = { 'content-type': 'application/json' };
 const agent = new Agent({ keepAlive: true });
 
@@ -53,15 +54,23 @@ export async function throughput(url, drawBody, { connections, seconds, bodiesEa
   return rate;
 }
 
-/** The product, as a user starts it. */
-export async function startTallyql(dataDir, ...flags) {
-  const args = [join(import.meta.dirname, '../dist/cli/main.js'), 'serve', '--port', '0', '--data', dataDir, ...flags];
+async function addressOf({ stderr }) {
+  const lines = [];
+  for await (const line of createInterface(stderr)) {
+    if (line.startsWith('GraphiQL is at')) return /http:\S+/.exec(line)[0];
+    lines.push(line);
+  }
+  throw new Error(lines.join('\n'));
+}
+
+/** The product, as a user starts it. `place` is the flag that names its store, with its value. */
+export async function startTallyql(place, ...flags) {
+  const args = [BIN, 'serve', '--port', '0', ...place, ...flags];
   const child = spawn(process.execPath, args, { stdio: ['ignore', 'ignore', 'pipe'] });
   const stop = () => child.kill();
   process.once('exit', stop);
-  const [line] = await once(createInterface(child.stderr), 'line');
-  const url = /http:\S+/.exec(line)?.[0];
-  if (!url) throw new Error(line);
+  const url = await addressOf(child);
+  child.stderr.resume();
   return {
     url,
     peakBytes: () => 1024 * Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))[1]),

@@ -1,8 +1,10 @@
 // Writes what the docs say about speed. The text around the markers is kept.
+import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { latencyChart } from './chart.js';
 import { figure, geometricMean } from './measuring.js';
+import { estimate } from './suites/cluster.js';
 import { RAW_PEERS, ratios } from './suites/latency.js';
 import { targetsTable } from './targets.js';
 
@@ -35,5 +37,7 @@ export function writePage({ machines, results, sections }) {
   writeFileSync(join(ROOT, 'docs/latency.svg'), latencyChart(datasets[main].raw.warm, main));
   fill('docs/performance.md', 'targets', `Measured on ${machines.join(', and on ')}.\n\n${targetsTable(results)}`);
   fill('docs/performance.md', 'results', sections.join('\n\n'));
+  fill('docs/scaling.md', 'estimate', `\n${estimate(results.cluster)}\n`);
+  execFileSync('npx', ['biome', 'format', '--write', 'docs/scaling.md'], { cwd: ROOT });
   fill('README.md', 'headlines', headlines(results));
 }

@@ -8,10 +8,10 @@ import { DATA_DIR } from './generator.js';
 // The product's command line sets this for itself, so every peer gets it too.
 process.env.NODE_ENV = 'production';
 
-const SUITES = ['latency', 'loading', 'growth', 'partitions', 'writing', 'formats', 'layouts'];
-
 const options = { quick: { type: 'boolean', default: false }, report: { type: 'boolean', default: false } };
 const { values: flags, positionals: chosen } = parseArgs({ options, allowPositionals: true });
+const SUITES = ['latency', 'loading', 'growth', 'partitions', 'writing', 'formats', 'layouts'];
+if (!flags.quick) SUITES.push('cluster');
 const unknown = chosen.find((name) => !SUITES.includes(name));
 if (unknown) throw new Error(`There is no suite "${unknown}". Choose from ${SUITES.join(', ')}.`);
 

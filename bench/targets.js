@@ -1,6 +1,7 @@
 // Each target beside what was measured.
 import { figure, geometricMean, table } from './measuring.js';
 import { KINDS, SHAPES } from './queries.js';
+import { EMBEDDED, STALE, sharesOf } from './suites/cluster.js';
 import { STOCK } from './suites/http.js';
 import { RAW_PEERS, ROLLUP_PEERS, ratios } from './suites/latency.js';
 
@@ -96,6 +97,14 @@ function layoutTargets({ partitions: { coarse, fine, skew, pruning }, writing: {
   ];
 }
 
+function clusterTargets(cluster) {
+  const overEmbedded = greatest(Object.values(cluster.times), (times) => times[STALE] / times[EMBEDDED]);
+  return [
+    atMost('Latency on MongoDB with bounded staleness over embedded, worst shape', overEmbedded, 2),
+    atMost('Bytes on the fuller of two shards, %', 100 * Math.max(...sharesOf(cluster)), 70),
+  ];
+}
+
 export function targetsTable(results) {
   const main = results.latency.datasets[results.latency.main];
   const targets = [
@@ -103,6 +112,7 @@ export function targetsTable(results) {
     ...httpTargets(main.http),
     ...sizeTargets(results),
     ...layoutTargets(results),
+    ...(results.cluster ? clusterTargets(results.cluster) : []),
   ];
   return table(
     ['What', 'Target', 'Measured'],

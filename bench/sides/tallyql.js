@@ -25,7 +25,8 @@ export async function open(dataset, folder, settings = {}) {
   const ask = async (kind, drawn, use = read) => {
     const session = engine.openSession();
     try {
-      return await use(kind, new Answer(session, readSelection(definition, countArguments(dataset, kind, drawn))));
+      const selection = readSelection(definition, countArguments(dataset, kind, drawn), engine.settings.limits);
+      return await use(kind, new Answer(session, selection));
     } finally {
       session.close();
     }

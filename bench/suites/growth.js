@@ -18,7 +18,7 @@ const SHAPE_KINDS = KINDS.filter(({ isShape }) => isShape);
 async function timeToFirstAnswer(dataDir, body) {
   let server;
   const startMs = await elapsedMs(async () => {
-    server = await startTallyql(dataDir);
+    server = await startTallyql(['--data', dataDir]);
     await post(server.url, body);
   });
   await server.close();
@@ -27,7 +27,7 @@ async function timeToFirstAnswer(dataDir, body) {
 
 /** Rare keys, so that the cache fills and turns over. */
 async function servingPeak(dataset, dataDir, quick) {
-  const server = await startTallyql(dataDir);
+  const server = await startTallyql(['--data', dataDir]);
   const kinds = SHAPE_KINDS.filter(({ heat }) => heat !== 'hot');
   const draws = kinds.map((kind, seed) => drawer(dataset, kind, seed));
   let drawn = 0;

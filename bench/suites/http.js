@@ -126,26 +126,27 @@ async function measureUnderLoad(dataset, url, quick) {
   return { idle, busy };
 }
 
-async function measureMutations(urls, quick) {
+/** Events a second. */
+export async function mutationRate(url, seconds) {
   const random = seededRandom(2);
   const query = 'mutation($events: [EventInput!]!) { ingest(events: $events) { accepted } }';
   const drawBody = () => ({
     query,
     variables: { events: Array.from({ length: BATCH_EVENTS }, () => drawEvent(random)) },
   });
+  return BATCH_EVENTS * (await throughput(url, drawBody, { connections: 4, seconds, bodiesEach: 100 }));
+}
+
+async function measureMutations(urls, quick) {
   const rates = {};
-  for (const name of ['PostgreSQL', 'tallyql']) {
-    rates[name] =
-      BATCH_EVENTS *
-      (await throughput(urls[name], drawBody, { connections: 4, seconds: quick ? 3 : 15, bodiesEach: 100 }));
-  }
+  for (const name of ['PostgreSQL', 'tallyql']) rates[name] = await mutationRate(urls[name], quick ? 3 : 15);
   return rates;
 }
 
 export async function measureHttp(datasetName, folder, quick) {
   note(`${datasetName}: over HTTP`);
   const dataset = datasetNamed(datasetName);
-  const tallyql = await startTallyql(storeIn(folder), '--import-dir', DATA_DIR);
+  const tallyql = await startTallyql(['--data', storeIn(folder)], '--import-dir', DATA_DIR);
   const peers = await Promise.all(PEERS.map((name) => startSide(name, datasetName, folder)));
   const urls = { tallyql: tallyql.url };
   for (const peer of peers) urls[peer.name] = await peer.call('serve');

@@ -190,7 +190,7 @@ export function testServers(cluster, newUrl) {
 
   test.each([
     ['mongodb://someone:hunter2@HOST/a', 'Authentication failed'],
-    ['mongodb://someone:hunter2@HOST/a?nonsense=1', 'nonsense'],
+    ['mongodb://someone:hunter2@HOST/a?nonsense=1', 'option'],
     ['mongodb://someone:hunter2/x@HOST/a', 'Cannot open the store'],
     ['mongodb://someone:hunter2@x@HOST/a', 'Cannot open the store'],
     ['mongo://someone:hunter2@HOST/a', 'not a MongoDB address'],

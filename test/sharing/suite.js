@@ -1,6 +1,6 @@
 // Several engines on one store. `newStore` gives a function that opens one more `TestStore` on it.
 import { expect, onTestFinished, test } from 'vitest';
-import { KEYS } from '../../src/catalog/keys.js';
+import { KEYS, ROOT_KEY } from '../../src/catalog/keys.js';
 import { eraseEvents } from '../../src/ingest/erase-events.js';
 import { replaceEvents } from '../../src/ingest/replace-events.js';
 import { decodeKey } from '../../src/model/key-codec.js';
@@ -42,11 +42,10 @@ export function testSharing(newStore, { leaseMs }) {
 
   test('a write is visible to the next query anywhere, through seals and merges, and mutations leave the root alone', async () => {
     const all = await nodes(3, { sealRows: 40, compactsInBackground: true });
-    const { record } = all[0].engine.catalog.state.root;
+    const root = () => all[0].engine.catalog.store.getMany([ROOT_KEY]);
+    const before = await root();
     await all[1].ingest(users(1));
-    await all[0].engine.catalog.freshen();
-    const { generation } = all[0].engine.catalog.state.root.value;
-    expect([generation, record.includes('"generation":0')]).toEqual([0, true]);
+    expect(await root()).toEqual(before);
     await Promise.all(
       all.map(async (node, number) => {
         for (let round = 1; round <= 25; round++) {
