@@ -4,21 +4,25 @@ import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { Command } from 'commander';
 import { backUp } from '../../engine/backup.js';
-import { badInput, figure } from '../../model/errors.js';
+import { badInput, figure, TallyError } from '../../model/errors.js';
 import { randomId } from '../../model/random-id.js';
 import { BACKUP_PATH } from '../../server/routes.js';
 import { addStoreFlags, type StoreFlags, withExample } from '../flags.js';
 import { interruption } from '../interrupt.js';
 import { withStore } from '../open-store.js';
-import { connectionLost, download, type Remote, remoteOf } from '../remote.js';
+import { download, type Remote, remoteOf } from '../remote.js';
 
 type Chunks = AsyncIterable<Buffer>;
 
 async function* downloadBackup(remote: Remote): Chunks {
+  const response = await download(remote, BACKUP_PATH, {});
   try {
-    yield* await download(remote, BACKUP_PATH, {});
-  } catch (error) {
-    throw connectionLost(remote.url, error);
+    yield* response;
+  } catch {
+    throw new TallyError(
+      'UNAVAILABLE',
+      "The backup broke off. The server's log says why, if it was not the connection.",
+    );
   }
 }
 
