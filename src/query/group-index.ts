@@ -16,8 +16,9 @@ export class GroupIndex {
 
   /** The key must be new. */
   add(valueAt: (position: number) => Value): number {
-    const key: Value[] = [];
-    for (let position = 0; position < this.#width; position++) key.push(valueAt(position));
+    // An array that grows by `push` takes room for 17 values, and cursors keep millions of these.
+    const key = new Array<Value>(this.#width);
+    for (let position = 0; position < this.#width; position++) key[position] = valueAt(position);
     this.#numbers.set(this.#identify(valueAt), this.keys.length);
     return this.keys.push(key) - 1;
   }
