@@ -1,4 +1,5 @@
-// The first third of a run is for caches and buffers to fill. Medians pass over the peaks of single merges.
+// The first third of a run is for caches and buffers to fill, and for the first cursors to expire, which takes ten
+// minutes. Medians pass over the peaks of single merges.
 const GROWTH_MAX = 0.05;
 
 export const CRITERION = `the median RSS of the last third is at most ${100 * GROWTH_MAX}% above that of the middle third`;

@@ -14,7 +14,9 @@ const SERVICES = 10;
 /** The history never changes, so any answer about it can be checked at any moment. */
 const HISTORY = { from: 0, to: 180 * DAY };
 const CORRECTED = { from: 200 * DAY, to: 201 * DAY };
-const GROWING = { from: 201 * DAY, to: 202 * DAY };
+const GROWING = { from: 201 * DAY, to: 1e6 * DAY };
+/** Then new events move on by a month, as real ones would. Ever larger merges would take ever more memory. */
+const EVENTS_PER_MONTH = 10_000;
 const UPDATES_WATCHED = 5;
 const HISTORY_FILES = 15;
 const HISTORY_FILE_EVENTS = 100_000;
@@ -57,7 +59,7 @@ export class Clients {
 
   /** Some are sent twice at once, and some again by a client that gave up waiting. */
   async mutate() {
-    const events = this.#newEvents(1 + this.#random.below(20), GROWING);
+    const events = this.#newEvents(1 + this.#random.below(20), this.#today);
     const key = `key ${this.#keys++}`;
     const send = (options) => this.#server.ingest(events, key, options);
     const way = this.#random.below(10);
@@ -74,7 +76,7 @@ export class Clients {
   }
 
   async upload() {
-    const events = this.#newEvents(1000, GROWING);
+    const events = this.#newEvents(1000, this.#today);
     const options = this.#random.share() < 0.5 ? { publish: 'EARLY', publishEvery: 400 } : {};
     strictEqual((await this.#server.upload(events, options)).events, events.length);
     strictEqual((await this.#server.upload(events, options)).events, 0);
@@ -95,7 +97,13 @@ export class Clients {
 
   async queryHistory() {
     const user = this.#random.below(USERS);
-    const found = await this.#server.tally('service', { where: { user: { eq: user } }, ...HISTORY });
+    const query = `query ($user: Int) {
+      getCount(user: $user, timestampTo: ${HISTORY.to}) {
+        groups(by: [service]) { nodes { key { service } total sum { amount } } }
+      }
+    }`;
+    const { nodes } = (await this.#server.ask(query, { user })).getCount.groups;
+    const found = new Map(nodes.map(({ key, total, sum }) => [key.service, [total, sum.amount]]));
     deepStrictEqual(found, this.#historyOfUser[user]);
   }
 
@@ -121,7 +129,7 @@ export class Clients {
     await this.#server.tally('user', { first: 500, ...GROWING });
   }
 
-  /** Follows the growing day for a while. Its total must hold all that was acknowledged before, and never fall. */
+  /** Follows the new events for a while. Their total must hold all that was acknowledged before, and never fall. */
   async watch() {
     const query = `subscription { watchCount(timestampFrom: ${GROWING.from}) { total } }`;
     let least = this.#growing;
@@ -143,6 +151,11 @@ export class Clients {
   async checkTotals(server = this.#server) {
     deepStrictEqual(await server.tally('user'), this.#byUser);
     deepStrictEqual(await server.tally('service'), this.#byService);
+  }
+
+  get #today() {
+    const from = GROWING.from + 31 * DAY * Math.floor(this.#growing / EVENTS_PER_MONTH);
+    return { from, to: from + DAY };
   }
 
   #count(events, sign = 1) {

@@ -134,8 +134,8 @@ class Server {
 
   /** Pages through the groups of one dimension. Gives the total, and each value's `[events, sum of amount]`. */
   async tally(dimension, { first = 1000, ...variables } = {}) {
-    const query = `query ($where: EventFilter, $from: Timestamp, $to: Timestamp, $after: String) {
-      getCount(where: $where, timestampFrom: $from, timestampTo: $to) {
+    const query = `query ($from: Timestamp, $to: Timestamp, $after: String) {
+      getCount(timestampFrom: $from, timestampTo: $to) {
         total
         groups(by: [${dimension}], first: ${first}, after: $after) {
           nodes { key { ${dimension} } total sum { amount } }
