@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { suggest } from '../model/suggestion.js';
 import { parseDuration } from '../model/time.js';
 
 /** A flag that can also be given as `TALLYQL_<NAME>`. */
@@ -46,7 +47,7 @@ export function duration(text: string): number {
 export function oneOf(...choices: string[]): (text: string) => string {
   return (text) => {
     if (choices.includes(text.toLowerCase())) return text.toUpperCase();
-    throw new InvalidArgumentError(`Choose from ${choices.join(', ')}.`);
+    throw new InvalidArgumentError(`Choose from ${choices.join(', ')}.${suggest(text, choices)}`);
   };
 }
 

@@ -15,6 +15,7 @@ import { restoreCommand } from './commands/restore.js';
 import { serveCommand } from './commands/serve.js';
 import { tokenCommand } from './commands/token.js';
 import { verifyCommand } from './commands/verify.js';
+import { withExample } from './flags.js';
 import { Interrupted } from './interrupt.js';
 import { tell } from './output.js';
 
@@ -35,6 +36,7 @@ const commands = [
   demoCommand,
 ];
 for (const command of commands) program.addCommand(command());
+withExample(program, 'tallyql serve events.csv', 'tallyql load --help');
 
 // A reader that has had enough, such as `head`, is no failure.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

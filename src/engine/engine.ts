@@ -13,6 +13,7 @@ import type { IngestServices } from '../ingest/workshop.js';
 import type { Dataset } from '../model/dataset.js';
 import { badInput, quote, TallyError } from '../model/errors.js';
 import { namesOf } from '../model/rows.js';
+import { suggest } from '../model/suggestion.js';
 import { PinnedPages } from '../query/pinned-pages.js';
 import { Pacer } from '../query/reading.js';
 import { countScope } from '../query/scope-count.js';
@@ -113,7 +114,7 @@ export class Engine {
     const dataset = this.datasets.find((candidate) => name === undefined || candidate.name === name);
     if (dataset) return dataset;
     throw badInput(
-      `There is no dataset ${quote(name)}. Choose from ${namesOf(this.datasets).join(', ')}, or define it with --schema.`,
+      `There is no dataset ${quote(name)}. Choose from ${namesOf(this.datasets).join(', ')}, or define it with --schema.${suggest(name, namesOf(this.datasets))}`,
     );
   }
 

@@ -1,4 +1,5 @@
 // Reads the fields of a dataset's type. Like `definition.ts`, it throws GraphQL errors, which know their line.
+
 import {
   type ASTNode,
   buildASTSchema,
@@ -16,6 +17,7 @@ import { readBundledSchema } from './bundled-schema.js';
 import { DECIMAL_DIGITS_MAX } from './coerce.js';
 import type { Field, FieldType, Source } from './dataset.js';
 import { TallyError } from './errors.js';
+import { suggest } from './suggestion.js';
 import { parseDuration } from './time.js';
 import { Zone } from './zone.js';
 
@@ -67,13 +69,21 @@ export function usesOf<Arguments>(
     });
 }
 
+/** A real type in the wrong role is no slip of the fingers. */
+function suggestType(type: string, choices: readonly string[]): string {
+  return [...DIMENSION_TYPES, ...MEASURE_TYPES].includes(type) ? '' : suggest(type, choices);
+}
+
 function readRole(node: FieldDefinitionNode, type: string, isMeasure: boolean, isEventId: boolean): FieldRole {
   const name = node.name.value;
   if (isMeasure && isEventId) refuse(node, `${name} cannot be both a measure and the event id. Keep one of the two.`);
   if (isMeasure || isEventId) {
     const [directive, types] = isMeasure ? ['@measure', MEASURE_TYPES] : ['@eventId', EVENT_ID_TYPES];
     if (!types.includes(type))
-      refuse(node, `${name} is ${type}, which ${directive} does not take. Use ${types.join(', ')}.`);
+      refuse(
+        node,
+        `${name} is ${type}, which ${directive} does not take. Use ${types.join(', ')}.${suggestType(type, types)}`,
+      );
     return isMeasure ? 'measure' : 'eventId';
   }
   if (type === 'Timestamp') return 'time';
@@ -81,7 +91,10 @@ function readRole(node: FieldDefinitionNode, type: string, isMeasure: boolean, i
     refuse(node, `${name} is a ${type}, which cannot be a dimension. Mark it @measure, or declare it as String.`);
   }
   if (!DIMENSION_TYPES.includes(type)) {
-    refuse(node, `${name} is ${type}, which cannot be a dimension. Use ${DIMENSION_TYPES.join(', ')}.`);
+    refuse(
+      node,
+      `${name} is ${type}, which cannot be a dimension. Use ${DIMENSION_TYPES.join(', ')}.${suggestType(type, [...DIMENSION_TYPES, 'Timestamp'])}`,
+    );
   }
   if (RESERVED_DIMENSION_NAMES.has(name)) {
     refuse(

@@ -1,4 +1,5 @@
 // Reads dataset definitions from GraphQL SDL.
+
 import {
   type DefinitionNode,
   type DocumentNode,
@@ -9,6 +10,7 @@ import {
   type ObjectTypeDefinitionNode,
   parse,
   print,
+  visit,
 } from 'graphql';
 import { validateSDL } from 'graphql/validation/validate.js';
 import { readBundledSchema } from './bundled-schema.js';
@@ -16,6 +18,7 @@ import type { Dataset, Dimension, Field, Measure, PartitionOptions } from './dat
 import { checkAt, DIRECTIVES, type FieldRole, readField, refuse, usesOf } from './definition-fields.js';
 import { badInput } from './errors.js';
 import { checkPartitionOptions, dimensionsNamed } from './partition-options.js';
+import { suggest } from './suggestion.js';
 import { parseDuration } from './time.js';
 
 const FIELDS_MAX = 256;
@@ -88,9 +91,23 @@ function checkEnumArguments(type: ObjectTypeDefinitionNode): void {
       const expected = DIRECTIVES.getType(String(argument?.type).replace('!', ''));
       if (!isEnumType(expected) || value.kind === Kind.NULL || expected.getValue(print(value))) continue;
       const choices = expected.getValues().map((choice) => choice.name);
-      refuse(value, `${name.value} cannot be ${print(value)}. Choose from: ${choices.join(', ')}.`);
+      refuse(
+        value,
+        `${name.value} cannot be ${print(value)}. Choose from: ${choices.join(', ')}.${suggest(print(value), choices)}`,
+      );
     }
   }
+}
+
+/** GraphQL suggests a name for a mistyped argument, but not for a mistyped directive. */
+function checkDirectiveNames(document: DocumentNode): void {
+  const known = DIRECTIVES.getDirectives().map(({ name }) => `@${name}`);
+  visit(document, {
+    Directive(node) {
+      const name = `@${node.name.value}`;
+      if (!known.includes(name)) refuse(node, `Unknown directive "${name}".${suggest(name, known) || ' Remove it.'}`);
+    },
+  });
 }
 
 function readDatasets(text: string): Dataset[] {
@@ -101,6 +118,7 @@ function readDatasets(text: string): Dataset[] {
   });
   if (types.length === 0) throw new GraphQLError('There is no dataset. Add a type marked @dataset.');
   const document: DocumentNode = { kind: Kind.DOCUMENT, definitions: types };
+  checkDirectiveNames(document);
   const [fault] = validateSDL(document, DIRECTIVES).filter(({ nodes }) => nodes?.[0].kind !== Kind.NAMED_TYPE);
   if (fault) throw fault;
   types.forEach(checkEnumArguments);

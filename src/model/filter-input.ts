@@ -1,14 +1,17 @@
 // Reads filters as clients write them.
+
 import { toDimensionValue } from './coerce.js';
 import type { Dataset, Dimension } from './dataset.js';
 import { badInput, figure, limitExceeded, locate } from './errors.js';
 import { allOf, anyOf, type Filter, negate, within } from './filter.js';
 import { type Limits, orRaise } from './limits.js';
 import { dimensionsNamed } from './partition-options.js';
+import { suggest } from './suggestion.js';
 import { atLeast, below, intersection, setOf, startingWith, type ValueSet } from './value-set.js';
 import { successor, type Value } from './values.js';
 
 const FILTER_DEPTH_MAX = 32;
+const COMPARISONS = ['eq', 'in', 'gt', 'gte', 'lt', 'lte', 'isNull', 'startsWith'];
 
 type FilterLimits = Pick<Limits, 'filterParts' | 'filterValues'>;
 
@@ -95,7 +98,9 @@ class FilterReader {
       default:
         if (operator === 'startsWith' && (type === 'String' || type === 'ID'))
           return startingWith(read(operand) as string);
-        throw badInput(`${place} is not a comparison. Use eq, in, gt, gte, lt, lte, isNull or, for text, startsWith.`);
+        throw badInput(
+          `${place} is not a comparison. Use eq, in, gt, gte, lt, lte, isNull or, for text, startsWith.${suggest(operator, COMPARISONS)}`,
+        );
     }
   }
 

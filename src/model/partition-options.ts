@@ -2,6 +2,7 @@ import { toDimensionValue } from './coerce.js';
 import type { Dataset, Dimension, PartitionOptions } from './dataset.js';
 import { badInput, figure, locate, quote } from './errors.js';
 import { namesOf } from './rows.js';
+import { suggest } from './suggestion.js';
 import { UNIT_MS } from './time.js';
 import { compareValues, type Value } from './values.js';
 
@@ -19,10 +20,9 @@ export function dimensionsNamed(dataset: Subject, names: readonly string[]): Dim
     if (names.indexOf(name) < index) throw badInput(`${quote(name)} is listed twice. List it once.`);
     const dimension = dataset.dimensions.find((candidate) => candidate.name === name);
     if (dimension) return dimension;
-    const choices = namesOf(dataset.dimensions).join(', ');
-    throw badInput(
-      `${quote(name)} is not a dimension of ${dataset.name}. ${choices ? `Choose from: ${choices}.` : 'It has none.'}`,
-    );
+    const choices = namesOf(dataset.dimensions);
+    const remedy = choices.length > 0 ? `Choose from: ${choices.join(', ')}.${suggest(name, choices)}` : 'It has none.';
+    throw badInput(`${quote(name)} is not a dimension of ${dataset.name}. ${remedy}`);
   });
 }
 

@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { rootFieldNames } from '../../model/api-names.js';
 import { badInput, figure, quote } from '../../model/errors.js';
+import { suggest } from '../../model/suggestion.js';
 import { summarise } from '../../query/summary.js';
 import { addStoreFlags, type StoreFlags, withExample } from '../flags.js';
 import { interruption } from '../interrupt.js';
@@ -24,7 +25,12 @@ async function compactThrough(remote: Remote, wanted: string | undefined): Promi
   }>(await askServer(remote, '{ dataset { name } __schema { mutationType { fields { name } } } }'));
   const only = wanted && rootFieldNames(wanted, wanted === dataset.name).compact;
   const fields = __schema.mutationType.fields.filter(({ name }) => (only ? name === only : name.startsWith('compact')));
-  if (fields.length === 0) throw badInput(`The server has no dataset ${quote(wanted)}. Check --dataset.`);
+  if (fields.length === 0) {
+    const others = __schema.mutationType.fields.flatMap(({ name }) => name.match(/(?<=^compact).+/) ?? []);
+    throw badInput(
+      `The server has no dataset ${quote(wanted)}. Check --dataset.${suggest(wanted, [dataset.name, ...others])}`,
+    );
+  }
   for (const { name } of fields) {
     report(
       dataOf<{ done: Compacted }>(
