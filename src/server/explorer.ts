@@ -19,6 +19,10 @@ const POLICY = [
   "require-trusted-types-for 'script'",
 ].join('; ');
 
+export function isExplorerPath(path: string): boolean {
+  return FILES.has(path);
+}
+
 /** Answers for the page at `/` and its files, which hold no data. False if `path` is not one of them. */
 export async function serveExplorer(path: string, response: ServerResponse): Promise<boolean> {
   const file = FILES.get(path);

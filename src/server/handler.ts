@@ -5,14 +5,15 @@ import { TallyError } from '../model/errors.js';
 import { ANYONE } from './context.js';
 import { DATA_ROUTES } from './data-routes.js';
 import { describeFailure, HttpRefusal, isOurFault, reply, replyWithFailure } from './errors.js';
-import { serveExplorer } from './explorer.js';
+import { isExplorerPath, serveExplorer } from './explorer.js';
 import { type Log, Monitor } from './monitor.js';
 import { type OriginOptions, OriginPolicy } from './origins.js';
-import { checkBodyType, limitBody } from './request-body.js';
+import { checkBodyType, limitedBody } from './request-body.js';
 import { Subscriptions } from './subscriptions.js';
 import { createGraphql, type GraphqlOptions } from './yoga.js';
 
-export type Handler = (request: IncomingMessage, response: ServerResponse) => void;
+/** `url` is what is left of the request's below the place where the handler is mounted. */
+export type Handler = (request: IncomingMessage, response: ServerResponse, url?: string) => void;
 
 export interface HandlerOptions extends GraphqlOptions, OriginOptions {
   /** With it, whatever reaches the store needs a token. */
@@ -20,7 +21,7 @@ export interface HandlerOptions extends GraphqlOptions, OriginOptions {
   readonly log?: Log;
 }
 
-function pathOf({ url = '/' }: IncomingMessage): string {
+function pathOf(url = '/'): string {
   return url.split('?', 1)[0];
 }
 
@@ -30,10 +31,18 @@ function routeOf(path: string): string {
   return DATA_ROUTES.has(path) || path === '/health' || path === '/ready' ? path.slice(1) : 'other';
 }
 
+export function isOwnPath(path: string): boolean {
+  return routeOf(path) !== 'other' || isExplorerPath(path);
+}
+
 /** The answer of a server that is alive, but not at work. */
-export function replyUnready(request: IncomingMessage, response: ServerResponse, state: 'starting' | 'stopping'): void {
+export function replyUnready(
+  { url }: { url?: string },
+  response: ServerResponse,
+  state: 'starting' | 'stopping',
+): void {
   response.setHeader('connection', 'close');
-  if (pathOf(request) === '/health') reply(response, 200, { status: 'alive' });
+  if (pathOf(url) === '/health') reply(response, 200, { status: 'alive' });
   else replyWithFailure(response, new TallyError('UNAVAILABLE', `tallyql is ${state}. Try again shortly.`));
 }
 
@@ -47,17 +56,20 @@ export async function createHandler(options: HandlerOptions): Promise<Handler> {
   const subscriptions = new Subscriptions(limits);
   const graphql = createGraphql(options, { gate, monitor, subscriptions });
 
-  async function answer(request: IncomingMessage, response: ServerResponse, path: string): Promise<void> {
+  async function answer(request: IncomingMessage, response: ServerResponse, url: string): Promise<void> {
+    const path = pathOf(url);
     if (path === '/health') return reply(response, 200, { status: 'alive' });
     if (path === '/ready') return reply(response, 200, { status: 'ready' });
     if (!origins.admit(request, response)) return;
-    const { method, headers } = request;
+    const { method, headers, socket } = request;
     if (routeOf(path) === 'graphql') {
       if (method === 'POST') checkBodyType(request);
       // Such a body is read before Yoga sees the token, and a stranger's must not be read at all.
       if (headers['transfer-encoding']) gate?.check(headers.authorization);
-      await limitBody(request, limits);
-      return graphql(request, response);
+      const body = await limitedBody(request, limits);
+      // Yoga gets a stand-in, since it would route by a framework's `originalUrl`, and trust its `body` and `query`.
+      const standIn = { method, headers, socket, url, body } as unknown as IncomingMessage;
+      return graphql.requestListener(standIn, response);
     }
     const route = DATA_ROUTES.get(path);
     if (route) {
@@ -73,11 +85,10 @@ export async function createHandler(options: HandlerOptions): Promise<Handler> {
     }
   }
 
-  return (request, response) => {
-    if (stopping?.aborted) return replyUnready(request, response, 'stopping');
-    const path = pathOf(request);
-    monitor.follow(response, routeOf(path));
-    answer(request, response, path).catch((error) => {
+  return (request, response, url = request.url ?? '/') => {
+    if (stopping?.aborted) return replyUnready({ url }, response, 'stopping');
+    monitor.follow(response, routeOf(pathOf(url)));
+    answer(request, response, url).catch((error) => {
       if (isOurFault(error) && (error instanceof TallyError || !response.destroyed)) onFailure(error);
       monitor.note(response, { code: describeFailure(error).code });
       replyWithFailure(response, error);

@@ -1,8 +1,9 @@
 import type { IncomingMessage } from 'node:http';
 import { Readable } from 'node:stream';
-import { limitExceeded } from '../model/errors.js';
+import { badInput, limitExceeded } from '../model/errors.js';
 import { describeBytes, type Limits, orRaise } from '../model/limits.js';
 import { HttpRefusal } from './errors.js';
+import { toExactJson } from './exact-json.js';
 
 function checkSize(bytes: number, { bodyBytes }: Limits): void {
   if (bytes <= bodyBytes) return;
@@ -17,11 +18,20 @@ export function checkBodyType({ headers }: IncomingMessage): void {
   throw new HttpRefusal(415, 'BAD_USER_INPUT', 'The body must be JSON. Send it with "Content-Type: application/json".');
 }
 
+/** What middleware such as `express.json()` has left of a body that it read. */
+function parsedBody({ body }: IncomingMessage & { body?: unknown }): Buffer {
+  if (Buffer.isBuffer(body)) return body;
+  if (body !== undefined) return Buffer.from(typeof body === 'string' ? body : toExactJson(body));
+  throw badInput('Other middleware has read the body and not kept it. Mount tallyql before that middleware.');
+}
+
 export async function readBody(request: IncomingMessage, limits: Limits): Promise<Buffer> {
   checkSize(Number(request.headers['content-length'] ?? 0), limits);
   const chunks: Buffer[] = [];
   let bytes = 0;
-  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
+  for await (const chunk of request.readableEnded
+    ? [parsedBody(request)]
+    : request.iterator({ destroyOnReturn: false })) {
     bytes += chunk.length;
     checkSize(bytes, limits);
     chunks.push(chunk);
@@ -29,9 +39,11 @@ export async function readBody(request: IncomingMessage, limits: Limits): Promis
   return Buffer.concat(chunks);
 }
 
-/** Node holds a body to its declared length, so only one without any has to be counted. Yoga takes it from `body`,
- * as a stream: it lists that object's keys, which for a buffer would be one for each byte. */
-export async function limitBody(request: IncomingMessage & { body?: Readable }, limits: Limits): Promise<void> {
-  if (request.headers['transfer-encoding']) request.body = Readable.from(await readBody(request, limits));
-  else checkSize(Number(request.headers['content-length'] ?? 0), limits);
+/** Node holds a body to its declared length, so only one without any has to be counted. Yoga takes it as a stream:
+ * it lists that object's keys, which for a buffer would be one for each byte. */
+export async function limitedBody(request: IncomingMessage, limits: Limits): Promise<Readable> {
+  if (request.headers['transfer-encoding'] || (request.readableEnded && request.method === 'POST'))
+    return Readable.from(await readBody(request, limits));
+  checkSize(Number(request.headers['content-length'] ?? 0), limits);
+  return request;
 }

@@ -1,0 +1,149 @@
+import { setMaxListeners } from 'node:events';
+import type { ServerResponse } from 'node:http';
+import { resolve } from 'node:path';
+import { finished } from 'node:stream/promises';
+import { Engine } from '../engine/engine.js';
+import { rootFieldNames } from '../model/api-names.js';
+import { TallyError } from '../model/errors.js';
+import { createHandler } from '../server/handler.js';
+import type { GraphqlOptions } from '../server/yoga.js';
+import type { Bucket, CountArguments, Handler, HandlerOptions, Store, StoreOptions } from './api.js';
+import { withPublicErrors } from './errors.js';
+import { mount } from './mount.js';
+import { dataOf, Operations } from './operations.js';
+import { checkHandlerOptions, checkNames, readStoreOptions } from './options.js';
+
+/** How long a handler's requests may take to finish once the store is closing. */
+const DRAIN_MS = 10_000;
+
+interface OfDataset {
+  readonly dataset?: string;
+}
+
+export class EmbeddedStore implements Store {
+  readonly #closing = new AbortController();
+  readonly #options: GraphqlOptions;
+  readonly #operations: Operations;
+  readonly #underWay = new Set<Promise<unknown>>();
+  readonly #responses = new Set<ServerResponse>();
+  #closed: Promise<void> | undefined;
+
+  static open(options: StoreOptions): Promise<Store> {
+    return withPublicErrors(async () => {
+      const engineOptions = readStoreOptions(options);
+      const { importDir, onError: onFailure = console.error } = options;
+      const engine = await Engine.open({ ...engineOptions, onFailure });
+      return new EmbeddedStore({ engine, onFailure, importDir: importDir && resolve(importDir) });
+    });
+  }
+
+  private constructor(options: GraphqlOptions) {
+    setMaxListeners(0, this.#closing.signal);
+    this.#options = { ...options, stopping: this.#closing.signal };
+    this.#operations = new Operations(this.#options);
+  }
+
+  ingest(events: readonly object[], options: OfDataset & { key?: string } = {}): ReturnType<Store['ingest']> {
+    return this.#call(() => {
+      checkNames(options, ['key', 'dataset'], 'option', 'ingest');
+      const { ingest } = this.#rootFields(options);
+      return this.#operations.field('mutation', ingest, { events, key: options.key }, 'accepted duplicates version');
+    });
+  }
+
+  async count(args: CountArguments = {}, options: OfDataset = {}): Promise<number> {
+    return (await this.#getCount<{ total: number }>('count', args, options, 'total')).total;
+  }
+
+  async series(args: CountArguments, options: OfDataset = {}): Promise<Bucket[]> {
+    const selection = 'buckets { start end partial total }';
+    return (await this.#getCount<{ buckets: Bucket[] }>('series', args, options, selection)).buckets;
+  }
+
+  query<Data>(operation: string, variables?: object): Promise<Data> {
+    return this.#call(() => this.#operations.query(operation, variables));
+  }
+
+  /** It is no generator, as one cannot be ended while it waits. */
+  subscribe<Data>(operation: string, variables?: object): AsyncIterableIterator<Data> {
+    let opening: ReturnType<Operations['subscribe']> | undefined;
+    const end = async (): Promise<IteratorReturnResult<undefined>> => {
+      await (await opening?.catch(() => undefined))?.return?.();
+      return { done: true, value: undefined };
+    };
+    const advance = async (): Promise<IteratorResult<Data>> => {
+      if (!opening) this.#checkOpen();
+      opening ??= this.#operations.subscribe(operation, variables);
+      const step = await (await opening).next();
+      // A loop does not end an iterator that threw.
+      if (step.value?.errors?.length) await end();
+      return step.done ? step : { value: dataOf<Data>(step.value) };
+    };
+    return {
+      next: () => this.#track(withPublicErrors(advance)),
+      return: end,
+      [Symbol.asyncIterator]() {
+        return this;
+      },
+    };
+  }
+
+  createHandler(options: HandlerOptions = {}): Promise<Handler> {
+    return this.#call(async () => {
+      checkHandlerOptions(options);
+      const { prefix, jwtSecret, allowHost: allowedHosts, corsOrigin: corsOrigins } = options;
+      const handler = await createHandler({ ...this.#options, jwtSecret, allowedHosts, corsOrigins });
+      return mount((request, response, url) => {
+        this.#responses.add(response);
+        const forget = (): boolean => this.#responses.delete(response);
+        void this.#track(finished(response).then(forget, forget));
+        handler(request, response, url);
+      }, prefix);
+    });
+  }
+
+  close(): Promise<void> {
+    this.#closed ??= withPublicErrors(async () => {
+      this.#closing.abort();
+      const deadline = setTimeout(() => {
+        for (const response of this.#responses) response.destroy();
+      }, DRAIN_MS);
+      await Promise.allSettled(this.#underWay);
+      clearTimeout(deadline);
+      await this.#options.engine.close();
+    });
+    return this.#closed;
+  }
+
+  #getCount<Data>(method: string, args: CountArguments, options: OfDataset, selection: string): Promise<Data> {
+    return this.#call(() => {
+      checkNames(options, ['dataset'], 'option', method);
+      return this.#operations.field('query', this.#rootFields(options).getCount, args, selection);
+    });
+  }
+
+  #rootFields(options: OfDataset): ReturnType<typeof rootFieldNames> {
+    const { engine } = this.#options;
+    const dataset = engine.dataset(options.dataset);
+    return rootFieldNames(dataset.name, dataset === engine.dataset());
+  }
+
+  #checkOpen(): void {
+    if (this.#closing.signal.aborted) throw new TallyError('UNAVAILABLE', 'The store is closed. Open it again.');
+  }
+
+  #call<Result>(work: () => Promise<Result>): Promise<Result> {
+    return this.#track(
+      withPublicErrors(() => {
+        this.#checkOpen();
+        return work();
+      }),
+    );
+  }
+
+  /** Makes `close` wait for it. */
+  #track<Result>(work: Promise<Result>): Promise<Result> {
+    this.#underWay.add(work);
+    return work.finally(() => this.#underWay.delete(work));
+  }
+}

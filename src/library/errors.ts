@@ -1,0 +1,19 @@
+import { GraphQLError } from 'graphql';
+import { TallyError } from '../model/errors.js';
+import { TallyqlError } from './api.js';
+
+/** Gives every failure of `work` the one class, and the codes, that the package promises. */
+export async function withPublicErrors<Result>(work: () => Promise<Result>): Promise<Result> {
+  try {
+    return await work();
+  } catch (error) {
+    if (error instanceof TallyError)
+      throw new TallyqlError(error.code, error.message, error.cause ? { cause: error.cause } : undefined);
+    if (error instanceof GraphQLError)
+      throw new TallyqlError(String(error.extensions.code ?? 'BAD_USER_INPUT'), error.message);
+    const { message, syscall } = error as NodeJS.ErrnoException;
+    throw syscall
+      ? new TallyqlError('UNAVAILABLE', `${message}. Check the disk's space and permissions.`, { cause: error })
+      : new TallyqlError('INTERNAL_SERVER_ERROR', 'Unexpected error.', { cause: error });
+  }
+}

@@ -1,0 +1,58 @@
+// Runs GraphQL in process, through the very schema, plugins and limits that answer over HTTP.
+import type { ExecutionResult, GraphQLSchema } from 'graphql';
+import { isAsyncIterable } from 'graphql-yoga';
+import { badInput } from '../model/errors.js';
+import { toExactJson } from '../server/exact-json.js';
+import { createGraphql, type GraphqlOptions } from '../server/yoga.js';
+import { checkNames } from './options.js';
+
+type Results = AsyncIterator<ExecutionResult, undefined>;
+
+/** As a client would get it: plain JSON, which shares nothing with the engine. */
+export function dataOf<Data>({ data, errors }: ExecutionResult): Data {
+  if (errors?.length) throw errors[0];
+  return JSON.parse(JSON.stringify(data));
+}
+
+export class Operations {
+  readonly #graphql: ReturnType<typeof createGraphql>;
+
+  constructor(options: GraphqlOptions) {
+    this.#graphql = createGraphql(options);
+  }
+
+  async query<Data>(operation: string, variables?: object): Promise<Data> {
+    const result = await this.#run(operation, variables);
+    if (!isAsyncIterable(result)) return dataOf(result);
+    await result[Symbol.asyncIterator]().return?.();
+    throw badInput('A subscription has many results. Run it with subscribe.');
+  }
+
+  /** An operation that fails at once, or that is no subscription, has one result. */
+  async subscribe(operation: string, variables?: object): Promise<Results> {
+    const result = await this.#run(operation, variables);
+    if (isAsyncIterable(result)) return result[Symbol.asyncIterator]();
+    return (async function* (): Results {
+      yield result;
+    })();
+  }
+
+  /** Selects from one root field. Each argument is a variable, so no value is ever written into the text. */
+  async field<Data>(kind: 'query' | 'mutation', name: string, args: object, selection: string): Promise<Data> {
+    const schema: GraphQLSchema = this.#graphql.getEnveloped().schema;
+    const known = (kind === 'query' ? schema.getQueryType() : schema.getMutationType())?.getFields()[name].args ?? [];
+    const names = known.map((argument) => argument.name);
+    checkNames(args, names, 'argument', name);
+    const declared = known.map((argument) => `$${argument.name}: ${argument.type}`);
+    const passed = names.map((argument) => `${argument}: $${argument}`);
+    const operation = `${kind} (${declared}) { ${name}(${passed}) { ${selection} } }`;
+    return (await this.query<Record<string, Data>>(operation, args))[name];
+  }
+
+  async #run(query: string, variables: object = {}): Promise<ExecutionResult | AsyncIterable<ExecutionResult>> {
+    const params = { query, variables: JSON.parse(toExactJson(variables)) };
+    // Yoga looks only at its method, to refuse a mutation by GET.
+    const request = new this.#graphql.fetchAPI.Request('http://localhost/graphql', { method: 'POST' });
+    return (await this.#graphql.getResultForParams({ params, request }, {})) as ExecutionResult;
+  }
+}

@@ -1,0 +1,108 @@
+// Reads the library's options, which plain JavaScript can get wrong in any way.
+import { resolve } from 'node:path';
+import type { EngineOptions } from '../engine/engine.js';
+import { MEMORY_MIB_DEFAULT, MEMORY_MIB_MIN, withinMemory } from '../engine/settings.js';
+import { parseDefinition } from '../model/definition.js';
+import { badInput, locate, quote } from '../model/errors.js';
+import { LIMITS, type Limit, type Limits } from '../model/limits.js';
+import { suggest } from '../model/suggestion.js';
+import { parseDuration } from '../model/time.js';
+import type { HandlerOptions, StoreOptions } from './api.js';
+
+/** A test of a value, and what to give if it fails. */
+type Rule = readonly [holds: (value: unknown) => boolean, wanted: string];
+
+const WORKERS_MAX = 256;
+const TEXT: Rule = [(value) => typeof value === 'string' && value !== '', 'text that is not empty'];
+const TEXTS: Rule = [(value) => Array.isArray(value) && value.every(TEXT[0]), 'a list of texts'];
+
+function whole(min: number, max = Infinity): Rule {
+  return [
+    (value) => Number.isSafeInteger(value) && Number(value) >= min && Number(value) <= max,
+    `a whole number from ${min} ${max === Infinity ? 'up' : `to ${max}`}`,
+  ];
+}
+
+/** Refusals name a limit by its flag, so its option has the same name. */
+function optionOf({ flag }: Limit): `max${string}` {
+  return `max${flag.slice('--max'.length).replace(/-(.)/g, (_, letter) => letter.toUpperCase())}`;
+}
+
+const STORE_RULES: Record<string, Rule> = {
+  data: TEXT,
+  store: TEXT,
+  schema: TEXT,
+  memoryMb: whole(MEMORY_MIB_MIN),
+  workers: whole(1, WORKERS_MAX),
+  queryTimeout: [(value) => typeof value === 'number' && value > 0, 'a number of seconds above 0'],
+  keyWindow: TEXT,
+  importDir: TEXT,
+  onError: [(value) => typeof value === 'function', 'a function'],
+  ...Object.fromEntries(Object.values<Limit>(LIMITS).map((limit) => [optionOf(limit), whole(1, limit.ceiling)])),
+};
+
+const HANDLER_RULES: Record<string, Rule> = {
+  prefix: [(value) => typeof value === 'string' && /^(\/[^/?#\s]+)*\/?$/.test(value), 'a path such as /counts'],
+  jwtSecret: TEXT,
+  allowUnauthenticated: [(value) => typeof value === 'boolean', 'true or false'],
+  allowHost: TEXTS,
+  corsOrigin: TEXTS,
+};
+
+/** A mistyped name that was passed over would count the wrong events, or leave a setting at its default. */
+export function checkNames(given: unknown, known: readonly string[], kind: string, method: string): void {
+  if (typeof given !== 'object' || given === null || Array.isArray(given))
+    throw badInput(`${method} takes its ${kind}s as an object. Write them in braces.`);
+  const name = Object.keys(given).find((candidate) => !known.includes(candidate));
+  if (name === undefined) return;
+  throw badInput(`${method} has no ${kind} ${quote(name)}.${suggest(name, known) || ` Use ${known.join(', ')}.`}`);
+}
+
+function check(options: object, rules: Record<string, Rule>, method: string): void {
+  checkNames(options, Object.keys(rules), 'option', method);
+  for (const [name, value] of Object.entries(options)) {
+    const [holds, wanted] = rules[name];
+    // The value is not quoted, since it may be a secret.
+    if (value !== undefined && !holds(value)) throw badInput(`The option ${name} is not valid. Give ${wanted}.`);
+  }
+}
+
+function readKeyWindow(text: string): number {
+  try {
+    return parseDuration(text);
+  } catch (error) {
+    throw locate(error, 'keyWindow');
+  }
+}
+
+export function readStoreOptions(options: StoreOptions): EngineOptions {
+  check(options, STORE_RULES, 'openStore');
+  const { data, store, schema, memoryMb = MEMORY_MIB_DEFAULT, workers, queryTimeout, keyWindow } = options;
+  if ((data === undefined) === (store === undefined))
+    throw badInput('openStore needs one place. Give either data, a folder, or store, a MongoDB URL.');
+  if (data?.includes('://')) throw badInput('The option data is a folder. Give a MongoDB URL as store.');
+  const limits = Object.entries<Limit>(LIMITS).map(([name, limit]) => [
+    name,
+    options[optionOf(limit)] ?? limit.byDefault,
+  ]);
+  return {
+    // The host may change its working folder later.
+    dataDir: resolve(data ?? ''),
+    storeUrl: store,
+    definitions: { given: schema === undefined ? undefined : parseDefinition(schema, 'schema') },
+    ...withinMemory(memoryMb, workers),
+    limits: Object.fromEntries(limits) as Limits,
+    queryTimeoutMs: queryTimeout && queryTimeout * 1000,
+    keyWindowMs: keyWindow === undefined ? undefined : readKeyWindow(keyWindow),
+  };
+}
+
+export function checkHandlerOptions(options: HandlerOptions): void {
+  check(options, HANDLER_RULES, 'createHandler');
+  // The handler cannot know where its server listens, and an unset variable must not open the store to everyone.
+  if (options.jwtSecret !== undefined || options.allowUnauthenticated) return;
+  throw badInput(
+    'Without a secret, anyone who can reach the handler could read and change the data. ' +
+      'Give jwtSecret to require tokens, or allowUnauthenticated: true if your server guards it.',
+  );
+}
