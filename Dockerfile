@@ -1,21 +1,28 @@
 # The full image has the compiler that RocksDB's binding needs where it has no prebuilt binary.
-FROM node:22-bookworm AS build
+FROM node:24-bookworm AS build
 WORKDIR /app
-COPY package.json package-lock.json tsconfig.json ./
+COPY package.json package-lock.json ./
+# The sources come later, so that changing them keeps this layer. Until then `prepare` has nothing to build.
+RUN npm ci --include=dev --ignore-scripts && npm rebuild rocksdb
+COPY tsconfig.json ./
 COPY src src
-RUN npm ci --include=dev && npm prune --omit=dev --ignore-scripts
+RUN npm run build && npm prune --omit=dev --ignore-scripts
 
-FROM node:22-bookworm-slim
+FROM node:24-bookworm-slim
 WORKDIR /app
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
-COPY package.json ./
+COPY package.json LICENSE ./
 COPY schema schema
-RUN mkdir /data && chown node:node /data
-USER node
+RUN ln -s /app/dist/cli/main.js /usr/local/bin/tallyql && install -d -o node -g node /data
+# The user `node`, by number, which is how Kubernetes can tell that it is not root.
+USER 1000:1000
+# On this host the server refuses to start without TALLYQL_JWT_SECRET or TALLYQL_ALLOW_UNAUTHENTICATED, and says so.
 ENV NODE_ENV=production TALLYQL_DATA=/data TALLYQL_HOST=0.0.0.0 TALLYQL_PORT=4000
 VOLUME /data
 EXPOSE 4000
-HEALTHCHECK CMD ["node", "-e", "fetch(`http://127.0.0.1:${process.env.TALLYQL_PORT}/health`).then(({ ok }) => process.exit(ok ? 0 : 1))"]
-ENTRYPOINT ["node", "dist/cli/main.js"]
+# The server is not ready until it has loaded the files that it was given.
+HEALTHCHECK --interval=10s --start-period=10m \
+  CMD ["node", "-e", "fetch(`http://127.0.0.1:${process.env.TALLYQL_PORT}/ready`).then(({ ok }) => process.exit(ok ? 0 : 1), () => process.exit(1))"]
+ENTRYPOINT ["tallyql"]
 CMD ["serve"]
