@@ -15,7 +15,6 @@ import { restoreCommand } from './commands/restore.js';
 import { serveCommand } from './commands/serve.js';
 import { tokenCommand } from './commands/token.js';
 import { verifyCommand } from './commands/verify.js';
-import { withExample } from './flags.js';
 import { Interrupted } from './interrupt.js';
 import { tell } from './output.js';
 
@@ -36,7 +35,10 @@ const commands = [
   demoCommand,
 ];
 for (const command of commands) program.addCommand(command());
-withExample(program, 'tallyql serve events.csv', 'tallyql load --help');
+program.addHelpText(
+  'after',
+  '\nEach command has its flags and an example in its own help, such as: tallyql serve --help',
+);
 
 // A reader that has had enough, such as `head`, is no failure.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
