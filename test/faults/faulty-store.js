@@ -9,6 +9,7 @@ export class FaultyStore {
   struck;
   /** Without it, commits are no more durable than other writes. */
   syncs = true;
+  commits = 0;
   #entries;
   #durable;
   #fault;
@@ -55,6 +56,7 @@ export class FaultyStore {
       if (expect.some(([key, value]) => this.#entries.get(nameOf(key)) !== (value && nameOf(value)))) return false;
       for (const key of remove) this.#entries.delete(nameOf(key));
       this.#put(put);
+      this.commits++;
       if (this.syncs) this.#durable = new Map(this.#entries);
       return true;
     });

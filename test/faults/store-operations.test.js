@@ -67,48 +67,56 @@ async function sweep(start, attempt) {
   return [...struck];
 }
 
-async function interrupt(bench, { act, between = [], after }, store, arm, { forGood }) {
-  let possible;
-  const retry = async (engine) => {
+/** Gives the attempt for a sweep. */
+function interrupting(bench, { act, between = [], after }) {
+  const reopened = new Set();
+  const retry = async (engine, possible) => {
     expect(possible).toContainEqual(await countsIn(engine));
     await act(engine);
-    possible = [after];
     expect(await countsIn(engine)).toEqual(after);
   };
-  let left;
-  await bench.use({ store }, async (engine) => {
-    arm();
-    possible = (await succeeds(act(engine))) ? [after] : [FILLED, ...between, after];
-    await engine.writer().services.sweeper.idle();
-    // After a passing fault, the same process goes on.
-    if (!forGood) {
+  return async (store, arm, { forGood }) => {
+    const possible = await bench.use({ store }, async (engine) => {
+      const { catalog, sweeper } = engine.writer().services;
+      arm();
+      const states = (await succeeds(act(engine))) ? [after] : [FILLED, ...between, after];
+      await sweeper.idle();
+      if (forGood) return states;
+      // After a passing fault, the same process goes on, and clears up once it has written again.
       store.heal();
-      await retry(engine);
-    }
-    left = store.afterPowerCut();
-  });
-  await bench.use({ store: left }, async (engine) => {
-    await expectSound(engine);
-    if (forGood) await retry(engine);
-    else expect(await countsIn(engine)).toEqual(after);
-  });
+      await retry(engine, states);
+      await catalog.write({});
+      await sweeper.sweep();
+      await expectSound(engine);
+      return undefined;
+    });
+    // Faults between the same two commits leave the same store behind.
+    const ending = `${store.commits} ${possible?.length}`;
+    if (!possible || reopened.has(ending)) return;
+    reopened.add(ending);
+    await bench.use({ store: store.afterPowerCut() }, async (engine) => {
+      await expectSound(engine);
+      await retry(engine, possible);
+    });
+  };
 }
 
 describe('is all or nothing, and its retry counts once', () => {
   test.each(Object.keys(WRITES))('%s', async (name) => {
     const bench = new Bench();
-    const struck = await sweep(await filledStore(bench), (...run) => interrupt(bench, WRITES[name], ...run));
+    const struck = await sweep(await filledStore(bench), interrupting(bench, WRITES[name]));
     expect(struck).toContain('commit');
   });
 });
 
 test('the sweep notices commits that are not synced', async () => {
   const bench = new Bench();
+  const attempt = interrupting(bench, WRITES['a mutation with a key']);
   const swept = sweep(await filledStore(bench), (store, ...run) => {
     store.syncs = false;
-    return interrupt(bench, WRITES['a mutation with a key'], store, ...run);
+    return attempt(store, ...run);
   });
-  await expect(swept).rejects.toMatchObject({ actual: FILLED, expected: ADDED });
+  await expect(swept).rejects.toMatchObject({ actual: [ADDED], expected: FILLED });
 });
 
 async function interruptOpening(bench, counts, store, arm) {
