@@ -2,7 +2,7 @@ import { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { Dataset } from '../model/dataset.js';
-import { TallyError } from '../model/errors.js';
+import { isCorruption, TallyError } from '../model/errors.js';
 import { randomId } from '../model/random-id.js';
 import { layoutOf, type Rows } from '../model/rows.js';
 import type { Commit, Entry, Store } from '../store/store.js';
@@ -48,8 +48,8 @@ export class Catalog extends EventEmitter<Events> {
   readonly #inTurn = pLimit(1);
   #isClosed = false;
 
-  static async open(store: Store, { datasets, revision }: Definitions): Promise<Catalog> {
-    return new Catalog(store, await View.open(store, datasets), revision);
+  static async open(store: Store, { datasets, revision }: Definitions, leaseMs: number): Promise<Catalog> {
+    return new Catalog(store, await View.open(store, datasets, leaseMs), revision);
   }
 
   private constructor(store: Store, view: View, revision: number) {
@@ -85,6 +85,11 @@ export class Catalog extends EventEmitter<Events> {
     return this.state.root.value.replacements.filter(({ activity }) => this.isActive(activity));
   }
 
+  checkUpToDate(): void {
+    if (this.isOutdated)
+      throw new TallyError('UNAVAILABLE', 'The definitions in the store have changed. Restart this tallyql.');
+  }
+
   /** Takes in what others committed more than `ageMs` ago. Undefined if there can be nothing new. */
   freshen(ageMs?: number): Promise<void> | undefined {
     return this.#view.freshen(ageMs);
@@ -101,12 +106,25 @@ export class Catalog extends EventEmitter<Events> {
 
   /** Pins the current version, or an older one that is still pinned. */
   pin(manifest = this.current): Snapshot {
-    return this.#pins.pin(manifest);
+    const { signal } = this.#view.picture.lease;
+    const explain = async (error: unknown): Promise<unknown> => {
+      if (!isCorruption(error) || !this.store.isShared) return error;
+      await this.freshen();
+      return signal.reason ?? error;
+    };
+    return { manifest, release: this.#pins.pin(manifest.generation), explain };
   }
 
-  /** Aborts if the lease that is held now is lost. */
-  get tenure(): AbortSignal {
-    return this.#view.picture.lease.signal;
+  /** Keeps the current version readable for the length of `work`. */
+  async reading<Result>(work: (manifest: Manifest) => Promise<Result>): Promise<Result> {
+    const { manifest, release, explain } = this.pin();
+    try {
+      return await work(manifest);
+    } catch (error) {
+      throw await explain(error);
+    } finally {
+      release();
+    }
   }
 
   /** Others learn of it with the next commit. */
@@ -182,9 +200,7 @@ export class Catalog extends EventEmitter<Events> {
       await this.freshen();
       for (;;) {
         const edit = make();
-        if (this.isOutdated && (edit.seal || edit.remove || edit.begins)) {
-          throw new TallyError('UNAVAILABLE', 'The definitions in the store have changed. Restart this tallyql.');
-        }
+        if (edit.seal || edit.remove || edit.begins) this.checkUpToDate();
         const { record } = this.state.root;
         const { change, applyTo } = planEdit(this.#view.picture, edit, this.replacements);
         const outcome = await this.#try(change);

@@ -6,7 +6,7 @@ import { forbiddenChanges } from '../model/definition-changes.js';
 import { badInput, corrupted } from '../model/errors.js';
 import { encodeKey } from '../model/key-codec.js';
 import type { Store } from '../store/store.js';
-import { KEYS, ROOT_KEY } from './keys.js';
+import { KEYS, laneKey, ROOT_KEY } from './keys.js';
 import { decodeRecord, encodeRecord } from './records.js';
 import { datasetRootOf, loggedIn, type Root, readState, type State } from './state.js';
 
@@ -90,6 +90,8 @@ export async function settleDefinitions(store: Store, source: DefinitionSource):
       expect: [
         [key, bytes],
         [ROOT_KEY, root.record],
+        // What is allowed only while nobody else is there must fail if somebody has come.
+        ...(isInUse ? [] : lanes.map((lane, number) => [laneKey(number), lane.record] as const)),
       ],
       put: [
         [key, record],

@@ -4,14 +4,14 @@ import { encodeKey } from '../model/key-codec.js';
 import type { Catalog } from './catalog.js';
 import { KEYS } from './keys.js';
 
-/** Does `work` unless another process is at it, which gives false. Callers take turns within their own process. */
+/** Does `work` unless another process is at it or has newer definitions, which gives false. Callers take turns within their own process. */
 export async function tryDuty(catalog: Catalog, name: string, work: () => Promise<unknown>): Promise<boolean> {
   const { store } = catalog;
   if (!store.isShared) return work().then(() => true);
   const key = encodeKey([...KEYS.duties, name]);
   const [taker] = await store.getMany([key]);
   await catalog.freshen();
-  if (taker && catalog.isActive(taker.toString())) return false;
+  if (catalog.isOutdated || (taker && catalog.isActive(taker.toString()))) return false;
   const activity = catalog.begin();
   try {
     const isOurs = await catalog.write({ expect: [[key, taker]], put: [[key, Buffer.from(activity.id)]] });

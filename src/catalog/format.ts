@@ -6,12 +6,26 @@ import { FIRST_LANE, FIRST_ROOT } from './state.js';
 
 export const FORMAT_VERSION = 1;
 
-export async function isEmpty(store: Store): Promise<boolean> {
+/** Stands in for the format version while a restore runs, so that nothing else takes the store. */
+const RESTORING = Buffer.from('restoring');
+
+async function isEmpty(store: Store): Promise<boolean> {
   for await (const _entry of store.scan(ALL_KEYS)) return false;
   return true;
 }
 
+/** False if the store is not empty. */
+export async function claimForRestore(store: Store): Promise<boolean> {
+  return (await isEmpty(store)) && store.commit({ expect: [[FORMAT_KEY, undefined]], put: [[FORMAT_KEY, RESTORING]] });
+}
+
 export function checkFormatRecord(record: Buffer): void {
+  if (record.equals(RESTORING)) {
+    throw new TallyError(
+      'UNAVAILABLE',
+      'A restore into this store has not finished. Wait for it, or delete the store and restore again.',
+    );
+  }
   const format = Number(record.toString());
   if (format > FORMAT_VERSION) {
     throw new TallyError(
@@ -36,6 +50,6 @@ export async function checkFormat(store: Store): Promise<void> {
   if (record) return checkFormatRecord(record);
   throw new TallyError(
     'UNAVAILABLE',
-    'The store has data but no tallyql format version, as after a restore that did not finish. Delete it, or name another.',
+    'The store has data but no tallyql format version. Name another --data folder or --store.',
   );
 }

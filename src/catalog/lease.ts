@@ -9,6 +9,7 @@ import { decodeRecord, encodeRecord } from './records.js';
 import { FIRST_LANE, freed, type Lane, readState, type State, type Stored } from './state.js';
 
 const LANES_MAX = 256;
+export const BEATS_PER_LEASE = 5;
 
 export function leaseLost(): TallyError {
   return new TallyError(
@@ -31,7 +32,7 @@ export class Lease {
   #beat: number;
 
   /** A store that admits one process needs no write for this, so it opens even on a full disk. */
-  static async take(store: Store): Promise<Lease> {
+  static async take(store: Store, leaseMs: number): Promise<Lease> {
     const holder = randomId();
     for (;;) {
       const { root, lanes } = await readState(store);
@@ -39,7 +40,7 @@ export class Lease {
       const free = lanes.findIndex(({ value }) => value.holder === null);
       const lane = free < 0 ? lanes.length : free;
       if (lane >= LANES_MAX) throw limitExceeded(`${LANES_MAX} processes have this store open. Stop some of them.`);
-      const value = { ...freed(lanes[lane]?.value ?? FIRST_LANE), holder };
+      const value = { ...freed(lanes[lane]?.value ?? FIRST_LANE), holder, leaseMs, writtenMs: Date.now() };
       const record = encodeRecord(value);
       const counted = free < 0 ? [encodeRecord({ ...root.value, lanes: lane + 1 })] : [];
       const landed = await store.commit({
@@ -88,6 +89,7 @@ export class Lease {
       ...this.written,
       holder: this.holder,
       beat: ++this.#beat,
+      writtenMs: Date.now(),
       activities: [...this.activities],
       ...lane,
     };
@@ -107,6 +109,22 @@ export class Lease {
     // If it is not this commit's record, an earlier commit landed although it threw.
     this.#stored = { value: now, record: found };
     return found.equals(record) ? 'landed' : 'stale';
+  }
+
+  /** Keeps the lease for the length of `work`, which must make no commit. */
+  async renewDuring<Result>(work: () => Promise<Result>): Promise<Result> {
+    if (!this.#store.isShared) return work();
+    let renewing: Promise<unknown> = Promise.resolve();
+    const renew = (): void => {
+      renewing = renewing.then(() => this.commit({}, {})).catch(() => undefined);
+    };
+    const timer = setInterval(renew, this.written.leaseMs / BEATS_PER_LEASE);
+    try {
+      return await work();
+    } finally {
+      clearInterval(timer);
+      await renewing;
+    }
   }
 
   async leave(): Promise<void> {

@@ -5,6 +5,8 @@ export interface Snapshot {
   readonly manifest: Manifest;
   /** May be called more than once. */
   release(): void;
+  /** The error to report for a failed read. Without its lease a process pins nothing, so a gap then is no damage. */
+  explain(error: unknown): Promise<unknown>;
 }
 
 /** The generations that this process is reading. */
@@ -22,18 +24,17 @@ export class Pins {
     return Math.min(...this.#readersOfGeneration.keys());
   }
 
-  pin(manifest: Manifest): Snapshot {
+  /** Gives the function that releases it. */
+  pin(generation: number): () => void {
     const readers = this.#readersOfGeneration;
-    const { generation } = manifest;
     readers.set(generation, (readers.get(generation) ?? 0) + 1);
     let isHeld = true;
-    const release = (): void => {
+    return () => {
       if (!isHeld) return;
       isHeld = false;
       const left = (readers.get(generation) as number) - 1;
       if (left > 0) readers.set(generation, left);
       else if (readers.delete(generation)) this.#onReleased();
     };
-    return { manifest, release };
   }
 }

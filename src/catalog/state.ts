@@ -48,6 +48,10 @@ export interface Lane {
   readonly holder: string | null;
   /** Changes with every write, which shows that the holder is alive. */
   readonly beat: number;
+  /** The holder renews it several times in this span. */
+  readonly leaseMs: number;
+  /** By the holder's clock. */
+  readonly writtenMs: number;
   /** The oldest generation that the holder may still read. */
   readonly pinned: number;
   /** What the holder is busy with. */
@@ -75,7 +79,15 @@ export const FIRST_ROOT: Root = {
   replacements: [],
 };
 
-export const FIRST_LANE: Lane = { holder: null, beat: 0, pinned: 0, activities: [], logged: [] };
+export const FIRST_LANE: Lane = {
+  holder: null,
+  beat: 0,
+  leaseMs: 0,
+  writtenMs: 0,
+  pinned: 0,
+  activities: [],
+  logged: [],
+};
 
 export function freed(lane: Lane): Lane {
   return { ...FIRST_LANE, beat: lane.beat + 1, logged: lane.logged };

@@ -33,7 +33,7 @@ export class Sweeper {
     const catalog = this.#catalog;
     return this.#inTurn(async () => {
       const orphans = await this.#findOrphans();
-      if (orphans.length === 0 && (await this.isSweptThrough(catalog.oldestRead))) return;
+      if (orphans.length === 0 && (await this.#isJournalSweptThrough(catalog.oldestRead))) return;
       await tryDuty(catalog, 'sweep', async () => {
         await this.#sweepOrphans(orphans);
         await this.#sweepRemoved();
@@ -42,6 +42,10 @@ export class Sweeper {
   }
 
   async isSweptThrough(generation: number): Promise<boolean> {
+    return (await this.#isJournalSweptThrough(generation)) && (await this.#findOrphans()).length === 0;
+  }
+
+  async #isJournalSweptThrough(generation: number): Promise<boolean> {
     for await (const _edit of keptEdits(this.#catalog.store, generation)) return false;
     return true;
   }

@@ -13,11 +13,11 @@ export interface Picture {
 }
 
 /** The lease comes first, since it is what keeps the records in place while they are read. */
-async function join(store: Store, datasets: readonly Dataset[]): Promise<Picture> {
-  const lease = await Lease.take(store);
+async function join(store: Store, datasets: readonly Dataset[], leaseMs: number): Promise<Picture> {
+  const lease = await Lease.take(store, leaseMs);
   try {
     const state = await readState(store);
-    return { lease, state, manifest: await readManifest(store, state, datasets) };
+    return { lease, state, manifest: await lease.renewDuring(() => readManifest(store, state, datasets)) };
   } catch (error) {
     await lease.leave().catch(() => undefined);
     throw error;
@@ -32,16 +32,18 @@ export class View {
   isInDoubt = false;
   readonly #store: Store;
   readonly #datasets: readonly Dataset[];
+  readonly #leaseMs: number;
   readonly #inTurn = pLimit(1);
   #waitingRefresh: Promise<void> | undefined;
   /** When the last refresh that succeeded began. */
   #freshAtMs = -Infinity;
 
-  static async open(store: Store, datasets: readonly Dataset[]): Promise<View> {
-    return new View(store, datasets, await join(store, datasets));
+  static async open(store: Store, datasets: readonly Dataset[], leaseMs: number): Promise<View> {
+    return new View(store, datasets, leaseMs, await join(store, datasets, leaseMs));
   }
 
-  private constructor(store: Store, datasets: readonly Dataset[], picture: Picture) {
+  private constructor(store: Store, datasets: readonly Dataset[], leaseMs: number, picture: Picture) {
+    this.#leaseMs = leaseMs;
     this.#store = store;
     this.#datasets = datasets;
     this.picture = picture;
@@ -59,7 +61,7 @@ export class View {
       const startMs = performance.now();
       const wasInDoubt = this.isInDoubt;
       this.#waitingRefresh = undefined;
-      this.#moveTo((await this.#follow()) ?? (await join(this.#store, this.#datasets)));
+      this.#moveTo((await this.#follow()) ?? (await join(this.#store, this.#datasets, this.#leaseMs)));
       this.#freshAtMs = startMs;
       if (wasInDoubt) this.isInDoubt = false;
     });

@@ -36,6 +36,8 @@ async function* entriesOf(catalog: Catalog): AsyncGenerator<Entry> {
         }
       }
     }
+  } catch (error) {
+    throw await snapshot.explain(error);
   } finally {
     snapshot.release();
   }

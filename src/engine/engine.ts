@@ -2,8 +2,9 @@ import { setMaxListeners } from 'node:events';
 import { rm } from 'node:fs/promises';
 import { BlockCache } from '../catalog/block-cache.js';
 import { Catalog } from '../catalog/catalog.js';
-import { type DefinitionSource, settleDefinitions } from '../catalog/definitions.js';
+import { type DefinitionSource, type Definitions, settleDefinitions } from '../catalog/definitions.js';
 import { checkFormat } from '../catalog/format.js';
+import { freeAbandonedLanes } from '../catalog/heartbeat.js';
 import { Sweeper } from '../catalog/sweeper.js';
 import { DatasetWriter } from '../ingest/dataset-writer.js';
 import { dropExpired } from '../ingest/expiry.js';
@@ -59,10 +60,16 @@ export class Engine {
       // It is ours alone, so whatever is there is that of a process that died.
       await rm(scratchRoot, { recursive: true, force: true });
       const infer = async () => definitions.infer?.(scratchRoot);
-      const settled = await settleDefinitions(store, { given: definitions.given, infer });
+      await freeAbandonedLanes(store);
+      let settled: Definitions;
+      // Until it has its lease, another process may change the definitions in any way.
+      do {
+        await catalog?.close();
+        settled = await settleDefinitions(store, { given: definitions.given, infer });
+        catalog = await Catalog.open(store, settled, settings.leaseMs);
+      } while (catalog.isOutdated);
       const closing = new AbortController();
       setMaxListeners(0, closing.signal);
-      catalog = await Catalog.open(store, settled);
       const services: IngestServices = {
         ...settings,
         catalog,
@@ -126,6 +133,7 @@ export class Engine {
   async compact(dataset = this.dataset()): Promise<void> {
     const writer = this.writer(dataset);
     await this.catalog.freshen();
+    this.catalog.checkUpToDate();
     await dropExpired(writer);
     await writer.sealer.sealThrough();
     await writer.compactor.compactFully();

@@ -92,6 +92,8 @@ async function* exportScope(
     if (format === 'csv') yield stringify([columns.map(({ name }) => name)]);
     for await (const rows of storedRows(session, dataset, scope))
       if (rows.length > 0) yield formatRows(rows, columns, format);
+  } catch (error) {
+    throw await session.explain(error);
   } finally {
     session.close();
   }

@@ -1,6 +1,6 @@
 import { Catalog } from '../catalog/catalog.js';
 import { settleDefinitions } from '../catalog/definitions.js';
-import { checkFormatRecord, isEmpty } from '../catalog/format.js';
+import { checkFormatRecord, claimForRestore } from '../catalog/format.js';
 import { ALL_KEYS, FORMAT_KEY, laneKey } from '../catalog/keys.js';
 import { encodeRecord } from '../catalog/records.js';
 import { freed, readState } from '../catalog/state.js';
@@ -8,6 +8,7 @@ import { badInput, corrupted, TallyError } from '../model/errors.js';
 import type { Entry, Store } from '../store/store.js';
 import { readArchive } from './archive.js';
 import { openStore, type Place } from './place.js';
+import { DEFAULT_SETTINGS } from './settings.js';
 import { type Verified, verifyStore } from './verify.js';
 
 const BYTES_PER_WRITE = 4 * 2 ** 20;
@@ -35,7 +36,7 @@ async function verifyCopy(store: Store): Promise<Verified> {
   // The processes that held the lanes work on the original.
   const { lanes } = await readState(store);
   await store.commit({ put: lanes.map(({ value }, lane) => [laneKey(lane), encodeRecord(freed(value))]) });
-  const catalog = await Catalog.open(store, await settleDefinitions(store, {}));
+  const catalog = await Catalog.open(store, await settleDefinitions(store, {}), DEFAULT_SETTINGS.leaseMs);
   const verified = await verifyStore(catalog).finally(() => catalog.close());
   if (verified.problems.length > 0) throw new TallyError('DATA_CORRUPTED', verified.problems[0]);
   return verified;
@@ -45,7 +46,8 @@ async function verifyCopy(store: Store): Promise<Verified> {
 export async function restore(place: Place, chunks: AsyncIterable<Buffer>, name: string): Promise<Verified> {
   const store = await openStore(place);
   try {
-    if (!(await isEmpty(store))) throw badInput('The store is not empty. Restore into a new --data folder or --store.');
+    if (!(await claimForRestore(store)))
+      throw badInput('The store is not empty. Restore into a new --data folder or --store.');
     try {
       const format = await copyIn(store, readArchive(chunks, name));
       const verified = await verifyCopy(store);

@@ -3,7 +3,7 @@ import type { Catalog } from '../catalog/catalog.js';
 import { ALL_BUT_BLOCKS, KEYS } from '../catalog/keys.js';
 import type { Index, Run, Table } from '../catalog/run.js';
 import { readTableBlocks } from '../catalog/run-reader.js';
-import { corrupted, TallyError } from '../model/errors.js';
+import { corrupted, isCorruption } from '../model/errors.js';
 import { decodeKey } from '../model/key-codec.js';
 import { sumEvents } from '../model/lists.js';
 import { narrowLayout } from '../model/rows.js';
@@ -58,8 +58,10 @@ async function verifyIndex(store: Store, run: Run, index: Index): Promise<void> 
 export async function verifyStore(catalog: Catalog): Promise<Verified> {
   const { store } = catalog;
   const found = { events: 0, segments: 0, blocks: 0, records: 0, problems: [] as string[] };
-  const note = (error: unknown): void => {
-    if (!(error instanceof TallyError && error.code === 'DATA_CORRUPTED')) throw error;
+  const snapshot = catalog.pin();
+  const note = async (failure: unknown): Promise<void> => {
+    const error = await snapshot.explain(failure);
+    if (!isCorruption(error)) throw error;
     if (found.problems.length < PROBLEMS_MAX) found.problems.push(error.message);
   };
   const verifyRecords = async (): Promise<void> => {
@@ -70,11 +72,10 @@ export async function verifyStore(catalog: Catalog): Promise<Verified> {
         const [kind] = decodeKey(key);
         if (!UNSEALED.has(kind)) unseal(value, `a record of the kind "${kind}"`);
       } catch (error) {
-        note(error);
+        await note(error);
       }
     }
   };
-  const snapshot = catalog.pin();
   try {
     await verifyRecords().catch(note);
     for (const { runs, head } of snapshot.manifest.datasets.values()) {

@@ -85,7 +85,7 @@ export class Compactor {
       return true;
     } catch (error) {
       if (error instanceof Superseded) return false;
-      throw error;
+      throw await snapshot.explain(error);
     } finally {
       snapshot.release();
     }

@@ -100,8 +100,9 @@ export class DatasetWriter {
   #waitForRoom(): Promise<void> | undefined {
     if (!this.sealer.isFarBehind && !this.compactor.isFarBehind) return undefined;
     return new Promise((resolve, reject) => {
-      const message =
-        'Writes have outrun sealing and compaction. Nothing was stored; try again shortly, at a lower rate.';
+      const message = this.services.catalog.isOutdated
+        ? 'The definitions in the store have changed, and no newer server is sealing. Nothing was stored; restart this tallyql.'
+        : 'Writes have outrun sealing and compaction. Nothing was stored; try again shortly, at a lower rate.';
       const timer = setTimeout(() => reject(new TallyError('UNAVAILABLE', message)), WAIT_FOR_ROOM_MS);
       this.catchUp()
         .finally(() => clearTimeout(timer))

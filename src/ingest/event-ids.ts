@@ -44,9 +44,9 @@ export class EventIds {
     const receipts = await this.#ids.find(names, sightings);
     const claims = [...new Set(receipts.flatMap((receipt) => receipt?.claim ?? []))];
     if (claims.some((claim) => claim !== ownClaim)) await this.#catalog.freshen();
-    // Read before the store is: a claim that is closed by now has had its commit, or never will.
+    // Read before the store is: a claim that is closed by now has had its commit, or the sighting will catch it.
     const wereOpen = claims.map((claim) => this.#catalog.isActive(claim));
-    const upheld = await this.#upheldClaims.find(claims);
+    const upheld = await this.#upheldClaims.find(claims, sightings);
     const stateOfClaim = new Map<string | undefined, IdState>([[undefined, 'seen']]);
     for (const [index, claim] of claims.entries()) {
       stateOfClaim.set(claim, upheld[index] || claim === ownClaim ? 'seen' : wereOpen[index] ? 'contested' : 'new');

@@ -73,6 +73,8 @@ export class Replacer {
         return !catalog.replacements.some((other) => other.asOf < begins.asOf && overlap(other, begins));
       }, closing);
       await compactor.idle();
+      // The scan that showed an earlier one's end may have read the root before its commit.
+      await catalog.freshen();
       return await work(async (workshop, swap) => {
         for (;;) {
           activity.signal.throwIfAborted();
@@ -134,8 +136,10 @@ export class Replacer {
       await workshop.commit({ ...swap, add, remove, records });
       return removed;
     } catch (error) {
-      if (error instanceof Superseded) return undefined;
-      throw error;
+      if (!(error instanceof Superseded)) throw await snapshot.explain(error);
+      // They may hold events that have just been erased, and that erasure waits only for our pin.
+      await workshop.deleteBlocks(add.slice(swap.add?.length));
+      return undefined;
     } finally {
       snapshot.release();
     }

@@ -66,10 +66,13 @@ export class Sealer {
   }
 
   /** No run may mix events from before a replacement's beginning with later ones, so a seal stops there. */
-  #sealOldest(): Promise<void> {
+  async #sealOldest(): Promise<void> {
     const { catalog } = this.#services;
     const dataset = this.#dataset;
-    const { head, sealed, logged } = this.#holdings;
+    const { logged } = this.#holdings;
+    // Any replacement that began before those events is known after this.
+    await catalog.freshen();
+    const { head, sealed } = this.#holdings;
     const { asOf, logged: to } = catalog.replacements.find(
       (replacement) => replacement.dataset === dataset.name && !reaches(sealed, replacement.logged),
     ) ?? { asOf: catalog.current.generation, logged };

@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import pMap from 'p-map';
 import { blockKey } from '../catalog/block-cache.js';
 import type { Activity, Catalog } from '../catalog/catalog.js';
-import type { Edit } from '../catalog/edit.js';
+import type { Edit, NewRun } from '../catalog/edit.js';
+import { blocksOfRun } from '../catalog/keys.js';
 import type { Sweeper } from '../catalog/sweeper.js';
 import type { Dataset } from '../model/dataset.js';
 import type { Limits } from '../model/limits.js';
@@ -111,6 +112,11 @@ export class Workshop {
     for (let start = 0; start < entries.length; start += BLOCKS_PER_WRITE) {
       await this.#track(() => this.services.catalog.store.putMany(entries.slice(start, start + BLOCKS_PER_WRITE)));
     }
+  }
+
+  /** For runs that are sure never to be committed. */
+  async deleteBlocks(runs: readonly NewRun[]): Promise<void> {
+    for (const { id } of runs) await this.services.catalog.store.deleteRange(blocksOfRun(id));
   }
 
   /** Deletes whole files, with any other spills in them. */

@@ -27,6 +27,10 @@ export function corrupted(detail: string): TallyError {
   );
 }
 
+export function isCorruption(error: unknown): error is TallyError {
+  return error instanceof TallyError && error.code === 'DATA_CORRUPTED';
+}
+
 /** Prefixes a user's error with the place where it arose. Other errors pass unchanged. */
 export function locate(error: unknown, place: string): unknown {
   return error instanceof TallyError ? new TallyError(error.code, `${place}: ${error.message}`) : error;

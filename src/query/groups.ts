@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { stampOf } from '../catalog/manifest.js';
 import type { Dimension, Measure } from '../model/dataset.js';
-import { badInput, figure, limitExceeded, locate, TallyError } from '../model/errors.js';
+import { badInput, figure, limitExceeded, locate } from '../model/errors.js';
 import { allOf, filterKey, within } from '../model/filter.js';
 import { dimensionsNamed } from '../model/partition-options.js';
 import { namesOf } from '../model/rows.js';
@@ -11,7 +11,7 @@ import { type Cursor, decodeCursor, encodeCursor, stampText } from './cursor.js'
 import { Line, Sheet } from './figures.js';
 import type { Inquiry } from './inquiry.js';
 import { findKeySources, keysAfter } from './key-paging.js';
-import { CURSOR_LIFE_MS, type PagingNotes } from './pinned-pages.js';
+import { cursorGone, type PagingNotes } from './pinned-pages.js';
 import { Ranking } from './ranking.js';
 import { CountTally, type SumTally } from './tallies.js';
 
@@ -59,11 +59,7 @@ async function resume(inquiry: Inquiry, { stamp }: Cursor): Promise<Inquiry> {
   if (stampText(stamp) === stampText(stampOf(session.manifest, selection.dataset.name))) return inquiry;
   const manifest = await session.services.pinnedPages.manifestAt(selection.dataset, stamp);
   if (manifest) return inquiry.on(session.at(manifest));
-  throw new TallyError(
-    'CONFLICT',
-    `The data has changed, and the cursor's version is gone: it is kept for ${CURSOR_LIFE_MS / 60_000} minutes after its ` +
-      'last use, and not across a restart or an erasure. Start again from the first page.',
-  );
+  throw cursorGone();
 }
 
 async function rankGroups(

@@ -6,7 +6,7 @@ import type { Snapshot } from '../catalog/pins.js';
 import { reaches } from '../catalog/positions.js';
 import { rewindManifest } from '../catalog/replay.js';
 import type { Dataset } from '../model/dataset.js';
-import { TallyError } from '../model/errors.js';
+import { isCorruption, TallyError } from '../model/errors.js';
 import { stampText } from './cursor.js';
 import { GROUPS_MAX } from './job.js';
 import type { Ranking } from './ranking.js';
@@ -21,6 +21,14 @@ const SMALLEST_NOTE = 500;
 export interface PagingNotes {
   ranking?: Ranking;
   total?: number;
+}
+
+export function cursorGone(): TallyError {
+  return new TallyError(
+    'CONFLICT',
+    `The data has changed, and the cursor's version is gone: it is kept for ${CURSOR_LIFE_MS / 60_000} minutes after its ` +
+      'last use, and not across a restart or an erasure. Start again from the first page.',
+  );
 }
 
 function liveBatches({ datasets }: Manifest): LiveBatch[] {
@@ -71,11 +79,12 @@ export class PinnedPages {
     if (!isPast || stamp.generation < catalog.oldestRead) return undefined;
     const snapshot = catalog.pin({ ...catalog.current, generation: stamp.generation });
     try {
+      if (stamp.generation < now.generation) await catalog.write({});
       const manifest = await rewindManifest(catalog.store, catalog.current, dataset, stamp);
       return this.#pin(manifest, dataset, stamp) ? manifest : undefined;
     } catch (error) {
       // It was swept before our pin was known.
-      if (error instanceof TallyError && error.code === 'DATA_CORRUPTED') return undefined;
+      if (isCorruption(error)) return undefined;
       throw error;
     } finally {
       snapshot.release();

@@ -15,21 +15,16 @@ export async function countScope(
   run?: Run,
 ): Promise<number> {
   if (!run) await catalog.freshen();
-  const snapshot = catalog.pin();
-  const manifest = run
-    ? { ...snapshot.manifest, datasets: new Map([[dataset.name, { ...NO_HOLDINGS, runs: new RunList([run]) }]]) }
-    : snapshot.manifest;
-  let events = 0;
-  try {
+  return catalog.reading(async (current) => {
+    const datasets = run ? new Map([[dataset.name, { ...NO_HOLDINGS, runs: new RunList([run]) }]]) : current.datasets;
+    let events = 0;
     await scan(
-      { manifest, cache, pacer: new Pacer() },
+      { manifest: { ...current, datasets }, cache, pacer: new Pacer() },
       { dataset, filter, edges: [range.from, range.to], by: [] },
       ({ block }, _bucket, start, end) => {
         events += block.countIn(start, end);
       },
     );
     return events;
-  } finally {
-    snapshot.release();
-  }
+  });
 }

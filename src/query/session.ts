@@ -3,11 +3,11 @@ import type { BlockCache } from '../catalog/block-cache.js';
 import type { Catalog } from '../catalog/catalog.js';
 import type { Manifest } from '../catalog/manifest.js';
 import type { Snapshot } from '../catalog/pins.js';
-import { TallyError } from '../model/errors.js';
+import { isCorruption } from '../model/errors.js';
 import type { Limits } from '../model/limits.js';
 import { Allowance } from './allowance.js';
 import { type Job, type JobResult, jobKey, runJob } from './job.js';
-import type { PinnedPages } from './pinned-pages.js';
+import { cursorGone, type PinnedPages } from './pinned-pages.js';
 import type { Pacer, Reading } from './reading.js';
 
 export interface QueryServices {
@@ -36,13 +36,10 @@ export class Session implements Reading {
     this.pacer = pacer;
     this.#snapshot = services.catalog.pin(manifest);
     this.manifest = this.#snapshot.manifest;
-    const { tenure } = services.catalog;
-    // Without its lease a process pins nothing, so a block that is missing then is no sign of damage.
-    const explain = async (error: Error): Promise<Error> => {
-      if (!(error instanceof TallyError && error.code === 'DATA_CORRUPTED')) return error;
-      await services.catalog.freshen();
-      return tenure.reason ?? error;
-    };
+    // On a shared store, a cursor's version may have been swept before this process's pin was known.
+    const mayBeGone = manifest !== undefined && services.catalog.store.isShared;
+    const explain = (error: unknown) =>
+      mayBeGone && isCorruption(error) ? cursorGone() : (this.explain(error) as Promise<Error>);
     // Jobs of one batch start together, so the cache reads the blocks that they lack in one go. Each fails alone.
     this.#jobs = new DataLoader((jobs) => Promise.all(jobs.map((job) => runJob(this, job).catch(explain))), {
       cacheKeyFn: jobKey,
@@ -58,6 +55,11 @@ export class Session implements Reading {
     const session = new Session(this.services, this.pacer, manifest, this.allowance);
     this.#older.push(session);
     return session;
+  }
+
+  /** The error to report for a failed read. */
+  explain(error: unknown): Promise<unknown> {
+    return this.#snapshot.explain(error);
   }
 
   close(): void {

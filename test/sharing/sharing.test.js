@@ -1,15 +1,5 @@
-// The protocol between processes, with one RocksDB standing in for the cluster. `npm run test:cluster` uses MongoDB.
-import { onTestFinished } from 'vitest';
-import { RocksDbStore } from '../../src/store/rocksdb-store.js';
-import { interposed } from '../support/interposed-store.js';
-import { scratchFolder, TestStore } from '../support/store.js';
+// The protocol between processes, without MongoDB. `npm run test:cluster` runs the same tests on it.
 import { testSharing } from './suite.js';
+import { newLocalStore } from './support.js';
 
-async function newStore() {
-  const shared = await RocksDbStore.open(scratchFolder());
-  onTestFinished(() => shared.close());
-  const inPlaceOf = (own) => interposed(shared, () => undefined, { isShared: true, close: () => own.close() });
-  return (options, wrap) => TestStore.open({ ...options, wrapStore: (own) => wrap(inPlaceOf(own)) });
-}
-
-testSharing(newStore, { leaseMs: 500 });
+testSharing(newLocalStore, { leaseMs: 500 });

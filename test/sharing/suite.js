@@ -1,36 +1,18 @@
 // Several engines on one store. `newStore` gives a function that opens one more `TestStore` on it.
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { KEYS, ROOT_KEY } from '../../src/catalog/keys.js';
 import { eraseEvents } from '../../src/ingest/erase-events.js';
-import { replaceEvents } from '../../src/ingest/replace-events.js';
-import { decodeKey } from '../../src/model/key-codec.js';
 import { csv, EARLY, loadPipe, total } from '../loading/support.js';
 import { eventually, rows } from '../support/cli.js';
-import { interposed, Pause } from '../support/interposed-store.js';
 import { orphanRuns, recordsUnder } from '../support/records.js';
 import { dataset } from '../support/server.js';
 import { times } from '../support/store.js';
+import { joinNodes, removesRuns, replace, users, writes, writesBlocks } from './support.js';
 
-const users = (count, timestamp = 0) => times(count, (userId) => ({ timestamp, userId }));
-const writes = (kind) => (name, change) =>
-  name === 'commit' && change.put?.some(([key]) => decodeKey(key)[0] === kind[0]);
-const removesRuns = (name, change) =>
-  name === 'commit' &&
-  change.put?.some(([key, value]) => decodeKey(key)[0] === 'edit' && !value.includes('"removed":[]'));
-const replace = (node, request) => replaceEvents(node.engine.writer(), { events: [], ...request });
 const runIds = ({ engine }) => engine.catalog.current.datasets.get('Event').runs.all.map(({ id }) => id);
 
 export function testSharing(newStore, { leaseMs }) {
-  async function nodes(count, options = {}) {
-    const join = await newStore();
-    const open = async (own = {}) => {
-      const pause = new Pause();
-      const node = await join({ workers: 1, leaseMs, ...options, ...own }, (store) => interposed(store, pause.before));
-      onTestFinished(() => pause.resume());
-      return Object.assign(node, { pause, another: open });
-    };
-    return Promise.all(times(count, () => open()));
-  }
+  const nodes = async (count, options) => joinNodes(await newStore(), count, { leaseMs, ...options });
 
   const expectSwept = (node) =>
     eventually(async () => {
@@ -75,7 +57,7 @@ export function testSharing(newStore, { leaseMs }) {
 
   test("an id in another process's running load is contested, and free again once that load has failed", async () => {
     const [a, b] = await nodes(2, { sdl: dataset('id: ID @eventId') });
-    const reached = a.pause.at((name) => name === 'putMany');
+    const reached = a.pause.at(writesBlocks);
     const loading = a.load([{ timestamp: 0, id: 'x' }]).catch((error) => error);
     await reached;
     await expect(b.ingest([{ timestamp: 0, id: 'x' }])).rejects.toThrow('is in a load that is still running');
@@ -119,7 +101,7 @@ export function testSharing(newStore, { leaseMs }) {
     const [a, b] = await nodes(2, { leaseMs: 60_000 });
     await b.load(users(4, 1).concat(users(4, 15)));
     await b.ingest(users(3, 2));
-    const reached = a.pause.at((name) => name === 'putMany');
+    const reached = a.pause.at(writesBlocks);
     const replacing = replace(a, { timestampFrom: 0, timestampTo: 10, events: users(1, 3) });
     await reached;
     await b.ingest(users(5, 4));

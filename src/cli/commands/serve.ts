@@ -128,7 +128,7 @@ export function serveCommand(): Command {
     .addOption(
       flag(
         '--lease <seconds>',
-        `with --store: how long a silent process keeps its work (default: ${leaseMs / 1000})`,
+        `with --store: how long it may be silent and keep its work (default: ${leaseMs / 1000})`,
       ).argParser(seconds),
     )
     .addOption(
