@@ -1,65 +1,18 @@
-// What `load` and `serve FILE` share.
+// Runs a load for `load` and `serve FILE`, and reports on it.
 import { rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Command } from 'commander';
 import type { Engine } from '../engine/engine.js';
 import { RejectsFile } from '../engine/rejects-file.js';
-import { MEMORY_MIB_DEFAULT, MEMORY_MIB_MIN, withinMemory } from '../engine/settings.js';
-import type { LoadOptions, LoadRequest, LoadResult } from '../ingest/load/request.js';
-import type { Dataset, PartitionMethod } from '../model/dataset.js';
+import type { LoadRequest, LoadResult } from '../ingest/load/request.js';
+import type { Dataset } from '../model/dataset.js';
 import { defaultDataset, parseDefinition } from '../model/definition.js';
 import { badInput, figure } from '../model/errors.js';
 import { fitsDataset, inspectInput } from '../sources/inspect.js';
 import type { Input } from '../sources/split.js';
-import { flag, list, oneOf, type StoreFlags, wholeNumber } from './flags.js';
 import { limitsOf } from './limit-flags.js';
+import type { LoadFlags } from './load-flags.js';
 import { tell } from './output.js';
 import { ProgressBar } from './progress-bar.js';
-
-export interface LoadFlags extends StoreFlags, Omit<LoadOptions, 'by' | 'on'> {
-  readonly partition?: PartitionMethod;
-  readonly partitionOn?: string[];
-  readonly rejects?: string;
-  readonly memoryMb?: number;
-}
-
-export function engineSize({ memoryMb = MEMORY_MIB_DEFAULT, workers }: LoadFlags): ReturnType<typeof withinMemory> {
-  return withinMemory(memoryMb, workers);
-}
-
-export const encodingFlag = () =>
-  flag('--encoding <label>', 'the encoding of text files, such as windows-1252 (default: utf-8)');
-
-export function addLoadFlags(command: Command): Command {
-  const count = wholeNumber(1);
-  return command
-    .addOption(
-      flag('--partition <method>', 'range, hash or dynamic (default: range)').argParser(
-        oneOf('range', 'hash', 'dynamic'),
-      ),
-    )
-    .addOption(flag('--partition-on <a,b>', 'the dimensions to partition on').argParser(list))
-    .addOption(
-      flag('--time-chunk <unit>', 'hour, day, month, year or all').argParser(
-        oneOf('hour', 'day', 'month', 'year', 'all'),
-      ),
-    )
-    .addOption(flag('--target-rows <n>', 'the rows that a segment should hold').argParser(count))
-    .addOption(flag('--max-rows <n>', 'the rows that a segment may hold').argParser(count))
-    .addOption(flag('--bounds <a,b,c>', 'rising "less than" values at which to cut segments').argParser(list))
-    .addOption(
-      flag('--split-above <n>', 'spread a key with more rows than this over several segments').argParser(count),
-    )
-    .addOption(flag('--sketch-k <n>', 'the size of the quantile sketch').argParser(count))
-    .addOption(
-      flag('--memory-mb <n>', `the memory to aim for, in MiB (default: ${MEMORY_MIB_DEFAULT})`).argParser(
-        wholeNumber(MEMORY_MIB_MIN),
-      ),
-    )
-    .addOption(flag('--workers <n>', 'worker threads').argParser(wholeNumber(1, 256)))
-    .addOption(flag('--rejects <file>', 'write bad rows to this file, and load the rest'))
-    .addOption(encodingFlag());
-}
 
 /** Where a stream of Parquet waits between inference and its load. */
 const sampleDirOf = (scratchRoot: string): string => join(scratchRoot, 'sample');
@@ -103,7 +56,7 @@ export type Loader = (request: LoadRequest) => Promise<LoadResult>;
 
 export function localLoader(engine: Engine, dataset: Dataset): Loader {
   return async (request) => {
-    const { outcome } = await engine.loads.submit(engine.writer(dataset), request);
+    const { outcome } = engine.loads.submit(engine.writer(dataset), request);
     return outcome.finally(() =>
       rm(sampleDirOf(engine.writer().services.scratchRoot), { recursive: true, force: true }),
     );

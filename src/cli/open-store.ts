@@ -4,9 +4,9 @@ import type { Place } from '../engine/place.js';
 import type { Dataset } from '../model/dataset.js';
 import { parseDefinition } from '../model/definition.js';
 import { badInput } from '../model/errors.js';
-import type { StoreFlags } from './flags.js';
 import { limitsOf } from './limit-flags.js';
 import { tell } from './output.js';
+import type { StoreFlags } from './store-flags.js';
 
 export async function readDefinitions(path: string): Promise<Dataset[]> {
   const bytes = await readFile(path).catch(({ code }) => {

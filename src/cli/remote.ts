@@ -1,16 +1,11 @@
 // Talks to a running server. It uses `node:http`, since `fetch` neither answers during an upload nor waits for long.
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
-import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import type { ExecutionResult } from 'graphql';
-import { digestOf, watchForChange } from '../ingest/load/content.js';
-import type { LoadRequest, LoadResult } from '../ingest/load/request.js';
 import { badInput, type ErrorCode, quote, TallyError } from '../model/errors.js';
-import { UPLOAD_PATH } from '../server/routes.js';
-import { frame, UPLOAD_TYPE, type UploadHeading, type UploadReport } from '../server/upload-format.js';
-import type { StoreFlags } from './flags.js';
+import type { StoreFlags } from './store-flags.js';
 
 const JSON_TYPE = 'application/json';
 
@@ -49,7 +44,7 @@ export function connectionLost(url: string, error: unknown): TallyError {
   );
 }
 
-function send(
+export function send(
   { url, token }: Remote,
   path: string,
   type: string,
@@ -85,7 +80,7 @@ export function dataOf<Data>({ data, errors }: ExecutionResult): Data {
   return data as Data;
 }
 
-async function expectSuccess(url: string, response: IncomingMessage): Promise<IncomingMessage> {
+export async function expectSuccess(url: string, response: IncomingMessage): Promise<IncomingMessage> {
   if (response.statusCode === 200) return response;
   dataOf(await readResult(url, response));
   throw new TallyError(
@@ -103,55 +98,4 @@ export async function askServer(remote: Remote, query: string, variables?: unkno
 
 export async function download(remote: Remote, path: string, body: object): Promise<IncomingMessage> {
   return expectSuccess(remote.url, await send(remote, path, JSON_TYPE, Readable.from(JSON.stringify(body))));
-}
-
-async function* uploadFrames(
-  heading: UploadHeading,
-  { inputs }: LoadRequest,
-  checks: readonly (() => Promise<void>)[],
-): AsyncIterable<Buffer> {
-  yield frame(Buffer.from(JSON.stringify(heading)));
-  for (const [index, input] of inputs.entries()) {
-    for await (const chunk of input.open()) if (chunk.length > 0) yield frame(chunk);
-    await checks[index]();
-    yield frame(Buffer.alloc(0));
-  }
-}
-
-export async function upload(remote: Remote, dataset: string | undefined, load: LoadRequest): Promise<LoadResult> {
-  const { url } = remote;
-  const inputs = [];
-  const checks = [];
-  for (const input of load.inputs) {
-    checks.push(await watchForChange(input));
-    inputs.push({
-      name: input.name,
-      sizeBytes: input.sizeBytes,
-      senderPath: input.path,
-      digest: input.path && (await digestOf(input, load.signal)),
-    });
-  }
-  const heading = { dataset, options: load.options, keepsGoing: load.onRejected !== undefined, inputs };
-  const body = Readable.from(uploadFrames(heading, load, checks), { objectMode: false });
-  const response = await send(remote, UPLOAD_PATH, UPLOAD_TYPE, body, load.signal);
-  const { socket } = response;
-  try {
-    const lines = createInterface({ input: await expectSuccess(url, response) });
-    // Hanging up after the last line aborts the response, when the loop no longer listens for errors.
-    lines.on('error', () => undefined);
-    for await (const line of lines) {
-      const { notice, progress, rejected, result, error }: UploadReport = JSON.parse(line);
-      if (notice) load.onNotice?.(notice);
-      if (progress) load.onProgress?.(progress);
-      if (rejected) await load.onRejected?.(rejected);
-      if (result) return result;
-      if (error) throw new TallyError(error.code as ErrorCode, error.message);
-    }
-    throw new Error('the connection closed');
-  } catch (error) {
-    throw load.signal?.aborted ? load.signal.reason : connectionLost(url, body.errored ?? error);
-  } finally {
-    body.destroy();
-    socket.destroy();
-  }
 }

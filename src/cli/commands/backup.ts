@@ -7,10 +7,11 @@ import { backUp } from '../../engine/backup.js';
 import { badInput, figure, TallyError } from '../../model/errors.js';
 import { randomId } from '../../model/random-id.js';
 import { BACKUP_PATH } from '../../server/routes.js';
-import { addStoreFlags, type StoreFlags, withExample } from '../flags.js';
+import { withExample } from '../flags.js';
 import { interruption } from '../interrupt.js';
 import { withStore } from '../open-store.js';
 import { download, type Remote, remoteOf } from '../remote.js';
+import { addStoreFlags, type StoreFlags } from '../store-flags.js';
 
 type Chunks = AsyncIterable<Buffer>;
 

@@ -3,10 +3,11 @@ import { rootFieldNames } from '../../model/api-names.js';
 import { badInput, figure, quote } from '../../model/errors.js';
 import { suggest } from '../../model/suggestion.js';
 import { summarise } from '../../query/summary.js';
-import { addStoreFlags, type StoreFlags, withExample } from '../flags.js';
+import { withExample } from '../flags.js';
 import { interruption } from '../interrupt.js';
 import { withStore } from '../open-store.js';
 import { askServer, dataOf, type Remote, remoteOf } from '../remote.js';
+import { addStoreFlags, type StoreFlags } from '../store-flags.js';
 
 interface Compacted {
   readonly name: string;

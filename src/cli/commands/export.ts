@@ -4,10 +4,11 @@ import { type ConstValueNode, Kind, parseConstValue } from 'graphql';
 import { type ExportRequest, exportText } from '../../engine/export.js';
 import { timeFromArgument } from '../../model/time.js';
 import { EXPORT_PATH } from '../../server/routes.js';
-import { addStoreFlags, flag, oneOf, type StoreFlags, withExample } from '../flags.js';
+import { flag, oneOf, withExample } from '../flags.js';
 import { addLimitFlags, FILTER_LIMITS } from '../limit-flags.js';
 import { withStore } from '../open-store.js';
 import { connectionLost, download, remoteOf } from '../remote.js';
+import { addStoreFlags, type StoreFlags } from '../store-flags.js';
 
 interface ExportFlags extends StoreFlags {
   readonly where?: unknown;

@@ -4,21 +4,24 @@ import { join } from 'node:path';
 import { Command } from 'commander';
 import { findInputs } from '../../sources/inputs.js';
 import { inspectInput } from '../../sources/inspect.js';
-import { addStoreFlags, withExample } from '../flags.js';
+import { withExample } from '../flags.js';
 import { interruption } from '../interrupt.js';
 import { addLimitFlags, limitsOf } from '../limit-flags.js';
-import { encodingFlag } from '../loading.js';
+import { encodingFlag } from '../load-flags.js';
+import { ignoreStoreFlags } from '../store-flags.js';
 
 async function inspect(file: string, flags: { readonly encoding?: string }): Promise<void> {
   const [input] = await findInputs([file]);
   const signal = interruption();
   const scratchDir = await mkdtemp(join(tmpdir(), 'tallyql-inspect-'));
   try {
-    console.log(
-      (
-        await inspectInput(input, { encoding: flags.encoding, limits: limitsOf(flags), scratchDir, signal })
-      ).sdl.trimEnd(),
-    );
+    const { sdl } = await inspectInput(input, {
+      encoding: flags.encoding,
+      limits: limitsOf(flags),
+      scratchDir,
+      signal,
+    });
+    console.log(sdl.trimEnd());
   } finally {
     await rm(scratchDir, { recursive: true, force: true });
   }
@@ -28,8 +31,7 @@ export function inspectCommand(): Command {
   const command = new Command('inspect')
     .description('print a dataset definition that fits a file')
     .argument('<file>', 'a file, or - for standard input; of a folder or glob, the first');
-  // It opens no store, but takes the flags that scripts pass to every command.
-  for (const option of addStoreFlags(command).options) option.hideHelp();
+  ignoreStoreFlags(command);
   addLimitFlags(command, ['decompressedBytes', 'rowGroupBytes']);
   return withExample(command.addOption(encodingFlag()), 'tallyql inspect flights.csv > flights.graphql').action(
     inspect,

@@ -1,20 +1,14 @@
 import { Command } from 'commander';
 import { findInputs } from '../../sources/inputs.js';
-import { addStoreFlags, addSwitch, flag, oneOf, wholeNumber, withExample } from '../flags.js';
+import { addSwitch, flag, oneOf, wholeNumber, withExample } from '../flags.js';
 import { interruption } from '../interrupt.js';
 import { addLimitFlags, FILE_LIMITS } from '../limit-flags.js';
-import {
-  addLoadFlags,
-  describeResult,
-  engineSize,
-  inferDataset,
-  type Loader,
-  type LoadFlags,
-  loadWithProgress,
-  localLoader,
-} from '../loading.js';
+import { addLoadFlags, engineSize, type LoadFlags } from '../load-flags.js';
+import { describeResult, inferDataset, type Loader, loadWithProgress, localLoader } from '../loading.js';
 import { withStore } from '../open-store.js';
-import { remoteOf, upload } from '../remote.js';
+import { remoteOf } from '../remote.js';
+import { addStoreFlags } from '../store-flags.js';
+import { upload } from '../upload.js';
 
 async function load(files: string[], flags: LoadFlags & { readonly json?: boolean }): Promise<void> {
   const remote = remoteOf(flags);

@@ -2,9 +2,10 @@ import { Command } from 'commander';
 import { buildClientSchema, type GraphQLSchema, getIntrospectionQuery, printSchema } from 'graphql';
 import { hasStore } from '../../engine/data-folder.js';
 import { defaultDataset } from '../../model/definition.js';
-import { addStoreFlags, type StoreFlags, withExample } from '../flags.js';
+import { withExample } from '../flags.js';
 import { readDefinitions, withStore } from '../open-store.js';
 import { askServer, dataOf, remoteOf } from '../remote.js';
+import { addStoreFlags, type StoreFlags } from '../store-flags.js';
 
 async function findApi(flags: StoreFlags): Promise<GraphQLSchema> {
   const remote = remoteOf(flags);

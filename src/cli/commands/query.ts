@@ -2,11 +2,12 @@ import { text as readAll } from 'node:stream/consumers';
 import { Command, InvalidArgumentError } from 'commander';
 import { type ExecutionResult, getOperationAST, OperationTypeNode, parse } from 'graphql';
 import { DEFAULT_SETTINGS } from '../../engine/settings.js';
-import { addStoreFlags, flag, oneOf, type StoreFlags, seconds, withExample } from '../flags.js';
+import { flag, oneOf, seconds, withExample } from '../flags.js';
 import { addLimitFlags, QUERY_LIMITS } from '../limit-flags.js';
 import { withStore } from '../open-store.js';
 import { tell } from '../output.js';
 import { askServer, dataOf, remoteOf } from '../remote.js';
+import { addStoreFlags, type StoreFlags } from '../store-flags.js';
 import { toCsv, toTable } from '../tabulate.js';
 
 interface QueryFlags extends StoreFlags {

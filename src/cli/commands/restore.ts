@@ -3,9 +3,10 @@ import { addAbortSignal } from 'node:stream';
 import { Command } from 'commander';
 import { restore } from '../../engine/restore.js';
 import { badInput } from '../../model/errors.js';
-import { addStoreFlags, type StoreFlags, withExample } from '../flags.js';
+import { withExample } from '../flags.js';
 import { interruption } from '../interrupt.js';
 import { placeOf } from '../open-store.js';
+import { addStoreFlags, type StoreFlags } from '../store-flags.js';
 import { describeSound } from './verify.js';
 
 async function restoreFrom(file: string, flags: StoreFlags): Promise<void> {

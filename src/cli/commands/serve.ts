@@ -6,20 +6,14 @@ import { DEFAULT_SETTINGS } from '../../engine/settings.js';
 import { badInput } from '../../model/errors.js';
 import { findInputs } from '../../sources/inputs.js';
 import { type AccessFlags, addAccessFlags, readAccess } from '../access-flags.js';
-import { addStoreFlags, duration, flag, oneOf, seconds, wholeNumber, withExample } from '../flags.js';
+import { duration, flag, oneOf, seconds, wholeNumber, withExample } from '../flags.js';
 import { interruption } from '../interrupt.js';
 import { addLimitFlags } from '../limit-flags.js';
-import {
-  addLoadFlags,
-  describeResult,
-  engineSize,
-  inferDataset,
-  type LoadFlags,
-  loadWithProgress,
-  localLoader,
-} from '../loading.js';
+import { addLoadFlags, engineSize, type LoadFlags } from '../load-flags.js';
+import { describeResult, inferDataset, loadWithProgress, localLoader } from '../loading.js';
 import { withStore } from '../open-store.js';
 import { tell } from '../output.js';
+import { addStoreFlags } from '../store-flags.js';
 
 export interface AddressFlags extends AccessFlags {
   readonly host: string;

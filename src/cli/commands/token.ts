@@ -3,7 +3,8 @@ import { type PinValue, SCOPES, type TokenScope } from '../../engine/grant.js';
 import { badInput } from '../../model/errors.js';
 import { parseDuration, timeFromIso, UNIT_MS } from '../../model/time.js';
 import { addSecretFlags, readSecret, type SecretFlags } from '../access-flags.js';
-import { addStoreFlags, flag, withExample } from '../flags.js';
+import { flag, withExample } from '../flags.js';
+import { ignoreStoreFlags } from '../store-flags.js';
 
 const LIFE_DAYS_DEFAULT = 30;
 const NAME = /^[A-Za-z_]\w*$/;
@@ -67,7 +68,7 @@ function readExpiry(text: string): number | undefined {
   if (/^never$/i.test(text)) return Infinity;
   if (/^p/i.test(text)) return Date.now() + parseDuration(text.toUpperCase());
   const [, amount, unit] = /^(\d+(?:\.\d+)?) ?([a-z]*)$/.exec(text) ?? [];
-  if (amount === undefined) return timeFromIso(text, undefined);
+  if (amount === undefined) return timeFromIso(text);
   const unitMs = LIFE_UNITS.find(([spelling]) => spelling.test(unit))?.[1];
   return unitMs && Number(amount) < BARE_SECONDS_MAX ? Date.now() + Number(amount) * unitMs : undefined;
 }
@@ -96,8 +97,7 @@ async function token(flags: TokenFlags): Promise<void> {
 
 export function tokenCommand(): Command {
   const command = new Command('token').description('print a token for a server that has a secret');
-  // It opens no store, but takes the flags that scripts pass to every command.
-  for (const option of addStoreFlags(command).options) option.hideHelp();
+  ignoreStoreFlags(command);
   addSecretFlags(command)
     .addOption(flag('--scope <scopes>', 'any of read, write and admin (default: read)').argParser(scopes))
     .addOption(flag('--pin <name=value>', 'confine it to the events with this value; may be repeated').argParser(pins))

@@ -3,9 +3,10 @@ import { Command } from 'commander';
 import { type Verified, verifyStore } from '../../engine/verify.js';
 import { figure, TallyError } from '../../model/errors.js';
 import { VERIFY_PATH } from '../../server/routes.js';
-import { addStoreFlags, type StoreFlags, withExample } from '../flags.js';
+import { withExample } from '../flags.js';
 import { withStore } from '../open-store.js';
 import { download, remoteOf } from '../remote.js';
+import { addStoreFlags, type StoreFlags } from '../store-flags.js';
 
 export function describeSound({ events, segments, blocks, records }: Verified): string {
   return `Events: ${figure(events)}. Segments: ${figure(segments)}. Blocks and records checked: ${figure(blocks + records)}.`;
