@@ -10,6 +10,10 @@ export const INT_MAX = 2 ** 31 - 1;
 export const LONG_MIN = -(2n ** 63n);
 export const LONG_MAX = 2n ** 63n - 1n;
 
+export function isText(type: DimensionType): boolean {
+  return type === 'String' || type === 'ID';
+}
+
 const LEAST: Record<DimensionType, Value> = { Int: INT_MIN, Long: LONG_MIN, String: '', ID: '', Boolean: 0 };
 
 /** The least value of `type` that is greater than `value`. It lets every range be half-open. */

@@ -1,6 +1,6 @@
 import { figure, limitExceeded } from '../model/errors.js';
 import { type Limits, orRaise } from '../model/limits.js';
-import type { Eventually } from './figures.js';
+import type { Eventually } from './eventually.js';
 import type { Job, JobResult } from './job.js';
 import type { Series } from './series.js';
 import { DistinctTally } from './tallies.js';

@@ -1,8 +1,8 @@
-import { Line } from './figures.js';
 import { type GroupArguments, type GroupPage, readGroupPage } from './groups.js';
 import { Inquiry, type Plan } from './inquiry.js';
 import type { Selection } from './selection.js';
 import type { Session } from './session.js';
+import { Line } from './sheet.js';
 
 /** The result of `getCount`. */
 export class Answer extends Line {

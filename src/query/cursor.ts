@@ -3,7 +3,7 @@ import type { Stamp } from '../catalog/manifest.js';
 import { badInput } from '../model/errors.js';
 import { decodeKey, encodeKey } from '../model/key-codec.js';
 import type { DimensionSpec } from '../model/rows.js';
-import type { Tuple, Value } from '../model/values.js';
+import { isText, type Tuple, type Value } from '../model/values.js';
 
 export interface Cursor {
   readonly stamp: Stamp;
@@ -37,7 +37,7 @@ export function decodeCursor(text: string, query: string, by: readonly Dimension
     );
   }
   const fits = (value: Value, { type }: DimensionSpec): boolean =>
-    value === null || (typeof value === 'string') === (type === 'String' || type === 'ID');
+    value === null || (typeof value === 'string') === isText(type);
   const hasKey = lastKey.length === by.length && lastKey.every((value, position) => fits(value, by[position]));
   const isStamp = typeof stamp === 'string' && /^\d{1,15}(\.\d{1,15})*$/.test(stamp);
   if (isStamp && typeof passed === 'number' && passed >= 0 && hasKey) {

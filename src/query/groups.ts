@@ -8,11 +8,11 @@ import { namesOf } from '../model/rows.js';
 import { setOf } from '../model/value-set.js';
 import { compareValues, successor, type Tuple } from '../model/values.js';
 import { type Cursor, decodeCursor, encodeCursor, stampText } from './cursor.js';
-import { Line, Sheet } from './figures.js';
 import type { Inquiry } from './inquiry.js';
 import { findKeySources, keysAfter } from './key-paging.js';
 import { cursorGone, type PagingNotes } from './pinned-pages.js';
 import { Ranking } from './ranking.js';
+import { Line, Sheet } from './sheet.js';
 import { CountTally, type SumTally } from './tallies.js';
 
 export const PAGE_GROUPS_MAX = 10_000;

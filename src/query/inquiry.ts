@@ -1,11 +1,12 @@
 import { setImmediate } from 'node:timers/promises';
 import { holdingsOf } from '../catalog/manifest.js';
 import type { Allowance } from './allowance.js';
-import { CELLS_MAX, type Eventually, Sheet } from './figures.js';
+import { after, type Eventually } from './eventually.js';
 import type { Aggregate, Job, JobResult } from './job.js';
 import type { Selection } from './selection.js';
 import { EMPTY_SERIES, type Series, type Span, seriesOf, spanOf } from './series.js';
 import type { Session } from './session.js';
+import { CELLS_MAX, Sheet } from './sheet.js';
 import type { SegmentSummary } from './summary.js';
 import type { ExtentTally } from './tallies.js';
 
@@ -50,14 +51,12 @@ export class Inquiry {
 
   /** The series, for a page of that many groups. */
   seriesForGroups(groups: number): Eventually<Series> {
-    const take = (series: Series): Series => {
+    return after(this.series(), (series) => {
       const cells = groups * (series.edges.length - 1);
       // A page that is too large by itself has a refusal of its own.
       if (cells <= CELLS_MAX) this.#allowance.takeBuckets(cells);
       return series;
-    };
-    const series = this.series();
-    return series instanceof Promise ? series.then(take) : take(series);
+    });
   }
 
   /** One aggregate over the whole range, for every group that has events. */

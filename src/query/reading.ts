@@ -1,14 +1,14 @@
 import { setImmediate } from 'node:timers/promises';
 import type { BlockCache } from '../catalog/block-cache.js';
 import type { Manifest } from '../catalog/manifest.js';
-import { TallyError } from '../model/errors.js';
+import { limitExceeded, TallyError } from '../model/errors.js';
 
 /** The longest that a request keeps the thread before others get a turn. */
 const TURN_MS = 2;
 
 /** Shares the thread among requests, and ends those that were given up or ran too long. */
 export class Pacer {
-  readonly timeoutMs: number;
+  readonly #timeoutMs: number;
   readonly #isAbandoned: () => boolean;
   readonly #deadlineMs: number;
   #turnEndMs: number;
@@ -16,7 +16,7 @@ export class Pacer {
 
   constructor(timeoutMs = Infinity, isAbandoned: () => boolean = () => false) {
     const nowMs = performance.now();
-    this.timeoutMs = timeoutMs;
+    this.#timeoutMs = timeoutMs;
     this.#isAbandoned = isAbandoned;
     this.#deadlineMs = nowMs + timeoutMs;
     this.#turnEndMs = nowMs + Math.min(TURN_MS, timeoutMs);
@@ -26,15 +26,22 @@ export class Pacer {
     return performance.now() > this.#turnEndMs;
   }
 
-  /** Lets other requests run. All scans of one request share a turn, so many aliases get no more of the thread. */
-  async yield(onTimeout: () => Error): Promise<void> {
+  /**
+   * Lets other requests run. All scans of one request share a turn, so many aliases get no more of the thread.
+   * `remedy` says what the client can do if the time is up.
+   */
+  async yield(remedy: () => string): Promise<void> {
     this.#pause ??= setImmediate().then(() => {
       this.#pause = undefined;
       this.#turnEndMs = performance.now() + TURN_MS;
     });
     await this.#pause;
     if (this.#isAbandoned()) throw new TallyError('UNAVAILABLE', 'The client has left.');
-    if (performance.now() > this.#deadlineMs) throw onTimeout();
+    if (performance.now() > this.#deadlineMs) {
+      throw limitExceeded(
+        `The query ran for more than ${this.#timeoutMs / 1000} s. ${remedy()}, or raise --query-timeout.`,
+      );
+    }
   }
 }
 

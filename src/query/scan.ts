@@ -2,7 +2,6 @@
 import type { CachedTable } from '../catalog/block-cache.js';
 import { holdingsOf } from '../catalog/manifest.js';
 import type { Dataset } from '../model/dataset.js';
-import { limitExceeded } from '../model/errors.js';
 import type { Filter } from '../model/filter.js';
 import type { Layout } from '../model/rows.js';
 import type { Block } from '../segment/block.js';
@@ -58,12 +57,10 @@ function newWalk({ edges, measure, inTimeOrder }: ScanRequest, source: Source, p
   return new Walk({ plan, edges, onlyBucket, measureNumber, visit });
 }
 
-function timeoutError(timeoutMs: number, idealOrder: readonly string[], order: readonly string[]): Error {
-  const remedy =
-    idealOrder.length === 0 || idealOrder.join() === order.join()
-      ? `It already reads the best index, @index(on: ${JSON.stringify(order)}), so narrow the filter or the time range`
-      : `Add @index(on: ${JSON.stringify(idealOrder).replaceAll(',', ', ')}) to the dataset, narrow the query`;
-  return limitExceeded(`The query ran for more than ${timeoutMs / 1000} s. ${remedy}, or raise --query-timeout.`);
+function timeoutRemedy(idealOrder: readonly string[], order: readonly string[]): string {
+  return idealOrder.length === 0 || idealOrder.join() === order.join()
+    ? `It already reads the best index, @index(on: ${JSON.stringify(order)}), so narrow the filter or the time range`
+    : `Add @index(on: ${JSON.stringify(idealOrder).replaceAll(',', ', ')}) to the dataset, narrow the query`;
 }
 
 function matchedSegments({ manifest }: Reading, { dataset, filter, edges, by }: ScanRequest): SegmentSummary[] {
@@ -86,9 +83,9 @@ export async function scan(reading: Reading, request: ScanRequest, visit: Visito
   const planner = new Planner(filter, request.by);
   let order: readonly string[] | undefined;
   let segmentsMatched = 0;
-  const onTimeout = (): Error => timeoutError(pacer.timeoutMs, planner.idealOrder(dataset), order ?? []);
+  const remedy = (): string => timeoutRemedy(planner.idealOrder(dataset), order ?? []);
 
-  while (pacer.shouldYield) await pacer.yield(onTimeout);
+  while (pacer.shouldYield) await pacer.yield(remedy);
   const steps: Step[] = [];
   for (const run of runs.overlapping(time)) {
     const planned = planner.planRun(run, time);
@@ -106,8 +103,7 @@ export async function scan(reading: Reading, request: ScanRequest, visit: Visito
     const found = batch.map(({ table, block }) => cache.get(table, block));
     const blocks = found.some((block) => block instanceof Promise) ? await Promise.all(found) : (found as Block[]);
     for (let index = 0; index < batch.length; index++) {
-      if (index % BLOCKS_PER_CLOCK_CHECK === BLOCKS_PER_CLOCK_CHECK - 1 && pacer.shouldYield)
-        await pacer.yield(onTimeout);
+      if (index % BLOCKS_PER_CLOCK_CHECK === BLOCKS_PER_CLOCK_CHECK - 1 && pacer.shouldYield) await pacer.yield(remedy);
       const { table, block, walk } = batch[index];
       if (block !== DIRECTORY_BLOCK) walk.overData(blocks[index]);
       else for (const cut of walk.overDirectory(blocks[index])) steps.push({ table, block: cut, walk });
@@ -118,7 +114,7 @@ export async function scan(reading: Reading, request: ScanRequest, visit: Visito
   let livePlan: IndexPlan | undefined;
   for (const batch of filter === false ? [] : head) {
     if (Math.max(time.from, batch.firstTick) >= Math.min(time.to, batch.lastTick + 1)) continue;
-    if (pacer.shouldYield) await pacer.yield(onTimeout);
+    if (pacer.shouldYield) await pacer.yield(remedy);
     livePlan ??= planner.planOrder(batch.layout, planner.idealOrder(dataset));
     newWalk(request, batch, livePlan, visit).overData(batch.sortedBy(livePlan.on));
   }

@@ -25,12 +25,6 @@ function tooManyBuckets(buckets: number, bucketsMax: number): Error {
   );
 }
 
-function timedOut({ timeoutMs }: Pacer): Error {
-  return limitExceeded(
-    `The query ran for more than ${timeoutMs / 1000} s. Ask for fewer buckets, or raise --query-timeout.`,
-  );
-}
-
 /** The instants that a series covers, and about how many buckets they make. */
 export interface Span {
   readonly fromMs: number;
@@ -72,7 +66,7 @@ export function seriesOf(
     let edgeMs = startMs;
     for (; edgeMs < toMs; edgeMs = calendar.next(edgeMs)) {
       if (edges.length % EDGES_PER_CLOCK_CHECK === 0 && pacer.shouldYield) {
-        return pacer.yield(() => timedOut(pacer)).then(() => goOnFrom(edgeMs));
+        return pacer.yield(() => 'Ask for fewer buckets').then(() => goOnFrom(edgeMs));
       }
       addEdge(edgeMs);
     }

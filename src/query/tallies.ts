@@ -5,7 +5,7 @@ import { addExact, type Exact, roundingError } from '../model/exact.js';
 import type { Value } from '../model/values.js';
 import type { Place } from './walk.js';
 
-export const DISTINCT_VALUES_MAX = 10_000_000;
+const DISTINCT_VALUES_MAX = 10_000_000;
 
 export interface Tally {
   /** Makes room for `cells` more cells. */

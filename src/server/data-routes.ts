@@ -5,14 +5,14 @@ import type { Access } from '../engine/access.js';
 import type { ExportRequest } from '../engine/export.js';
 import { badInput } from '../model/errors.js';
 import type { Limits } from '../model/limits.js';
-import { reply } from './errors.js';
 import type { Metrics } from './metrics.js';
+import { reply } from './reply.js';
 import { checkBodyType, readBody } from './request-body.js';
 import { BACKUP_PATH, EXPORT_PATH, UPLOAD_PATH, VERIFY_PATH } from './routes.js';
 import type { Subscriptions } from './subscriptions.js';
 import { handleUpload } from './upload.js';
 
-export interface RouteParts {
+interface RouteParts {
   readonly limits: Limits;
   readonly metrics: Metrics;
   readonly subscriptions: Subscriptions;

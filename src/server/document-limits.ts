@@ -4,6 +4,7 @@ import type { Plugin } from 'graphql-yoga';
 import { LRUCache } from 'lru-cache';
 import { figure } from '../model/errors.js';
 import { type Limits, orRaise } from '../model/limits.js';
+import { requestTooLarge } from './errors.js';
 
 const DEFINITIONS_MAX = 500;
 /** Validation compares every pair of fields that share a place in the response. */
@@ -13,11 +14,6 @@ const FRAGMENT_DEPTH_MAX = 64;
 /** A parsed query takes about a hundred times the memory of its text. */
 const CACHED_CHARACTERS_MAX = 500_000;
 const CACHED_QUERY_CHARACTERS_MAX = 100_000;
-
-/** Like any other request that is refused before it runs, it has status 400 for clients that accept that. */
-export function requestTooLarge(message: string): GraphQLError {
-  return new GraphQLError(message, { extensions: { code: 'LIMIT_EXCEEDED', http: { spec: true, status: 400 } } });
-}
 
 function tooDeep(): GraphQLError {
   return requestTooLarge('The query is nested too deeply. Flatten it.');

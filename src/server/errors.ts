@@ -1,18 +1,7 @@
 // What clients are told of a failure.
-import type { ServerResponse } from 'node:http';
 import { GraphQLError } from 'graphql';
 import { maskError } from 'graphql-yoga';
 import { type ErrorCode, TallyError } from '../model/errors.js';
-
-const STATUS_OF: Record<ErrorCode, number> = {
-  BAD_USER_INPUT: 400,
-  UNAUTHENTICATED: 401,
-  FORBIDDEN: 403,
-  CONFLICT: 409,
-  LIMIT_EXCEEDED: 413,
-  DATA_CORRUPTED: 500,
-  UNAVAILABLE: 503,
-};
 
 /** The refusal of a whole request, which has its own status even where GraphQL would answer 200. */
 export class HttpRefusal extends TallyError {
@@ -30,6 +19,11 @@ export function unauthenticated(message: string): HttpRefusal {
 
 export function tokenExpired(expiresMs: number): HttpRefusal {
   return unauthenticated(`The token expired at ${new Date(expiresMs).toISOString()}. Get a new one.`);
+}
+
+/** Like any other request that is refused before it runs, it has status 400 for clients that accept that. */
+export function requestTooLarge(message: string): GraphQLError {
+  return new GraphQLError(message, { extensions: { code: 'LIMIT_EXCEEDED', http: { spec: true, status: 400 } } });
 }
 
 function tallyErrorIn(error: unknown): TallyError | undefined {
@@ -61,21 +55,4 @@ export function describeFailure(error: unknown): { code: ErrorCode | 'INTERNAL_S
   return error instanceof TallyError
     ? { code: error.code, message: error.message }
     : { code: 'INTERNAL_SERVER_ERROR', message: 'Unexpected error.' };
-}
-
-export function reply(response: ServerResponse, status: number, body: object, headers?: Record<string, string>): void {
-  response
-    .writeHead(status, { 'content-type': 'application/json; charset=utf-8', ...headers })
-    .end(JSON.stringify(body));
-}
-
-export function replyWithFailure(response: ServerResponse, error: unknown): void {
-  const { code, message } = describeFailure(error);
-  const { status, headers } =
-    error instanceof HttpRefusal
-      ? error.http
-      : { status: code === 'INTERNAL_SERVER_ERROR' ? 500 : STATUS_OF[code], headers: {} };
-  // Cutting the connection is the only way left to say that what was sent is not whole.
-  if (response.headersSent) response.destroy();
-  else reply(response, status, { errors: [{ message, extensions: { code } }] }, headers);
 }

@@ -26,6 +26,10 @@ export interface UploadReport {
   readonly error?: { readonly code: string; readonly message: string };
 }
 
+export function notAnUpload(): Error {
+  return badInput('This is not an upload. Use tallyql load --url.');
+}
+
 export function frame(bytes: Buffer): Buffer {
   const framed = Buffer.concat([Buffer.alloc(SIZE_BYTES), bytes]);
   framed.writeUInt32BE(bytes.length);
@@ -47,8 +51,7 @@ export async function* readFrames(stream: AsyncIterable<Buffer>): AsyncGenerator
       held -= taken.length;
       if (frameBytes !== undefined) yield taken;
       frameBytes = frameBytes === undefined ? taken.readUInt32BE() : undefined;
-      if (frameBytes !== undefined && frameBytes > FRAME_BYTES_MAX)
-        throw badInput('This is not an upload. Use tallyql load --url.');
+      if (frameBytes !== undefined && frameBytes > FRAME_BYTES_MAX) throw notAnUpload();
     }
   }
   throw badInput('The upload broke off before its end. Run it again: nothing will count twice.');

@@ -3,7 +3,7 @@ import type { Access } from '../engine/access.js';
 import type { LoadInput } from '../ingest/load/request.js';
 import { badInput } from '../model/errors.js';
 import { describeFailure } from './errors.js';
-import { readFrames, UPLOAD_TYPE, type UploadHeading, type UploadReport } from './upload-format.js';
+import { notAnUpload, readFrames, UPLOAD_TYPE, type UploadHeading, type UploadReport } from './upload-format.js';
 
 const PROGRESS_GAP_MS = 100;
 
@@ -14,7 +14,7 @@ function readHeading(bytes: Buffer): UploadHeading {
   } catch {
     // Refused below, like any other heading that is not ours.
   }
-  throw badInput('This is not an upload. Use tallyql load --url.');
+  throw notAnUpload();
 }
 
 /** The inputs lie one after another in one stream, so opening one passes over those that the load skipped. */
@@ -39,7 +39,7 @@ function streamedInputs(heading: UploadHeading, frames: AsyncIterator<Buffer, ne
 /** Runs a load as its files arrive. If the sender leaves, the load is cancelled. */
 export async function handleUpload(access: Access, request: IncomingMessage, response: ServerResponse): Promise<void> {
   const submit = access.loader();
-  if (request.headers['content-type'] !== UPLOAD_TYPE) throw badInput('This is not an upload. Use tallyql load --url.');
+  if (request.headers['content-type'] !== UPLOAD_TYPE) throw notAnUpload();
   const frames = readFrames(request.iterator({ destroyOnReturn: false }));
   const heading = readHeading((await frames.next()).value);
   const left = new AbortController();

@@ -3,7 +3,7 @@ import type { Plugin } from 'graphql-yoga';
 import { type Dataset, fieldsOf } from '../model/dataset.js';
 import { figure } from '../model/errors.js';
 import { type Limits, orRaise } from '../model/limits.js';
-import { requestTooLarge } from './document-limits.js';
+import { requestTooLarge } from './errors.js';
 
 /** Leaves room for the deepest filter, in which each level is a list and an object. */
 const DEPTH_MAX = 100;

@@ -13,8 +13,9 @@ import { toOutput } from '../../model/coerce.js';
 import type { Dataset } from '../../model/dataset.js';
 import { figure } from '../../model/errors.js';
 import type { Answer } from '../../query/answer.js';
-import type { Bucket, Eventually, Line } from '../../query/figures.js';
+import { after, type Eventually } from '../../query/eventually.js';
 import { type Group, type GroupOrder, type GroupPage, PAGE_GROUPS_MAX } from '../../query/groups.js';
+import type { Bucket, Line } from '../../query/sheet.js';
 import type { Context } from '../context.js';
 import type { ResponseBudget } from '../response-budget.js';
 import { type Fields, figureFields } from './figure-fields.js';
@@ -31,7 +32,7 @@ function shared<Part>(
   return (line, _args, { visit: { budget } }, info) => {
     const part = parts.get(line) ?? read(line);
     parts.set(line, part);
-    return part instanceof Promise ? part.then((ready) => admit(ready, budget, info)) : admit(part, budget, info);
+    return after(part, (ready) => admit(ready, budget, info));
   };
 }
 

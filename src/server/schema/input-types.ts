@@ -1,7 +1,7 @@
 // A dataset's input types: its events and its filter.
 import { GraphQLBoolean, GraphQLInputObjectType, type GraphQLInputType } from 'graphql';
 import { type Dataset, type Field, fieldsOf } from '../../model/dataset.js';
-import type { DimensionType } from '../../model/values.js';
+import { type DimensionType, isText } from '../../model/values.js';
 import { byName, listOf, required } from './helpers.js';
 import { SCALAR_OF } from './scalars.js';
 
@@ -9,12 +9,11 @@ const comparisonTypes = new Map<DimensionType, GraphQLInputObjectType>();
 
 function comparisonType(dimensionType: DimensionType): GraphQLInputObjectType {
   const type = SCALAR_OF[dimensionType];
-  const isText = dimensionType === 'String' || dimensionType === 'ID';
   const comparisons =
     comparisonTypes.get(dimensionType) ??
     new GraphQLInputObjectType({
       name: `${dimensionType}Filter`,
-      description: `Comparisons that must all hold. None but \`isNull\` and \`eq: null\` matches a missing value.${isText ? ' Text is ordered by code point.' : ''}`,
+      description: `Comparisons that must all hold. None but \`isNull\` and \`eq: null\` matches a missing value.${isText(dimensionType) ? ' Text is ordered by code point.' : ''}`,
       fields: {
         eq: { type, description: 'Equal to this. Null means `isNull: true`.' },
         in: { type: listOf(type), description: 'Equal to one of these. An empty list matches nothing.' },
@@ -23,7 +22,7 @@ function comparisonType(dimensionType: DimensionType): GraphQLInputObjectType {
         lt: { type, description: 'Less than this.' },
         lte: { type, description: 'This or less.' },
         isNull: { type: GraphQLBoolean, description: 'Whether the value is missing.' },
-        ...(isText && { startsWith: { type, description: 'Beginning with this text.' } }),
+        ...(isText(dimensionType) && { startsWith: { type, description: 'Beginning with this text.' } }),
       },
     });
   comparisonTypes.set(dimensionType, comparisons);

@@ -62,7 +62,7 @@ export const Long = new GraphQLScalarType({
   parseLiteral: (node) => checkedLong(literalText('Long', node)),
 });
 
-export const Decimal = new GraphQLScalarType({
+const Decimal = new GraphQLScalarType({
   name: 'Decimal',
   description: 'An exact decimal number. Give a number or text. It is returned as text.',
   parseValue: (input) => numberOrText('Decimal', input),
