@@ -7,7 +7,7 @@ export interface Condition {
   readonly values: ValueSet;
 }
 
-export interface Junction {
+interface Junction {
   readonly kind: 'and' | 'or';
   readonly parts: readonly Filter[];
 }

@@ -97,6 +97,10 @@ export function filterRows(rows: Rows, keeps: (row: number) => boolean): Rows {
   return kept === rows.length ? rows : takeRows(rows, positions.subarray(0, kept));
 }
 
+export function sliceAmounts(amounts: Amounts, start: number, end: number): Amounts {
+  return Array.isArray(amounts) ? amounts.slice(start, end) : amounts.subarray(start, end);
+}
+
 /** The rows in [start, end), sharing memory with `rows`. */
 export function sliceRows(rows: Rows, start: number, end: number): Rows {
   return {
@@ -107,10 +111,6 @@ export function sliceRows(rows: Rows, start: number, end: number): Rows {
       ...column,
       ordinals: column.ordinals.subarray(start, end),
     })),
-    measures: mapColumns(rows.measures, (column) =>
-      mapMeasure(column, (amounts) =>
-        Array.isArray(amounts) ? amounts.slice(start, end) : amounts.subarray(start, end),
-      ),
-    ),
+    measures: mapColumns(rows.measures, (column) => mapMeasure(column, (amounts) => sliceAmounts(amounts, start, end))),
   };
 }

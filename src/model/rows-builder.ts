@@ -2,6 +2,7 @@ import { allocate } from './arena.js';
 import type { Dataset } from './dataset.js';
 import { DictionaryBuilder } from './dictionary.js';
 import type { Exact } from './exact.js';
+import { sliceAmounts } from './row-operations.js';
 import { type Amounts, type MeasureColumn, NULL_ORDINAL, type Rows, usesDictionary, withAmount } from './rows.js';
 import { UNIT_MS } from './time.js';
 import type { Tuple } from './values.js';
@@ -29,12 +30,8 @@ function doubled(numbers: Float64Array): Float64Array {
   return larger;
 }
 
-function cut(amounts: Amounts, length: number): Amounts {
-  return Array.isArray(amounts) ? amounts.slice(0, length) : amounts.subarray(0, length);
-}
-
 function finishMeasure(growing: GrowingMeasure, length: number, isFloat: boolean): MeasureColumn {
-  const sums = cut(growing.sums, length);
+  const sums = sliceAmounts(growing.sums, 0, length);
   const residues = isFloat ? new Float64Array(length) : undefined;
   let mins = growing.summaries.size > 0 ? sums.slice() : sums;
   let maxes = growing.summaries.size > 0 ? sums.slice() : sums;

@@ -19,7 +19,7 @@ const MONTH_ROWS_MAX = 16_000_000;
 /** A count over all time visits every chunk. */
 const SMALL_CHUNKS_MAX = 60;
 
-export interface IndexShape {
+interface IndexShape {
   readonly on: readonly string[];
   readonly isPerSegment: boolean;
 }
@@ -109,7 +109,7 @@ function chooseDimension(dataset: Dataset, sample: Rows, partitionsPerChunk: num
 }
 
 /** The sort orders of a run that is partitioned on `on`. */
-export function indexShapes(dataset: Dataset, on: readonly string[]): IndexShape[] {
+function indexShapes(dataset: Dataset, on: readonly string[]): IndexShape[] {
   const all = namesOf(dataset.dimensions);
   const startsWithOn = (order: readonly string[]): boolean => on.every((name, level) => order[level] === name);
   const declaredFull = dataset.indexes.find((order) => order.length === all.length && startsWithOn(order));

@@ -1,4 +1,6 @@
 // Cuts several sorted sequences into common key ranges, knowing only the first key of each small piece of them.
+
+import { sumRows } from '../model/lists.js';
 import { partitionPoint } from '../model/search.js';
 import { compareTuples, type Tuple } from '../model/values.js';
 import type { Bounded } from './pruning.js';
@@ -29,7 +31,7 @@ export function pieceStarts(rows: number, ranges: number, number: number): numbe
 /** Rising keys of real rows, all above the least, so that no range is empty. */
 function chooseEdges(sequences: readonly (readonly Piece[])[], ranges: number): Tuple[] {
   const samples = sequences.flatMap((pieces) => pieces.slice(1)).sort((a, b) => compareTuples(a.firstKey, b.firstKey));
-  const rangeRows = samples.reduce((sum, { rows }) => sum + rows, 0) / ranges;
+  const rangeRows = sumRows(samples) / ranges;
   const edges = [sequences.map(([{ firstKey }]) => firstKey).sort(compareTuples)[0]];
   let passed = 0;
   for (const { firstKey, rows } of samples) {

@@ -46,6 +46,11 @@ export function wantedColumns(dataset: Dataset, isExport: boolean): Wanted[] {
   ];
 }
 
+/** What the dataset looks for in a file that has these columns. */
+export function wantedAmong(dataset: Dataset, columns: readonly string[]): Wanted[] {
+  return wantedColumns(dataset, columns.includes(COUNT_COLUMN));
+}
+
 function indexesByName(names: readonly (string | undefined)[]): Map<string | undefined, number[]> {
   const indexes = new Map<string | undefined, number[]>();
   for (const [index, name] of names.entries()) indexes.set(name, [...(indexes.get(name) ?? []), index]);
@@ -91,7 +96,7 @@ export function unusedColumns(wanted: readonly Wanted[], columns: readonly strin
 
 /** Refuses a file that lacks a required column, and tells of the columns that are absent or left over. */
 export function checkColumns(dataset: Dataset, columns: readonly string[], onNotice: (message: string) => void): void {
-  const wanted = wantedColumns(dataset, columns.includes(COUNT_COLUMN));
+  const wanted = wantedAmong(dataset, columns);
   const candidates = candidatesFor(wanted, columns);
   const absent = wanted.filter((_, index) => candidates[index].length === 0);
   const needed = absent.find(({ required }) => required);

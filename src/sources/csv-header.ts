@@ -1,9 +1,8 @@
 // Finds a CSV file's delimiter and its header, which may stand below a title.
 import type { Dataset } from '../model/dataset.js';
-import { candidatesFor, wantedColumns } from './columns.js';
+import { candidatesFor, wantedAmong } from './columns.js';
 import { isBlank, matchAt, parseRecord, recordPattern } from './csv-records.js';
 import { unlessRefused } from './faults.js';
-import { COUNT_COLUMN } from './reserved-columns.js';
 
 const DELIMITERS = [',', '\t', ';', '|'];
 const RECORDS_SEEN_MAX = 50;
@@ -38,7 +37,7 @@ function best<Item>(items: readonly Item[], score: (item: Item) => number): Item
 }
 
 function fieldsNamedBy({ columns }: CsvHeader, dataset: Dataset): number {
-  const found = candidatesFor(wantedColumns(dataset, columns.includes(COUNT_COLUMN)), columns);
+  const found = candidatesFor(wantedAmong(dataset, columns), columns);
   return found[0].length > 0 ? found.filter((indexes) => indexes.length > 0).length : 0;
 }
 

@@ -38,7 +38,7 @@ export function matchAt(pattern: RegExp, text: string, start: number): string {
   return pattern.test(text) ? text.slice(start, pattern.lastIndex) : '';
 }
 
-export function withoutLineEnd(record: string): string {
+function withoutLineEnd(record: string): string {
   return record.replace(/\r?\n$|\r$/, '');
 }
 

@@ -1,9 +1,8 @@
 // Tells what dataset an input calls for. A stream can be read once, so both functions give the input to go on with.
 import type { Dataset } from '../model/dataset.js';
-import { unusedColumns, wantedColumns } from './columns.js';
+import { unusedColumns, wantedAmong } from './columns.js';
 import { naming } from './faults.js';
 import { inferDefinition } from './infer-definition.js';
-import { COUNT_COLUMN } from './reserved-columns.js';
 import { type InputSample, type SampleOptions, sampleInput } from './sample-input.js';
 import type { Input } from './split.js';
 
@@ -28,6 +27,6 @@ export async function fitsDataset(
 ): Promise<{ fits: boolean; input: Input }> {
   const { sample, input: replay } = await sampleInput(input, options, dataset);
   const columns = columnsOf(sample);
-  const unused = unusedColumns(wantedColumns(dataset, columns.includes(COUNT_COLUMN)), columns);
+  const unused = unusedColumns(wantedAmong(dataset, columns), columns);
   return { fits: unused.length === 0, input: replay };
 }

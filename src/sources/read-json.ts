@@ -3,7 +3,8 @@ import type { Dataset } from '../model/dataset.js';
 import type { CellStyles } from './cell-styles.js';
 import type { Collector } from './collector.js';
 import { wantedColumns } from './columns.js';
-import { columnFinder, type JsonObject, longNumbersIn, mayHoldLongNumbers, parseJsonRecord } from './json-records.js';
+import { columnFinder } from './json-columns.js';
+import { type JsonObject, longNumbersIn, mayHoldLongNumbers, parseJsonRecord } from './json-records.js';
 import { COUNT_COLUMN } from './reserved-columns.js';
 
 function recordAdder(dataset: Dataset, styles: CellStyles, collector: Collector, isExport: boolean) {

@@ -4,11 +4,10 @@ import type { Dataset } from '../model/dataset.js';
 import { badInput, quote } from '../model/errors.js';
 import { isNumeric } from './cell-readers.js';
 import { type CellStyles, learnStyles } from './cell-styles.js';
-import { candidatesFor, checkColumns, matchColumns, wantedColumns } from './columns.js';
+import { candidatesFor, checkColumns, matchColumns, wantedAmong, wantedColumns } from './columns.js';
 import { type Content, keepInFile } from './content.js';
 import { naming } from './faults.js';
 import { type ParquetColumn, ParquetFile } from './parquet-file.js';
-import { COUNT_COLUMN } from './reserved-columns.js';
 import type { Split, SplitOptions } from './split.js';
 
 /** About what a value takes in CSV, so that splits of either hold a like number of rows. */
@@ -28,7 +27,7 @@ export interface ParquetSplit extends Split {
 function usedColumns(file: ParquetFile, dataset: Dataset, onNotice: (message: string) => void): number[] {
   const names = file.columns.map(({ name }) => name);
   checkColumns(dataset, names, onNotice);
-  const used = matchColumns(wantedColumns(dataset, names.includes(COUNT_COLUMN)), names).filter((index) => index >= 0);
+  const used = matchColumns(wantedAmong(dataset, names), names).filter((index) => index >= 0);
   const refused = used.map((index) => file.columns[index]).find(({ unsupported }) => unsupported);
   if (!refused) return [...new Set(used)];
   throw badInput(

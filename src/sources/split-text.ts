@@ -6,15 +6,14 @@ import { badInput, figure, limitExceeded, quote } from '../model/errors.js';
 import { describeBytes, type Limits, orRaise } from '../model/limits.js';
 import { type BoundaryFinder, CsvBoundaries, countLineEnds, JsonBoundaries, LINE_BOUNDARIES } from './boundaries.js';
 import { type CellStyles, learnStyles } from './cell-styles.js';
-import { checkColumns, matchColumns, wantedColumns } from './columns.js';
+import { checkColumns, matchColumns, wantedAmong } from './columns.js';
 import { type Content, openContent } from './content.js';
 import { type Cut, cutRecords } from './cut-records.js';
 import { invalidText, naming } from './faults.js';
-import { COUNT_COLUMN } from './reserved-columns.js';
 import type { Input, Split, SplitOptions } from './split.js';
 import { linesBeforeInvalid, readTextHead, SAMPLE_BYTES, type TextForm, type TextHead } from './text-head.js';
 
-export interface FileRange {
+interface FileRange {
   readonly path: string;
   readonly start: number;
   readonly bytes: number;
@@ -39,7 +38,7 @@ function checkHead({ form, sample, title }: TextHead, dataset: Dataset, onNotice
   if (form.format === 'json' && sample.rows.length === 0) return;
   checkColumns(dataset, sample.columns, onNotice);
   if (form.format === 'json') return;
-  matchColumns(wantedColumns(dataset, form.columns.includes(COUNT_COLUMN)), form.columns);
+  matchColumns(wantedAmong(dataset, form.columns), form.columns);
   const titleLines = title.split(/[\r\n]+/).filter((line) => /[^\s,;|"]/.test(line));
   const event = titleLines.find((line) => {
     const cells = line.split(form.delimiter).filter((cell) => cell.trim() !== '');

@@ -5,12 +5,11 @@ import { badInput } from '../model/errors.js';
 import { countLineEnds, LINE_BOUNDARIES } from './boundaries.js';
 import type { Sample } from './cells.js';
 import type { ChunkReader } from './chunk-reader.js';
-import { candidatesFor, wantedColumns } from './columns.js';
+import { candidatesFor, wantedAmong } from './columns.js';
 import { findHeader } from './csv-header.js';
 import { visitCsv } from './csv-records.js';
 import { invalidText, unlessRefused } from './faults.js';
 import { type JsonLayout, longNumbersIn, parseJsonRecord, visitJson, visitLeaves } from './json-records.js';
-import { COUNT_COLUMN } from './reserved-columns.js';
 import type { Split } from './split.js';
 
 /** How much of a text a load looks at before it begins. */
@@ -112,7 +111,7 @@ function describe(bytes: Buffer, isWhole: boolean, { name, dataset }: HeadOption
 /** Whether what a slow stream has given so far is enough to start on. */
 function isTelling({ sample: { columns, rows } }: TextHead, dataset?: Dataset): boolean {
   if (rows.length === 0 || !dataset) return rows.length > 0;
-  return candidatesFor(wantedColumns(dataset, columns.includes(COUNT_COLUMN)), columns)[0].length > 0;
+  return candidatesFor(wantedAmong(dataset, columns), columns)[0].length > 0;
 }
 
 /** Undefined for a blank text. It consumes nothing. */

@@ -19,7 +19,7 @@ export interface Bucket extends Span {
   readonly isPartial: boolean;
 }
 
-export interface Line {
+interface Line {
   readonly label: string;
   readonly overall: Amount;
   /** One for each bucket. */

@@ -1,10 +1,10 @@
 // What all plots have in common.
 import { DateTime } from 'luxon';
 import type uPlot from 'uplot';
+import { DAY_MS } from '../view/granularity.js';
 
 const FONT = '12px system-ui, sans-serif';
 const TICK_SPACE = 84;
-const DAY_MS = 86_400_000;
 
 /** A canvas cannot use the style sheet's variables by name. */
 export function colour(name: string): string {

@@ -1,4 +1,4 @@
-const DAY_MS = 86_400_000;
+export const DAY_MS = 86_400_000;
 
 /** The usual length of each unit, finest first. */
 export const NOMINAL_MS = {
