@@ -42,17 +42,23 @@ const scanningAcross = (pause) => (store) => ({
 
 test("an event id counts once though its load's commit throws and lands late", async () => {
   const [first] = await nodes(1, { sdl: dataset('id: ID @eventId') });
-  let land;
+  let late;
+  let hasLanded = false;
   const wrap = (store) => ({
     ...store,
     async commit(change) {
-      if (!land && writes(KEYS.edits)('commit', change)) {
-        land = () => store.commit(change);
-        throw new Error('no answer');
-      }
-      if (land && !writes(KEYS.log)('commit', change)) throw new Error('no answer');
-      await land?.();
+      if (writes(KEYS.edits)('commit', change)) late ??= change;
+      if (late && !hasLanded) throw new Error('no answer');
       return store.commit(change);
+    },
+    // It lands just after the mutation has found the load's claim not upheld, and a heartbeat learns of that.
+    async getMany(keys) {
+      const values = await store.getMany(keys);
+      if (late && !hasLanded && keys[0]?.includes('claim')) {
+        hasLanded = await store.commit(late);
+        await node.engine.catalog.write({});
+      }
+      return values;
     },
   });
   const node = await first.another({ wrap });
