@@ -16,12 +16,14 @@ const MAGIC_BYTES = 4;
 const GUNZIP_CHUNK_BYTES = 256 * 1024;
 const GZIP_MAGIC = '1f8b';
 const PARQUET_MAGIC = '50415231';
+/** By the hexadecimal digits that they begin with. */
 const UNREAD_FORMATS: Record<string, string> = {
   '504b0304': 'a zip archive or an Excel workbook. Unpack it, or save the sheet as CSV',
   d0cf11e0: 'an Excel workbook. Save the sheet as CSV',
   '28b52ffd': 'compressed with zstd. Unpack it, or use gzip',
   fd377a58: 'compressed with xz. Unpack it, or use gzip',
-  '425a6839': 'compressed with bzip2. Unpack it, or use gzip',
+  // Its fourth byte is the level of compression.
+  '425a683': 'compressed with bzip2. Unpack it, or use gzip',
   '50415245': 'encrypted Parquet. Write it without encryption',
 };
 
@@ -103,7 +105,8 @@ export async function openContent(
       reader = new ChunkReader(gunzipped(reader, input.name, options.limits), options.signal);
     }
     const magic = await magicOf(reader);
-    if (magic in UNREAD_FORMATS) throw badInput(`${input.name}: The file is ${UNREAD_FORMATS[magic]}.`);
+    const unread = Object.keys(UNREAD_FORMATS).find((start) => magic.startsWith(start));
+    if (unread) throw badInput(`${input.name}: The file is ${UNREAD_FORMATS[unread]}.`);
     const isParquet = magic === PARQUET_MAGIC;
     if (!isParquet && decoder.encoding !== 'utf-8') {
       reader = new ChunkReader(transcoded(reader, decoder, input.name), options.signal);
