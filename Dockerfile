@@ -2,11 +2,11 @@
 FROM node:24-bookworm AS build
 WORKDIR /app
 COPY package.json package-lock.json ./
-# The sources come later, so that changing them keeps this layer. Until then `prepare` has nothing to build.
-RUN npm ci --include=dev --ignore-scripts && npm rebuild rocksdb
+# RocksDB's own script would compile it even where it is prebuilt. `npm run binding` does so only elsewhere.
+RUN npm ci --include=dev --ignore-scripts
 COPY tsconfig.json ./
 COPY src src
-RUN npm run build && npm prune --omit=dev --ignore-scripts
+RUN npm run build && npm run binding && npm prune --omit=dev --ignore-scripts
 
 FROM node:24-bookworm-slim
 WORKDIR /app

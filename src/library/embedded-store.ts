@@ -1,3 +1,4 @@
+import '../rocksdb-binding.js';
 import { setMaxListeners } from 'node:events';
 import type { ServerResponse } from 'node:http';
 import { resolve } from 'node:path';

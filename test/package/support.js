@@ -15,6 +15,8 @@ export const USER_ENV = {
     .join(delimiter),
   npm_config_prefer_offline: 'true',
   npm_config_audit: 'false',
+  // An install that begins to compile RocksDB fails at once.
+  MAKE: 'false',
 };
 
 /** The standard output of lines of `sh`, which must all succeed. */
