@@ -2,7 +2,8 @@
 FROM node:24-bookworm AS build
 WORKDIR /app
 COPY package.json package-lock.json ./
-# RocksDB's own script would compile it even where it is prebuilt. `npm run binding` does so only elsewhere.
+# RocksDB's own script would compile it even where it is prebuilt. `npm run binding` does so only elsewhere,
+# and makes the copy of the prebuilt binary that this Node needs.
 RUN npm ci --include=dev --ignore-scripts
 COPY tsconfig.json ./
 COPY src src
