@@ -1,5 +1,7 @@
-// The first third of a run is for caches and buffers to fill, and for the first cursors to expire, which takes ten
-// minutes. Medians pass over the peaks of single merges.
+// Cursors keep their versions for ten minutes, and under the mixed load RocksDB's write buffer of 64 MiB fills and
+// empties about as often. So the first third of a run is for warming up, and each other third must span such a cycle.
+// Medians pass over the peaks of single merges.
+export const MINUTES_MIN = 30;
 const GROWTH_MAX = 0.05;
 
 export const CRITERION = `the median RSS of the last third is at most ${100 * GROWTH_MAX}% above that of the middle third`;

@@ -3,7 +3,7 @@
 //   node test/soak/mixed.js [--minutes 30] [--seed 1] [--store URL] [-- flags for tallyql serve]
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
-import { CRITERION, judgeMemory, median } from './flat-memory.js';
+import { CRITERION, judgeMemory, MINUTES_MIN, median } from './flat-memory.js';
 import { Clients, SDL } from './mixed-clients.js';
 import { Random } from './random.js';
 import { Site } from './server.js';
@@ -92,6 +92,8 @@ console.log(`The count and sum of every user and service are exact, also after a
 
 const { middle, last, isFlat } = judgeMemory(rssSamples);
 console.log(`Median RSS: ${middle.toFixed(1)} MiB in the middle third, ${last.toFixed(1)} MiB in the last.`);
-if (!(cacheFullAt <= seconds / 3)) throw new Error('The cache did not fill in the first third. Run for longer.');
-if (!isFlat) throw new Error('Memory is not flat.');
-console.log(`Memory is flat. The cache was full after ${cacheFullAt} s.`);
+if (seconds < 60 * MINUTES_MIN) console.log(`Memory is not judged in a run of less than ${MINUTES_MIN} minutes.`);
+else if (!(cacheFullAt <= seconds / 3))
+  throw new Error('The cache did not fill in the first third. Load more history.');
+else if (!isFlat) throw new Error('Memory is not flat.');
+else console.log(`Memory is flat. The cache was full after ${cacheFullAt} s.`);
