@@ -55,7 +55,8 @@ export function send(
   return new Promise((resolve, reject) => {
     const options = {
       method: 'POST',
-      headers: { 'content-type': type, accept: JSON_TYPE, ...credentials(token) },
+      // Told to close, a server that refuses an upload would cut it off before the reason could be read.
+      headers: { 'content-type': type, accept: JSON_TYPE, connection: 'keep-alive', ...credentials(token) },
       signal,
       agent: false,
     };
