@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config';
 import base from '../../vitest.config.js';
 
-// These need a registry. Their files are named so that `npm test` passes them over.
+// These need a registry, or start many processes. Their files are named so that `npm test` passes them over.
 export default defineConfig({
   ...base,
   test: {
