@@ -4,7 +4,7 @@ import { ALL_KEYS, FORMAT_KEY, laneKey, ROOT_KEY } from './keys.js';
 import { encodeRecord } from './records.js';
 import { FIRST_LANE, FIRST_ROOT } from './state.js';
 
-export const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 1;
 
 /** Stands in for the format version while a restore runs, so that nothing else takes the store. */
 const RESTORING = Buffer.from('restoring');

@@ -11,7 +11,7 @@ import { FIRST_LANE, freed, type Lane, readState, type State, type Stored } from
 const LANES_MAX = 256;
 export const BEATS_PER_LEASE = 5;
 
-export function leaseLost(): TallyError {
+function leaseLost(): TallyError {
   return new TallyError(
     'UNAVAILABLE',
     'This process was out of touch with the store for longer than its lease, so its work was given up. Try again.',

@@ -143,10 +143,10 @@ export class Access {
   }
 
   /** In two steps, so that a caller is refused before any file is looked at or any upload read. */
-  loader(): (datasetName: string | undefined, request: LoadRequest) => Promise<SubmittedLoad> {
+  loader(): (datasetName: string | undefined, request: LoadRequest) => SubmittedLoad {
     const engine = this.#whole('admin', 'A load');
-    return async (datasetName, request) => {
-      const load = await engine.loads.submit(engine.writer(engine.dataset(datasetName)), request);
+    return (datasetName, request) => {
+      const load = engine.loads.submit(engine.writer(engine.dataset(datasetName)), request);
       this.#observer?.onLoad(load);
       return load;
     };

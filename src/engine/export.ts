@@ -11,7 +11,7 @@ import { storedRows } from '../query/stored-rows.js';
 import { COUNT_COLUMN, summaryColumns } from '../sources/reserved-columns.js';
 import type { Engine } from './engine.js';
 
-export type ExportFormat = 'csv' | 'jsonl';
+type ExportFormat = 'csv' | 'jsonl';
 
 export interface ExportRequest extends TimeBounds {
   readonly dataset?: string;

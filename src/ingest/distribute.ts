@@ -12,7 +12,7 @@ import { groupSpills, type Spill } from './spill.js';
 import type { Partition } from './tasks/merge.js';
 import type { Workshop } from './workshop.js';
 
-export const PARTITIONS_MAX = 50_000;
+const PARTITIONS_MAX = 50_000;
 /** A sketch errs by a share of all rows. This many items for each partition keep that to a few percent of one. */
 const SKETCH_K_PER_PARTITION = 128;
 const SKETCH_K_LEAST = 1024;

@@ -10,7 +10,7 @@ import { RowsBuilder } from '../model/rows-builder.js';
 import { parseTimestamp } from '../model/time.js';
 import type { Value } from '../model/values.js';
 
-export const KEY_LENGTH_MAX = 256;
+const KEY_LENGTH_MAX = 256;
 
 export type EventInput = Readonly<Record<string, unknown>>;
 

@@ -8,7 +8,7 @@ import { compareValues, type Value } from './values.js';
 
 /** A worker sorts one partition in memory, which sets this limit. */
 export const SEGMENT_ROWS_MAX = 10_000_000;
-export const SKETCH_K_MIN = 8;
+const SKETCH_K_MIN = 8;
 export const SKETCH_K_MAX = 65_536;
 const BOUNDS_MAX = 10_000;
 

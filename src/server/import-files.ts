@@ -63,7 +63,7 @@ export async function startImport(
   for (const pattern of files) for (const input of await findImports(folder, pattern)) inputs.set(input.path, input);
   const rejectsFile = rejects === undefined ? undefined : await createRejects(folder, rejects);
   try {
-    const { record, outcome } = await submit(dataset.name, {
+    const { record, outcome } = submit(dataset.name, {
       inputs: [...inputs.values()],
       options: { ...options, by: partition, on: partitionOn },
       onRejected: rejectsFile?.write,

@@ -50,7 +50,7 @@ export async function handleUpload(access: Access, request: IncomingMessage, res
   const report = (message: UploadReport): Promise<void> =>
     new Promise((done) => begin().write(`${JSON.stringify(message)}\n`, () => done()));
   let progressDueMs = 0;
-  const { outcome } = await submit(heading.dataset, {
+  const { outcome } = submit(heading.dataset, {
     inputs: streamedInputs(heading, frames),
     options: heading.options,
     signal: left.signal,

@@ -8,7 +8,7 @@ import type { LoadPhase, LoadResult } from './request.js';
 
 export const LOAD_HISTORY_MAX = 1000;
 
-export type LoadState = 'QUEUED' | 'RUNNING' | 'SUCCEEDED' | 'FAILED' | 'CANCELLED';
+type LoadState = 'QUEUED' | 'RUNNING' | 'SUCCEEDED' | 'FAILED' | 'CANCELLED';
 
 export interface LoadRecord {
   readonly id: string;

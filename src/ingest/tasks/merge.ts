@@ -19,7 +19,7 @@ export interface Partition extends Bounded {
   readonly spills: readonly Spill[];
 }
 
-export interface MergedSegment extends Omit<Segment, 'bytes'> {
+interface MergedSegment extends Omit<Segment, 'bytes'> {
   /** One for each index that is kept per segment. */
   readonly tables: readonly EncodedTable[];
 }
