@@ -1,11 +1,14 @@
 import { defineConfig } from 'vitest/config';
 
+/** These would take `npm test` too long, so `npm run test:faults` runs them. */
+export const FAULT_TESTS = ['test/{faults,sharing,soak}/*.test.js'];
+
 export default defineConfig({
   // Without this, tests and Yoga load two copies of graphql, and Yoga masks our errors as foreign.
   resolve: { alias: [{ find: /^graphql$/, replacement: 'graphql/index.js' }] },
   test: {
     include: ['test/**/*.test.js'],
-    exclude: ['test/cluster/**'],
+    exclude: ['test/cluster/**', ...FAULT_TESTS],
     globalSetup: 'test/support/global-setup.js',
     testTimeout: 120_000,
     hookTimeout: 60_000,

@@ -1,6 +1,5 @@
 #!/usr/bin/env node
 import './production.js';
-import '../rocksdb-binding.js';
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { TallyError } from '../model/errors.js';

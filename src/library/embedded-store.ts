@@ -1,4 +1,3 @@
-import '../rocksdb-binding.js';
 import { setMaxListeners } from 'node:events';
 import type { ServerResponse } from 'node:http';
 import { resolve } from 'node:path';

@@ -1,5 +1,6 @@
 // Opening a database for writing deletes its old log and every table that its manifest does not list, which after
 // damage may be the only copy of some events. So it is first looked over without writing.
+import './rocksdb-binding.js';
 import { mkdir, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';

@@ -8,7 +8,6 @@ export default defineConfig({
     ...base.test,
     include: ['test/{package,clients}/*.check.js'],
     exclude: [],
-    setupFiles: ['src/rocksdb-binding.ts'],
     hookTimeout: 300_000,
     testTimeout: 300_000,
   },

@@ -88,12 +88,16 @@ export class LoadQueue {
     };
     this.#newest = record;
     const cancel = new AbortController();
-    const signal = request.signal ? AbortSignal.any([request.signal, cancel.signal]) : cancel.signal;
-    const outcome = this.#run(writer, { ...request, signal }, settings, record);
+    // Node keeps a signal from AbortSignal.any for as long as it has a listener, and with it the whole request.
+    const passOn = (): void => cancel.abort(request.signal?.reason);
+    if (request.signal?.aborted) passOn();
+    request.signal?.addEventListener('abort', passOn);
+    const outcome = this.#run(writer, { ...request, signal: cancel.signal }, settings, record);
     const ended = outcome
       .catch(() => undefined)
       .finally(() => {
         this.#open.delete(record.id);
+        request.signal?.removeEventListener('abort', passOn);
         activity.end();
       });
     this.#open.set(record.id, { record, cancel, ended });

@@ -8,7 +8,7 @@ import { existsSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSyn
 import { createRequire, Module } from 'node:module';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { invariant } from './model/errors.js';
+import { invariant } from '../model/errors.js';
 
 const CLASHING_BINARY = join('prebuilds', 'linux-x64', 'node.napi.glibc.node');
 const LAST_UNAFFECTED_NODE = 20;

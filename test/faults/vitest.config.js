@@ -1,0 +1,4 @@
+import { defineConfig } from 'vitest/config';
+import base, { FAULT_TESTS } from '../../vitest.config.js';
+
+export default defineConfig({ ...base, test: { ...base.test, include: FAULT_TESTS, exclude: [] } });
