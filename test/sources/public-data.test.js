@@ -7,6 +7,7 @@ import { compressors } from 'hyparquet-compressors';
 import { describe, expect, test } from 'vitest';
 import { toOutput } from '../../src/model/coerce.js';
 import { parseDefinition } from '../../src/model/definition.js';
+import { DEFAULT_LIMITS } from '../../src/model/limits.js';
 import { isSupportedTime } from '../../src/model/time.js';
 import { valueReader } from '../../src/sources/cell-readers.js';
 import { ChunkReader } from '../../src/sources/chunk-reader.js';
@@ -58,7 +59,7 @@ describe.skipIf(!existsSync(DATA))('public data', () => {
     for (const name of names) {
       const path = at('parquet-testing', name);
       const records = await parquetReadObjects({ file: await asyncBufferFromFile(path), compressors });
-      const file = await ParquetFile.open(path, name);
+      const file = await ParquetFile.open(path, name, DEFAULT_LIMITS);
       const columns = file.columns.filter(({ unsupported }) => !unsupported);
       const values = await file.read(columns, 0, records.length);
       for (const [index, column] of columns.entries()) {
