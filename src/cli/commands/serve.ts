@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { stat } from 'node:fs/promises';
+import { setFlagsFromString } from 'node:v8';
 import { Command } from 'commander';
 import type { ExampleEvent } from '../../engine/example-event.js';
 import { DEFAULT_SETTINGS } from '../../engine/settings.js';
@@ -32,6 +33,8 @@ interface ServeFlags extends LoadFlags, AddressFlags {
 
 export async function serve(files: string[], flags: ServeFlags, exampleEvent?: ExampleEvent): Promise<void> {
   const { importDir, sealRows } = flags;
+  // With memory to spare, V8 lets garbage grow to three times what is live, and knows nothing of --memory-mb.
+  setFlagsFromString('--heap-growing-percent=50');
   const access = await readAccess(flags);
   const stopped = interruption();
   const inputs = await findInputs(files);
