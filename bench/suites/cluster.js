@@ -27,7 +27,7 @@ async function measureLatency(dataset, servers) {
   for (const [seed, kind] of SHAPES.entries()) {
     const draw = drawer(dataset, kind, seed);
     const taken = Object.fromEntries(Object.keys(servers).map((name) => [name, []]));
-    const bodies = Array.from({ length: 1000 }, () => shapeBody(dataset, kind, draw()));
+    const bodies = Array.from({ length: 500 }, () => shapeBody(dataset, kind, draw()));
     for (const body of [...bodies, ...bodies]) {
       const answers = [];
       for (const [name, { url }] of Object.entries(servers))
@@ -93,7 +93,8 @@ export async function measure() {
       };
       const times = await measureLatency(dataset, servers);
       const mutations = {};
-      for (const name of [EMBEDDED, EXACT]) mutations[name] = await mutationRate(servers[name].url, 10);
+      for (const name of [EMBEDDED, EXACT])
+        mutations[name] = await mutationRate(servers[name].url, 10, { hasBytes: false });
       for (const server of Object.values(servers)) await server.close();
       const { version } = await cluster.client.db('admin').command({ buildInfo: 1 });
       return { version, loadMs, shardBytes, ...store, times, mutations };

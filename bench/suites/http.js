@@ -127,12 +127,17 @@ async function measureUnderLoad(dataset, url, quick) {
 }
 
 /** Events a second. */
-export async function mutationRate(url, seconds) {
+export async function mutationRate(url, seconds, { hasBytes = true } = {}) {
   const random = seededRandom(2);
   const query = 'mutation($events: [EventInput!]!) { ingest(events: $events) { accepted } }';
   const drawBody = () => ({
     query,
-    variables: { events: Array.from({ length: BATCH_EVENTS }, () => drawEvent(random)) },
+    variables: {
+      events: Array.from({ length: BATCH_EVENTS }, () => ({
+        ...drawEvent(random),
+        ...(!hasBytes && { bytes: undefined }),
+      })),
+    },
   });
   return BATCH_EVENTS * (await throughput(url, drawBody, { connections: 4, seconds, bodiesEach: 100 }));
 }
