@@ -37,7 +37,7 @@ export interface Visit {
   budget: ResponseBudget;
 }
 
-export interface Context {
+export interface Context extends ServerContext {
   readonly visit: Visit;
 }
 
@@ -45,6 +45,8 @@ export interface ServerContext {
   readonly res?: ServerResponse;
   /** Set once a token has been checked. */
   caller?: Caller;
+  /** The body's numbers that parsing has changed, and how each was written. */
+  roundedNumbers?: ReadonlyMap<unknown, string>;
 }
 
 export function useVisit(

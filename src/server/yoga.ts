@@ -10,6 +10,7 @@ import { isOurFault, toClientError } from './errors.js';
 import { EXAMPLE_BEHIND_TOKENS, exampleQueries } from './examples.js';
 import type { Gate } from './gate.js';
 import type { Monitor } from './monitor.js';
+import { useRoundedNumbers } from './rounded-numbers.js';
 import { buildApi } from './schema/api.js';
 import { Subscriptions } from './subscriptions.js';
 import { useCheckedVariables } from './variables.js';
@@ -67,6 +68,7 @@ export function createGraphql(
     schema: buildApi(engine.datasets),
     plugins: [
       ...(gate?.plugins() ?? []),
+      useRoundedNumbers(engine.datasets),
       useDocumentLimits(limits),
       useCheckedVariables(engine.datasets, limits),
       useVisit(

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { dataset, INGEST, refusal } from '../support/server.js';
+import { dataset, INGEST, outcomeOf, refusal, send, startServer } from '../support/server.js';
 import { TestStore } from '../support/store.js';
 
 const sdl = dataset('n: Long id: ID price: Decimal @measure(scale: 2)');
@@ -33,4 +33,26 @@ test.each([
   const refused = await refusal(store, INGEST, { events: [{ timestamp: 1 }, { timestamp: 1, ...fields }] });
   expect([refused.split(':')[0], refused.slice(-message.length)]).toEqual(['BAD_USER_INPUT', message]);
   expect(await store.getCount('')).toEqual({ total: 0 });
+});
+
+const REPLACE =
+  'mutation ($events: [EventInput!]!) { replace(events: $events, timestampFrom: 0, timestampTo: 9) { added } }';
+
+test('a Decimal that parsing JSON would shorten is refused, and other long numbers pass', async () => {
+  const { store, url } = await startServer({ sdl: dataset('fee: Decimal @measure(scale: 18) share: Float @measure') });
+  const write = async (query, fields) => {
+    const events = `[{"timestamp": 1, "fee": 1}, {"timestamp": 1, ${fields}}]`;
+    const body = `{"query": ${JSON.stringify(query)}, "variables": {"events": ${events}}}`;
+    return outcomeOf(JSON.parse((await send(url, { headers: { 'content-type': 'application/json' }, body })).text));
+  };
+  for (const query of [INGEST, REPLACE]) {
+    for (const fee of ['2.000000000000000001', '4503599627370496.25', '-99999999999999999e-17']) {
+      expect(await write(query, `"fee":\n${fee}`)).toBe(
+        `BAD_USER_INPUT: events[1].fee: The number "${fee}" has more digits than a JSON number keeps. Give it as text, in quotes.`,
+      );
+    }
+  }
+  await write(INGEST, '"fee": "1.000000000000000001", "share": 0.10000000000000001');
+  await write(INGEST, '"fee": 2.500000000000000000');
+  expect(await store.getCount('', 'sum { fee share }')).toEqual({ sum: { fee: '5.500000000000000001', share: 0.1 } });
 });

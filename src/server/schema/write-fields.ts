@@ -10,6 +10,7 @@ import type { Dataset } from '../../model/dataset.js';
 import { badInput, figure } from '../../model/errors.js';
 import { DEFAULT_LIMITS } from '../../model/limits.js';
 import { startImport } from '../import-files.js';
+import { refuseRounded } from '../rounded-numbers.js';
 import { listOf, required } from './helpers.js';
 import { eventInputType } from './input-types.js';
 import { LoadOptionsType, LoadType } from './load-types.js';
@@ -55,7 +56,10 @@ export function writeFields(
       type: required(IngestResultType),
       description: `Adds events to ${dataset.name}, all or none. Once it answers, they are on disk and visible.`,
       args: { events, key },
-      resolve: (_root, args, { visit }) => visit.access.ingest(dataset, args.events, args.key ?? undefined),
+      resolve: (_root, args, context) => {
+        refuseRounded(context, dataset, args.events);
+        return context.visit.access.ingest(dataset, args.events, args.key ?? undefined);
+      },
     },
     replace: {
       type: required(ChangeResultType),
@@ -68,9 +72,10 @@ export function writeFields(
         key,
         dryRun,
       },
-      resolve: (_root, args, { visit }, info) => {
+      resolve: (_root, args, context, info) => {
         refuseUnsetVariables(info, 'where');
-        return visit.access.replace(dataset, { ...args, key: args.key ?? undefined });
+        refuseRounded(context, dataset, args.events);
+        return context.visit.access.replace(dataset, { ...args, key: args.key ?? undefined });
       },
     },
     erase: filter && {
