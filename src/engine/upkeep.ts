@@ -2,7 +2,6 @@
 import { keepInStep } from '../catalog/heartbeat.js';
 import { forgetExpired } from '../catalog/receipts.js';
 import type { DatasetWriter } from '../ingest/dataset-writer.js';
-import { forgetOldLoads } from '../ingest/load/load-history.js';
 import type { IngestServices } from '../ingest/workshop.js';
 import { UNIT_MS } from '../model/time.js';
 import type { Settings } from './settings.js';
@@ -22,10 +21,7 @@ export function startUpkeep(
   const tidy = (): void => {
     sweeper.start();
     if (compactsInBackground) for (const writer of writers) writer.startWhatIsDue();
-    tidying = tidying
-      .then(() => forgetExpired(store, closing))
-      .then(() => forgetOldLoads(store))
-      .catch(onFailure);
+    tidying = tidying.then(() => forgetExpired(store, closing)).catch(onFailure);
   };
   const timer = setInterval(tidy, TIDY_GAP_MS).unref();
   tidy();

@@ -1,8 +1,9 @@
 import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { savedLoads, saveLoad } from '../../src/ingest/load/load-history.js';
 import { eventually } from '../support/cli.js';
-import { scratchFolder, TestStore } from '../support/store.js';
+import { scratchFolder, TestStore, times } from '../support/store.js';
 import { BAD_ROW, csv, expectNoLeftovers, loadPipe, total } from './support.js';
 
 const loads = async (store) => (await store.query('{ loads { id state files events error } }')).loads;
@@ -29,6 +30,16 @@ test('it loads from the import folder, and its history outlives a restart', asyn
   await store.reopen();
   expect(await loads(store)).toEqual([loaded, failed]);
   expect(await load(store, 'files: ["a.csv"]')).toMatchObject({ id: '3', events: 0 });
+});
+
+test('the history keeps the newest thousand loads', async () => {
+  const store = await TestStore.open();
+  const { catalog } = store.engine;
+  for (const at of times(1005, (index) => index))
+    await saveLoad(catalog, { id: `old ${at}`, createdMs: at, files: [], state: 'QUEUED' });
+  await store.loadFiles([store.file(csv(0, 5), 'a.csv')]);
+  const kept = (await savedLoads(catalog.store, Infinity)).map(({ id }) => id);
+  expect([kept.length, kept[0], kept.at(-1)]).toEqual([1000, '1', 'old 6']);
 });
 
 test('it reads nothing outside that folder, and overwrites nothing', async () => {

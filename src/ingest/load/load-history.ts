@@ -35,11 +35,20 @@ export function isOpen({ state }: LoadRecord): boolean {
   return state === 'QUEUED' || state === 'RUNNING';
 }
 
+async function forgetOldLoads(store: Store): Promise<void> {
+  const old: LoadRecord[] = [];
+  let seen = 0;
+  for await (const [, bytes] of store.scan(prefixRange(KEYS.loads)))
+    if (++seen > LOAD_HISTORY_MAX) old.push(decode(bytes));
+  if (old.length > 0) await store.commit({ remove: old.flatMap((load) => [recordKey(load), cancellationKey(load)]) });
+}
+
 export async function saveLoad(catalog: Catalog, record: LoadRecord): Promise<void> {
   await catalog.write({
     put: [[recordKey(record), encodeRecord(record)]],
     remove: isOpen(record) ? [] : [cancellationKey(record)],
   });
+  if (!isOpen(record)) await forgetOldLoads(catalog.store);
 }
 
 /** Newest first, as they were last saved. */
@@ -59,9 +68,4 @@ export async function outcomeOf(catalog: Catalog, record: LoadRecord): Promise<L
   const last = bytes ? decode(bytes) : record;
   const error = 'tallyql stopped before this load was known to have ended. Run it again: nothing will count twice.';
   return isOpen(last) ? { ...last, state: 'FAILED', phase: undefined, error } : last;
-}
-
-export async function forgetOldLoads(store: Store): Promise<void> {
-  const old = (await savedLoads(store, Infinity)).slice(LOAD_HISTORY_MAX);
-  if (old.length > 0) await store.commit({ remove: old.flatMap((load) => [recordKey(load), cancellationKey(load)]) });
 }
