@@ -1,5 +1,6 @@
 // Every key in the store. Each is a tuple in the key codec, so that one kind of record is one key range.
 import { encodeKey, type KeyRange, prefixRange } from '../model/key-codec.js';
+import { staggered } from '../model/stagger.js';
 import type { Tuple } from '../model/values.js';
 
 export const KEYS = {
@@ -50,7 +51,6 @@ export function logKey(dataset: string, lane: number, position: number): Buffer 
 // A run's id begins with a stripe. Successive runs get stripes far apart, so that however the stripes are shared
 // among shards, each gets its part of every load.
 const STRIPES = 256;
-const GOLDEN_RATIO = (Math.sqrt(5) - 1) / 2;
 const stripeAt = (share: number): string =>
   Math.floor(share * STRIPES)
     .toString(16)
@@ -59,7 +59,7 @@ const stripeAt = (share: number): string =>
 /** `jobId` is random hexadecimal digits. */
 export function runIdOf(jobId: string, number: number): string {
   const start = Number.parseInt(jobId.slice(0, 2), 16) / STRIPES;
-  return `${stripeAt((start + number * GOLDEN_RATIO) % 1)}.${jobId}.${number}`;
+  return `${stripeAt(staggered(number, start))}.${jobId}.${number}`;
 }
 
 export function jobIdOf(runId: string): string {

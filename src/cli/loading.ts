@@ -6,7 +6,7 @@ import { RejectsFile } from '../engine/rejects-file.js';
 import type { LoadRequest, LoadResult } from '../ingest/load/request.js';
 import type { Dataset } from '../model/dataset.js';
 import { defaultDataset, parseDefinition } from '../model/definition.js';
-import { badInput, figure } from '../model/errors.js';
+import { badInput, counted, figure } from '../model/errors.js';
 import { fitsDataset, inspectInput } from '../sources/inspect.js';
 import type { Input } from '../sources/split.js';
 import { limitsOf } from './limit-flags.js';
@@ -114,10 +114,6 @@ export async function loadWithProgress(
     bar.stop();
     await rejects?.close();
   }
-}
-
-function counted(count: number, noun: string): string {
-  return `${figure(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 export function describeResult(result: LoadResult, { replace, rejects }: LoadFlags): string {

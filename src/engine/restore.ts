@@ -13,7 +13,7 @@ import { type Verified, verifyStore } from './verify.js';
 
 const BYTES_PER_WRITE = 4 * 2 ** 20;
 
-/** Writes all but the format version, which it gives. Without that, nothing opens the store. */
+/** Writes all but the format version, which it gives: the mark in its place keeps the store closed until the end. */
 async function copyIn(store: Store, entries: AsyncIterable<Entry>): Promise<Buffer> {
   let format: Buffer | undefined;
   let batch: Entry[] = [];

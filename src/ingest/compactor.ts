@@ -72,22 +72,21 @@ export class Compactor {
 
   /** False if a replacement took one of the runs first. */
   async #merge(groups: readonly Run[][]): Promise<boolean> {
-    const snapshot = this.#services.catalog.pin();
+    const merge = (runs: readonly Run[]): Promise<void> =>
+      Workshop.use(this.#services, this.#dataset, {}, async (workshop) => {
+        const asOf = runs.reduce((latest, run) => Math.max(latest, run.asOf), 0);
+        const merged = await rebuildRuns(workshop, runs);
+        invariant(sumEvents(merged) === sumEvents(runs), 'a merge keeps every event');
+        await workshop.commit({ add: merged.map((run) => ({ ...run, asOf })), remove: runs });
+      });
     try {
-      for (const runs of groups) {
-        await Workshop.use(this.#services, this.#dataset, {}, async (workshop) => {
-          const asOf = runs.reduce((latest, run) => Math.max(latest, run.asOf), 0);
-          const merged = await rebuildRuns(workshop, runs);
-          invariant(sumEvents(merged) === sumEvents(runs), 'a merge keeps every event');
-          await workshop.commit({ add: merged.map((run) => ({ ...run, asOf })), remove: runs });
-        });
-      }
+      await this.#services.catalog.reading(async () => {
+        for (const runs of groups) await merge(runs);
+      });
       return true;
     } catch (error) {
       if (error instanceof Superseded) return false;
-      throw await snapshot.explain(error);
-    } finally {
-      snapshot.release();
+      throw error;
     }
   }
 }

@@ -1,7 +1,7 @@
 // Removes the events of a range and filter, for replacement, erasure and retention.
 import type { Activity } from '../catalog/catalog.js';
 import { type Edit, type NewRun, Superseded } from '../catalog/edit.js';
-import { holdingsOf } from '../catalog/manifest.js';
+import { holdingsOf, type Manifest } from '../catalog/manifest.js';
 import { removalEntry, storableRange } from '../catalog/removals.js';
 import type { Run } from '../catalog/run.js';
 import type { Replacement } from '../catalog/state.js';
@@ -78,7 +78,7 @@ export class Replacer {
       return await work(async (workshop, swap) => {
         for (;;) {
           activity.signal.throwIfAborted();
-          const removed = await this.#swap(workshop, scope, begins.asOf, swap);
+          const removed = await catalog.reading((manifest) => this.#swap(workshop, manifest, scope, begins.asOf, swap));
           if (removed !== undefined) return removed;
         }
       });
@@ -112,15 +112,20 @@ export class Replacer {
   }
 
   /** Undefined if another process rewrote one of the runs meanwhile. */
-  async #swap(workshop: Workshop, scope: Scope, asOf: number, swap: Swap): Promise<number | undefined> {
-    const { services, dataset, count } = this.#parts;
-    const snapshot = services.catalog.pin();
+  async #swap(
+    workshop: Workshop,
+    manifest: Manifest,
+    scope: Scope,
+    asOf: number,
+    swap: Swap,
+  ): Promise<number | undefined> {
+    const { dataset, count } = this.#parts;
     const remove: Run[] = [];
     // The new events date from the beginning, so that a replacement waiting behind this one replaces them.
     let add: NewRun[] = (swap.add ?? []).map((run) => ({ ...run, asOf }));
     let removed = 0;
     try {
-      for (const run of holdingsOf(snapshot.manifest, dataset.name).runs.overlapping(scope.range)) {
+      for (const run of holdingsOf(manifest, dataset.name).runs.overlapping(scope.range)) {
         const events = run.asOf <= asOf ? await count(dataset, scope, run) : 0;
         if (events === 0) continue;
         const rest = events < run.events ? await rebuildRuns(workshop, [run], scope) : [];
@@ -136,12 +141,10 @@ export class Replacer {
       await workshop.commit({ ...swap, add, remove, records });
       return removed;
     } catch (error) {
-      if (!(error instanceof Superseded)) throw await snapshot.explain(error);
+      if (!(error instanceof Superseded)) throw error;
       // They may hold events that have just been erased, and that erasure waits only for our pin.
       await workshop.deleteBlocks(add.slice(swap.add?.length));
       return undefined;
-    } finally {
-      snapshot.release();
     }
   }
 }

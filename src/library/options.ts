@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import type { EngineOptions } from '../engine/engine.js';
 import { MEMORY_MIB_DEFAULT, MEMORY_MIB_MIN, withinMemory } from '../engine/settings.js';
 import { parseDefinition } from '../model/definition.js';
-import { badInput, locate, quote } from '../model/errors.js';
+import { badInput, naming, quote } from '../model/errors.js';
 import { LIMITS, type Limit, type Limits } from '../model/limits.js';
 import { suggest } from '../model/suggestion.js';
 import { parseDuration } from '../model/time.js';
@@ -68,11 +68,7 @@ function check(options: object, rules: Record<string, Rule>, method: string): vo
 }
 
 function readKeyWindow(text: string): number {
-  try {
-    return parseDuration(text);
-  } catch (error) {
-    throw locate(error, 'keyWindow');
-  }
+  return naming('keyWindow', () => parseDuration(text));
 }
 
 export function readStoreOptions(options: StoreOptions): EngineOptions {

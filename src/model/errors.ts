@@ -36,6 +36,15 @@ export function locate(error: unknown, place: string): unknown {
   return error instanceof TallyError ? new TallyError(error.code, `${place}: ${error.message}`) : error;
 }
 
+/** Runs a check that does not know where its input came from, and puts that place before its refusal. */
+export function naming<Result>(place: string, check: () => Result): Result {
+  try {
+    return check();
+  } catch (error) {
+    throw locate(error, place);
+  }
+}
+
 /** For conditions that no input and no disk fault can make false. */
 export function invariant(holds: boolean, rule: string): asserts holds {
   if (!holds) throw new Error(`Internal rule broken: ${rule}.`);
@@ -53,4 +62,8 @@ export function quote(value: unknown): string {
 /** A count as it appears in a message, whatever the host's locale. */
 export function figure(count: number): string {
   return count.toLocaleString('en-US');
+}
+
+export function counted(count: number, noun: string): string {
+  return `${figure(count)} ${noun}${count === 1 ? '' : 's'}`;
 }

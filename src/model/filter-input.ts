@@ -2,13 +2,13 @@
 
 import { toDimensionValue } from './coerce.js';
 import type { Dataset, Dimension } from './dataset.js';
-import { badInput, figure, limitExceeded, locate } from './errors.js';
+import { badInput, figure, limitExceeded, naming } from './errors.js';
 import { allOf, anyOf, type Filter, negate, within } from './filter.js';
 import { type Limits, orRaise } from './limits.js';
 import { dimensionsNamed } from './partition-options.js';
 import { suggest } from './suggestion.js';
 import { atLeast, below, intersection, setOf, startingWith, type ValueSet } from './value-set.js';
-import { successor, type Value } from './values.js';
+import { isText, successor, type Value } from './values.js';
 
 const FILTER_DEPTH_MAX = 32;
 const COMPARISONS = ['eq', 'in', 'gt', 'gte', 'lt', 'lte', 'isNull', 'startsWith'];
@@ -22,11 +22,7 @@ type Fields = Readonly<Record<string, unknown>>;
 const UNSET_VARIABLE = 'If it comes from a variable, set the variable.';
 
 function readValue(input: unknown, dimension: Dimension, place: string): Value {
-  try {
-    return input === null ? null : toDimensionValue(input, dimension);
-  } catch (error) {
-    throw locate(error, place);
-  }
+  return naming(place, () => (input === null ? null : toDimensionValue(input, dimension)));
 }
 
 class FilterReader {
@@ -96,8 +92,7 @@ class FilterReader {
         if (typeof operand !== 'boolean') throw badInput(`${place} must be true or false.`);
         return operand ? setOf([null], type) : atLeast(successor(null, type));
       default:
-        if (operator === 'startsWith' && (type === 'String' || type === 'ID'))
-          return startingWith(read(operand) as string);
+        if (operator === 'startsWith' && isText(type)) return startingWith(read(operand) as string);
         throw badInput(
           `${place} is not a comparison. Use eq, in, gt, gte, lt, lte, isNull or, for text, startsWith.${suggest(operator, COMPARISONS)}`,
         );

@@ -1,5 +1,5 @@
 import type { Dataset } from './dataset.js';
-import { badInput, locate } from './errors.js';
+import { badInput, naming } from './errors.js';
 import { formatTime, parseTimestamp, type TickRange, UNIT_MS } from './time.js';
 
 export interface TimeBounds {
@@ -16,13 +16,9 @@ export function insideStep(dataset: Dataset, subject: string, ms: number, remedy
 }
 
 function readBoundMs(dataset: Dataset, bounds: TimeBounds, name: keyof TimeBounds, absent: number): number {
-  try {
-    return bounds[name] === undefined || bounds[name] === null
-      ? absent
-      : parseTimestamp(bounds[name], dataset.timeUnit);
-  } catch (error) {
-    throw locate(error, name);
-  }
+  return naming(name, () =>
+    bounds[name] === undefined || bounds[name] === null ? absent : parseTimestamp(bounds[name], dataset.timeUnit),
+  );
 }
 
 function readRange(dataset: Dataset, bounds: TimeBounds, floors: boolean): TickRange {

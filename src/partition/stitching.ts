@@ -2,13 +2,13 @@
 
 import { sumRows } from '../model/lists.js';
 import { partitionPoint } from '../model/search.js';
+import { staggered } from '../model/stagger.js';
 import { compareTuples, type Tuple } from '../model/values.js';
 import type { Bounded } from './pruning.js';
 
 /** A range reads one piece too many of each sequence. This many pieces to a range keep that waste small. */
 const PIECES_PER_RANGE = 8;
 const PIECE_ROWS_MIN = 64;
-const GOLDEN_RATIO = (Math.sqrt(5) - 1) / 2;
 
 export interface Piece {
   readonly firstKey: Tuple;
@@ -23,8 +23,7 @@ export function pieceStarts(rows: number, ranges: number, number: number): numbe
   if (ranges <= 1) return [0];
   const pieceRows = Math.max(PIECE_ROWS_MIN, Math.ceil(rows / ranges / PIECES_PER_RANGE));
   const starts = [0];
-  for (let start = 1 + Math.floor(pieceRows * ((number * GOLDEN_RATIO) % 1)); start < rows; start += pieceRows)
-    starts.push(start);
+  for (let start = 1 + Math.floor(pieceRows * staggered(number)); start < rows; start += pieceRows) starts.push(start);
   return starts;
 }
 

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { stampOf } from '../catalog/manifest.js';
 import type { Dimension, Measure } from '../model/dataset.js';
-import { badInput, figure, limitExceeded, locate } from '../model/errors.js';
+import { badInput, figure, limitExceeded, naming } from '../model/errors.js';
 import { allOf, filterKey, within } from '../model/filter.js';
 import { dimensionsNamed } from '../model/partition-options.js';
 import { namesOf } from '../model/rows.js';
@@ -46,11 +46,7 @@ export interface GroupPage {
 
 function readDimensions({ selection }: Inquiry, names: readonly string[]): Dimension[] {
   if (names.length === 0) throw badInput('by is empty. Name at least one dimension.');
-  try {
-    return dimensionsNamed(selection.dataset, names);
-  } catch (error) {
-    throw locate(error, 'by');
-  }
+  return naming('by', () => dimensionsNamed(selection.dataset, names));
 }
 
 /** The inquiry on the version that the cursor was made from. */

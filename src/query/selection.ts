@@ -1,7 +1,7 @@
 // The arguments of `getCount`, checked.
 import { type Calendar, calendarOf, type Granularity, type Weekday } from '../model/calendar.js';
 import type { Dataset } from '../model/dataset.js';
-import { badInput, locate } from '../model/errors.js';
+import { badInput, naming } from '../model/errors.js';
 import type { Filter } from '../model/filter.js';
 import { readFilter } from '../model/filter-input.js';
 import { DEFAULT_LIMITS, type Limits } from '../model/limits.js';
@@ -31,11 +31,7 @@ export interface Selection {
 }
 
 function readZone(name: string): Zone {
-  try {
-    return Zone.named(name);
-  } catch (error) {
-    throw locate(error, 'timeZone');
-  }
+  return naming('timeZone', () => Zone.named(name));
 }
 
 export function readSelection(dataset: Dataset, args: CountArguments, limits: Limits = DEFAULT_LIMITS): Selection {

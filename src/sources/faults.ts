@@ -1,5 +1,5 @@
 // Words the faults of a whole input.
-import { badInput, limitExceeded, locate, TallyError } from '../model/errors.js';
+import { badInput, limitExceeded, TallyError } from '../model/errors.js';
 import { describeBytes, type Limits, orRaise } from '../model/limits.js';
 
 const REASONS: Record<string, string> = {
@@ -20,15 +20,6 @@ export function invalidText(place: string, encoding: string): Error {
     `${place}: The text is not valid ${encoding.toUpperCase()}. ` +
       'Name its encoding, such as --encoding windows-1252 or --encoding utf-16le.',
   );
-}
-
-/** Runs a check that knows nothing of inputs, and puts the input's name before its refusal. */
-export function naming<Result>(name: string, check: () => Result): Result {
-  try {
-    return check();
-  } catch (error) {
-    throw locate(error, name);
-  }
 }
 
 /** What `read` gives, or undefined if it refuses its input. */

@@ -1,7 +1,8 @@
 // Tells what dataset an input calls for. A stream can be read once, so both functions give the input to go on with.
+
 import type { Dataset } from '../model/dataset.js';
+import { naming } from '../model/errors.js';
 import { unusedColumns, wantedAmong } from './columns.js';
-import { naming } from './faults.js';
 import { inferDefinition } from './infer-definition.js';
 import { type InputSample, type SampleOptions, sampleInput } from './sample-input.js';
 import type { Input } from './split.js';

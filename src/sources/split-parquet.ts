@@ -1,12 +1,11 @@
 // Cuts Parquet into splits of rows.
 
 import type { Dataset } from '../model/dataset.js';
-import { badInput, quote } from '../model/errors.js';
+import { badInput, naming, quote } from '../model/errors.js';
 import { isNumeric } from './cell-readers.js';
 import { type CellStyles, learnStyles } from './cell-styles.js';
 import { candidatesFor, checkColumns, matchColumns, wantedAmong, wantedColumns } from './columns.js';
 import { type Content, keepInFile } from './content.js';
-import { naming } from './faults.js';
 import { type ParquetColumn, ParquetFile } from './parquet-file.js';
 import type { Split, SplitOptions } from './split.js';
 

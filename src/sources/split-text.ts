@@ -2,14 +2,14 @@
 
 import { isUtf8 } from 'node:buffer';
 import type { Dataset } from '../model/dataset.js';
-import { badInput, figure, limitExceeded, quote } from '../model/errors.js';
+import { badInput, figure, limitExceeded, naming, quote } from '../model/errors.js';
 import { describeBytes, type Limits, orRaise } from '../model/limits.js';
 import { type BoundaryFinder, CsvBoundaries, countLineEnds, JsonBoundaries, LINE_BOUNDARIES } from './boundaries.js';
 import { type CellStyles, learnStyles } from './cell-styles.js';
 import { checkColumns, matchColumns, wantedAmong } from './columns.js';
 import { type Content, openContent } from './content.js';
 import { type Cut, cutRecords } from './cut-records.js';
-import { invalidText, naming } from './faults.js';
+import { invalidText } from './faults.js';
 import type { Input, Split, SplitOptions } from './split.js';
 import { linesBeforeInvalid, readTextHead, SAMPLE_BYTES, type TextForm, type TextHead } from './text-head.js';
 

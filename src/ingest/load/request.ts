@@ -1,5 +1,5 @@
 import type { Dataset, PartitionOptions } from '../../model/dataset.js';
-import { badInput, locate, quote } from '../../model/errors.js';
+import { badInput, naming, quote } from '../../model/errors.js';
 import { checkPartitionOptions } from '../../model/partition-options.js';
 import { type TickRange, timeFromArgument } from '../../model/time.js';
 import { readExactRange } from '../../model/time-range.js';
@@ -78,11 +78,7 @@ function readReplace(dataset: Dataset, text: string): TickRange {
   if (bounds.length !== 2) {
     throw badInput(`--replace ${quote(text)} is not a range. Write FROM/TO, such as 2024-05-01/2024-05-02.`);
   }
-  try {
-    return readExactRange(dataset, { timestampFrom: bounds[0], timestampTo: bounds[1] });
-  } catch (error) {
-    throw locate(error, '--replace');
-  }
+  return naming('--replace', () => readExactRange(dataset, { timestampFrom: bounds[0], timestampTo: bounds[1] }));
 }
 
 export function checkLoadOptions(dataset: Dataset, options: LoadOptions): LoadSettings {
