@@ -12,6 +12,7 @@ const READY_ID = '~ready';
 const SET_UP_ATTEMPTS = 20;
 /** Another process is setting the same collection up: a conflicting operation, a busy lock, a chunk that has moved. */
 const BUSY_CODES = new Set([117, 46, 13388, 249]);
+const UNAUTHORIZED_CODE = 13;
 
 export interface MongoPlace {
   readonly url: string;
@@ -77,9 +78,12 @@ export async function connect(place: MongoPlace): Promise<Cluster> {
   const explain = (error: unknown, action: string): TallyError => {
     if (error instanceof TallyError) return error;
     const message = withoutSecrets((error as Error).message, place.url);
-    return new TallyError('UNAVAILABLE', `Cannot ${action}: ${message}. Check --store and the MongoDB cluster.`, {
-      cause: new Error(message),
-    });
+    // MongoDB's own words for this quote the whole command, and name no role.
+    const reason =
+      error instanceof MongoServerError && error.code === UNAUTHORIZED_CODE
+        ? 'MongoDB does not allow it. Name a user in --store that has the role readWrite, and for a new store clusterManager.'
+        : `${message}. Check --store and the MongoDB cluster.`;
+    return new TallyError('UNAVAILABLE', `Cannot ${action}: ${reason}`, { cause: new Error(message) });
   };
   let client: MongoClient | undefined;
   try {

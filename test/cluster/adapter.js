@@ -12,7 +12,8 @@ export function testAdapter(cluster, newUrl) {
     return store;
   }
 
-  async function failCommits(times, data) {
+  /** Commits, unless `data` names others. */
+  async function failCommands(times, data) {
     const admin = cluster().client.db('admin');
     const configureFailPoint = 'failCommand';
     await admin.command({
@@ -32,7 +33,7 @@ export function testAdapter(cluster, newUrl) {
     const url = newUrl();
     const store = await open(url);
     // The driver itself asks twice.
-    await failCommits(2, failure);
+    await failCommands(2, failure);
     expect(await store.commit({ expect: [[bytes(1), undefined]], put: [[bytes(1), bytes(7)]] })).toBe(true);
     const items = cluster().client.db(url.split('/').at(-1)).collection('entries');
     const verdicts = await items.find({ settledAt: { $exists: true } }, { sort: { settledAt: 1 } }).toArray();
@@ -54,6 +55,11 @@ export function testAdapter(cluster, newUrl) {
     expect(await store.commit({ expect: [[bytes(1), undefined]], put: [[bytes(1), bytes(2)]] })).toBe(true);
     await expect(session.commitTransaction()).rejects.toThrow();
     expect(await store.getMany([bytes(1)])).toEqual([bytes(2)]);
+  });
+
+  test('a user that may not shard is told which roles to get', async () => {
+    await failCommands(1, { failCommands: ['shardCollection'], errorCode: 13 });
+    await expect(open()).rejects.toThrow(/^Cannot open the store: MongoDB does not allow it\. .*clusterManager\.$/);
   });
 
   test('a mistyped database is refused, and not made', async () => {
