@@ -14,6 +14,8 @@ const BLOCKS_AT_ONCE = 256;
 /** Every record but blocks from one instant, and then the blocks of that instant's runs, which the pin keeps. */
 async function* entriesOf(catalog: Catalog): AsyncGenerator<Entry> {
   const { store } = catalog;
+  // A scan can pass over damaged records, and a copy without some event ids would let their events count twice.
+  await store.checkFiles?.();
   const snapshot = catalog.pin();
   try {
     const runs: Run[] = [];

@@ -5,7 +5,7 @@
 // - A file holds the count too. If the last commits are lost, the file is ahead of the mark.
 //
 //   mark = 00 00 "commit" | n: u64be          file = n: u64be | crc32: u32be
-import { closeSync, constants, openSync, readFileSync, writeSync } from 'node:fs';
+import { closeSync, constants, fdatasyncSync, openSync, readFileSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import type { Database, Operation } from 'level-rocksdb';
@@ -43,11 +43,15 @@ export async function readMarks(database: Database): Promise<number[]> {
   return marks;
 }
 
-/** The file is never synced, so a power cut may leave it behind or unreadable. Then it vouches for less, or nothing. */
-export function readCountFile(folder: string): number {
+/**
+ * Undefined if the file is damaged. It is synced only at opening, so a power cut may leave it behind, but not torn: it
+ * lies within one sector. It is empty after a crash just as it was made.
+ */
+export function readCountFile(folder: string): number | undefined {
   const bytes = readFileSync(join(folder, COUNT_FILE));
+  if (bytes.length === 0) return 0;
   const count = bytes.length >= COUNT_BYTES ? Number(bytes.readBigUInt64BE()) : 0;
-  return Number.isSafeInteger(count) && fileOf(count).equals(bytes.subarray(0, COUNT_BYTES + 4)) ? count : 0;
+  return Number.isSafeInteger(count) && fileOf(count).equals(bytes) ? count : undefined;
 }
 
 export class CommitCount {
@@ -63,6 +67,7 @@ export class CommitCount {
     const commits = new CommitCount(file, marks.at(-1) ?? 0);
     try {
       commits.#save();
+      fdatasyncSync(file);
     } catch (error) {
       commits.close();
       throw error;

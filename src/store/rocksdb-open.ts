@@ -62,6 +62,7 @@ async function findLoss(folder: string, names: readonly string[]): Promise<strin
       return `its table ${name} fails its checksum`;
   }
   const acknowledged = readCountFile(folder);
+  if (acknowledged === undefined) return `${COUNT_FILE} fails its checksum, so lost commits would not show`;
   const database = await openWith(folder, { readOnly: true });
   try {
     return (await findLostTable(database, folder)) ?? (await findLostCommits(database, acknowledged));

@@ -76,14 +76,18 @@ async function checkEnd(file: FileHandle, size: number): Promise<Handle | 'unfin
   return properties && index.end <= size && (await readBlock(file, properties, size)) ? index : 'damaged';
 }
 
-function* dataBlocksIn(index: Buffer): Generator<Handle> {
+/** The data blocks that the index lists, and the filter, which fills the gap up to it. */
+function* blocksBefore(index: Buffer, indexStart: number): Generator<Handle> {
   const countAt = index.length - TRAILER_BYTES - 4;
   const entriesEnd = countAt - 4 * index.readUInt32LE(countAt);
+  let last = { start: 0, end: 0 };
   for (const entries = new Varints(index, 1); entries.offset < entriesEnd; entries.offset++) {
     const keyBytes = entries.next();
     entries.offset += keyBytes;
-    yield entries.handle();
+    last = entries.handle();
+    yield last;
   }
+  if (last.end < indexStart) yield { start: last.end, end: indexStart };
 }
 
 async function withFile(path: string, use: (file: FileHandle, size: number) => Promise<boolean>): Promise<boolean> {
@@ -107,7 +111,7 @@ export function isTableIntact(path: string): Promise<boolean> {
     if (!index) return false;
     let chunk: Buffer = Buffer.alloc(0);
     let chunkStart = 0;
-    for (const { start, end } of dataBlocksIn(index)) {
+    for (const { start, end } of blocksBefore(index, place.start)) {
       if (end > chunkStart + chunk.length)
         [chunk, chunkStart] = [await read(file, { start, end: Math.min(size, end + READ_BYTES) }), start];
       if (!isIntact(chunk.subarray(start - chunkStart, end - chunkStart))) return false;

@@ -1,14 +1,17 @@
 // Damage to RocksDB's own files. `RUNS=100` tries a hundred times as many places.
 import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
+import { backUp } from '../../src/engine/backup.js';
 import { RocksDbStore } from '../../src/store/rocksdb-store.js';
-import { scratchFolder } from '../support/store.js';
+import { scratchFolder, TestStore } from '../support/store.js';
 import { Bench, FILLINGS, rightOrCorrupted } from './support.js';
 
 const PLACES = 6 * Number(process.env.RUNS ?? 1);
 /** RocksDB drops the rest of a damaged page of its log, and goes on with the next. */
 const LOG_PAGE_BYTES = 32 * 1024;
+const FOOTER_BYTES = 53;
 const EVERYTHING = { start: Buffer.of(0), end: Buffer.of(0xff) };
 
 const filesIn = (folder) => new Map(readdirSync(folder).map((name) => [name, readFileSync(join(folder, name), 'hex')]));
@@ -44,7 +47,8 @@ test.each([
   ['the log', /\.log$/, true],
   ['the manifest', /^MANIFEST/, true],
   ['CURRENT', /^CURRENT$/, true],
-  ['any other file', /^(COMMITS|IDENTITY|OPTIONS)/, false],
+  ['COMMITS', /^COMMITS$/, true],
+  ['any other file', /^(IDENTITY|OPTIONS)/, false],
 ])('damage to %s gives the right answer or DATA_CORRUPTED', async (_kind, pattern, matters) => {
   const bench = new Bench();
   const whole = await fillFiles(bench);
@@ -135,6 +139,28 @@ test('a key that is damaged while the store is open is not taken for absent, nor
   await expect(store.checkFiles()).rejects.toMatchObject(corrupted);
   // Erasure relies on it, and the binding would report success.
   await expect(store.reclaim()).rejects.toThrow('met a damaged one');
+});
+
+test('no byte of a table can be damaged unnoticed, up to its footer', async () => {
+  const folder = scratchFolder();
+  await commitAll(folder, ['first', 'second']);
+  const store = await open(folder);
+  const table = pathOf(folder, /\.sst$/);
+  const whole = readFileSync(table);
+  for (let at = 0; at < whole.length - FOOTER_BYTES; at += 3) {
+    writeFileSync(table, flipped(Buffer.from(whole), at));
+    await expect(store.checkFiles(), `byte ${at}`).rejects.toMatchObject({ code: 'DATA_CORRUPTED' });
+  }
+});
+
+test('a backup is refused if a scan would pass over damaged records', async () => {
+  const store = await TestStore.open();
+  await store.ingest([{ timestamp: 1 }], 'a retry key');
+  await store.reopen();
+  change(pathOf(join(store.folder, 'data', 'rocksdb'), /\.sst$/), (bytes) =>
+    flipped(bytes, bytes.indexOf('a retry key')),
+  );
+  await expect(buffer(backUp(store.engine.catalog))).rejects.toThrow(/its table \d+\.sst fails its checksum/);
 });
 
 test('a store that is in use is not called damaged, nor the other way round', async () => {
