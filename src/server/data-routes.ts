@@ -8,6 +8,7 @@ import type { Limits } from '../model/limits.js';
 import type { Metrics } from './metrics.js';
 import { reply } from './reply.js';
 import { checkBodyType, readBody } from './request-body.js';
+import { checkUtf8 } from './request-text.js';
 import { BACKUP_PATH, EXPORT_PATH, UPLOAD_PATH, VERIFY_PATH } from './routes.js';
 import type { Subscriptions } from './subscriptions.js';
 import { handleUpload } from './upload.js';
@@ -26,6 +27,7 @@ interface DataRoute {
 async function readExportRequest(request: IncomingMessage, limits: Limits): Promise<ExportRequest> {
   checkBodyType(request);
   const body = await readBody(request, limits);
+  checkUtf8(body);
   try {
     const asked: ExportRequest = JSON.parse(body.toString());
     if (asked.format === 'csv' || asked.format === 'jsonl') return asked;

@@ -10,6 +10,7 @@ import { type Log, Monitor } from './monitor.js';
 import { type OriginOptions, OriginPolicy } from './origins.js';
 import { reply, replyWithFailure } from './reply.js';
 import { checkBodyType, limitedBody } from './request-body.js';
+import { checkAddress } from './request-text.js';
 import { Subscriptions } from './subscriptions.js';
 import { createGraphql, type GraphqlOptions } from './yoga.js';
 
@@ -65,6 +66,7 @@ export async function createHandler(options: HandlerOptions): Promise<Handler> {
     const { method, headers, socket } = request;
     if (routeOf(path) === 'graphql') {
       if (method === 'POST') checkBodyType(request);
+      else checkAddress(url);
       // Such a body is read before Yoga sees the token, and a stranger's must not be read at all.
       if (headers['transfer-encoding']) gate?.check(headers.authorization);
       const body = await limitedBody(request, limits);

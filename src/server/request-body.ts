@@ -13,9 +13,13 @@ function checkSize(bytes: number, { bodyBytes }: Limits): void {
 }
 
 /** A web page can post a form or plain text anywhere without asking, and an old browser names no origin when it does. */
-export function checkBodyType({ headers }: IncomingMessage): void {
-  if (/^application\/(json|graphql)/i.test(headers['content-type'] ?? '')) return;
-  throw new HttpRefusal(415, 'BAD_USER_INPUT', 'The body must be JSON. Send it with "Content-Type: application/json".');
+export function checkBodyType({ headers, readableEnded }: IncomingMessage): void {
+  const refusal = (message: string): HttpRefusal => new HttpRefusal(415, 'BAD_USER_INPUT', message);
+  if (!/^application\/(json|graphql)/i.test(headers['content-type'] ?? ''))
+    throw refusal('The body must be JSON. Send it with "Content-Type: application/json".');
+  // Middleware that has read the body has unpacked it too.
+  if (!readableEnded && /gzip|deflate|br|zstd|compress/i.test(headers['content-encoding'] ?? ''))
+    throw refusal('The body is compressed. Send it without a Content-Encoding, or load a gzip file.');
 }
 
 /** What middleware such as `express.json()` has left of a body that it read. */

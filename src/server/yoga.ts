@@ -10,6 +10,7 @@ import { isOurFault, toClientError } from './errors.js';
 import { EXAMPLE_BEHIND_TOKENS, exampleQueries } from './examples.js';
 import type { Gate } from './gate.js';
 import type { Monitor } from './monitor.js';
+import { useUtf8Bodies } from './request-text.js';
 import { useRoundedNumbers } from './rounded-numbers.js';
 import { buildApi } from './schema/api.js';
 import { Subscriptions } from './subscriptions.js';
@@ -68,6 +69,7 @@ export function createGraphql(
     schema: buildApi(engine.datasets),
     plugins: [
       ...(gate?.plugins() ?? []),
+      useUtf8Bodies(),
       useRoundedNumbers(engine.datasets),
       useDocumentLimits(limits),
       useCheckedVariables(engine.datasets, limits),

@@ -16,6 +16,7 @@ test('a mutation makes a store, and queries print it in each format', async () =
   expect(await shell.output(['query', SERIES], { env: { TALLYQL_FORMAT: 'table' } })).toBe(
     'total  count\n    1      0\n    1      1\n',
   );
+  expect(await shell.refusal(['query', '-'], { input: Buffer.from('# Zoë', 'latin1') })).toContain('is not UTF-8');
   const { status, stdout } = await shell.run(['query', '{ nope }']);
   expect([status, JSON.parse(stdout).errors[0].message]).toEqual([1, expect.stringContaining('"nope"')]);
 });

@@ -1,11 +1,12 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { gzipSync } from 'node:zlib';
 import { auditServer } from 'graphql-http';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { DEFAULT_LIMITS } from '../../src/model/limits.js';
 import { createHandler } from '../../src/server/handler.js';
 import { HttpServer } from '../../src/server/http-server.js';
-import { ask, bearer, refusal, SECRET, startServer } from '../support/server.js';
+import { ask, bearer, dataset, outcomeOf, refusal, SECRET, send, startServer } from '../support/server.js';
 import { TestStore } from '../support/store.js';
 
 const query = '{ getCount { total } }';
@@ -39,6 +40,47 @@ test('the handler works in any Node server, with its tokens and limits', async (
   expect(await ask(url, query, { headers })).toEqual({ getCount: { total: 0 } });
   expect(await ask(url, query)).toMatch(/^UNAUTHENTICATED/);
   expect(await ask(url, query.padEnd(100), { headers })).toMatch(/^LIMIT_EXCEEDED/);
+});
+
+test('text that is not UTF-8 is refused wherever it comes, so that two names never become one', async () => {
+  const { url, origin, store } = await startServer({ sdl: dataset('name: String') });
+  const mutation = (name) => `mutation { ingest(events: [{ timestamp: 1, name: "${name}" }]) { accepted } }`;
+  const json = (name) => JSON.stringify({ query: mutation(name) });
+  const answer = async (target, body, headers) => {
+    const method = body ? 'POST' : 'GET';
+    const { status, text } = await send(target, {
+      method,
+      body,
+      headers: { 'content-type': 'application/json', ...headers },
+    });
+    return [status, outcomeOf(JSON.parse(text))];
+  };
+  const refused = (part) => [
+    400,
+    `BAD_USER_INPUT: The request's ${part} is not UTF-8. Have the client encode it as that.`,
+  ];
+  const latin1 = (text) => Buffer.from(text, 'latin1');
+  expect(await answer(url, latin1(json('Zoë')))).toEqual(refused('body'));
+  expect(await answer(url, latin1(json('Zoë')), { 'transfer-encoding': 'chunked' })).toEqual(refused('body'));
+  expect(await answer(url, latin1(mutation('Zoë')), { 'content-type': 'application/graphql' })).toEqual(
+    refused('body'),
+  );
+  expect(await answer(`${origin}/export`, latin1('{"format":"csv","where":{"name":{"eq":"Zoë"}}}'))).toEqual(
+    refused('body'),
+  );
+  expect(await answer(`${url}?query={getCount(name:%22Zo%EB%22){total}}`)).toEqual(refused('address'));
+  expect(await answer(url, gzipSync(json('Zoë')), { 'content-encoding': 'gzip' })).toEqual([
+    415,
+    expect.stringContaining('The body is compressed.'),
+  ]);
+  expect(await store.getCount('')).toEqual({ total: 0 });
+  for (const name of ['Zoë', '\ufffd'])
+    expect(await answer(url, json(name))).toEqual([200, { ingest: { accepted: 1 } }]);
+  expect(await answer(`${url}?query={getCount(name:%22Zo%C3%AB%22){total}}`)).toEqual([
+    200,
+    { getCount: { total: 1 } },
+  ]);
+  expect(store.failures).toEqual([]);
 });
 
 test("our bugs are masked and logged, and a client's mistakes are neither", async () => {

@@ -1,7 +1,9 @@
-import { text as readAll } from 'node:stream/consumers';
+import { isUtf8 } from 'node:buffer';
+import { buffer } from 'node:stream/consumers';
 import { Command, InvalidArgumentError } from 'commander';
 import { type ExecutionResult, getOperationAST, OperationTypeNode, parse } from 'graphql';
 import { DEFAULT_SETTINGS } from '../../engine/settings.js';
+import { badInput } from '../../model/errors.js';
 import { flag, oneOf, seconds, withExample } from '../flags.js';
 import { addLimitFlags, QUERY_LIMITS } from '../limit-flags.js';
 import { withStore } from '../open-store.js';
@@ -51,8 +53,14 @@ async function askStore(query: string, flags: QueryFlags): Promise<ExecutionResu
   });
 }
 
+async function readStandardInput(): Promise<string> {
+  const bytes = await buffer(process.stdin);
+  if (!isUtf8(bytes)) throw badInput('The operation on standard input is not UTF-8. Save it as that.');
+  return new TextDecoder().decode(bytes);
+}
+
 async function query(given: string, flags: QueryFlags): Promise<void> {
-  const text = given === '-' ? await readAll(process.stdin) : given;
+  const text = given === '-' ? await readStandardInput() : given;
   const remote = remoteOf(flags);
   const result = remote ? await askServer(remote, text, flags.variables) : await askStore(text, flags);
   if (flags.format === 'CSV' || flags.format === 'TABLE') {
