@@ -11,6 +11,7 @@ import { tokenExpired, unauthenticated } from './errors.js';
 export const ALGORITHM = 'HS256';
 /** The size of the hash, as RFC 7518 requires. Anyone with a token can try out shorter secrets offline. */
 const SECRET_BYTES_MIN = 32;
+const EXP_MAX = Date.UTC(10_000, 0) / 1000;
 
 export interface TokenRequest {
   readonly scopes: readonly TokenScope[];
@@ -72,6 +73,9 @@ export class Tokens {
     if (typeof claims !== 'object') throw unauthenticated('The token has no claims. Get one from tallyql token.');
     const named = [claims.scope].flat().flatMap((scope) => (typeof scope === 'string' ? scope.split(/[\s,]+/) : []));
     const values = readPins(claims);
+    // Such a token would never expire.
+    if ((claims.exp ?? 0) > EXP_MAX)
+      throw unauthenticated('The token\'s "exp" is past the year 9999. Give it in seconds, not milliseconds.');
     return {
       scopes: SCOPES.filter((scope) => named.includes(scope)),
       pins: values && { values, cursorKey: this.#cursorKey },

@@ -99,10 +99,12 @@ test('commands use tokens, SIGTERM lets a request in flight finish, and the log 
   ]);
   shell.env.TALLYQL_URL = server.url;
   const file = shell.file('a.csv', `${HEADER}1,5,1\n1,6,1\n`);
-  const [, denied] = await Promise.all([
+  const [, denied, unpinned] = await Promise.all([
     shell.output(['load', file], { env: { TALLYQL_TOKEN: bearer({ scope: 'admin' }).authorization } }),
     shell.refusal(['load', file, '--token', printed]),
+    shell.run(['token', ...secret], { env: { TALLYQL_PIN: '' } }),
   ]);
+  expect(unpinned).toMatchObject({ status: 1, stdout: '', stderr: expect.stringContaining('Write it like userId=5.') });
   expect(denied).toBe('A load needs the scope admin, and this token has read and write. Use one that has it.');
   const [exported, tooMany] = await Promise.all([
     shell.output(['export', '--token', printed]),

@@ -1,4 +1,4 @@
-import { Command, InvalidArgumentError } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import { type PinValue, SCOPES, type TokenScope } from '../../engine/grant.js';
 import { badInput } from '../../model/errors.js';
 import { parseDuration, timeFromIso, UNIT_MS } from '../../model/time.js';
@@ -76,7 +76,8 @@ function readExpiry(text: string): number | undefined {
 function expiry(text: string): number {
   try {
     const expiresMs = readExpiry(text);
-    if (expiresMs !== undefined && expiresMs > Date.now()) return expiresMs;
+    if (expiresMs !== undefined && expiresMs > Date.now())
+      return expiresMs < Date.UTC(10_000, 0) ? expiresMs : Infinity;
   } catch {
     // Refused below, with all the forms that would do.
   }
@@ -100,7 +101,12 @@ export function tokenCommand(): Command {
   ignoreStoreFlags(command);
   addSecretFlags(command)
     .addOption(flag('--scope <scopes>', 'any of read, write and admin (default: read)').argParser(scopes))
-    .addOption(flag('--pin <name=value>', 'confine it to the events with this value; may be repeated').argParser(pins))
+    .addOption(
+      // Unlike other variables, an empty one is refused: left out, it would give a token for everyone's events.
+      new Option('--pin <name=value>', 'confine it to the events with this value; may be repeated')
+        .env('TALLYQL_PIN')
+        .argParser(pins),
+    )
     .addOption(
       flag('--expires <when>', `a duration, a date or never (default: P${LIFE_DAYS_DEFAULT}D)`).argParser(expiry),
     )
