@@ -1,5 +1,5 @@
 // The `erase` mutation.
-import { badInput, figure, TallyError } from '../model/errors.js';
+import { badInput, counted, TallyError } from '../model/errors.js';
 import { readFilter } from '../model/filter-input.js';
 import { readExactRange, type TimeBounds } from '../model/time-range.js';
 import type { DatasetWriter } from './dataset-writer.js';
@@ -23,7 +23,7 @@ async function purge({ catalog, sweeper, closing }: IngestServices, removed: num
     if (performance.now() < deadlineMs) return false;
     throw new TallyError(
       'UNAVAILABLE',
-      `${figure(removed)} events are gone from answers but not yet from disk, as an export or backup is still reading them. ` +
+      `The erasure took ${counted(removed, 'event')} from answers but not yet from disk, which an export or backup is still reading. ` +
         'Run the same erase again when it has ended.',
     );
   }, closing);

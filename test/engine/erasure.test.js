@@ -12,7 +12,7 @@ const ERASE = `mutation ($email: String, $from: Timestamp, $dryRun: Boolean) {
   erase(where: { email: { eq: $email } }, timestampFrom: $from, dryRun: $dryRun) { removed added } }`;
 const events = (timestamp) =>
   [SECRET, 'a@example.com', 'z@example.com'].map((email) => ({ timestamp, email, region: 'north' }));
-const erase = async (store, variables) => (await store.query(ERASE, { email: SECRET, from: null, ...variables })).erase;
+const erase = async (store, variables) => (await store.query(ERASE, { email: SECRET, from: 0, ...variables })).erase;
 
 function filesHolding({ folder }, text) {
   return readdirSync(join(folder, 'data'), { recursive: true, withFileTypes: true })
@@ -72,6 +72,8 @@ test('bounds narrow it, and a file that it took events from is not taken to be l
 test.each([
   [{ from: 0 }, '$email in where is not set'],
   [{ email: SECRET }, '$from in timestampFrom is not set'],
+  [{ email: SECRET, from: null }, 'timestampFrom is null'],
+  [{ email: SECRET, from: 0, dryRun: null }, 'dryRun is null'],
   [{ email: SECRET, from: 0.5 }, 'falls inside one second'],
 ])('with %j it is refused', async (variables, message) => {
   const store = await TestStore.open({ sdl });

@@ -37,6 +37,7 @@ test.each([
     'BAD_USER_INPUT: $v in where is not set, which would widen what is removed. Set it, or take it out.',
   );
   expect(await refusal(store, mutation, { v: null })).toMatch(/^BAD_USER_INPUT: where/);
+  expect(await refusal(store, mutation.replace('[],', '[], dryRun: null,'), { v })).toContain('dryRun is null');
   expect(await store.query(mutation, { v })).toEqual({ replace: { removed: 1 } });
   expect(await store.getCount('')).toEqual({ total: 1 });
 });

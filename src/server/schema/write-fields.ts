@@ -34,6 +34,12 @@ function refuseUnsetVariables({ fieldNodes, variableValues }: GraphQLResolveInfo
   }
 }
 
+/** Many clients send null for a variable that was never set. */
+function refuseNulls(args: Record<string, unknown>, ...argumentNames: string[]): void {
+  const name = argumentNames.find((candidate) => args[candidate] === null);
+  if (name) throw badInput(`${name} is null, which could remove more than was meant. Give it a value, or take it out.`);
+}
+
 export function writeFields(
   dataset: Dataset,
   filter: GraphQLInputObjectType | undefined,
@@ -74,6 +80,7 @@ export function writeFields(
       },
       resolve: (_root, args, context, info) => {
         refuseUnsetVariables(info, 'where');
+        refuseNulls(args, 'dryRun');
         refuseRounded(context, dataset, args.events);
         return context.visit.access.replace(dataset, { ...args, key: args.key ?? undefined });
       },
@@ -89,6 +96,7 @@ export function writeFields(
       },
       resolve: (_root, args, { visit }, info) => {
         refuseUnsetVariables(info, 'where', 'timestampFrom', 'timestampTo');
+        refuseNulls(args, 'timestampFrom', 'timestampTo', 'dryRun');
         return visit.access.erase(dataset, args);
       },
     },
