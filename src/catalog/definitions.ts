@@ -28,6 +28,8 @@ export interface DefinitionSource {
   readonly given?: readonly Dataset[];
   /** Called for a new store when none is given. If it has no answer either, the default dataset is used. */
   readonly infer?: () => Promise<Dataset | undefined>;
+  /** They are checked against the store's, but not kept. */
+  readonly isPreview?: boolean;
 }
 
 function checkGeneratedNames(datasets: readonly Dataset[]): void {
@@ -84,7 +86,7 @@ export async function settleDefinitions(store: Store, source: DefinitionSource):
     checkGeneratedNames(datasets);
     const sdls = datasets.map(({ sdl }) => sdl);
     const record = encodeRecord({ sdls, isAssumed: !source.given && (stored?.isAssumed ?? true) });
-    if (bytes?.equals(record)) return { datasets, revision: root.value.revision };
+    if (source.isPreview || bytes?.equals(record)) return { datasets, revision: root.value.revision };
     const revision = root.value.revision + (stored?.sdls.join() === sdls.join() ? 0 : 1);
     const landed = await store.commit({
       expect: [

@@ -1,4 +1,4 @@
-import { corrupted, TallyError } from '../model/errors.js';
+import { badInput, corrupted, TallyError } from '../model/errors.js';
 import type { Entry, Store } from '../store/store.js';
 import { ALL_KEYS, FORMAT_KEY, laneKey, ROOT_KEY } from './keys.js';
 import { encodeRecord } from './records.js';
@@ -37,8 +37,12 @@ export function checkFormatRecord(record: Buffer): void {
 }
 
 /** Marks a new store with our format, and refuses any store in another. */
-export async function checkFormat(store: Store): Promise<void> {
+export async function checkFormat(store: Store, { mustExist = false } = {}): Promise<void> {
   if (await isEmpty(store)) {
+    if (mustExist)
+      throw badInput(
+        'There is no store in that place, which is as a failed restore leaves it. Restore again, or load a file.',
+      );
     const put: Entry[] = [
       [FORMAT_KEY, Buffer.from(String(FORMAT_VERSION))],
       [ROOT_KEY, encodeRecord(FIRST_ROOT)],

@@ -108,7 +108,7 @@ export async function loadWithProgress(
   } catch (error) {
     bar.stop();
     if (published > 0)
-      tell(`${figure(published)} events were published before the load stopped. Run it again to resume after them.`);
+      tell(`The load published ${counted(published, 'event')} before it stopped. Run it again to resume from there.`);
     throw error;
   } finally {
     bar.stop();

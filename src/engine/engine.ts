@@ -25,11 +25,12 @@ import { DEFAULT_SETTINGS, type Settings } from './settings.js';
 import { startUpkeep } from './upkeep.js';
 
 export interface EngineOptions extends Place, Partial<Settings> {
-  readonly definitions?: Pick<DefinitionSource, 'given'> & {
+  readonly definitions?: Omit<DefinitionSource, 'infer'> & {
     readonly infer?: (scratchRoot: string) => Promise<Dataset | undefined>;
   };
   /** Takes the failures of background work. */
   readonly onFailure?: (error: unknown) => void;
+  readonly onExpiry?: IngestServices['onExpiry'];
   /** Stands between the engine and its store, as a test that injects faults does. */
   readonly wrapStore?: (store: Store) => Store;
 }
@@ -56,7 +57,7 @@ export class Engine {
     const scratchRoot = scratchRootFor(store, options);
     let catalog: Catalog | undefined;
     try {
-      await checkFormat(store);
+      await checkFormat(store, options);
       // It is ours alone, so whatever is there is that of a process that died.
       await rm(scratchRoot, { recursive: true, force: true });
       const infer = async () => definitions.infer?.(scratchRoot);
@@ -65,7 +66,7 @@ export class Engine {
       // Until it has its lease, another process may change the definitions in any way.
       do {
         await catalog?.close();
-        settled = await settleDefinitions(store, { given: definitions.given, infer });
+        settled = await settleDefinitions(store, { ...definitions, infer });
         catalog = await Catalog.open(store, settled, settings.leaseMs);
       } while (catalog.isOutdated);
       const closing = new AbortController();
@@ -77,6 +78,8 @@ export class Engine {
         scratchRoot,
         pool: new WorkerPool(settings.workers),
         closing: closing.signal,
+        isPreview: definitions.isPreview,
+        onExpiry: options.onExpiry,
         onFailure: (error) => error !== closing.signal.reason && onFailure(error),
       };
       return new Engine(settled.datasets, settings, services, await LoadQueue.open(services), closing);

@@ -71,16 +71,15 @@ export class DatasetWriter {
       dataset,
       keys: this.keys,
       ids: this.ids,
+      checkNew: (rows) => refuseExpired(this, rows),
       waitForRoom: () => this.#waitForRoom(),
     });
-    catalog.on('change', (name) => name === dataset.name && this.startWhatIsDue());
+    if (!services.isPreview) catalog.on('change', (name) => name === dataset.name && this.startWhatIsDue());
   }
 
   async ingest(events: readonly EventInput[], key?: string, tenant?: string): Promise<IngestResult> {
     this.services.closing.throwIfAborted();
-    const read = readEvents(this.dataset, events, { key, tenant }, this.services.limits);
-    refuseExpired(this, read.rows);
-    return this.#live.append(read, key);
+    return this.#live.append(readEvents(this.dataset, events, { key, tenant }, this.services.limits), key);
   }
 
   startWhatIsDue(): void {

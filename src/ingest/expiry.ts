@@ -41,9 +41,10 @@ export function dropExpired(writer: DatasetWriter): Promise<void> {
     const dropsBeforeMs = dropDueBeforeMs(writer);
     if (dropsBeforeMs === undefined) return;
     const range = { from: -Infinity, to: dropsBeforeMs / UNIT_MS[dataset.granularity] };
-    await writer.replacer.replace({ filter: true, range }, (commit) =>
+    const events = await writer.replacer.replace({ filter: true, range }, (commit) =>
       Workshop.use(services, dataset, {}, (workshop) => commit(workshop, { dropsBeforeMs })),
     );
+    if (events > 0) services.onExpiry?.({ dataset: dataset.name, events, before: formatTime(dropsBeforeMs) });
   };
   return services.catalog.until(
     () => dropDueBeforeMs(writer) === undefined || tryDuty(services.catalog, `expire ${dataset.name}`, drop),

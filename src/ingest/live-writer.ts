@@ -31,6 +31,8 @@ export interface LiveWriterParts {
   readonly dataset: Dataset;
   readonly keys: Receipts<KeyReceipt>;
   readonly ids: EventIds | undefined;
+  /** May refuse a mutation that is no retry. A refused retry would be sent again under a new key, and count twice. */
+  readonly checkNew: (rows: Rows) => void;
   /** Resolves when the store can take more, and rejects if that takes too long. */
   readonly waitForRoom: () => Promise<void> | undefined;
 }
@@ -43,10 +45,15 @@ interface Seen {
 }
 
 /** The rows of a mutation that are to be stored, or undefined if it repeats a key. */
-function admit({ key, keyName, digest, rows, ids }: Waiting, seen: Seen): Rows | undefined {
+function admit(
+  { key, keyName, digest, rows, ids }: Waiting,
+  seen: Seen,
+  { checkNew }: LiveWriterParts,
+): Rows | undefined {
   const earlier = keyName === undefined ? undefined : seen.digestOfKey.get(keyName);
   if (earlier === digest) return undefined;
   if (earlier !== undefined) throw keyConflict(key as string);
+  checkNew(rows);
   const contested = ids?.find((id) => id !== null && seen.stateOfId.get(id) === 'contested');
   if (contested) throw contestedId(contested);
   if (keyName !== undefined) seen.digestOfKey.set(keyName, digest);
@@ -143,7 +150,7 @@ export class LiveWriter {
     const records: Entry[] = [];
     for (const waiting of group) {
       try {
-        const rows = admit(waiting, seen);
+        const rows = admit(waiting, seen, this.#parts);
         if (rows?.length) admitted.set(waiting, rows);
         if (rows && waiting.keyName) records.push(...keys.entries([waiting.keyName], { digest: waiting.digest }));
       } catch (error) {

@@ -45,17 +45,17 @@ export async function replaceEvents(writer: DatasetWriter, request: ReplaceReque
   const events = readEvents(dataset, request.events, request, services.limits);
   const keyNames = events.keyName ? [events.keyName] : [];
   checkInside(events.rows, scope);
-  refuseExpired(writer, events.rows);
   const added = events.rows.length;
   const digest = `replace ${scope.range.from} ${scope.range.to} ${filterKey(scope.filter)} ${events.digest}`;
 
   const { catalog } = services;
   const sightings = new Sightings(catalog.store);
 
-  /** A retry changes nothing, and says so. */
+  /** A retry changes nothing, and says so, even if its events have expired since. */
   const asRetry = async (): Promise<ChangeResult | undefined> => {
     const [receipt] = await keys.find(keyNames, sightings);
     if (receipt && receipt.digest !== digest) throw keyConflict(key as string);
+    if (!receipt) refuseExpired(writer, events.rows);
     return receipt && { removed: 0, added: 0, version: catalog.current.version };
   };
 

@@ -31,6 +31,10 @@ export interface IngestServices {
   readonly closing: AbortSignal;
   /** Takes the failures of work that no caller waits for. */
   readonly onFailure: (error: unknown) => void;
+  /** Hears of events that retention has dropped. */
+  readonly onExpiry?: (dropped: { dataset: string; events: number; before: string }) => void;
+  /** The store does not keep these definitions, so no run may be built with them. */
+  readonly isPreview?: boolean;
 }
 
 /** The scratch folder, tasks and unpublished blocks of one load, seal or rewrite. None of them outlives it. */

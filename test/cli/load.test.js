@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { describeProgress } from '../../src/cli/progress-bar.js';
 import { eventually, HEADER, rows, Shell, scratchIn } from '../support/cli.js';
+import { dataset } from '../support/server.js';
 
 test('a bad row stops a load, --rejects sets it aside, and a rerun keeps that list', async () => {
   const shell = new Shell();
@@ -35,6 +36,19 @@ test('a late row that breaks an inferred type names the line to change, and the 
   );
   expect(await shell.output(['load', file, '--schema', schema])).toMatch(/^Added 140,001 events/);
   expect(await shell.output(['print-schema'])).toContain('siteId: StringFilter');
+});
+
+test('a dry run and print-schema try a definition out, and the store does not keep it', async () => {
+  const shell = new Shell();
+  const definition = (retention) => dataset('userId: Int plan: ID', `@dataset(retention: "${retention}")`);
+  const file = shell.file('a.csv', HEADER + rows(0, 3));
+  const [long, short] = ['P36000D', 'P1D'].map((retention) => shell.file(retention, definition(retention)));
+  await shell.output(['load', file, '--schema', shell.file('first', dataset('userId: Int'))]);
+  const dryRun = ['load', file, '--key', 'again', '--dry-run', '--schema', long];
+  expect(await shell.output(dryRun)).toBe('Dry run: it would add 3 events.\n');
+  expect(await shell.output(['print-schema', '--schema', short])).toContain('plan: IDFilter');
+  expect(await shell.output(['print-schema'])).not.toContain('plan: IDFilter');
+  expect((await shell.run(['compact', '--schema', short])).stderr).toContain('The retention of Event dropped 3 events');
 });
 
 test('an open pipe publishes on a timer, and resumes after SIGKILL', async () => {

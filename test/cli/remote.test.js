@@ -39,7 +39,7 @@ test('errors reach the sender, and an early load resumes only if its published p
   const load = ['load', 'a.csv', '--publish', 'early', '--publish-every', '10'];
   shell.file('a.csv', `${HEADER}${rows(0, 25)}soon,1,1\n${'1,1,1\n'.repeat(3_000_000)}`);
   const { status, stderr } = await shell.run(load);
-  expect([status, stderr]).toEqual([1, expect.stringMatching(/20 events were published[\s\S]*a\.csv, line 27: /)]);
+  expect([status, stderr]).toEqual([1, expect.stringMatching(/published 20 events[\s\S]*a\.csv, line 27: /)]);
   shell.file('a.csv', HEADER + rows(1, 26));
   expect(await shell.refusal(load)).toMatch(/first 20 rows of a\.csv .* have changed/);
   shell.file('a.csv', `${HEADER}${rows(0, 25)}soon,1,1\n`);

@@ -49,6 +49,7 @@ test('a damaged backup is refused and leaves the store empty, and a full store i
   await expect(restoreInto(dataDir, flipped)).rejects.toThrow('The backup a.backup fails its checksum.');
   await expect(restoreInto(dataDir, bytes.subarray(0, -1))).rejects.toThrow('The backup a.backup is cut short.');
   await expect(restoreInto(dataDir, Buffer.from('timestamp\n'))).rejects.toThrow('a.backup is not a backup.');
+  await expect(TestStore.open({ dataDir, mustExist: true })).rejects.toThrow('There is no store in that place');
   expect((await restoreInto(dataDir, bytes)).events).toBe(25);
   await expect(restoreInto(dataDir, bytes)).rejects.toThrow('The store is not empty.');
   expect(await total(await TestStore.open({ dataDir }))).toBe(25);

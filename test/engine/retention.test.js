@@ -61,12 +61,29 @@ test('an expired event is refused by mutations and loads, and one at the edge is
   expect([await total(store), rejected.length]).toEqual([1, 1]);
 });
 
-test('what was dropped stays known after retention is turned off', async () => {
+test('a retry is still known as one when some of its events have expired', async () => {
   setDate('2024-03-01');
   const store = await TestStore.open({ sdl: keeping('P10D') });
+  const events = on('2024-02-21', '2024-03-01');
+  const replace = `mutation ($events: [EventInput!]!) {
+    replace(events: $events, timestampFrom: 0, timestampTo: 2e9, key: "swap") { added } }`;
+  await store.query(replace, { events });
+  await store.ingest(events, 'batch');
+  setDate('2024-03-05');
+  expect(await store.ingest(events, 'batch')).toMatchObject({ accepted: 0, duplicates: 2 });
+  expect(await store.query(replace, { events })).toEqual({ replace: { added: 0 } });
+  await expect(store.ingest(events, 'another')).rejects.toThrow('It has already expired');
+  expect(await store.ingest(events.slice(1), 'another')).toMatchObject({ accepted: 1 });
+});
+
+test('what was dropped is reported, and stays known after retention is turned off', async () => {
+  setDate('2024-03-01');
+  const onExpiry = vi.fn();
+  const store = await TestStore.open({ sdl: keeping('P10D'), onExpiry });
   await store.ingest(on('2024-02-25', '2024-03-01'));
   setDate('2024-03-08T06:00:00Z');
   await store.engine.compact();
+  expect(onExpiry.mock.calls).toEqual([[{ dataset: 'Event', events: 1, before: '2024-02-27T00:00:00.000Z' }]]);
   await store.reopen({ sdl: dataset('userId: Int') });
   expect(await extent(store)).toEqual({ first: '2024-03-01T00:00:00.000Z', completeFrom: '2024-02-27T00:00:00.000Z' });
 });

@@ -19,7 +19,11 @@ async function load(files: string[], flags: LoadFlags & { readonly json?: boolea
     ? await run((request) => upload(remote, flags.dataset, request))
     : await withStore(
         flags,
-        { ...engineSize(flags), infer: (scratchRoot: string) => inferDataset(inputs, flags, stopped, scratchRoot) },
+        {
+          ...engineSize(flags),
+          isPreview: flags.dryRun,
+          infer: (scratchRoot: string) => inferDataset(inputs, flags, stopped, scratchRoot),
+        },
         (engine, dataset) => run(localLoader(engine, dataset)),
       );
   console.log(

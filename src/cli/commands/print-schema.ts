@@ -12,7 +12,7 @@ async function findApi(flags: StoreFlags): Promise<GraphQLSchema> {
   if (remote) return buildClientSchema(dataOf(await askServer(remote, getIntrospectionQuery())));
   const { buildApi } = await import('../../server/schema/api.js');
   if (flags.store || hasStore(flags.data))
-    return withStore(flags, { mustExist: true }, async (engine) => buildApi(engine.datasets));
+    return withStore(flags, { mustExist: true, isPreview: true }, async (engine) => buildApi(engine.datasets));
   return buildApi(flags.schema ? await readDefinitions(flags.schema) : [defaultDataset()]);
 }
 

@@ -57,6 +57,7 @@ export async function serve(files: string[], flags: ServeFlags, exampleEvent?: E
     ...engineSize(flags),
     sealRows,
     onFailure,
+    onExpiry: (dropped: object) => log.info(dropped, 'events expired'),
     keyWindowMs: flags.keyWindow,
     queryTimeoutMs: flags.queryTimeout && flags.queryTimeout * 1000,
     stalenessMs: flags.staleness && flags.staleness * 1000,

@@ -100,7 +100,8 @@ export class Publisher {
     this.#rowsTaken = 0;
     this.#bytes = 0;
     // A dry run upholds no claim, so it keeps one open to know the ids that it has met.
-    if (!request.options.dryRun) this.close();
+    if (request.options.dryRun) return;
+    this.close();
     if (Number.isFinite(this.room)) await writer.catchUp();
   }
 
