@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { createServer, request } from 'node:http';
 import { gzipSync } from 'node:zlib';
 import { auditServer } from 'graphql-http';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -76,10 +76,28 @@ test('text that is not UTF-8 is refused wherever it comes, so that two names nev
   expect(await store.getCount('')).toEqual({ total: 0 });
   for (const name of ['Zoë', '\ufffd'])
     expect(await answer(url, json(name))).toEqual([200, { ingest: { accepted: 1 } }]);
+  expect(await answer(url, `\ufeff${json('Ann')}`)).toEqual([200, { ingest: { accepted: 1 } }]);
   expect(await answer(`${url}?query={getCount(name:%22Zo%C3%AB%22){total}}`)).toEqual([
     200,
     { getCount: { total: 1 } },
   ]);
+  expect(store.failures).toEqual([]);
+});
+
+test('a client that leaves in the middle of its body is not logged as a failure', async () => {
+  const { url, origin, store, logged } = await startServer();
+  const targets = [url, `${origin}/export`].flatMap((target) => [
+    [target, { 'content-length': 100 }],
+    [target, {}],
+  ]);
+  for (const [target, length] of targets) {
+    const headers = { 'content-type': 'application/json', expect: '100-continue', ...length };
+    const call = request(target, { method: 'POST', headers, agent: false }).on('error', () => undefined);
+    await once(call, 'continue');
+    call.write('{', () => call.destroy());
+  }
+  await expect.poll(() => logged.length).toBe(targets.length);
+  await ask(url, query);
   expect(store.failures).toEqual([]);
 });
 
