@@ -6,6 +6,7 @@ import { join, resolve } from 'node:path';
 import { glob, isDynamicPattern } from 'tinyglobby';
 import { badInput } from '../model/errors.js';
 import { unreadable } from './faults.js';
+import { folderValuesOf } from './folders.js';
 import type { Input } from './split.js';
 
 const READ_BYTES = 1 << 20;
@@ -22,8 +23,9 @@ export async function fileInput(path: string, name: string = path): Promise<Inpu
       throw unreadable(error, name);
     }
   }
+  const input = { name, folders: folderValuesOf(resolve(path)), open };
   // A pipe has a path too, but can be read only once.
-  return stats.isFile() ? { name, path: resolve(path), sizeBytes: stats.size, open } : { name, open };
+  return stats.isFile() ? { ...input, path: resolve(path), sizeBytes: stats.size } : input;
 }
 
 async function pathsOf(pattern: string): Promise<string[]> {

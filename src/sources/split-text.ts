@@ -2,12 +2,13 @@
 
 import { isUtf8 } from 'node:buffer';
 import type { Dataset } from '../model/dataset.js';
-import { badInput, figure, limitExceeded, naming, quote } from '../model/errors.js';
+import { figure, limitExceeded, naming, quote } from '../model/errors.js';
 import { describeBytes, type Limits, orRaise } from '../model/limits.js';
 import { type BoundaryFinder, CsvBoundaries, countLineEnds, JsonBoundaries, LINE_BOUNDARIES } from './boundaries.js';
 import { type CellStyles, learnStyles } from './cell-styles.js';
 import { checkColumns, matchColumns, wantedAmong } from './columns.js';
 import { type Content, openContent } from './content.js';
+import { checkTitle } from './csv-title.js';
 import { type Cut, cutRecords } from './cut-records.js';
 import { invalidText } from './faults.js';
 import type { Input, Split, SplitOptions } from './split.js';
@@ -33,19 +34,14 @@ function finderFor(form: TextForm): BoundaryFinder {
   return form.layout === 'lines' ? LINE_BOUNDARIES : new JsonBoundaries(form.layout === 'array');
 }
 
-function checkHead({ form, sample, title }: TextHead, dataset: Dataset, onNotice: (message: string) => void): void {
+function checkHead(head: TextHead, dataset: Dataset, onNotice: (message: string) => void): void {
+  const { form, sample } = head;
   // JSON without one good record shows no columns. Its records are refused one by one.
   if (form.format === 'json' && sample.rows.length === 0) return;
   checkColumns(dataset, sample.columns, onNotice);
   if (form.format === 'json') return;
   matchColumns(wantedAmong(dataset, form.columns), form.columns);
-  const titleLines = title.split(/[\r\n]+/).filter((line) => /[^\s,;|"]/.test(line));
-  const event = titleLines.find((line) => {
-    const cells = line.split(form.delimiter).filter((cell) => cell.trim() !== '');
-    return cells.length === form.columns.length && /^\W*\d/.test(cells[0]);
-  });
-  if (event) throw badInput(`${quote(event)} looks like an event, but stands above the header. Move it, or remove it.`);
-  if (titleLines.length > 0) onNotice(`Skipping the text above the header: ${quote(titleLines.join(' '))}.`);
+  checkTitle(head, onNotice);
 }
 
 /** Splitting counts no lines, so a fault's line is found by reading the file again. A stream has only its offset. */

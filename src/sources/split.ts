@@ -1,6 +1,7 @@
 // The contract between file readers and the load pipeline.
 import type { Limits } from '../model/limits.js';
 import type { Rows } from '../model/rows.js';
+import type { FolderValues } from './folders.js';
 
 /** A file, or a stream that can be read once. */
 export interface Input {
@@ -9,6 +10,7 @@ export interface Input {
   /** Only a regular file has a path and a size. */
   readonly path?: string;
   readonly sizeBytes?: number;
+  readonly folders?: FolderValues;
   open(): AsyncIterable<Buffer>;
 }
 
