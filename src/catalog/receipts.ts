@@ -6,7 +6,8 @@ import { KEYS } from './keys.js';
 import { decodeRecord, encodeRecord } from './records.js';
 import type { Sightings } from './sightings.js';
 
-export type ReceiptKind = 'key' | 'file' | 'progress' | 'id' | 'claim';
+/** 'progress' is the checkpoint of format 1. */
+export type ReceiptKind = 'key' | 'file' | 'checkpoint' | 'progress' | 'id' | 'claim';
 
 interface Stored<Receipt> {
   readonly expiresMs: number;

@@ -1,7 +1,7 @@
 // Sends files to a running server, for `load --url`.
 import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
-import { digestOf, watchForChange } from '../ingest/load/content.js';
+import { digestOf, watchForChange } from '../ingest/load/digest.js';
 import type { LoadRequest, LoadResult } from '../ingest/load/request.js';
 import { type ErrorCode, TallyError } from '../model/errors.js';
 import { UPLOAD_PATH } from '../server/routes.js';

@@ -9,6 +9,7 @@ import { formatTime, UNIT_MS } from '../model/time.js';
 import { readQueryRange, type TimeBounds } from '../model/time-range.js';
 import { storedRows } from '../query/stored-rows.js';
 import { COUNT_COLUMN, summaryColumns } from '../sources/reserved-columns.js';
+import { escapeExportText } from '../sources/spreadsheet-text.js';
 import type { Engine } from './engine.js';
 
 type ExportFormat = 'csv' | 'jsonl';
@@ -25,13 +26,6 @@ interface Column {
   readonly name: string;
   readonly isText?: boolean;
   cellsOf(rows: Rows): (row: number) => Cell;
-}
-
-const FORMULA_START = /^[=+\-@\t\r＝＋－＠]/;
-
-/** A leading apostrophe makes a spreadsheet show text that it would otherwise run. */
-export function asSpreadsheetText(text: string): string {
-  return FORMULA_START.test(text) ? `'${text}` : text;
 }
 
 function columnsOf(dataset: Dataset): Column[] {
@@ -76,8 +70,9 @@ function formatRows(rows: Rows, columns: readonly Column[], format: ExportFormat
     return records.map(toLine).join('');
   }
   const string = (text: string, { index }: { index: number }): string =>
-    columns[index].isText ? asSpreadsheetText(text) : text;
-  return stringify(records, { cast: { string, boolean: String }, quoted_match: /[\r;\t]/ });
+    columns[index].isText ? escapeExportText(text) : text;
+  // A load drops padding that is not inside quotes.
+  return stringify(records, { cast: { string, boolean: String }, quoted_match: /[\r;\t]|^\s|\s$/ });
 }
 
 async function* exportScope(

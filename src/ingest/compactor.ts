@@ -75,7 +75,7 @@ export class Compactor {
     const merge = (runs: readonly Run[]): Promise<void> =>
       Workshop.use(this.#services, this.#dataset, {}, async (workshop) => {
         const asOf = runs.reduce((latest, run) => Math.max(latest, run.asOf), 0);
-        const merged = await rebuildRuns(workshop, runs);
+        const { rebuilt: merged } = await rebuildRuns(workshop, runs);
         invariant(sumEvents(merged) === sumEvents(runs), 'a merge keeps every event');
         await workshop.commit({ add: merged.map((run) => ({ ...run, asOf })), remove: runs });
       });

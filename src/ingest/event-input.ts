@@ -82,7 +82,8 @@ export function readEvents(dataset: Dataset, events: readonly EventInput[], send
     for (const event of events) {
       const timeMs = parseTimestamp(read(event, time), dataset.timeUnit);
       const id = eventId ? toDimensionValue(read(event, eventId.field), eventId.field, limits.textLength) : null;
-      if (id === '') throw badInput('An event id cannot be empty. Give each event one of its own.');
+      if (typeof id === 'string' && id.trim() === '')
+        throw badInput('An event id cannot be empty or blank. Give each event one of its own.');
       for (const [index, dimension] of dataset.dimensions.entries())
         dimensions[index] = toDimensionValue(read(event, dimension), dimension, limits.textLength);
       for (const [index, measure] of dataset.measures.entries())

@@ -38,7 +38,7 @@ async function cutAsTheyCame(workshop: Workshop, batches: readonly Batch[], targ
     if (cut.ends.length === 1) return [cut.batch];
     const divided = await workshop.run('divide', cut);
     await workshop.discard([cut.batch]);
-    return divided.map(({ batch }) => batch);
+    return divided;
   });
   return groupSpills(pieces.flat(), targetRows);
 }

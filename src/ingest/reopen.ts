@@ -1,6 +1,7 @@
 // Brings rows that the store or the memory already holds back to scratch, to be built again.
 
 import type { NewRun } from '../catalog/edit.js';
+import type { Removal } from '../catalog/removals.js';
 import type { Run } from '../catalog/run.js';
 import { readRunBlocks } from '../catalog/run-reader.js';
 import type { Scope } from '../model/filter-rows.js';
@@ -20,7 +21,11 @@ export function spillRows(workshop: Workshop, batches: readonly Rows[]): Promise
 }
 
 /** New runs with the same events, less those in `except`. A version that holds `runs` must be pinned. */
-export async function rebuildRuns(workshop: Workshop, runs: readonly Run[], except?: Scope): Promise<NewRun[]> {
+export async function rebuildRuns(
+  workshop: Workshop,
+  runs: readonly Run[],
+  except?: Scope,
+): Promise<{ rebuilt: NewRun[]; removals: Removal[] }> {
   const { dataset } = workshop;
   const { catalog, blockRows } = workshop.services;
   const blocksAtOnce = Math.ceil(comfortableRows(dataset) / 4 / blockRows);
@@ -32,5 +37,6 @@ export async function rebuildRuns(workshop: Workshop, runs: readonly Run[], exce
   const batches = await workshop.map(parts(), (part) =>
     workshop.run('unpack', { ...part, to: layoutOf(dataset), except }),
   );
-  return buildRuns(workshop, { declared: lastingOptions(runs[0]) }, batches);
+  const rebuilt = await buildRuns(workshop, { declared: lastingOptions(runs[0]) }, batches);
+  return { rebuilt, removals: batches.flatMap(({ removal }) => removal ?? []) };
 }

@@ -2,7 +2,7 @@
 import type { Activity } from '../catalog/catalog.js';
 import { type Edit, type NewRun, Superseded } from '../catalog/edit.js';
 import { holdingsOf, type Manifest } from '../catalog/manifest.js';
-import { removalEntry, storableRange } from '../catalog/removals.js';
+import { type Removal, removalEntry, storableRange } from '../catalog/removals.js';
 import type { Run } from '../catalog/run.js';
 import type { Replacement } from '../catalog/state.js';
 import type { Dataset } from '../model/dataset.js';
@@ -10,6 +10,7 @@ import { invariant, TallyError } from '../model/errors.js';
 import type { Scope } from '../model/filter-rows.js';
 import { sumEvents } from '../model/lists.js';
 import type { Compactor } from './compactor.js';
+import { joinRemovals } from './removed-rows.js';
 import { rebuildRuns } from './reopen.js';
 import type { Sealer } from './sealer.js';
 import type { IngestServices, Workshop } from './workshop.js';
@@ -29,6 +30,8 @@ export interface ReplacerParts {
   readonly compactor: Compactor;
   readonly count: ScopeCounter;
 }
+
+const NOTHING_READ = { rebuilt: [], removals: [] };
 
 function overlap(a: Replacement, b: Replacement): boolean {
   return a.dataset === b.dataset && a.range.from < b.range.to && b.range.from < a.range.to;
@@ -124,19 +127,25 @@ export class Replacer {
     // The new events date from the beginning, so that a replacement waiting behind this one replaces them.
     let add: NewRun[] = (swap.add ?? []).map((run) => ({ ...run, asOf }));
     let removed = 0;
+    let removals: Removal[] = [];
     try {
       for (const run of holdingsOf(manifest, dataset.name).runs.overlapping(scope.range)) {
         const events = run.asOf <= asOf ? await count(dataset, scope, run) : 0;
         if (events === 0) continue;
-        const rest = events < run.events ? await rebuildRuns(workshop, [run], scope) : [];
+        // A filter's rows are read even where none survive, to record which values went.
+        const isRead = events < run.events || scope.filter !== true;
+        const { rebuilt: rest, removals: parts } = isRead ? await rebuildRuns(workshop, [run], scope) : NOTHING_READ;
+        removals = removals.concat(parts);
         invariant(sumEvents(rest) === run.events - events, 'a replacement removes exactly what it counted');
         add = add.concat(rest.map((survivor) => ({ ...survivor, asOf: run.asOf })));
         remove.push(run);
         removed += events;
       }
+      // Expired events cannot be loaded again, so a file that held them is simply skipped.
+      const isRecorded = removed > 0 && swap.dropsBeforeMs === undefined;
       const records: Edit['records'] = (generation) => [
         ...(swap.records?.(generation) ?? []),
-        ...(removed > 0 ? [removalEntry(dataset.name, generation, scope.range)] : []),
+        ...(isRecorded ? [removalEntry(dataset.name, generation, joinRemovals(scope, removals))] : []),
       ];
       await workshop.commit({ ...swap, add, remove, records });
       return removed;

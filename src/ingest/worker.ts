@@ -2,6 +2,7 @@
 // scratch files, so one whose worker died is simply run again.
 import { inArena } from '../model/arena.js';
 import { type ErrorCode, TallyError } from '../model/errors.js';
+import { findRemoved, format1Fingerprints } from './tasks/compare.js';
 import { divide, parse, select, unpack } from './tasks/gather.js';
 import { merge } from './tasks/merge.js';
 import { cut, shuffle, sketch } from './tasks/route.js';
@@ -10,7 +11,20 @@ import { span } from './tasks/span.js';
 /** Running it starts a thread, which then loads its code while the main thread prepares the first real task. */
 const wake = (_input: undefined): void => undefined;
 
-const TASKS = { wake, parse, unpack, divide, select, sketch, cut, shuffle, merge, span };
+const TASKS = {
+  wake,
+  parse,
+  unpack,
+  divide,
+  select,
+  sketch,
+  cut,
+  shuffle,
+  merge,
+  span,
+  findRemoved,
+  format1Fingerprints,
+};
 
 export type TaskName = keyof typeof TASKS;
 export type TaskInput<Name extends TaskName> = Parameters<(typeof TASKS)[Name]>[0];

@@ -28,9 +28,10 @@ async function findImports(folder: string, pattern: string): Promise<Input[]> {
     throw error instanceof TallyError ? new TallyError(error.code, error.message.replaceAll(folder + sep, '')) : error;
   });
   const inputs: Input[] = [];
-  for (const { path } of found) {
+  for (const { path, folders } of found) {
     if (!path) throw badInput(`${quote(pattern)} is not a regular file. Name one that is.`);
-    inputs.push(await fileInput(checkInside(folder, await realpath(path), pattern), relative(folder, path)));
+    const target = checkInside(folder, await realpath(path), pattern);
+    inputs.push({ ...(await fileInput(target, relative(folder, path))), folders });
   }
   return inputs;
 }
@@ -59,8 +60,8 @@ export async function startImport(
     Object.entries(given).filter(([, value]) => value !== null),
   );
   const folder = await realpath(importDir);
-  const inputs = new Map<string | undefined, Input>();
-  for (const pattern of files) for (const input of await findImports(folder, pattern)) inputs.set(input.path, input);
+  const inputs = new Map<string, Input>();
+  for (const pattern of files) for (const input of await findImports(folder, pattern)) inputs.set(input.name, input);
   const rejectsFile = rejects === undefined ? undefined : await createRejects(folder, rejects);
   try {
     const { record, outcome } = submit(dataset.name, {

@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Access } from '../engine/access.js';
 import type { LoadInput } from '../ingest/load/request.js';
 import { badInput } from '../model/errors.js';
+import { folderValuesOf } from '../sources/folders.js';
 import { describeFailure } from './errors.js';
 import { notAnUpload, readFrames, UPLOAD_TYPE, type UploadHeading, type UploadReport } from './upload-format.js';
 
@@ -32,6 +33,7 @@ function streamedInputs(heading: UploadHeading, frames: AsyncIterator<Buffer, ne
     sizeBytes,
     digest,
     senderPath,
+    folders: typeof senderPath === 'string' ? folderValuesOf(senderPath) : undefined,
     open: () => open(index),
   }));
 }

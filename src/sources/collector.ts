@@ -10,8 +10,10 @@ import { type CellReader, type CellStyle, timeReader, valueReader } from './cell
 import type { CellStyles } from './cell-styles.js';
 import { NULL_SPELLING } from './cells.js';
 import { matchColumns, wantedColumns } from './columns.js';
+import type { FolderValues } from './folders.js';
 import { COUNT_COLUMN } from './reserved-columns.js';
 import type { BadRecord, ParsedSplit, ReadOptions } from './split.js';
+import { unescapeExportText } from './spreadsheet-text.js';
 import { readCount, summaryReader } from './summaries.js';
 
 /** Adds a record, or throws a `TallyError` and adds nothing. The array may be reused. */
@@ -22,6 +24,8 @@ interface Slot {
   readonly column: string;
   /** Of its cell, or -1. */
   readonly index: number;
+  /** What the input's folders give the field, for records that lack its column. */
+  readonly folderCell: string | null;
   readonly read: CellReader;
 }
 
@@ -34,8 +38,14 @@ function blame(error: unknown, { field, column }: Slot, cell?: unknown): unknown
   return new TallyError(error.code, `column ${quote(column)}: ${error.message}${hint}${nullHint}`);
 }
 
-function cellOf({ index }: Slot, cells: readonly unknown[]): unknown {
-  return index < 0 ? null : cells[index];
+function cellOf({ index, folderCell }: Slot, cells: readonly unknown[]): unknown {
+  const cell = index < 0 ? undefined : cells[index];
+  return cell === undefined ? folderCell : cell;
+}
+
+/** CSV cannot tell a blank id from none, so no format does. Taken for an id, it would make duplicates of other events. */
+function idReader(read: CellReader): CellReader {
+  return (cell) => read(typeof cell === 'string' && cell.trim() === '' ? null : cell);
 }
 
 function readSlots(slots: readonly Slot[], cells: readonly unknown[], values: Value[]): void {
@@ -64,8 +74,12 @@ export class Collector {
   readonly #builder: RowsBuilder;
   readonly #eventIds: (string | null)[] | undefined;
   readonly #badRecords: BadRecord[] = [];
+  readonly #folders: FolderValues;
+  readonly #rowHashes: number[] = [];
+  #firstRecordHash: number | undefined;
 
-  constructor(dataset: Dataset, options: ReadOptions, expectedRows: number) {
+  constructor(dataset: Dataset, options: ReadOptions, expectedRows: number, folders: FolderValues = []) {
+    this.#folders = folders;
     this.#dataset = dataset;
     this.#options = options;
     this.#builder = new RowsBuilder(dataset, expectedRows);
@@ -77,21 +91,36 @@ export class Collector {
     return this.#badRecords.length > 0 && !this.#options.keepsGoing;
   }
 
+  /** Whether `setHash` must be called before the next record is added. */
+  get wantsHash(): boolean {
+    return this.#options.hashesEveryRow === true || this.#builder.length === 0;
+  }
+
+  setHash(hash: number): void {
+    this.#firstRecordHash ??= hash;
+    // If the record proves bad, the next one takes its place.
+    this.#rowHashes[this.#builder.length] = hash;
+  }
+
   /** Makes the function that adds records whose cells stand in the order of `columns`. */
   adderFor(columns: readonly string[], styles: CellStyles, emptyIsNull: boolean): AddRecord {
     const dataset = this.#dataset;
     const isExport = columns.includes(COUNT_COLUMN);
     const wanted = wantedColumns(dataset, isExport);
     const indexes = matchColumns(wanted, columns);
+    const folderKeys = this.#folders.map(([key]) => key);
+    const folderIndexes = matchColumns(wanted, folderKeys);
     const slotOf = (declared: Field): Slot => {
-      const index = indexes[wanted.findIndex(({ field }) => field === declared)];
+      const at = wanted.findIndex(({ field }) => field === declared);
       const field = isExport ? { ...declared, source: {} } : declared;
       const style: CellStyle = isExport ? { emptyIsNull, mark: '.' } : { ...styles.get(field.name), emptyIsNull };
-      const read =
-        declared === dataset.time
-          ? timeReader(field, dataset.timeUnit, style)
-          : valueReader(field, style, this.#options.limits.textLength);
-      return { field, column: columns[index] ?? field.source.column ?? field.name, index, read };
+      return {
+        field,
+        column: columns[indexes[at]] ?? field.source.column ?? field.name,
+        index: indexes[at],
+        folderCell: this.#folders[folderIndexes[at]]?.[1] || null,
+        read: this.#readerFor(field, style, isExport),
+      };
     };
     if (!isExport) return this.#eventAdder(slotOf);
     return this.#exportAdder(slotOf, new Map(wanted.map(({ column }, at) => [column, indexes[at]])));
@@ -104,7 +133,25 @@ export class Collector {
   }
 
   finish(positions: number): ParsedSplit {
-    return { rows: this.#builder.finish(), eventIds: this.#eventIds, positions, badRecords: this.#badRecords };
+    const rows = this.#builder.finish();
+    return {
+      rows,
+      eventIds: this.#eventIds,
+      rowHashes: Float64Array.from(this.#rowHashes).subarray(0, rows.length),
+      firstRecordHash: this.#firstRecordHash,
+      positions,
+      badRecords: this.#badRecords,
+    };
+  }
+
+  #readerFor(field: Field, style: CellStyle, isExport: boolean): CellReader {
+    const { timeUnit, eventId } = this.#dataset;
+    const { textLength } = this.#options.limits;
+    if (field.type === 'Timestamp') return timeReader(field, timeUnit, style);
+    const isEscaped = isExport && style.emptyIsNull && (field.type === 'String' || field.type === 'ID');
+    const read = valueReader(field, isEscaped ? {} : style, textLength);
+    if (isEscaped) return (cell) => read(unescapeExportText(cell));
+    return field === eventId?.field ? idReader(read) : read;
   }
 
   #eventAdder(slotOf: (field: Field) => Slot): AddRecord {

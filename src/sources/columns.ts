@@ -40,8 +40,9 @@ export function wantedColumns(dataset: Dataset, isExport: boolean): Wanted[] {
   return [
     ...fields.map((field) => ({ column: field.name, required: field.required, field })),
     { column: COUNT_COLUMN, required: true },
+    // Rows from before a required measure was added have no values for it.
     ...dataset.measures.flatMap((measure) =>
-      Object.values(summaryColumns(measure)).map((column) => ({ column, required: measure.required })),
+      Object.values(summaryColumns(measure)).map((column) => ({ column, required: false })),
     ),
   ];
 }
@@ -92,23 +93,4 @@ export function matchColumns(wanted: readonly Wanted[], columns: readonly string
 export function unusedColumns(wanted: readonly Wanted[], columns: readonly string[]): string[] {
   const used = new Set(candidatesFor(wanted, columns).flat());
   return columns.filter((name, index) => name !== '' && !used.has(index));
-}
-
-/** Refuses a file that lacks a required column, and tells of the columns that are absent or left over. */
-export function checkColumns(dataset: Dataset, columns: readonly string[], onNotice: (message: string) => void): void {
-  const wanted = wantedAmong(dataset, columns);
-  const candidates = candidatesFor(wanted, columns);
-  const absent = wanted.filter((_, index) => candidates[index].length === 0);
-  const needed = absent.find(({ required }) => required);
-  if (needed) {
-    throw badInput(
-      `There is no column ${quote(needed.column)}, which ${dataset.name} requires. Found: ${listNames(columns)}. ` +
-        `Add the column or its header, or name another with @source(column:) on ${needed.field?.name ?? 'its field'}.`,
-    );
-  }
-  const unused = unusedColumns(wanted, columns);
-  if (unused.length > 0) onNotice(`Ignoring columns that match no field: ${listNames(unused)}.`);
-  if (absent.length > 0) {
-    onNotice(`Reading as null, since no column was found: ${listNames(absent.map(({ column }) => column))}.`);
-  }
 }

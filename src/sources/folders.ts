@@ -18,3 +18,20 @@ export function folderValuesOf(path: string): FolderValues {
   }
   return [...byKey.values()];
 }
+
+/** Whether the two give one key different values. */
+export function foldersConflict(a: FolderValues = [], b: FolderValues = []): boolean {
+  return a.some(([key, value]) => b.some(([otherKey, otherValue]) => otherValue !== value && isSameKey(key, otherKey)));
+}
+
+export function isSameFolders(a: FolderValues = [], b: FolderValues = []): boolean {
+  return a.length === b.length && a.every(([key, value], index) => b[index][0] === key && b[index][1] === value);
+}
+
+export function describeFolders(folders: FolderValues): string {
+  return folders.map((pair) => pair.join('=')).join('/');
+}
+
+function isSameKey(a: string, b: string): boolean {
+  return a === b || looseName(a) === looseName(b);
+}

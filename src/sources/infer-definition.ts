@@ -2,7 +2,9 @@
 import { badInput, quote } from '../model/errors.js';
 import { styleOf } from './cell-styles.js';
 import { isMissing } from './cells.js';
+import { looseName } from './columns.js';
 import { type NamedColumn, nameColumns } from './field-names.js';
+import type { FolderValues } from './folders.js';
 import { chooseField, type FieldChoice } from './infer-field.js';
 import { chooseTime, type TimeChoice } from './infer-time.js';
 import { type DecimalMark, provenMarks } from './number-text.js';
@@ -51,6 +53,15 @@ function inferFields(sample: InputSample, names: readonly NamedColumn[], timeInd
   return marks.length === 0 ? alone : indexes.map((index) => infer(marks, index));
 }
 
+/** A folder gives one value to a whole file, so it is a label even where it is a number. */
+function folderFields(folders: FolderValues, names: readonly NamedColumn[]): InferredField[] {
+  return folders.map(([column, value], index) => ({
+    ...chooseField({ column, cells: [value], style: {}, isMeasure: false }),
+    ...names[index],
+    column,
+  }));
+}
+
 function exportedMeasures({ columns, rows }: InputSample): InferredField[] {
   const names = columns.includes(COUNT_COLUMN)
     ? columns.flatMap((column) => /^__(\w+)_sum$/.exec(column)?.[1] ?? [])
@@ -96,7 +107,7 @@ function datasetDirective({ unit, hasMilliseconds }: TimeChoice): string {
   return settings.length > 0 ? `@dataset(${settings.join(', ')})` : '@dataset';
 }
 
-export function inferDefinition(sample: InputSample): string {
+export function inferDefinition(sample: InputSample, allFolders: FolderValues = []): string {
   const { columns, rows, delimiter } = sample;
   if (rows.length === 0) throw badInput('There are no events to infer a definition from. Give one with --schema.');
   const time = chooseTime(sample);
@@ -104,9 +115,15 @@ export function inferDefinition(sample: InputSample): string {
   if (delimiter && /^\d[\d\s.,:/TZ+-]{5,}$/.test(column)) {
     throw badInput(`The first row holds data such as ${quote(column)}. Add a header row that names the columns.`);
   }
-  const names = nameColumns(columns);
+  const taken = new Set(columns.map(looseName));
+  const folders = allFolders.filter(([key]) => !taken.has(looseName(key)));
+  const names = nameColumns([...columns, ...folders.map(([key]) => key)]);
   const timeName = columns.includes(COUNT_COLUMN) ? { name: column } : names[time.index];
-  const inferred = [...inferFields(sample, names, time.index), ...exportedMeasures(sample)];
+  const inferred = [
+    ...inferFields(sample, names, time.index),
+    ...folderFields(folders, names.slice(columns.length)),
+    ...exportedMeasures(sample),
+  ];
   const fields = inferred.filter(({ type }) => type).slice(0, FIELDS_MAX);
   const leftOut = [
     ...inferred

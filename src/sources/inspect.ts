@@ -17,7 +17,11 @@ export async function inspectInput(
   options: SampleOptions,
 ): Promise<{ sdl: string; columns: string[]; input: Input }> {
   const { sample, input: replay } = await sampleInput(input, options);
-  return { sdl: naming(input.name, () => inferDefinition(sample)), columns: columnsOf(sample), input: replay };
+  return {
+    sdl: naming(input.name, () => inferDefinition(sample, input.folders)),
+    columns: columnsOf(sample),
+    input: replay,
+  };
 }
 
 /** Whether the input has no column that the dataset lacks. Its values are not looked at. */
@@ -28,6 +32,10 @@ export async function fitsDataset(
 ): Promise<{ fits: boolean; input: Input }> {
   const { sample, input: replay } = await sampleInput(input, options, dataset);
   const columns = columnsOf(sample);
-  const unused = unusedColumns(wantedAmong(dataset, columns), columns);
-  return { fits: unused.length === 0, input: replay };
+  const folderKeys = input.folders?.map(([key]) => key) ?? [];
+  const wanted = wantedAmong(dataset, columns);
+  return {
+    fits: unusedColumns(wanted, columns).length + unusedColumns(wanted, folderKeys).length === 0,
+    input: replay,
+  };
 }

@@ -13,7 +13,8 @@ export type JsonVisitor = (text: string, linesBefore: number) => void;
 const LONG_NUMBER = /-?[\d.]{16,}(?:[eE][+-]?\d+)?/g;
 /** Spelt out, the pattern lets the engine skip ahead, which is ten times as fast as `{16}`. */
 const LONG_DIGITS = new RegExp('[\\d.]'.repeat(16));
-const DEPTH_MAX = 8;
+/** An object nested deeper than this counts as one value. */
+export const DEPTH_MAX = 8;
 
 function readNumber(text: string): number | ExactNumber {
   return text.length < 16 ? Number(text) : new ExactNumber(text);

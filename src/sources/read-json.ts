@@ -4,7 +4,9 @@ import type { CellStyles } from './cell-styles.js';
 import type { Collector } from './collector.js';
 import { wantedColumns } from './columns.js';
 import { columnFinder } from './json-columns.js';
-import { type JsonObject, longNumbersIn, mayHoldLongNumbers, parseJsonRecord } from './json-records.js';
+import type { JsonPaths } from './json-paths.js';
+import { type JsonObject, longNumbersIn, mayHoldLongNumbers, parseJsonRecord, visitLeaves } from './json-records.js';
+import { addHashes, columnSeed, finishRecordHash, hashCell } from './record-hash.js';
 import { COUNT_COLUMN } from './reserved-columns.js';
 
 function recordAdder(dataset: Dataset, styles: CellStyles, collector: Collector, isExport: boolean) {
@@ -27,12 +29,21 @@ function recordAdder(dataset: Dataset, styles: CellStyles, collector: Collector,
   };
 }
 
+function hashJsonRecord(record: JsonObject): number {
+  let sum = 0;
+  visitLeaves(record, (path, value) => {
+    sum = addHashes(sum, hashCell(value, columnSeed(path)));
+  });
+  return finishRecordHash(sum);
+}
+
 /** Makes the function that adds a record of `splitText`, or throws a `TallyError` and adds nothing. */
 export function jsonAdder(
   splitText: string,
   dataset: Dataset,
   styles: CellStyles,
   collector: Collector,
+  paths: JsonPaths | undefined,
 ): (text: string) => void {
   const addEvent = recordAdder(dataset, styles, collector, false);
   const addExported = recordAdder(dataset, styles, collector, true);
@@ -40,6 +51,9 @@ export function jsonAdder(
   return (text) => {
     const record = parseJsonRecord(text, false);
     const add = record[COUNT_COLUMN] === undefined ? addEvent : addExported;
-    add(record, text, isAtRisk ? longNumbersIn(text) : undefined);
+    const longNumbers = isAtRisk ? longNumbersIn(text) : undefined;
+    paths?.add(record);
+    if (collector.wantsHash) collector.setHash(hashJsonRecord(longNumbers ? parseJsonRecord(text, true) : record));
+    add(record, text, longNumbers);
   };
 }

@@ -8,8 +8,10 @@ import { countLineEnds } from './boundaries.js';
 import { Collector } from './collector.js';
 import { visitCsv } from './csv-records.js';
 import { unreadable } from './faults.js';
+import { JsonPaths } from './json-paths.js';
 import { visitJson } from './json-records.js';
 import { jsonAdder } from './read-json.js';
+import { columnSeed, hashRecord } from './record-hash.js';
 import type { ParsedSplit, ReadOptions } from './split.js';
 import type { TextSplit } from './split-text.js';
 
@@ -40,9 +42,11 @@ export async function readText(split: TextSplit, dataset: Dataset, options: Read
   const start = text.slice(0, ESTIMATE_CHARACTERS);
   const likelyLines = Math.ceil((1.05 * (countLineEnds(start) + 1) * text.length) / (start.length + 1));
   const cellsPerRow = 2 + dataset.dimensions.length + 2 * dataset.measures.length;
-  const collector = new Collector(dataset, options, Math.min(likelyLines, Math.ceil(EXPECTED_CELLS_MAX / cellsPerRow)));
+  const expectedRows = Math.min(likelyLines, Math.ceil(EXPECTED_CELLS_MAX / cellsPerRow));
+  const collector = new Collector(dataset, options, expectedRows, split.folders);
   if (form.format === 'json') {
-    const add = jsonAdder(text, dataset, split.styles, collector);
+    const paths = split.sampleColumns && new JsonPaths();
+    const add = jsonAdder(text, dataset, split.styles, collector, paths);
     let records = 0;
     visitJson(bytes, text, form.layout, (record, linesBefore) => {
       try {
@@ -52,13 +56,18 @@ export async function readText(split: TextSplit, dataset: Dataset, options: Read
       }
       records++;
     });
-    return collector.finish(split.unit === 'line' ? countLineEnds(text) : records);
+    return { ...collector.finish(split.unit === 'line' ? countLineEnds(text) : records), columns: paths?.paths };
   }
   const onFault = (error: unknown, linesBefore: number, record: string): boolean => {
     collector.reject(error, linesBefore, record);
     return !collector.hasStopped;
   };
-  const onRecord = collector.adderFor(form.columns, split.styles, true);
+  const add = collector.adderFor(form.columns, split.styles, true);
+  const seeds = form.columns.map(columnSeed);
+  const onRecord = (cells: readonly unknown[]): void => {
+    if (collector.wantsHash) collector.setHash(hashRecord(cells, seeds));
+    add(cells);
+  };
   const lines = visitCsv(text, { delimiter: form.delimiter, width: form.columns.length }, { onRecord, onFault });
   return collector.finish(lines);
 }

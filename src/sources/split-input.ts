@@ -9,7 +9,7 @@ export async function* splitInput(input: Input, dataset: Dataset, options: Split
   try {
     if (content.isParquet) {
       const { splitParquet } = await import('./split-parquet.js');
-      yield* splitParquet(input.name, content, dataset, options);
+      yield* splitParquet(input, content, dataset, options);
     } else {
       yield* splitText(input, content, dataset, options);
     }

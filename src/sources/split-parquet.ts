@@ -4,10 +4,11 @@ import type { Dataset } from '../model/dataset.js';
 import { badInput, naming, quote } from '../model/errors.js';
 import { isNumeric } from './cell-readers.js';
 import { type CellStyles, learnStyles } from './cell-styles.js';
-import { candidatesFor, checkColumns, matchColumns, wantedAmong, wantedColumns } from './columns.js';
+import { ColumnCheck } from './column-checks.js';
+import { candidatesFor, matchColumns, wantedAmong, wantedColumns } from './columns.js';
 import { type Content, keepInFile } from './content.js';
 import { type ParquetColumn, ParquetFile } from './parquet-file.js';
-import type { Split, SplitOptions } from './split.js';
+import type { Input, Split, SplitOptions } from './split.js';
 
 /** About what a value takes in CSV, so that splits of either hold a like number of rows. */
 const BYTES_PER_VALUE = 7;
@@ -23,9 +24,10 @@ export interface ParquetSplit extends Split {
   readonly rowEnd: number;
 }
 
-function usedColumns(file: ParquetFile, dataset: Dataset, onNotice: (message: string) => void): number[] {
+function usedColumns(file: ParquetFile, dataset: Dataset, check: ColumnCheck): number[] {
   const names = file.columns.map(({ name }) => name);
-  checkColumns(dataset, names, onNotice);
+  check.begin(names);
+  check.end();
   const used = matchColumns(wantedAmong(dataset, names), names).filter((index) => index >= 0);
   const refused = used.map((index) => file.columns[index]).find(({ unsupported }) => unsupported);
   if (!refused) return [...new Set(used)];
@@ -51,7 +53,7 @@ function untypedColumns({ columns }: ParquetFile, dataset: Dataset): ParquetColu
 }
 
 export async function* splitParquet(
-  name: string,
+  { name, folders }: Input,
   content: Content,
   dataset: Dataset,
   options: SplitOptions,
@@ -60,7 +62,7 @@ export async function* splitParquet(
   const path = content.path ?? (await keepInFile(content.reader, options.scratchDir));
   const file = await ParquetFile.open(path, name, options.limits);
   const onNotice = (message: string): void => options.onNotice(`${name}: ${message}`);
-  const columns = naming(name, () => usedColumns(file, dataset, onNotice));
+  const columns = naming(name, () => usedColumns(file, dataset, new ColumnCheck(dataset, folders, onNotice)));
   file.checkSize(columns.map((index) => file.columns[index]));
   // Decoding is slow work for this thread, and typed values have no style to learn.
   const sample = await file.sample(untypedColumns(file, dataset));
@@ -83,6 +85,7 @@ export async function* splitParquet(
       unit: 'row',
       inputBytes,
       positionsBefore: 0,
+      folders,
     };
   }
 }

@@ -2,11 +2,12 @@
 
 import { isUtf8 } from 'node:buffer';
 import type { Dataset } from '../model/dataset.js';
-import { figure, limitExceeded, naming, quote } from '../model/errors.js';
+import { counted, figure, limitExceeded, naming, quote } from '../model/errors.js';
 import { describeBytes, type Limits, orRaise } from '../model/limits.js';
 import { type BoundaryFinder, CsvBoundaries, countLineEnds, JsonBoundaries, LINE_BOUNDARIES } from './boundaries.js';
 import { type CellStyles, learnStyles } from './cell-styles.js';
-import { checkColumns, matchColumns, wantedAmong } from './columns.js';
+import { ColumnCheck } from './column-checks.js';
+import { matchColumns, wantedAmong } from './columns.js';
 import { type Content, openContent } from './content.js';
 import { checkTitle } from './csv-title.js';
 import { type Cut, cutRecords } from './cut-records.js';
@@ -34,14 +35,17 @@ function finderFor(form: TextForm): BoundaryFinder {
   return form.layout === 'lines' ? LINE_BOUNDARIES : new JsonBoundaries(form.layout === 'array');
 }
 
-function checkHead(head: TextHead, dataset: Dataset, onNotice: (message: string) => void): void {
+/** `isWhole` says whether the sample holds every record. */
+function checkHead(head: TextHead, check: ColumnCheck, isWhole: boolean, keepsGoing: boolean | undefined): void {
   const { form, sample } = head;
-  // JSON without one good record shows no columns. Its records are refused one by one.
   if (form.format === 'json' && sample.rows.length === 0) return;
-  checkColumns(dataset, sample.columns, onNotice);
-  if (form.format === 'json') return;
-  matchColumns(wantedAmong(dataset, form.columns), form.columns);
-  checkTitle(head, onNotice);
+  if (form.format === 'json' && !isWhole) {
+    const scope = ` in the first ${counted(sample.rows.length, 'record')}`;
+    check.begin(sample.columns, { scope, mayLackRequired: keepsGoing });
+    return;
+  }
+  check.begin(sample.columns);
+  check.end();
 }
 
 /** Splitting counts no lines, so a fault's line is found by reading the file again. A stream has only its offset. */
@@ -80,17 +84,21 @@ export async function* splitText(
   dataset: Dataset,
   options: SplitOptions,
 ): AsyncGenerator<TextSplit> {
-  const { name } = input;
+  const { name, folders } = input;
   const onNotice = (message: string): void => options.onNotice(`${name}: ${message}`);
   // A file is never slow, and its sample and splits must not depend on the clock.
   const flushAfterMs = input.path ? undefined : options.flushAfterMs;
   const head = await readTextHead(reader, { flushAfterMs, name, dataset, sampleBytes: SAMPLE_BYTES });
   if (!head) return onNotice('The file is empty.');
+  const { form, unit } = head;
+  const isWhole = reader.hasEnded && (await reader.peek(0)).length <= SAMPLE_BYTES;
   const styles = naming(name, () => {
-    checkHead(head, dataset, onNotice);
+    checkHead(head, new ColumnCheck(dataset, folders, onNotice), isWhole, options.keepsGoing);
+    if (form.format === 'csv') matchColumns(wantedAmong(dataset, form.columns), form.columns);
+    checkTitle(head, onNotice);
     return learnStyles(dataset, head.sample, onNotice);
   });
-  const { form, unit } = head;
+  const sampleColumns = form.format === 'json' && !isWhole ? head.sample.columns : undefined;
   const finder = finderFor(form);
   let start = head.leadBytes;
   let positionsBefore = head.leadLines;
@@ -106,7 +114,7 @@ export async function* splitText(
     start += cut.bytes;
     const inputBytes = (path ? start : inputBytesRead()) - reportedBytes;
     reportedBytes += inputBytes;
-    yield { kind: 'text', name, form, styles, text, unit, inputBytes, positionsBefore };
+    yield { kind: 'text', name, form, styles, text, unit, inputBytes, positionsBefore, folders, sampleColumns };
     positionsBefore = 0;
   }
   naming(name, () => finder.finish?.());

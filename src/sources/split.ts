@@ -22,6 +22,8 @@ export interface SplitOptions {
   readonly encoding?: string;
   /** Hands over the whole records that a slow stream has given, at most this long after they came. */
   readonly flushAfterMs?: number;
+  /** Whether bad records will be set aside, so that JSON which begins with them may still be worth reading. */
+  readonly keepsGoing?: boolean;
   /** Where a stream that needs random access may be kept. The caller removes it. */
   readonly scratchDir: string;
   readonly signal?: AbortSignal;
@@ -37,6 +39,9 @@ export interface Split {
   readonly unit: 'line' | 'row';
   /** Positions between the previous split, or the input's start, and this one: a title and a header, say. */
   readonly positionsBefore: number;
+  readonly folders?: FolderValues;
+  /** Given for JSON that goes on past its sample, and so may have more columns than these. */
+  readonly sampleColumns?: readonly string[];
 }
 
 export interface BadRecord {
@@ -53,6 +58,12 @@ export interface ParsedSplit {
   readonly rows: Rows;
   /** Each row's event id as text, if the dataset has them. */
   readonly eventIds?: (string | null)[];
+  /** The hash of each row's record as it was sent, or without `hashesEveryRow` of the first row's alone. */
+  readonly rowHashes: Float64Array;
+  /** That of the split's first record, whether or not the dataset takes it. */
+  readonly firstRecordHash: number | undefined;
+  /** The columns of its records, if the split has `sampleColumns`. */
+  readonly columns?: readonly string[];
   /** How many positions the split spans. */
   readonly positions: number;
   readonly badRecords: BadRecord[];
@@ -62,6 +73,7 @@ export interface ReadOptions {
   readonly limits: Limits;
   /** Whether to go on after a bad record. If not, `rows` holds what came before it. */
   readonly keepsGoing: boolean;
+  readonly hashesEveryRow?: boolean;
   /** Rows whose time lies outside [fromMs, toMs) are bad records, for the reasons given. */
   readonly within?: {
     readonly fromMs: number;

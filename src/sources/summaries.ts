@@ -69,7 +69,7 @@ export function summaryReader(measure: Measure): (cellNamed: CellNamed, count: n
     const min = readCell(cellNamed, columns.min, readValue);
     const max = readCell(cellNamed, columns.max, readValue);
     const residue = columns.residue ? Number(readCell(cellNamed, columns.residue, readSum)) : 0;
-    const isCounted = measure.required ? present === count : present >= 0 && present <= count;
+    const isCounted = present >= 0 && present <= count;
     if (isCounted && present === 0 && !sum && !min && !max && !residue) return NO_VALUES;
     if (isCounted && present > 0 && sum !== null && min !== null && max !== null) {
       const summary = { present, sum, residue, min, max };

@@ -66,7 +66,7 @@ test('bounds narrow it, and a file that it took events from is not taken to be l
   await store.load(all);
   expect((await erase(store, { from: 3 })).removed).toBe(1);
   expect(await total(store, `email: "${SECRET}"`)).toBe(3);
-  await expect(store.load(all)).rejects.toThrow('events in its time range have been removed since');
+  await expect(store.load(all)).rejects.toThrow('some of its events have been removed since');
 });
 
 test.each([

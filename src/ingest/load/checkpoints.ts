@@ -1,108 +1,130 @@
-// How far an input that is published early has got. A rerun finds its checkpoint by its first event, so it does not
-// matter what the input is called, or whether it is a stream.
-
+// How far an input that is published early has got. A rerun finds its checkpoint by its first record as it was sent,
+// so it does not matter what the input is called, whether it is a stream, or what the definition has become.
 import type { Records } from '../../catalog/edit.js';
-import { Receipts } from '../../catalog/receipts.js';
-import { wasRemovedSince } from '../../catalog/removals.js';
-import type { Sightings } from '../../catalog/sightings.js';
+import { Sightings } from '../../catalog/sightings.js';
 import { figure, quote, TallyError } from '../../model/errors.js';
 import { type TickRange, UNIT_MS } from '../../model/time.js';
+import { foldersConflict } from '../../sources/folders.js';
 import type { DatasetWriter } from '../dataset-writer.js';
-import { type Fingerprint, NO_EVENTS } from '../fingerprint.js';
+import { type Format1Checkpoint, Format1Checkpoints } from './format1-checkpoints.js';
+import { type InputReceipt, InputReceipts } from './input-receipts.js';
+import type { Parsed } from './parse-input.js';
 import type { PublisherParts } from './publisher.js';
 import type { LoadInput } from './request.js';
 
 const CHECKPOINT_MEMORY_MS = 400 * UNIT_MS.DAY;
 
 /** The input's first `rows` good rows are published. */
-export interface Checkpoint {
+export interface Progress {
   readonly rows: number;
-  readonly fingerprint: Fingerprint;
-  readonly range: TickRange;
+  /** The sum of their records' hashes. */
+  readonly hashSum: number;
+  /** Given if each of them has an event id: the id that will be forgotten first. */
+  readonly oldestId: string | undefined;
   readonly isFinished: boolean;
 }
 
-interface StoredCheckpoint extends Checkpoint {
-  readonly key: string | undefined;
-  readonly generation: number;
-}
+type Detail = Progress & { readonly key: string | undefined };
+export type Checkpoint = (InputReceipt & Detail) | Format1Checkpoint;
 
 /** What earlier loads left for one input, and the means to leave the same for later ones. */
-export interface Trail {
-  readonly resumeAt: Checkpoint | undefined;
-  /** The most rows of any input that began with the same event and was published at once. */
+export interface InputHistory {
+  /** The published part, which must be passed over. */
+  readonly resumeAt?: Checkpoint;
+  /** A published part that need not be passed over, since all its event ids are remembered. */
+  readonly coveredByIds?: Checkpoint;
+  /** The most rows of any input that began with the same record and was published at once. */
   readonly wholeRows: number;
-  mark(checkpoint: Checkpoint): Records;
-  /** For an input that is published at once, whose rows are not worth a fingerprint. */
-  markWhole(rows: number, range: TickRange): Records;
+  mark(range: TickRange, progress: Progress): Records;
+  /** For an input that is published at once, whose records are not worth hashing. */
+  markWhole(range: TickRange, rows: number): Records;
 }
 
 /** The inputs that are being read. Two loads of one input would both go on from the same checkpoint. */
 const READERS = new WeakMap<DatasetWriter, Map<string, Checkpoints>>();
 
-export function changedSincePublished(input: LoadInput, { rows }: Checkpoint): TallyError {
+export function describePublished(input: LoadInput, { rows }: Checkpoint): string {
+  return `The first ${figure(rows)} rows of ${input.name} were published by an earlier load`;
+}
+
+export function changedSincePublished(input: LoadInput, checkpoint: Checkpoint): TallyError {
   return new TallyError(
     'CONFLICT',
-    `The first ${figure(rows)} rows of ${input.name} were published by an earlier load, and have changed since. ` +
+    `${describePublished(input, checkpoint)}, and have changed since. ` +
       'Put them back to resume, correct their time range with --replace, or give a new --key to add every row again.',
   );
 }
 
-/** The checkpoints as one load sees them, which includes those that it has yet to commit. */
+/** The checkpoints as one load sees them. */
 export class Checkpoints {
-  readonly #writer: DatasetWriter;
+  readonly #parts: PublisherParts;
   readonly #key: string | undefined;
-  readonly #replaces: boolean;
-  readonly #isEarly: boolean;
-  readonly #sightings: Sightings;
-  readonly #receipts: Receipts<StoredCheckpoint>;
+  readonly #receipts: InputReceipts<Detail>;
+  readonly #format1: Format1Checkpoints;
   readonly #readers: Map<string, Checkpoints>;
-  readonly #own = new Map<string, StoredCheckpoint>();
 
-  constructor({ writer, request, settings, sightings }: PublisherParts) {
-    this.#writer = writer;
+  constructor(parts: PublisherParts) {
+    const { writer, request } = parts;
+    this.#parts = parts;
     this.#key = request.options.key;
-    this.#replaces = settings.replace !== undefined;
-    this.#isEarly = Number.isFinite(settings.publishEvery);
-    this.#sightings = sightings;
-    this.#receipts = new Receipts(writer.services.catalog.store, writer.dataset.name, 'progress', CHECKPOINT_MEMORY_MS);
+    this.#receipts = new InputReceipts(writer, 'checkpoint', CHECKPOINT_MEMORY_MS);
+    this.#format1 = new Format1Checkpoints(parts, CHECKPOINT_MEMORY_MS);
     this.#readers = READERS.get(writer) ?? new Map();
     READERS.set(writer, this.#readers);
   }
 
-  /** A finished input is known by its bytes, unless it is a stream that must be published before it ends. */
-  async follow(input: LoadInput, firstEvent: Fingerprint, isKnownByBytes: boolean): Promise<Trail> {
+  /**
+   * `first` holds the input's first good row. `starts` are the hashes of its first record and of that row: a bad
+   * record may be deleted before a rerun, or become good. A finished input is known by its bytes, unless it is a
+   * stream that must be published before it ends.
+   */
+  async follow(
+    input: LoadInput,
+    first: Parsed,
+    starts: readonly number[],
+    isKnownByBytes: boolean,
+  ): Promise<InputHistory> {
+    const { settings, sightings } = this.#parts;
     const key = this.#key;
     const path = input.path ?? input.senderPath;
-    const eventName = JSON.stringify([key, firstEvent]);
-    const keylessName = JSON.stringify([undefined, firstEvent]);
-    const wholeName = JSON.stringify([firstEvent]);
+    const startNames = starts.map((start) => JSON.stringify([key, start]));
+    const keylessNames = starts.map((start) => JSON.stringify([undefined, start]));
+    const wholeNames = starts.map((start) => JSON.stringify([start]));
     // The path finds it even if the first row was edited, which must be refused and not taken for a new file.
     const pathNames = path === undefined ? [] : [JSON.stringify([key, path])];
-    this.#reserve(eventName, input);
+    for (const name of startNames) this.#reserve(name, input);
+    const format1 = await this.#format1.find(input, first);
     // Another process must not publish the same input meanwhile. Between atomic loads, the file's receipt sees to that.
-    const [byEvent, byPath] = await this.#find([eventName, ...pathNames], this.#sightings);
-    const [whole] = await this.#find([wholeName], this.#isEarly && key === undefined ? this.#sightings : undefined);
-    const [keyless] = await this.#find([keylessName]);
-    const resumeAt = this.#replaces || (byEvent?.isFinished && isKnownByBytes) ? undefined : byEvent;
-    if (resumeAt) await this.#checkResumable(input, resumeAt);
-    else if (!this.#replaces && byPath?.isFinished === false) throw changedSincePublished(input, byPath);
+    const byStart = (await this.#find(startNames, input, sightings)) ?? format1?.byStart;
+    const byPath = (await this.#find(pathNames, input, sightings)) ?? format1?.byPath;
+    const watchesWhole = Number.isFinite(settings.publishEvery) && key === undefined;
+    const whole = await this.#find(wholeNames, { ...input, folders: [] }, watchesWhole ? sightings : undefined);
+    const wholeRows = Math.max(whole?.rows ?? 0, format1?.wholeRows ?? 0);
+
+    const resumable = byStart?.isFinished && isKnownByBytes ? undefined : byStart;
+    const earlier = settings.replace ? undefined : (resumable ?? (byPath?.isFinished === false ? byPath : undefined));
+    const isCoveredByIds = earlier !== undefined && (await this.#isRemembered(earlier.oldestId));
+    if (earlier && !isCoveredByIds) this.#checkResumable(input, earlier, earlier === resumable);
+
     // A rerun that forgot its key must find the checkpoint too, but not at the cost of another load's.
+    const keyless = key === undefined ? undefined : await this.#find(keylessNames, input);
     const takesKeyless = key !== undefined && (!keyless || keyless.isFinished || keyless.key === key);
-    const names = [eventName, ...pathNames, ...(takesKeyless ? [keylessName] : [])];
-    const wholeRows = whole?.rows ?? 0;
+    const put = await this.#writerOf([...startNames, ...pathNames, ...(takesKeyless ? keylessNames : [])], input);
+    // A replacement by the corrected file settles what that file left unfinished.
+    const putWhole = await this.#writerOf([...wholeNames, ...(byPath?.isFinished === false ? pathNames : [])], {
+      ...input,
+      folders: [],
+    });
     return {
-      resumeAt,
+      ...(isCoveredByIds ? { coveredByIds: earlier } : { resumeAt: earlier }),
       wholeRows,
-      mark: (checkpoint) => this.#put(names, checkpoint),
-      markWhole: (rows, range) =>
-        // A replacement by the corrected file settles what that file left unfinished.
-        this.#put([wholeName, ...(byPath?.isFinished === false ? pathNames : [])], {
-          rows: Math.max(rows, wholeRows),
-          fingerprint: NO_EVENTS,
-          range,
-          isFinished: true,
-        }),
+      mark: (range, progress) => {
+        const records = put(range, progress);
+        const retired = earlier === format1?.byStart ? (format1?.retire() ?? []) : [];
+        return (generation) => [...records(generation), ...retired];
+      },
+      markWhole: (range, rows) =>
+        putWhole(range, { rows: Math.max(rows, wholeRows), hashSum: 0, oldestId: undefined, isFinished: true }),
     };
   }
 
@@ -121,34 +143,45 @@ export class Checkpoints {
     this.#readers.set(name, this);
   }
 
-  async #find(names: readonly string[], sightings?: Sightings): Promise<(StoredCheckpoint | undefined)[]> {
-    const stored = await this.#receipts.find(names, sightings);
-    return names.map((name, index) => this.#own.get(name) ?? stored[index]);
-  }
-
-  #put(names: readonly string[], checkpoint: Checkpoint): Records {
-    const stored = { ...checkpoint, key: this.#key, generation: this.#writer.services.catalog.current.generation };
-    for (const name of names) this.#own.set(name, stored);
-    return (generation) => this.#receipts.entries(names, { ...stored, generation });
-  }
-
-  async #checkResumable(
+  /** An unfinished checkpoint comes before a finished one. */
+  async #find(
+    names: readonly string[],
     input: LoadInput,
-    { rows, range, isFinished, key, generation }: StoredCheckpoint,
-  ): Promise<void> {
-    const published = `The first ${figure(rows)} rows of ${input.name} were published by an earlier load`;
-    if (!isFinished && key !== this.#key) {
-      throw new TallyError(
-        'CONFLICT',
-        `${published} with --key ${quote(key)}. Give that key to resume, or a new one to add every row again.`,
-      );
-    }
-    if (await wasRemovedSince(this.#writer.services.catalog.store, this.#writer.dataset.name, generation, range)) {
-      throw new TallyError(
-        'CONFLICT',
-        `${published}, but events in their time range have been removed since. ` +
-          'Give a new --key to add every row again, or use --replace.',
-      );
-    }
+    sightings?: Sightings,
+  ): Promise<(InputReceipt & Detail) | undefined> {
+    const found = await Promise.all(names.map((name) => this.#receipts.find(name, input, sightings)));
+    return found.find((checkpoint) => checkpoint?.isFinished === false) ?? found.find(Boolean);
+  }
+
+  /** A name keeps the unfinished checkpoints of other folders, but only the last finished one, so its list is short. */
+  async #writerOf(
+    names: readonly string[],
+    input: LoadInput,
+  ): Promise<(range: TickRange, progress: Progress) => Records> {
+    const lists = await Promise.all(names.map((name) => this.#receipts.list(name)));
+    const others = lists.map((list) =>
+      list.filter(({ isFinished, folders }) => !isFinished && foldersConflict(folders, input.folders)),
+    );
+    return (range, progress) => {
+      const receipt = this.#receipts.make(input, range, { ...progress, key: this.#key });
+      const records = names.map((name, index) => this.#receipts.put(name, receipt, others[index]));
+      return (generation) => records.flatMap((make) => make(generation));
+    };
+  }
+
+  async #isRemembered(id: string | undefined): Promise<boolean> {
+    const { ids, services } = this.#parts.writer;
+    if (!ids || id === undefined) return false;
+    return (await ids.statesOf([id], new Sightings(services.catalog.store))).get(id) === 'seen';
+  }
+
+  #checkResumable(input: LoadInput, checkpoint: Checkpoint, beginsAlike: boolean): void {
+    if (!beginsAlike) throw changedSincePublished(input, checkpoint);
+    if (checkpoint.isFinished || checkpoint.key === this.#key) return;
+    throw new TallyError(
+      'CONFLICT',
+      `${describePublished(input, checkpoint)} with --key ${quote(checkpoint.key)}. ` +
+        'Give that key to resume, or a new one to add every row again.',
+    );
   }
 }

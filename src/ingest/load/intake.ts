@@ -1,9 +1,11 @@
+// Hands one input's batches to the publisher, passing over what an earlier attempt has published.
 import { figure } from '../../model/errors.js';
 import type { TickRange } from '../../model/time.js';
-import { addFingerprints, type Fingerprint, NO_EVENTS } from '../fingerprint.js';
+import { addHashes } from '../../sources/record-hash.js';
 import type { Batch } from '../tasks/gather.js';
-import { type Checkpoint, type Checkpoints, changedSincePublished, type Trail } from './checkpoints.js';
+import type { Checkpoints, InputHistory } from './checkpoints.js';
 import type { Parsed } from './parse-input.js';
+import { PublishedPart } from './published-part.js';
 import type { Publisher, PublisherParts } from './publisher.js';
 import type { LoadInput } from './request.js';
 
@@ -12,7 +14,6 @@ export interface IntakeParts extends PublisherParts {
   readonly checkpoints: Checkpoints;
 }
 
-/** Hands one input's batches to the publisher, passing over what an earlier attempt has published. */
 export class Intake {
   /** What the publisher has taken from this input, until some of it is published. */
   unpublished: Batch[] | undefined = [];
@@ -21,10 +22,14 @@ export class Intake {
   readonly #input: LoadInput;
   readonly #isEarly: boolean;
   readonly #isKnownByBytes: boolean;
-  #trail: Trail | undefined;
+  #firstRecordHash: number | undefined;
+  #history: InputHistory | undefined;
+  #published: PublishedPart | undefined;
   #heldRows = 0;
   #rows = 0;
-  #fingerprint = NO_EVENTS;
+  #hashSum = 0;
+  /** Undefined once a row has had no id. */
+  #oldestId: string | undefined;
 
   constructor(parts: IntakeParts, input: LoadInput, hasDigest: boolean) {
     this.#parts = parts;
@@ -33,67 +38,78 @@ export class Intake {
     this.#isKnownByBytes = hasDigest || !this.#isEarly;
   }
 
-  /** Whether it may still prove to be a file that is loaded, which only its end can tell. */
+  /** True while this stream might repeat a loaded file. Its digest is known only at the end, so publishing waits. */
   get isHeldBack(): boolean {
     return this.#heldRows > 0 && this.#rows <= this.#heldRows;
   }
 
-  async add({ batch, eventIds, firstFingerprint }: Parsed): Promise<void> {
-    const { workshop } = this.#parts;
+  async add(parsed: Parsed): Promise<void> {
+    const { workshop, publisher } = this.#parts;
+    const { batch, eventIds } = parsed;
+    this.#firstRecordHash ??= parsed.firstRecordHash;
     if (batch.rows === 0) return workshop.discard([batch]);
-    this.#trail ??= await this.#begin(firstFingerprint);
-    const { resumeAt } = this.#trail;
+    this.#history ??= await this.#begin(parsed);
     if (!this.#isTracked) {
       this.#count(batch);
       return this.#take(batch, eventIds);
     }
+    const hashes = await parsed.hashEveryRow();
     const ends = this.#pieceEnds(batch.rows);
-    const pieces = await workshop.run('divide', { batch, ends, eventIds });
+    const pieces = await workshop.run('divide', { batch, ends });
     await workshop.discard([batch]);
     for (const [index, piece] of pieces.entries()) {
-      this.#count(piece.batch);
-      this.#fingerprint = addFingerprints(this.#fingerprint, piece.fingerprint);
-      if (resumeAt && this.#rows <= resumeAt.rows) await this.#passOver(piece.batch, resumeAt);
-      else await this.#take(piece.batch, eventIds?.slice(ends[index - 1] ?? 0, ends[index]));
+      const start = ends[index - 1] ?? 0;
+      const ids = eventIds?.slice(start, ends[index]);
+      this.#count(piece);
+      this.#hashSum = hashes.subarray(start, ends[index]).reduce(addHashes, this.#hashSum);
+      if (ids?.includes(null)) this.#oldestId = undefined;
+      if (!this.#published || this.#rows > this.#published.rows) {
+        await this.#take(piece, ids);
+        continue;
+      }
+      publisher.totals.duplicates += piece.events;
+      await this.#published.passOver(piece, ids);
+      if (this.#rows === this.#published.rows) this.#published.check(this.#rows, this.#hashSum);
     }
   }
 
-  /** Publishes what is pending, with this input's place. */
+  /** Publishes what is pending, with this input's checkpoint. */
   async publish(): Promise<void> {
-    // While the published part is being passed over, its checkpoint must not move back.
-    if (this.#rows > (this.#trail?.resumeAt?.rows ?? 0)) {
-      this.#markPlace(false);
+    if (this.#rows > (this.#published?.rows ?? 0)) {
+      this.#markProgress(false);
       this.unpublished = undefined;
     }
     await this.#parts.publisher.publish();
   }
 
-  /** Refuses an input that has ended inside its published part. */
-  checkEnd(): void {
-    const resumeAt = this.#trail?.resumeAt;
-    if (resumeAt && this.#rows < resumeAt.rows) throw changedSincePublished(this.#input, resumeAt);
+  /** Refuses an input that has ended inside its published part, and else records that it is finished. */
+  finish(): void {
+    if (this.#published && this.#rows < this.#published.rows) this.#published.check(this.#rows, this.#hashSum);
+    this.#published?.checkIsSurelyRerun();
+    if (this.#isTracked) this.#markProgress(true);
+    else if (this.#history) this.#parts.publisher.vouch(this.#history.markWhole(this.range, this.#rows));
   }
 
-  markFinished(): void {
-    if (this.#isTracked) this.#markPlace(true);
-    else if (this.#trail) this.#parts.publisher.vouch(this.#trail.markWhole(this.#rows, this.range));
-  }
-
+  /** Whether the input gets a checkpoint. */
   get #isTracked(): boolean {
-    return this.#isEarly || this.#trail?.resumeAt !== undefined;
+    return this.#isEarly || this.#published !== undefined || this.#history?.coveredByIds !== undefined;
   }
 
-  async #begin(firstEvent: Fingerprint): Promise<Trail> {
+  async #begin(first: Parsed): Promise<InputHistory> {
     const { checkpoints, request } = this.#parts;
-    const trail = await checkpoints.follow(this.#input, firstEvent, this.#isKnownByBytes);
-    if (!this.#isKnownByBytes && !trail.resumeAt && trail.wholeRows > 0 && request.options.key === undefined) {
-      this.#heldRows = trail.wholeRows;
+    const starts = [...new Set([this.#firstRecordHash, first.rowHashes[0]])].filter((hash) => hash !== undefined);
+    const history = await checkpoints.follow(this.#input, first, starts, this.#isKnownByBytes);
+    const { resumeAt, coveredByIds, wholeRows } = history;
+    this.#published = resumeAt && new PublishedPart(this.#parts, this.#input, resumeAt);
+    this.#oldestId = coveredByIds?.oldestId ?? first.eventIds?.[0] ?? undefined;
+    if (!this.#isKnownByBytes && wholeRows > (resumeAt?.rows ?? 0) && request.options.key === undefined) {
+      this.#heldRows = wholeRows;
       request.onNotice?.(
-        `${this.#input.name} begins like a loaded file of ${figure(trail.wholeRows)} rows, ` +
+        `${this.#input.name} begins like a loaded file of ${figure(wholeRows)} rows, ` +
           'so nothing is published until it ends or has more rows than that.',
       );
     }
-    return trail;
+    return history;
   }
 
   #count({ rows, firstTick, lastTick }: Batch): void {
@@ -104,33 +120,26 @@ export class Intake {
   /** Pieces end where the published part does, and wherever a publish falls due. */
   #pieceEnds(rows: number): number[] {
     const { publisher, settings } = this.#parts;
-    const published = Math.min(Math.max((this.#trail?.resumeAt?.rows ?? 0) - this.#rows, 0), rows);
+    const published = Math.min(Math.max((this.#published?.rows ?? 0) - this.#rows, 0), rows);
     const ends = published > 0 ? [published] : [];
     const room = Math.max(publisher.room, this.#heldRows - this.#rows + 1, 1);
     for (let end = published + room; end < rows; end += settings.publishEvery) ends.push(end);
     return published < rows ? [...ends, rows] : ends;
   }
 
-  async #passOver(batch: Batch, published: Checkpoint): Promise<void> {
-    this.#parts.publisher.totals.duplicates += batch.events;
-    await this.#parts.workshop.discard([batch]);
-    if (this.#rows < published.rows) return;
-    if (this.#fingerprint.join() !== published.fingerprint.join()) throw changedSincePublished(this.#input, published);
-    this.#parts.request.onNotice?.(
-      `${this.#input.name}: resuming after the ${figure(published.rows)} rows that are already published.`,
-    );
-  }
-
   async #take(batch: Batch, eventIds: readonly (string | null)[] | undefined): Promise<void> {
     const { publisher } = this.#parts;
+    this.#published?.checkIsSurelyRerun();
     const taken = await publisher.take(batch, eventIds);
     this.unpublished?.push(taken);
     if (publisher.isDue && !this.isHeldBack) await this.publish();
   }
 
-  #markPlace(isFinished: boolean): void {
-    if (!this.#trail) return;
-    const checkpoint = { rows: this.#rows, fingerprint: this.#fingerprint, range: this.range, isFinished };
-    this.#parts.publisher.vouch(this.#trail.mark(checkpoint));
+  #markProgress(isFinished: boolean): void {
+    // The longer checkpoint stays, to protect its rows once their ids are forgotten.
+    const isBehind = this.#oldestId !== undefined && this.#rows < (this.#history?.coveredByIds?.rows ?? 0);
+    if (!this.#history || isBehind) return;
+    const progress = { rows: this.#rows, hashSum: this.#hashSum, oldestId: this.#oldestId, isFinished };
+    this.#parts.publisher.vouch(this.#history.mark(this.range, progress));
   }
 }

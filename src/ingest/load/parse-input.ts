@@ -1,8 +1,10 @@
+// Parses one input on the workers, and reports its bad records and late columns.
 import { pMapIterable } from 'p-map';
-import { badInput } from '../../model/errors.js';
+import { badInput, naming } from '../../model/errors.js';
 import { describeExpiry } from '../../model/retention.js';
 import { ALL_TIME, formatTime, UNIT_MS } from '../../model/time.js';
-import type { Input, ReadOptions } from '../../sources/split.js';
+import { ColumnCheck } from '../../sources/column-checks.js';
+import type { Input, ReadOptions, Split } from '../../sources/split.js';
 import { splitInput } from '../../sources/split-input.js';
 import type { DatasetWriter } from '../dataset-writer.js';
 import { oldestAdmittedMs } from '../expiry.js';
@@ -14,6 +16,8 @@ const FLUSH_AFTER_MS = 500;
 
 export interface Parsed extends ParsedBatch {
   readonly inputBytes: number;
+  /** An atomic load hashes only first rows, so one that turns out to resume parses each split again. */
+  hashEveryRow(): Promise<Float64Array>;
 }
 
 function admittedTimes(writer: DatasetWriter, { replace }: LoadSettings): ReadOptions['within'] {
@@ -41,12 +45,15 @@ export async function* parseInput(
 ): AsyncGenerator<Parsed> {
   const { limits, splitBytes } = workshop.services;
   const { dataset } = writer;
-  const options = { keepsGoing: request.onRejected !== undefined, limits, within: admittedTimes(writer, settings) };
+  const keepsGoing = request.onRejected !== undefined;
+  const isEarly = Number.isFinite(settings.publishEvery);
+  const options = { keepsGoing, limits, within: admittedTimes(writer, settings), hashesEveryRow: isEarly };
   const splits = splitInput(input, dataset, {
     limits,
     splitBytes,
+    keepsGoing,
     encoding: request.options.encoding,
-    flushAfterMs: Number.isFinite(settings.publishEvery) ? FLUSH_AFTER_MS : undefined,
+    flushAfterMs: isEarly ? FLUSH_AFTER_MS : undefined,
     scratchDir: workshop.scratchDir,
     signal: workshop.signal,
     onNotice: (message) => request.onNotice?.(message),
@@ -58,10 +65,19 @@ export async function* parseInput(
       concurrency: workshop.concurrency,
     },
   );
+  const hashEveryRow = async (split: Split): Promise<Float64Array> => {
+    const again = await workshop.run('parse', { split, dataset, options: { ...options, hashesEveryRow: true } });
+    await workshop.discard([again.batch]);
+    return again.rowHashes;
+  };
+  const onNotice = (message: string): void => request.onNotice?.(`${input.name}: ${message}`);
+  let columnCheck: ColumnCheck | undefined;
   let position = 1;
   for await (const { split, ...parsed } of results) {
     position += split.positionsBefore;
-    const { unit, inputBytes } = split;
+    const { unit, inputBytes, sampleColumns } = split;
+    columnCheck ??= sampleColumns && new ColumnCheck(dataset, input.folders, onNotice, sampleColumns);
+    columnCheck?.add(parsed.columns ?? []);
     const rejected = parsed.badRecords.map(({ offset, ...bad }) => ({
       file: input.name,
       unit,
@@ -69,10 +85,11 @@ export async function* parseInput(
       ...bad,
     }));
     if (rejected.length > 0) await request.onRejected?.(rejected);
-    yield { ...parsed, inputBytes };
-    if (rejected.length > 0 && !options.keepsGoing) {
+    yield { ...parsed, inputBytes, hashEveryRow: async () => (isEarly ? parsed.rowHashes : hashEveryRow(split)) };
+    if (rejected.length > 0 && !keepsGoing) {
       throw badInput(`${input.name}, ${unit} ${rejected[0].position}: ${rejected[0].problem}`);
     }
     position += parsed.positions;
   }
+  naming(input.name, () => columnCheck?.end());
 }

@@ -4,10 +4,13 @@ import { Sightings } from '../../catalog/sightings.js';
 import type { DatasetWriter } from '../dataset-writer.js';
 import type { CommitSwap } from '../replacer.js';
 import { keyConflict } from '../retry-keys.js';
+import type { Batch } from '../tasks/gather.js';
 import { Workshop } from '../workshop.js';
 import { Checkpoints } from './checkpoints.js';
-import { digesting, digestOf, LoadedFiles, watchForChange } from './content.js';
+import { digesting, digestOf, watchForChange } from './digest.js';
+import type { InputReceipt } from './input-receipts.js';
 import { Intake } from './intake.js';
+import { describeSkip, LoadedFiles } from './loaded-files.js';
 import { parseInput } from './parse-input.js';
 import { ProgressMeter } from './progress.js';
 import { Publisher, type PublisherParts } from './publisher.js';
@@ -41,8 +44,7 @@ class Load {
   constructor(parts: PublisherParts) {
     this.#parts = parts;
     this.#publisher = new Publisher(parts);
-    const { writer, request, sightings } = parts;
-    this.#files = new LoadedFiles(writer.services.catalog.store, writer.dataset.name, request.options.key, sightings);
+    this.#files = new LoadedFiles(parts);
     this.#checkpoints = new Checkpoints(parts);
   }
 
@@ -83,23 +85,47 @@ class Load {
     const digests: string[] = [];
     for (const input of request.inputs) digests.push(input.digest ?? (await digestOf(input, workshop.signal)));
     if (receipt.digest !== this.#keyDigest(digests)) throw keyConflict(key);
+    for (const [index, input] of request.inputs.entries())
+      if (await this.#files.isLoadedElsewhere(digests[index], input)) throw keyConflict(key);
     for (const input of request.inputs) this.#skip(input);
     return true;
   }
 
-  #skip({ name }: LoadInput): void {
-    this.#skipped.push(name);
-    this.#parts.request.onNotice?.(`${name} is already loaded, so it adds nothing. Give a new --key to load it again.`);
+  #skip(input: LoadInput, receipt?: InputReceipt): void {
+    this.#skipped.push(input.name);
+    this.#parts.request.onNotice?.(describeSkip(input, receipt));
+  }
+
+  /** Skips the input if it is loaded. `readRows` gives its rows, for when some of them may have been removed. */
+  async #skipIfLoaded(
+    input: LoadInput,
+    digest: string,
+    readRows: (receipt: InputReceipt) => AsyncIterable<Batch> | Iterable<Batch>,
+  ): Promise<boolean> {
+    const receipt = this.#parts.settings.replace ? undefined : await this.#files.find(digest, input);
+    if (!receipt) return false;
+    const records = await this.#files.checkNotRemoved(digest, input, receipt, () => readRows(receipt));
+    if (records) this.#publisher.vouch(records);
+    this.#skip(input, receipt);
+    return true;
+  }
+
+  /** A loaded input's good rows, as they were stored. What the first load said of it is not said again. */
+  async *#reread(input: LoadInput, { folders }: InputReceipt): AsyncGenerator<Batch> {
+    const { writer, workshop, settings } = this.#parts;
+    const request = { ...this.#parts.request, onNotice: undefined, onRejected: async () => undefined };
+    for await (const { batch } of parseInput(workshop, { writer, request, settings }, { ...input, folders })) {
+      yield batch;
+      await workshop.discard([batch]);
+    }
   }
 
   /** Gives the input's digest. */
   async #addInput(input: LoadInput): Promise<string> {
-    const { workshop, settings, meter } = this.#parts;
-    const skipsRepeats = !settings.replace;
+    const { workshop, meter } = this.#parts;
     const checkUnchanged = await watchForChange(input);
     const knownDigest = input.digest ?? (input.path ? await digestOf(input, workshop.signal) : undefined);
-    if (skipsRepeats && knownDigest && (await this.#files.has(knownDigest, input.name))) {
-      this.#skip(input);
+    if (knownDigest && (await this.#skipIfLoaded(input, knownDigest, (receipt) => this.#reread(input, receipt)))) {
       meter.read(input.sizeBytes ?? 0, 0);
       return knownDigest;
     }
@@ -108,14 +134,13 @@ class Load {
     const intake = new Intake(parts, source.input, knownDigest !== undefined);
     await this.#read(source.input, intake);
     await checkUnchanged();
-    intake.checkEnd();
     const digest = source.digest();
-    if (skipsRepeats && !knownDigest && intake.unpublished && (await this.#files.has(digest, input.name))) {
-      this.#skip(input);
-      await this.#publisher.giveBack(intake.unpublished);
-    } else if (intake.range.from < intake.range.to) {
-      intake.markFinished();
-      this.#publisher.vouch(this.#files.remember(digest, intake.range));
+    const { unpublished, range } = intake;
+    if (!knownDigest && unpublished && (await this.#skipIfLoaded(input, digest, () => unpublished))) {
+      await this.#publisher.giveBack(unpublished);
+    } else if (range.from < range.to) {
+      intake.finish();
+      this.#publisher.vouch(await this.#files.remember(digest, input, range));
     }
     return digest;
   }

@@ -1,4 +1,5 @@
 // Tasks that bring rows to scratch: from a file, from stored blocks, or from other scratch.
+import type { Removal } from '../../catalog/removals.js';
 import type { Dataset } from '../../model/dataset.js';
 import { type Scope, scopeTest } from '../../model/filter-rows.js';
 import { concatRows } from '../../model/row-joining.js';
@@ -9,7 +10,7 @@ import { decodeBlock, encodeBlock } from '../../segment/block.js';
 import { asBuffer } from '../../segment/table.js';
 import { readSplit } from '../../sources/read-split.js';
 import type { ParsedSplit, ReadOptions, Split } from '../../sources/split.js';
-import { type Fingerprint, fingerprintOf } from '../fingerprint.js';
+import { describeRemoved } from '../removed-rows.js';
 import { readSpill, type Spill, writeSpills } from '../spill.js';
 
 const SAMPLE_ROWS_MIN = 64;
@@ -38,8 +39,6 @@ function toBatch(scratchDir: string, rows: Rows, layout: Layout): Batch {
 
 export interface ParsedBatch extends Omit<ParsedSplit, 'rows'> {
   readonly batch: Batch;
-  /** That of the first row alone. */
-  readonly firstFingerprint: Fingerprint;
 }
 
 export async function parse(
@@ -47,41 +46,28 @@ export async function parse(
   scratchDir: string,
 ): Promise<ParsedBatch> {
   const { rows, ...parsed } = await readSplit(split, dataset, options);
-  const firstFingerprint = fingerprintOf(takeRows(rows, new Uint32Array(Math.min(rows.length, 1))), parsed.eventIds);
-  return { ...parsed, batch: toBatch(scratchDir, rows, layoutOf(dataset)), firstFingerprint };
+  return { ...parsed, batch: toBatch(scratchDir, rows, layoutOf(dataset)) };
 }
 
-/** Spills blocks of layout `from` in layout `to`, without the rows in `except`. */
+/** Spills blocks of layout `from` in layout `to`, without the rows in `except`, which it describes. */
 export function unpack(
   { blocks, from, to, except }: { blocks: readonly Uint8Array[]; from: Layout; to: Layout; except?: Scope },
   scratchDir: string,
-): Batch {
+): Batch & { readonly removal?: Removal } {
   const rows = concatRows(
     blocks.map((block) => decodeBlock(asBuffer(block), from, 'a block that is being rewritten')),
     to,
   );
-  const isExcepted = except && scopeTest(rows, except);
-  return toBatch(scratchDir, isExcepted ? filterRows(rows, (row) => !isExcepted(row)) : rows, to);
-}
-
-export interface Piece {
-  readonly batch: Batch;
-  readonly fingerprint: Fingerprint;
+  if (!except) return toBatch(scratchDir, rows, to);
+  const isExcepted = scopeTest(rows, except);
+  const kept = filterRows(rows, (row) => !isExcepted(row));
+  return { ...toBatch(scratchDir, kept, to), removal: describeRemoved(filterRows(rows, isExcepted), except.filter) };
 }
 
 /** Cuts a batch into pieces that end at the rows in `ends`. */
-export function divide(
-  { batch, ends, eventIds }: { batch: Batch; ends: readonly number[]; eventIds?: readonly (string | null)[] },
-  scratchDir: string,
-): Piece[] {
+export function divide({ batch, ends }: { batch: Batch; ends: readonly number[] }, scratchDir: string): Batch[] {
   const rows = readSpill(batch);
-  return ends.map((end, index) => {
-    const piece = sliceRows(rows, ends[index - 1] ?? 0, end);
-    return {
-      batch: toBatch(scratchDir, piece, batch.layout),
-      fingerprint: fingerprintOf(piece, eventIds?.slice(ends[index - 1], end)),
-    };
-  });
+  return ends.map((end, index) => toBatch(scratchDir, sliceRows(rows, ends[index - 1] ?? 0, end), batch.layout));
 }
 
 export function select({ batch, keeps }: { batch: Batch; keeps: Uint8Array }, scratchDir: string): Batch {

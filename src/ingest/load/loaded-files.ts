@@ -1,0 +1,90 @@
+// Knows a file by its bytes and its key=value folders, so that loading it again adds nothing.
+import type { Records } from '../../catalog/edit.js';
+import { removalsSince } from '../../catalog/removals.js';
+import { quote, TallyError } from '../../model/errors.js';
+import { type TickRange, UNIT_MS } from '../../model/time.js';
+import { describeFolders, isSameFolders } from '../../sources/folders.js';
+import type { Input } from '../../sources/split.js';
+import type { Batch } from '../tasks/gather.js';
+import { type InputReceipt, InputReceipts } from './input-receipts.js';
+import type { PublisherParts } from './publisher.js';
+
+const FILE_MEMORY_MS = 3650 * UNIT_MS.DAY;
+
+/** Neither skipping such an input nor loading it is surely right, so the user must choose. */
+export function removedSince(opening: string): TallyError {
+  return new TallyError(
+    'CONFLICT',
+    `${opening}, but some of its events have been removed since. To leave them out, leave this input out. ` +
+      'To bring them back, load all the events of their time range with --replace. ' +
+      'Loading it alone with a new --key adds every row, so those that remain count twice.',
+  );
+}
+
+/** Under a key, only the files that were loaded under that key count as loaded. */
+export class LoadedFiles {
+  readonly #parts: PublisherParts;
+  readonly #receipts: InputReceipts;
+
+  constructor(parts: PublisherParts) {
+    this.#parts = parts;
+    this.#receipts = new InputReceipts(parts.writer, 'file', FILE_MEMORY_MS);
+  }
+
+  find(digest: string, input: Input): Promise<InputReceipt | undefined> {
+    return this.#receipts.find(this.#nameOf(digest), input, this.#parts.sightings);
+  }
+
+  /** Whether this content is loaded, but only from folders that give some key another value. */
+  async isLoadedElsewhere(digest: string, input: Input): Promise<boolean> {
+    return (await this.#receipts.list(this.#nameOf(digest))).length > 0 && !(await this.find(digest, input));
+  }
+
+  /**
+   * Refuses a loaded input if any of its rows has been removed. `readRows` is called only if some removal overlaps it
+   * in time. The records that it then gives spare the next load that reading.
+   */
+  async checkNotRemoved(
+    digest: string,
+    input: Input,
+    receipt: InputReceipt,
+    readRows: () => AsyncIterable<Batch> | Iterable<Batch>,
+  ): Promise<Records | undefined> {
+    const { writer, workshop, sightings } = this.#parts;
+    const { generation, range, dimensions } = receipt;
+    const removals = await removalsSince(writer.services.catalog.store, writer.dataset.name, generation, range);
+    if (removals.length === 0) return undefined;
+    for await (const batch of readRows()) {
+      if (await workshop.run('findRemoved', { batch, removals, dimensions }))
+        throw removedSince(`${input.name} was loaded before`);
+    }
+    const name = this.#nameOf(digest);
+    return this.#receipts.put(name, { ...receipt }, await this.#receipts.list(name, sightings));
+  }
+
+  /** Gives the entries for the commit that publishes the file's last events. */
+  async remember(digest: string, input: Input, range: TickRange): Promise<Records> {
+    const receipt = this.#receipts.make(input, range, {});
+    const records: Records[] = [];
+    for (const name of new Set([digest, this.#nameOf(digest)]))
+      records.push(this.#receipts.put(name, receipt, await this.#receipts.list(name, this.#parts.sightings)));
+    return (generation) => records.flatMap((make) => make(generation));
+  }
+
+  #nameOf(digest: string): string {
+    const { key } = this.#parts.request.options;
+    return key === undefined ? digest : `${digest} ${key}`;
+  }
+}
+
+export function describeSkip({ name, folders = [] }: Input, receipt?: InputReceipt): string {
+  if (!receipt || folders.length === 0 || isSameFolders(receipt.folders, folders))
+    return `${name} is already loaded, so it adds nothing. Give a new --key to load it again.`;
+  const earlier = receipt.folders?.length
+    ? `under ${quote(describeFolders(receipt.folders))}`
+    : 'with no folder values';
+  return (
+    `${name} is already loaded, so it adds nothing: the same bytes were loaded ${earlier}, which matches ` +
+    `${quote(describeFolders(folders))}. Give a new --key if these are other events.`
+  );
+}

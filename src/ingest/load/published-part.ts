@@ -1,0 +1,70 @@
+// Passes over the rows that an earlier load published, and checks that they are the same and still in the store.
+import { type Removal, removalsSince } from '../../catalog/removals.js';
+import { figure, TallyError } from '../../model/errors.js';
+import { UNIT_MS } from '../../model/time.js';
+import type { Batch } from '../tasks/gather.js';
+import { type Checkpoint, changedSincePublished, describePublished } from './checkpoints.js';
+import { addFingerprints, NO_EVENTS } from './format1-fingerprint.js';
+import { removedSince } from './loaded-files.js';
+import type { PublisherParts } from './publisher.js';
+import type { LoadInput } from './request.js';
+
+export class PublishedPart {
+  readonly rows: number;
+  readonly #parts: PublisherParts;
+  readonly #input: LoadInput;
+  readonly #checkpoint: Checkpoint;
+  #removals: Removal[] | undefined;
+  #hasRemovedRow = false;
+  #format1Fingerprint = NO_EVENTS;
+
+  constructor(parts: PublisherParts, input: LoadInput, checkpoint: Checkpoint) {
+    this.rows = checkpoint.rows;
+    this.#parts = parts;
+    this.#input = input;
+    this.#checkpoint = checkpoint;
+  }
+
+  /** It uses up the batch. */
+  async passOver(batch: Batch, eventIds: readonly (string | null)[] | undefined): Promise<void> {
+    const { writer, workshop } = this.#parts;
+    const checkpoint = this.#checkpoint;
+    const { generation, range, dimensions } = checkpoint;
+    this.#removals ??= await removalsSince(writer.services.catalog.store, writer.dataset.name, generation, range);
+    if (this.#removals.length > 0)
+      this.#hasRemovedRow ||= await workshop.run('findRemoved', { batch, removals: this.#removals, dimensions });
+    if ('columns' in checkpoint) {
+      const task = { batch, length: batch.rows, eventIds, choices: [checkpoint.columns] };
+      const [fingerprint] = await workshop.run('format1Fingerprints', task);
+      this.#format1Fingerprint = addFingerprints(this.#format1Fingerprint, fingerprint);
+    }
+    await workshop.discard([batch]);
+  }
+
+  /** Call it after the last row of the part, or at the end of an input that has fewer. */
+  check(rows: number, hashSum: number): void {
+    const checkpoint = this.#checkpoint;
+    const isSame =
+      'columns' in checkpoint
+        ? this.#format1Fingerprint.join() === checkpoint.fingerprint.join()
+        : hashSum === checkpoint.hashSum;
+    if (rows < this.rows || !isSame) throw changedSincePublished(this.#input, checkpoint);
+    if (this.#hasRemovedRow) throw removedSince(describePublished(this.#input, checkpoint));
+    this.#parts.request.onNotice?.(
+      `${this.#input.name}: resuming after the ${figure(this.rows)} rows that are already published.`,
+    );
+  }
+
+  /** Format 1 compared floored times. By the hour or day, another stream easily agrees with a finished one. */
+  checkIsSurelyRerun(): void {
+    const { granularity } = this.#parts.writer.dataset;
+    const checkpoint = this.#checkpoint;
+    if (!('columns' in checkpoint) || !checkpoint.isFinished || UNIT_MS[granularity] <= UNIT_MS.SECOND) return;
+    throw new TallyError(
+      'CONFLICT',
+      `The first ${figure(this.rows)} rows of ${this.#input.name} agree, by the ${granularity.toLowerCase()}, with a ` +
+        'stream that an earlier release loaded, which kept too little to tell whether they are the same events. ' +
+        'Give a new --key, and leave those rows out if they are.',
+    );
+  }
+}
