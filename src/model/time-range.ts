@@ -1,6 +1,6 @@
 import type { Dataset } from './dataset.js';
 import { badInput, naming } from './errors.js';
-import { formatTime, parseTimestamp, type TickRange, UNIT_MS } from './time.js';
+import { formatTime, isSupportedTime, parseTimestamp, type TickRange, UNIT_MS } from './time.js';
 
 export interface TimeBounds {
   readonly timestampFrom?: unknown;
@@ -21,26 +21,47 @@ function readBoundMs(dataset: Dataset, bounds: TimeBounds, name: keyof TimeBound
   );
 }
 
-function readRange(dataset: Dataset, bounds: TimeBounds, floors: boolean): TickRange {
+/** The next step's edge if `ms` is the last millisecond before it, as 23:59:59.999 is. Otherwise `ms` itself. */
+function snapToEdge(ms: number, tickMs: number): number {
+  return tickMs > 1 && (ms + 1) % tickMs === 0 ? ms + 1 : ms;
+}
+
+function boundInsideStep(dataset: Dataset, name: keyof TimeBounds, ms: number): Error {
+  const edgeMs = snapToEdge(ms, UNIT_MS[dataset.granularity]);
+  const hint = edgeMs !== ms && isSupportedTime(edgeMs) ? `: a query would read it as ${formatTime(edgeMs)}` : '';
+  return insideStep(dataset, name, ms, `Move it to a whole ${dataset.granularity.toLowerCase()}${hint}.`);
+}
+
+/** `adjust` may move a bound to the edge of a stored step. One that it leaves inside a step is refused. */
+function readRange(dataset: Dataset, bounds: TimeBounds, adjust: (ms: number) => number): TickRange {
   const tickMs = UNIT_MS[dataset.granularity];
   const fromMs = readBoundMs(dataset, bounds, 'timestampFrom', -Infinity);
   const toMs = readBoundMs(dataset, bounds, 'timestampTo', Infinity);
-  if (fromMs > toMs) {
+  // A `timestampTo` that was moved up to meet `timestampFrom` makes an empty range, not a reversed one.
+  if (fromMs > Math.max(toMs, adjust(toMs))) {
     throw badInput(`timestampFrom ${formatTime(fromMs)} is after timestampTo ${formatTime(toMs)}. Swap them.`);
   }
-  const toTick = (name: string, ms: number): number => {
-    if (floors || !Number.isFinite(ms) || ms % tickMs === 0) return Math.floor(ms / tickMs);
-    throw insideStep(dataset, name, ms, `Move it to a whole ${dataset.granularity.toLowerCase()}.`);
+  const toTick = (name: keyof TimeBounds, givenMs: number): number => {
+    const ms = adjust(givenMs);
+    if (!Number.isFinite(ms) || ms % tickMs === 0) return ms / tickMs;
+    throw boundInsideStep(dataset, name, givenMs);
   };
   return { from: toTick('timestampFrom', fromMs), to: toTick('timestampTo', toMs) };
 }
 
-/** A query's bounds. With storage by the second or finer they are floored, so that adjacent ranges tile. */
+/**
+ * A query's bounds. Date libraries end a period at 23:59:59.999, so the last millisecond of a stored step means its end.
+ * With storage by the second, other bounds are floored. Both bounds are read alike, so that adjacent ranges tile.
+ */
 export function readQueryRange(dataset: Dataset, bounds: TimeBounds): TickRange {
-  return readRange(dataset, bounds, UNIT_MS[dataset.granularity] <= UNIT_MS.SECOND);
+  const tickMs = UNIT_MS[dataset.granularity];
+  return readRange(dataset, bounds, (givenMs) => {
+    const ms = snapToEdge(givenMs, tickMs);
+    return tickMs <= UNIT_MS.SECOND ? Math.floor(ms / tickMs) * tickMs : ms;
+  });
 }
 
-/** The bounds of a change, which are never floored: that would remove events outside them. */
+/** The bounds of a change, which are never moved: that would remove events outside them. */
 export function readExactRange(dataset: Dataset, bounds: TimeBounds): TickRange {
-  return readRange(dataset, bounds, false);
+  return readRange(dataset, bounds, (ms) => ms);
 }
