@@ -89,7 +89,10 @@ export function restrictTo(filter: Filter, dimensions: readonly string[]): Filte
     .reduce((rest, { dimension }) => assume(rest, dimension, null), filter);
 }
 
-/** Text that is equal for filters that were written alike. */
+/**
+ * Text that is equal for filters that were written alike, and differs for filters that differ: text values are quoted,
+ * and no dimension is named `and`, `or`, `true` or `false`. Stored retry keys of `replace` hold it, so it must not change.
+ */
 export function filterKey(filter: Filter): string {
   if (typeof filter === 'boolean') return String(filter);
   let key = filter.kind === 'in' ? `${filter.dimension}(` : `${filter.kind}(`;

@@ -47,7 +47,9 @@ export function aggregateKey(aggregate: Aggregate): string {
 /** Equal for jobs that give the same result from one version. A job with listed groups equals only itself. */
 export function jobKey(job: Job): string | Job {
   if (job.grouping?.keys) return job;
-  return `${job.dataset.name}|${aggregateKey(job.aggregate)}|${job.edgesKey}|${job.grouping?.by}|${filterKey(job.filter)}`;
+  const { dataset, aggregate, edgesKey, grouping, filter } = job;
+  // JSON keeps a missing part apart from any name. In joined text, no grouping reads as one by `undefined`.
+  return JSON.stringify([dataset.name, aggregateKey(aggregate), edgesKey, grouping?.by ?? null, filterKey(filter)]);
 }
 
 function newTally(aggregate: Aggregate, groupWidth: number): Tally {

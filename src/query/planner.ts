@@ -41,7 +41,7 @@ const shapes = new WeakMap<Run, string>();
 function shapeOf(run: Run): string {
   let shape = shapes.get(run);
   if (shape === undefined) {
-    shape = [run.on, ...run.indexes.map(({ on }) => on)].join('|');
+    shape = JSON.stringify([run.on, ...run.indexes.map(({ on }) => on)]);
     shapes.set(run, shape);
   }
   return shape;
