@@ -9,6 +9,8 @@ import { type ChangeResult, type ReplaceRequest, replaceEvents } from '../ingest
 import type { Dataset } from '../model/dataset.js';
 import { readFilter } from '../model/filter-input.js';
 import { Answer } from '../query/answer.js';
+import { type Paging, sessionOfCount } from '../query/count-version.js';
+import { after, type Eventually } from '../query/eventually.js';
 import { type CountArguments, readSelection, type Selection } from '../query/selection.js';
 import type { Session } from '../query/session.js';
 import { type DatasetSummary, summarise } from '../query/summary.js';
@@ -19,7 +21,7 @@ import { type ExportRequest, exportText } from './export.js';
 import { type Gauges, readGauges } from './gauges.js';
 import type { Grant, TokenScope } from './grant.js';
 import { forbidden, Pin } from './pin.js';
-import { PinnedAnswer } from './pinned-answer.js';
+import { PinnedAnswer, withPlainCursor } from './pinned-answer.js';
 import { type Verified, verifyStore } from './verify.js';
 
 /** Hears of writes, for logs and metrics. */
@@ -29,8 +31,8 @@ export interface WriteObserver {
 }
 
 export interface Watched {
-  /** On the current version, once the previous answer's has been released. */
-  answer(): Answer;
+  /** On the current version or its cursor's, once the previous answer's has been released. */
+  answer(): Eventually<Answer>;
   /** Gives the function that stops it. */
   onChange(listener: () => void): () => void;
 }
@@ -63,17 +65,17 @@ export class Access {
     return this.#engine.freshen();
   }
 
-  count(dataset: Dataset, args: CountArguments): Answer {
+  count(dataset: Dataset, args: CountArguments, paging: Paging): Eventually<Answer> {
     const pin = this.#bound('read', 'Counting', dataset);
-    return this.#answer(this.#select(dataset, args, pin), pin, false);
+    return this.#answer(this.#select(dataset, args, pin), paging, pin, false);
   }
 
-  watch(dataset: Dataset, args: CountArguments): Watched {
+  watch(dataset: Dataset, args: CountArguments, paging: Paging): Watched {
     const pin = this.#bound('read', 'Counting', dataset);
     const selection = this.#select(dataset, args, pin);
     const { catalog } = this.#engine;
     return {
-      answer: () => this.#answer(selection, pin, true),
+      answer: () => this.#answer(selection, paging, pin, true),
       onChange(listener) {
         const onAnyChange = (name: string): void => {
           if (name === dataset.name) listener();
@@ -203,8 +205,11 @@ export class Access {
     return { ...given, and: [...(given?.and ?? []), pin.where] };
   }
 
-  #answer(selection: Selection, pin: Pin | undefined, isLive: boolean): Answer {
-    return pin ? new PinnedAnswer(this.#reading(), selection, pin, isLive) : new Answer(this.#reading(), selection);
+  #answer(selection: Selection, paging: Paging, pin: Pin | undefined, isLive: boolean): Eventually<Answer> {
+    const laterPages = pin ? paging.laterPages.map((args) => withPlainCursor(args, pin)) : paging.laterPages;
+    return after(sessionOfCount(this.#reading(), selection, { ...paging, laterPages }), (session) =>
+      pin ? new PinnedAnswer(session, selection, pin, isLive) : new Answer(session, selection),
+    );
   }
 
   /** The version that the request reads, held from when it is first needed. */

@@ -32,6 +32,11 @@ function unseal(text: string, { cursorKey, tenant }: Pin): string {
   }
 }
 
+/** The arguments that a pinned token gave, with their cursor decrypted. */
+export function withPlainCursor(args: GroupArguments, pin: Pin): GroupArguments {
+  return { ...args, after: typeof args.after === 'string' ? unseal(args.after, pin) : null };
+}
+
 /** An answer without the parts that tell of the whole store. Its selection must already be narrowed. */
 export class PinnedAnswer extends Answer {
   readonly #pin: Pin;
@@ -44,10 +49,7 @@ export class PinnedAnswer extends Answer {
   }
 
   override async groups(args: GroupArguments): Promise<GroupPage> {
-    const page = await super.groups({
-      ...args,
-      after: typeof args.after === 'string' ? unseal(args.after, this.#pin) : null,
-    });
+    const page = await super.groups(withPlainCursor(args, this.#pin));
     // Listed one by one, so that a new part of a page does not compile until it has been thought about here.
     return {
       nodes: page.nodes,

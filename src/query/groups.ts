@@ -7,11 +7,12 @@ import { dimensionsNamed } from '../model/partition-options.js';
 import { namesOf } from '../model/rows.js';
 import { setOf } from '../model/value-set.js';
 import { compareValues, successor, type Tuple } from '../model/values.js';
-import { type Cursor, decodeCursor, encodeCursor, stampText } from './cursor.js';
+import { type Cursor, decodeCursor, encodeCursor } from './cursor.js';
 import type { Inquiry } from './inquiry.js';
 import { findKeySources, keysAfter } from './key-paging.js';
-import { cursorGone, type PagingNotes } from './pinned-pages.js';
+import type { PagingNotes } from './pinned-pages.js';
 import { Ranking } from './ranking.js';
+import type { Selection } from './selection.js';
 import { Line, Sheet } from './sheet.js';
 import { CountTally, type SumTally } from './tallies.js';
 
@@ -44,18 +45,28 @@ export interface GroupPage {
   endCursor(): string | null;
 }
 
-function readDimensions({ selection }: Inquiry, names: readonly string[]): Dimension[] {
-  if (names.length === 0) throw badInput('by is empty. Name at least one dimension.');
-  return naming('by', () => dimensionsNamed(selection.dataset, names));
+/** The arguments of `groups`, checked. */
+export interface PageRequest {
+  readonly by: readonly Dimension[];
+  readonly order: GroupOrder;
+  readonly first: number;
+  /** A digest that is equal for all pages of one query. */
+  readonly query: string;
+  readonly cursor: Cursor | undefined;
 }
 
-/** The inquiry on the version that the cursor was made from. */
-async function resume(inquiry: Inquiry, { stamp }: Cursor): Promise<Inquiry> {
-  const { session, selection } = inquiry;
-  if (stampText(stamp) === stampText(stampOf(session.manifest, selection.dataset.name))) return inquiry;
-  const manifest = await session.services.pinnedPages.manifestAt(selection.dataset, stamp);
-  if (manifest) return inquiry.on(session.at(manifest));
-  throw cursorGone();
+export function readPageRequest({ dataset, filter, range }: Selection, args: GroupArguments): PageRequest {
+  if (args.by.length === 0) throw badInput('by is empty. Name at least one dimension.');
+  const by = naming('by', () => dimensionsNamed(dataset, args.by));
+  const order = args.orderBy ?? { score: 'total', isDescending: true };
+  const first = args.first ?? 100;
+  if (first < 0) throw badInput(`first is ${first}. Give a number from 0 up.`);
+  if (first > PAGE_GROUPS_MAX) {
+    throw limitExceeded(`first is ${figure(first)}, and the limit is ${figure(PAGE_GROUPS_MAX)}. Page on with after.`);
+  }
+  const query = hash('sha256', JSON.stringify([dataset.name, filterKey(filter), range, args.by, order])).slice(0, 24);
+  const cursor = typeof args.after === 'string' ? decodeCursor(args.after, query, by) : undefined;
+  return { by, order, first, query, cursor };
 }
 
 async function rankGroups(
@@ -89,17 +100,10 @@ function toGroups(inquiry: Inquiry, by: readonly Dimension[], keys: readonly Tup
 }
 
 export async function readGroupPage(asked: Inquiry, args: GroupArguments): Promise<GroupPage> {
-  const by = readDimensions(asked, args.by);
-  const order = args.orderBy ?? { score: 'total', isDescending: true };
-  const first = args.first ?? 100;
-  if (first < 0) throw badInput(`first is ${first}. Give a number from 0 up.`);
-  if (first > PAGE_GROUPS_MAX) {
-    throw limitExceeded(`first is ${figure(first)}, and the limit is ${figure(PAGE_GROUPS_MAX)}. Page on with after.`);
-  }
-  const { dataset, filter, range } = asked.selection;
-  const query = hash('sha256', JSON.stringify([dataset.name, filterKey(filter), range, args.by, order])).slice(0, 24);
-  const cursor = typeof args.after === 'string' ? decodeCursor(args.after, query, by) : undefined;
-  const inquiry = cursor ? await resume(asked, cursor) : asked;
+  const { dataset } = asked.selection;
+  const { by, order, first, query, cursor } = readPageRequest(asked.selection, args);
+  // The count is already on the cursor's version, unless it has cursors of several.
+  const inquiry = cursor ? asked.on(await asked.session.at(dataset, cursor.stamp)) : asked;
   const { manifest, services } = inquiry.session;
   const stamp = stampOf(manifest, dataset.name);
   const notes: PagingNotes = (cursor && services.pinnedPages.notesOf(stamp, query)) ?? {};

@@ -70,7 +70,7 @@ export class Inquiry {
   }
 
   on(session: Session): Inquiry {
-    return new Inquiry(session, this.selection, this.#work);
+    return session === this.session ? this : new Inquiry(session, this.selection, this.#work);
   }
 
   /** What the selection's other fields read, once they are all done. If there are none, what its total reads. */

@@ -1,11 +1,13 @@
 import DataLoader from 'dataloader';
 import type { BlockCache } from '../catalog/block-cache.js';
 import type { Catalog } from '../catalog/catalog.js';
-import type { Manifest } from '../catalog/manifest.js';
+import { type Manifest, type Stamp, stampOf } from '../catalog/manifest.js';
 import type { Snapshot } from '../catalog/pins.js';
-import { isCorruption } from '../model/errors.js';
+import type { Dataset } from '../model/dataset.js';
+import { isCorruption, TallyError } from '../model/errors.js';
 import type { Limits } from '../model/limits.js';
 import { Allowance } from './allowance.js';
+import { stampText } from './cursor.js';
 import { type Job, type JobResult, jobKey, runJob } from './job.js';
 import { cursorGone, type PinnedPages } from './pinned-pages.js';
 import type { Pacer, Reading } from './reading.js';
@@ -26,7 +28,8 @@ export class Session implements Reading {
   readonly allowance: Allowance;
   readonly #snapshot: Snapshot;
   readonly #jobs: DataLoader<Job, JobResult, string | Job>;
-  readonly #older: Session[] = [];
+  readonly #older = new Map<string, Session>();
+  #isClosed = false;
 
   /** Reads the current version, or an older one that is still pinned. */
   constructor(services: QueryServices, pacer: Pacer, manifest?: Manifest, allowance = new Allowance(services.limits)) {
@@ -50,10 +53,16 @@ export class Session implements Reading {
     return this.#jobs.load(job);
   }
 
-  /** A session on the version that a cursor pins. It closes with this one. */
-  at(manifest: Manifest): Session {
-    const session = new Session(this.services, this.pacer, manifest, this.allowance);
-    this.#older.push(session);
+  /** The session on the version that a cursor pins: this one, or another that closes with it. */
+  async at(dataset: Dataset, stamp: Stamp): Promise<Session> {
+    if (stampText(stamp) === stampText(stampOf(this.manifest, dataset.name))) return this;
+    const manifest = await this.services.pinnedPages.manifestAt(dataset, stamp);
+    if (!manifest) throw cursorGone();
+    // The request may have ended during the wait, and then nothing would release a new session's version.
+    if (this.#isClosed) throw new TallyError('UNAVAILABLE', 'The request has ended.');
+    const key = JSON.stringify([dataset.name, stampText(stamp)]);
+    const session = this.#older.get(key) ?? new Session(this.services, this.pacer, manifest, this.allowance);
+    this.#older.set(key, session);
     return session;
   }
 
@@ -63,7 +72,8 @@ export class Session implements Reading {
   }
 
   close(): void {
+    this.#isClosed = true;
     this.#snapshot.release();
-    for (const session of this.#older) session.close();
+    for (const session of this.#older.values()) session.close();
   }
 }

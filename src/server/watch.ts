@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isAsyncIterable, type Plugin } from 'graphql-yoga';
 import type { Watched } from '../engine/access.js';
-import type { Answer } from '../query/answer.js';
 import type { Context, Visit } from './context.js';
 import { tokenExpired } from './errors.js';
 import { ResponseBudget } from './response-budget.js';
@@ -14,10 +13,10 @@ const EXPIRY_CHECK_MS = 1000;
 const DONE = { done: true, value: undefined } as const;
 
 /**
- * An answer now, and another after each change. One is made only when the client is ready for it, so a slow client
- * skips versions and costs nothing meanwhile. It is no generator, as one cannot be ended while it waits.
+ * Yields `watched` whenever an answer is due: now, and after each change. It does so only when the client is ready, so a
+ * slow client skips versions and costs nothing meanwhile. It is no generator, as one cannot be ended while it waits.
  */
-export function watch(visit: Visit, watched: Watched): AsyncIterableIterator<Answer> {
+export function watch(visit: Visit, watched: Watched): AsyncIterableIterator<Watched> {
   const { stopping, subscriptions, limits } = visit.options;
   const { tokenId, expiresMs = Infinity } = visit.caller;
   const leave = subscriptions.enter(tokenId);
@@ -63,7 +62,7 @@ export function watch(visit: Visit, watched: Watched): AsyncIterableIterator<Ans
       isStale = false;
       hasAnswered = true;
       visit.budget = new ResponseBudget(limits);
-      return { value: watched.answer() };
+      return { value: watched };
     },
     return: async () => end(),
     [Symbol.asyncIterator]() {

@@ -149,7 +149,11 @@ function groupsField(dataset: Dataset, line: Fields<Line>): Fields<Answer> {
           defaultValue: 100,
           description: `The size of the page, up to ${figure(PAGE_GROUPS_MAX)}.`,
         },
-        after: { type: GraphQLString, description: "The previous page's `pageInfo.endCursor`." },
+        after: {
+          type: GraphQLString,
+          description:
+            "The previous page's `pageInfo.endCursor`. The whole count then reads that page's version of the data.",
+        },
       },
       resolve: (answer, args) => answer.groups(args),
     },

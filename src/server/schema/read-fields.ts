@@ -6,17 +6,24 @@ import {
   GraphQLInt,
   GraphQLString,
 } from 'graphql';
+import type { Watched } from '../../engine/access.js';
 import type { Dataset } from '../../model/dataset.js';
 import type { Context } from '../context.js';
 import { watch } from '../watch.js';
 import { countType } from './count-type.js';
 import { byName, required } from './helpers.js';
+import { readPaging } from './paging.js';
 import { SCALAR_OF, Timestamp } from './scalars.js';
 import { DatasetType, GranularityType, WeekdayType } from './shared-types.js';
 
 export type RootField = GraphQLFieldConfig<unknown, Context>;
 
 function countArguments(dataset: Dataset, filter: GraphQLInputObjectType | undefined): GraphQLFieldConfigArgumentMap {
+  const unit = dataset.granularity.toLowerCase();
+  const lastMillisecond =
+    dataset.granularity === 'MILLISECOND'
+      ? ''
+      : ` The last millisecond of any ${unit}, as in 23:59:59.999Z, means the start of the next.`;
   return {
     ...byName(dataset.dimensions, ({ name, type, description }) => ({
       type: SCALAR_OF[type],
@@ -25,9 +32,12 @@ function countArguments(dataset: Dataset, filter: GraphQLInputObjectType | undef
     ...(filter && { where: { type: filter, description: 'Further conditions.' } }),
     timestampFrom: {
       type: Timestamp,
-      description: 'The first instant to count. By default, that of the first matching event.',
+      description: `The first instant to count. By default, that of the first matching event.${lastMillisecond}`,
     },
-    timestampTo: { type: Timestamp, description: 'The first instant not to count. By default, there is none.' },
+    timestampTo: {
+      type: Timestamp,
+      description: `The first instant not to count. By default, there is none.${lastMillisecond}`,
+    },
     granularity: {
       type: GranularityType,
       description: `The unit of buckets. By default, ${dataset.granularity}, as stored.`,
@@ -54,17 +64,17 @@ export function readFields(
   return {
     getCount: {
       ...counting,
-      description: `Counts events of ${dataset.name}, exactly. All fields of one request see one version of the data.`,
-      resolve: (_root, args, { visit }) => {
+      description: `Counts events of ${dataset.name}, exactly. All fields of one request see one version of the data, but a count with a cursor sees the cursor's.`,
+      resolve: (_root, args, { visit }, info) => {
         visit.budget.admitFilter(args.where);
-        return visit.access.count(dataset, args);
+        return visit.access.count(dataset, args, readPaging(info));
       },
     },
     watchCount: {
       ...counting,
       description: `Counts events of ${dataset.name} now, and again whenever the answer changes. A slow client skips to the latest.`,
-      subscribe: (_root, args, { visit }) => watch(visit, visit.access.watch(dataset, args)),
-      resolve: (answer) => answer,
+      subscribe: (_root, args, { visit }, info) => watch(visit, visit.access.watch(dataset, args, readPaging(info))),
+      resolve: (watched) => (watched as Watched).answer(),
     },
     dataset: {
       type: required(DatasetType),
