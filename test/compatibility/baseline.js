@@ -3,9 +3,8 @@ import { hash } from 'node:crypto';
 import { Readable } from 'node:stream';
 import { fileURLToPath } from 'node:url';
 
-const fixture = (name) => fileURLToPath(new URL(`../fixtures/${name}`, import.meta.url));
+export const fixture = (name) => fileURLToPath(new URL(`../fixtures/${name}`, import.meta.url));
 export const API_FILE = fixture('api.graphql');
-export const STORE_FOLDER = fixture('store-1');
 
 /** Every directive and type of field, and a second dataset, whose root fields carry its name. */
 export const SDL = `

@@ -1,26 +1,37 @@
-// Makes test/fixtures again from the built code: `npm run build && node test/compatibility/regenerate.js`.
-// Once a release is out, its store must stay as it is, and the baseline may be made again only while its test passes.
+// Makes test/fixtures with release 1: `node test/compatibility/regenerate.js FOLDER`, where FOLDER is a built checkout
+// of commit 9930e2b. A fixture must never come from later code, since it stands for what users have stored.
 import { cpSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { parse, print, printSchema, visit } from 'graphql';
-import { Engine } from '../../dist/engine/engine.js';
-import { parseDefinition } from '../../dist/model/definition.js';
-import { buildApi } from '../../dist/server/schema/api.js';
-import { API_FILE, IDENTIFIED, KEYED, loadEvents, SDL, SEALED, STORE_FOLDER, WRITTEN_MS } from './baseline.js';
+import { join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { API_FILE, fixture, IDENTIFIED, KEYED, loadEvents, SDL, SEALED, WRITTEN_MS } from './baseline.js';
+import { csvOf, definition, FILE, FILE_IN_FOLDER, FINISHED_PIPE, IN_PAIRS, inputOf, PIPE } from './interrupted.js';
 
-const datasets = parseDefinition(SDL, 'the baseline');
+const released = (path) => pathToFileURL(resolve(process.argv[2], 'dist', path));
+const { Engine } = await import(released('engine/engine.js'));
+const { parseDefinition } = await import(released('model/definition.js'));
+const { buildApi } = await import(released('server/schema/api.js'));
+const { parse, print, printSchema, visit } = createRequire(released('.'))('graphql');
 
 function writeApi() {
-  const withoutDescriptions = visit(parse(printSchema(buildApi(datasets))), {
+  const withoutDescriptions = visit(parse(printSchema(buildApi(parseDefinition(SDL, 'the baseline')))), {
     enter: (node) => (node.description ? { ...node, description: undefined } : undefined),
   });
   writeFileSync(API_FILE, `${print(withoutDescriptions)}\n`);
 }
 
-async function writeStore(dataDir) {
-  Date.now = () => WRITTEN_MS;
-  const open = () => Engine.open({ dataDir, definitions: { given: datasets }, compactsInBackground: false });
+async function writeStore(name, sdl, fill) {
+  const dataDir = mkdtempSync(join(tmpdir(), 'tallyql-fixture-'));
+  const definitions = { given: parseDefinition(sdl, name) };
+  await fill(() => Engine.open({ dataDir, definitions, compactsInBackground: false }));
+  rmSync(fixture(name), { recursive: true, force: true });
+  for (const file of readdirSync(join(dataDir, 'rocksdb')).filter((file) => !/^(LOCK|LOG|OPTIONS|IDENTITY)/.test(file)))
+    cpSync(join(dataDir, 'rocksdb', file), join(fixture(name), 'rocksdb', file));
+  rmSync(dataDir, { recursive: true });
+}
+
+async function writeEvents(open) {
   const first = await open();
   await loadEvents(first);
   await first.writer().ingest(SEALED, 'sealed');
@@ -31,12 +42,21 @@ async function writeStore(dataDir) {
   await second.writer().ingest(KEYED, 'live');
   await second.writer().ingest(IDENTIFIED);
   await second.close();
-
-  rmSync(STORE_FOLDER, { recursive: true, force: true });
-  for (const name of readdirSync(join(dataDir, 'rocksdb')).filter((file) => !/^(LOCK|LOG|OPTIONS|IDENTITY)/.test(file)))
-    cpSync(join(dataDir, 'rocksdb', name), join(STORE_FOLDER, 'rocksdb', name));
 }
 
-const dataDir = mkdtempSync(join(tmpdir(), 'tallyql-fixture-'));
+async function interruptLoads(open) {
+  const engine = await open();
+  const load = (dataset, input, ending) => {
+    const inputs = [inputOf(input, csvOf(input.user, 4) + ending)];
+    return engine.loads.submit(engine.writer(engine.dataset(dataset)), { inputs, options: IN_PAIRS }).outcome;
+  };
+  for (const input of [PIPE, FILE, FILE_IN_FOLDER])
+    await load('Event', input, 'soon,1,1,eu,1\n').catch(() => undefined);
+  await load('Visit', FINISHED_PIPE, '');
+  await engine.close();
+}
+
+Date.now = () => WRITTEN_MS;
 writeApi();
-await writeStore(dataDir).finally(() => rmSync(dataDir, { recursive: true, force: true }));
+await writeStore('store-1', SDL, writeEvents);
+await writeStore('store-1-interrupted', definition(), interruptLoads);

@@ -1,11 +1,9 @@
 // A store that an earlier build wrote. Its answers come from the brute-force model, not from that build.
-import { cpSync } from 'node:fs';
-import { join } from 'node:path';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { verifyStore } from '../../src/engine/verify.js';
 import { answer, QUERY, variablesOf } from '../support/model.js';
-import { TestStore } from '../support/store.js';
-import { IDENTIFIED, KEYED, LOADED, loadEvents, SEALED, STORE_FOLDER, WRITTEN_MS } from './baseline.js';
+import { IDENTIFIED, KEYED, LOADED, loadEvents, SEALED } from './baseline.js';
+import { openFixture } from './support.js';
 
 const EVENTS = [...LOADED, ...SEALED, ...KEYED, ...IDENTIFIED];
 const QUESTIONS = [
@@ -20,12 +18,7 @@ async function expectAnswers(store) {
 }
 
 test('a store of format 1 gives its answers, knows its keys, ids and files, and can be compacted', async () => {
-  vi.useFakeTimers({ toFake: ['Date'], now: WRITTEN_MS + 86_400_000 });
-  onTestFinished(() => vi.useRealTimers());
-  const store = new TestStore();
-  onTestFinished(() => store.close());
-  cpSync(STORE_FOLDER, join(store.folder, 'data'), { recursive: true });
-  await store.reopen({ workers: 1 });
+  const store = await openFixture('store-1');
   expect(await verifyStore(store.engine.catalog)).toMatchObject({ events: EVENTS.length, problems: [] });
   await expectAnswers(store);
 

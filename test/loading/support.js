@@ -35,3 +35,16 @@ export async function expectNoLeftovers({ engine, folder }) {
   expect(stored).toEqual(new Set(holdingsOf(engine.catalog.current, 'Event').runs.all.map(({ id }) => id)));
   expect(scratchIn(join(folder, 'data'))).toEqual([]);
 }
+
+/** Loads files, and adds what the load told the user to its result. */
+export async function loadWithNotices(store, paths, options) {
+  const notices = [];
+  const result = await store.loadFiles(paths, options, { onNotice: (notice) => notices.push(notice) });
+  return { ...result, notices: notices.join('\n') };
+}
+
+/** The totals by one dimension, as `[value, total]` in the order of the values. */
+export async function totalsBy(store, dimension) {
+  const selection = `groups(by: [${dimension}], orderBy: KEY_ASC) { nodes { key { ${dimension} } total } }`;
+  return (await store.getCount('', selection)).groups.nodes.map(({ key, total }) => [key[dimension], total]);
+}

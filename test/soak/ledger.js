@@ -8,7 +8,7 @@ export const SDL = `type Event @dataset {
 }`;
 
 const DAY = 86_400;
-// A file is refused a second time if events in its range were removed since, so only the first day has removals.
+// A file is refused a second time if some of its events may have been removed since, so only the first day has removals.
 const CHANGING = { from: 0, to: DAY };
 const LOADED = { from: DAY, to: 2 * DAY };
 const RELOADED = { from: 2 * DAY, to: 3 * DAY };

@@ -1,8 +1,8 @@
 // The built command line, in child processes that end with the test.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, vi } from 'vitest';
 import { scratchFolder, times } from './store.js';
@@ -74,6 +74,7 @@ export class Shell {
   env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('TALLYQL_')));
 
   file(name, content) {
+    mkdirSync(dirname(join(this.folder, name)), { recursive: true });
     writeFileSync(join(this.folder, name), content);
     return name;
   }

@@ -1,7 +1,7 @@
 // Real stores in scratch folders, which are closed and removed when the test ends.
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { Engine } from '../../src/engine/engine.js';
 import { parseDefinition } from '../../src/model/definition.js';
@@ -77,8 +77,10 @@ export class TestStore {
   }
 
   file(content, name = `${this.#files++}.jsonl`) {
-    writeFileSync(join(this.folder, name), content);
-    return join(this.folder, name);
+    const path = join(this.folder, name);
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, content);
+    return path;
   }
 
   /** Takes paths, and the options of `src/ingest/load/request.ts`. */

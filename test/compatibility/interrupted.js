@@ -1,0 +1,27 @@
+// The early loads that test/fixtures/store-1-interrupted holds half published. Each failed after its fourth row.
+import { hash } from 'node:crypto';
+import { Readable } from 'node:stream';
+
+/** The first is stored by the second, the other by the day. */
+export const definition = (gained = '') => `
+type Event @dataset { at: Timestamp! user: Int customer: String bytes: Int @measure ${gained} }
+type Visit @dataset(granularity: DAY) { at: Timestamp! user: Int }`;
+
+export const IN_PAIRS = { publish: 'EARLY', publishEvery: 2 };
+
+/** Rows of one user, with columns that the definition did not have yet. */
+export function csvOf(user, rows) {
+  return `at,user,bytes,region,cost\n${Array.from({ length: rows }, (_, at) => `${at},${user},5,eu,1\n`).join('')}`;
+}
+
+export const PIPE = { user: 1, name: 'a pipe' };
+export const FILE = { user: 2, name: 'a.csv', senderPath: '/logs/a.csv' };
+export const FILE_IN_FOLDER = { user: 3, name: 'a.csv', senderPath: '/logs/customer=c/a.csv' };
+/** This one ended well, after four rows, in the second dataset. */
+export const FINISHED_PIPE = { user: 4, name: 'a pipe' };
+
+/** A file comes as an upload does, with its digest. */
+export function inputOf({ name, senderPath }, text) {
+  const digest = senderPath && hash('sha256', text);
+  return { name, senderPath, digest, open: () => Readable.from([Buffer.from(text)]) };
+}
