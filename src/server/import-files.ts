@@ -6,7 +6,8 @@ import type { LoadRecord } from '../ingest/load/load-history.js';
 import type { LoadOptions } from '../ingest/load/request.js';
 import type { Dataset, PartitionMethod } from '../model/dataset.js';
 import { badInput, quote, TallyError } from '../model/errors.js';
-import { fileInput, findInputs } from '../sources/inputs.js';
+import { fileInput, pathsOf } from '../sources/inputs.js';
+import { checkNoLakeTable, type FoundFile } from '../sources/lake-tables.js';
 import type { Input } from '../sources/split.js';
 import type { Visit } from './context.js';
 
@@ -23,17 +24,25 @@ function checkInside(folder: string, path: string, name: string): string {
 }
 
 /** A name is checked as written, so that nothing outside is even looked at, and again once links are followed. */
-async function findImports(folder: string, pattern: string): Promise<Input[]> {
-  const found = await findInputs([checkInside(folder, resolve(folder, pattern), pattern)]).catch((error) => {
+async function findImports(folder: string, patterns: readonly string[]): Promise<Input[]> {
+  const hideFolder = (error: unknown): never => {
     throw error instanceof TallyError ? new TallyError(error.code, error.message.replaceAll(folder + sep, '')) : error;
-  });
-  const inputs: Input[] = [];
-  for (const { path, folders } of found) {
-    if (!path) throw badInput(`${quote(pattern)} is not a regular file. Name one that is.`);
-    const target = checkInside(folder, await realpath(path), pattern);
-    inputs.push({ ...(await fileInput(target, relative(folder, path))), folders });
+  };
+  const inputs = new Map<string, Input>();
+  const found: FoundFile[] = [];
+  for (const pattern of patterns) {
+    const written = checkInside(folder, resolve(folder, pattern), pattern);
+    for (const match of await pathsOf(written).catch(hideFolder)) {
+      const { path, folders } = await fileInput(match).catch(hideFolder);
+      if (!path) throw badInput(`${quote(pattern)} is not a regular file. Name one that is.`);
+      const target = checkInside(folder, await realpath(path), pattern);
+      const name = relative(folder, path);
+      inputs.set(name, { ...(await fileInput(target, name)), folders });
+      found.push({ path, name, isNamed: match === written });
+    }
   }
-  return inputs;
+  await checkNoLakeTable(found);
+  return [...inputs.values()];
 }
 
 async function createRejects(folder: string, name: string): Promise<RejectsFile> {
@@ -60,12 +69,11 @@ export async function startImport(
     Object.entries(given).filter(([, value]) => value !== null),
   );
   const folder = await realpath(importDir);
-  const inputs = new Map<string, Input>();
-  for (const pattern of files) for (const input of await findImports(folder, pattern)) inputs.set(input.name, input);
+  const inputs = await findImports(folder, files);
   const rejectsFile = rejects === undefined ? undefined : await createRejects(folder, rejects);
   try {
     const { record, outcome } = submit(dataset.name, {
-      inputs: [...inputs.values()],
+      inputs,
       options: { ...options, by: partition, on: partitionOn },
       onRejected: rejectsFile?.write,
     });

@@ -7,6 +7,7 @@ import { glob, isDynamicPattern } from 'tinyglobby';
 import { badInput } from '../model/errors.js';
 import { unreadable } from './faults.js';
 import { folderValuesOf } from './folders.js';
+import { checkNoLakeTable, type FoundFile } from './lake-tables.js';
 import type { Input } from './split.js';
 
 const READ_BYTES = 1 << 20;
@@ -28,7 +29,8 @@ export async function fileInput(path: string, name: string = path): Promise<Inpu
   return stats.isFile() ? { ...input, path: resolve(path), sizeBytes: stats.size } : input;
 }
 
-async function pathsOf(pattern: string): Promise<string[]> {
+/** The files of a folder or a glob, by name. Anything else is taken for a file's path. */
+export async function pathsOf(pattern: string): Promise<string[]> {
   const stats: Stats | undefined = await stat(pattern).catch(() => undefined);
   if (stats?.isDirectory()) {
     const paths = await glob('**', { cwd: pattern, ignore: MARKERS });
@@ -44,6 +46,7 @@ async function pathsOf(pattern: string): Promise<string[]> {
 /** Files, globs, folders and `-`, in the order given and then by name. A file named twice is read once. */
 export async function findInputs(patterns: readonly string[]): Promise<Input[]> {
   const inputs = new Map<string, Input>();
+  const found: FoundFile[] = [];
   for (const pattern of patterns) {
     if (pattern === '-') {
       inputs.set(pattern, { name: 'standard input', open: () => process.stdin });
@@ -51,7 +54,9 @@ export async function findInputs(patterns: readonly string[]): Promise<Input[]> 
     }
     for (const path of await pathsOf(pattern)) {
       if (!inputs.has(resolve(path))) inputs.set(resolve(path), await fileInput(path));
+      found.push({ path: resolve(path), name: path, isNamed: path === pattern });
     }
   }
+  await checkNoLakeTable(found);
   return [...inputs.values()];
 }
