@@ -4,7 +4,7 @@ import { candidatesFor, wantedAmong } from './columns.js';
 import { isBlank, matchAt, parseRecord, recordPattern } from './csv-records.js';
 import { unlessRefused } from './faults.js';
 
-const DELIMITERS = [',', '\t', ';', '|'];
+export const DELIMITERS = [',', '\t', ';', '|'];
 const RECORDS_SEEN_MAX = 50;
 const NUMBER_OR_DATE = /^[+-]?\d[\d\s.,:/TZ+-]*$|\d:\d\d|\b\d\d?\b.*\b\d{4}$/;
 

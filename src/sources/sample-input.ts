@@ -5,6 +5,7 @@ import { DEFAULT_LIMITS, type Limits } from '../model/limits.js';
 import type { Sample } from './cells.js';
 import { ChunkReader } from './chunk-reader.js';
 import { type Content, keepInFile, openContent } from './content.js';
+import { checkTitle } from './csv-title.js';
 import { fileInput } from './inputs.js';
 import type { Input, SplitOptions } from './split.js';
 import { readTextHead, SAMPLE_BYTES } from './text-head.js';
@@ -64,6 +65,8 @@ async function sampleText(
   const read = (sampleBytes: number) => readTextHead(reader, { name: input.name, sampleBytes, dataset, flushAfterMs });
   const early = await read(SAMPLE_BYTES);
   if (!early) return { columns: [], rows: [], earlyRows: 0 };
+  // A definition must not be inferred from one table of two. With a dataset, the load itself checks.
+  if (!dataset) checkTitle(early, input.name);
   const isAllThere = (await reader.peek(0)).length <= SAMPLE_BYTES;
   const head = dataset || isAllThere ? early : await read(INFERENCE_BYTES);
   return { ...(head ?? early).sample, earlyRows: early.sample.rows.length };

@@ -9,7 +9,7 @@ import { type CellStyles, learnStyles } from './cell-styles.js';
 import { ColumnCheck } from './column-checks.js';
 import { matchColumns, wantedAmong } from './columns.js';
 import { type Content, openContent } from './content.js';
-import { checkTitle } from './csv-title.js';
+import { checkTitle, noticeTitle } from './csv-title.js';
 import { type Cut, cutRecords } from './cut-records.js';
 import { invalidText } from './faults.js';
 import type { Input, Split, SplitOptions } from './split.js';
@@ -92,10 +92,11 @@ export async function* splitText(
   if (!head) return onNotice('The file is empty.');
   const { form, unit } = head;
   const isWhole = reader.hasEnded && (await reader.peek(0)).length <= SAMPLE_BYTES;
+  checkTitle(head, name);
   const styles = naming(name, () => {
     checkHead(head, new ColumnCheck(dataset, folders, onNotice), isWhole, options.keepsGoing);
     if (form.format === 'csv') matchColumns(wantedAmong(dataset, form.columns), form.columns);
-    checkTitle(head, onNotice);
+    noticeTitle(head, onNotice);
     return learnStyles(dataset, head.sample, onNotice);
   });
   const sampleColumns = form.format === 'json' && !isWhole ? head.sample.columns : undefined;
