@@ -15,6 +15,7 @@ import { badInput, TallyError } from '../model/errors.js';
 import type { Limits } from '../model/limits.js';
 import type { Sample } from './cells.js';
 import { unreadable } from './faults.js';
+import { checkPageChecksums } from './parquet-checksums.js';
 import { boundedCompressors, checkUnpackedSize } from './parquet-size.js';
 import { bareElement, type CellMaker, cellMakerFor, fieldTypeFor, PARSERS, unsupportedType } from './parquet-types.js';
 
@@ -95,11 +96,27 @@ export class ParquetFile {
     checkUnpackedSize(this.#name, groups, topNames(columns), this.#limits);
   }
 
+  /** `read` does not check, since splits share pages and each would check them again. */
+  async checkPages(
+    columns: readonly ParquetColumn[],
+    signal?: AbortSignal,
+    groups = this.#metadata.row_groups,
+  ): Promise<void> {
+    // The check holds one column of a row group in memory.
+    for (const column of columns) this.checkSize([column], groups);
+    const check = () => checkPageChecksums(this.#name, this.#file, groups, topNames(columns), signal);
+    // A stop that was asked for is no fault of the file.
+    await blamingFile(this.#name, check).finally(() => signal?.throwIfAborted());
+  }
+
   /** The cells of the first rows. It stays within one row group. */
   async sample(columns: readonly ParquetColumn[], rowsMax = SAMPLE_ROWS): Promise<Sample> {
     const length = columns.length > 0 ? Math.min(this.groupRows.find((rows) => rows > 0) ?? 0, rowsMax) : 0;
     const group = this.#metadata.row_groups.find(({ num_rows: rows }) => rows > 0);
-    if (group && length > 0) this.checkSize(columns, [group]);
+    if (group && length > 0) {
+      this.checkSize(columns, [group]);
+      await this.checkPages(columns, undefined, [group]);
+    }
     const values = length > 0 ? await this.read(columns, 0, length) : [];
     const rows = Array.from({ length }, (_, row) => columns.map((column, index) => cellOf(column, values[index][row])));
     return { columns: columns.map(({ name }) => name), rows, declared: columns.map(({ fieldType }) => fieldType) };

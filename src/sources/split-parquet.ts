@@ -64,6 +64,9 @@ export async function* splitParquet(
   const onNotice = (message: string): void => options.onNotice(`${name}: ${message}`);
   const columns = naming(name, () => usedColumns(file, dataset, new ColumnCheck(dataset, folders, onNotice)));
   file.checkSize(columns.map((index) => file.columns[index]));
+  // Columns that feed no field are read too, for the hashes by which a load knows a repeated file.
+  const readable = file.columns.filter(({ unsupported }) => !unsupported);
+  await file.checkPages(readable, options.signal);
   // Decoding is slow work for this thread, and typed values have no style to learn.
   const sample = await file.sample(untypedColumns(file, dataset));
   const styles = naming(name, () => learnStyles(dataset, sample, onNotice));
