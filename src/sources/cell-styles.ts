@@ -4,22 +4,15 @@ import { badInput, quote } from '../model/errors.js';
 import { type CellStyle, isNumeric } from './cell-readers.js';
 import { ExactNumber, isMissing, quoteCell, type Sample } from './cells.js';
 import { candidatesFor, wantedColumns } from './columns.js';
+import { compactTimesIn } from './compact-time.js';
 import { checkFormat } from './date-pattern.js';
+import type { FolderValues } from './folders.js';
 import { type DecimalMark, provenCurrency, provenMarks } from './number-text.js';
 import { COUNT_COLUMN } from './reserved-columns.js';
 import { provenOrder } from './time-text.js';
 
 /** By field name. */
 export type CellStyles = ReadonlyMap<string, CellStyle>;
-
-const COMPACT_DATE = /^(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?$/;
-
-/** The pattern of cells such as 20240501, which would also pass for a time since 1970. */
-export function compactDateFormat(cells: readonly unknown[]): string | undefined {
-  const texts = cells.filter((cell) => !isMissing(cell)).map(String);
-  const isCompact = texts.length > 0 && texts.every((text) => COMPACT_DATE.test(text));
-  return isCompact ? 'yyyyMMddHHmmss'.slice(0, texts[0].length) : undefined;
-}
 
 /** `fileMarks` are those of all the numeric columns, and decide for a column that proves none itself. */
 export function styleOf(cells: readonly unknown[], fileMarks: readonly DecimalMark[], delimiter?: string): CellStyle {
@@ -52,7 +45,8 @@ export function checkSerialDays(cells: readonly unknown[]): void {
   );
 }
 
-function checkTimes({ time, timeUnit }: Dataset, cells: readonly unknown[], onNotice: (message: string) => void): void {
+function checkTimes(dataset: Dataset, cells: readonly unknown[], onNotice: (message: string) => void): void {
+  const { time, timeUnit } = dataset;
   if (time.source.format) {
     checkFormat(time.source.format);
     return;
@@ -68,17 +62,23 @@ function checkTimes({ time, timeUnit }: Dataset, cells: readonly unknown[], onNo
   if (timeUnit === 'MILLISECOND' && cells.length > 0 && cells.every((cell) => /^1\d{9}$/.test(String(cell)))) {
     onNotice(`Reading times such as ${cells[0]} as milliseconds, in January 1970. For seconds, change timeUnit.`);
   }
-  const format = compactDateFormat(cells);
-  if (!format) return;
+  checkNotCompact(dataset, cells);
+}
+
+/** Refuses times such as 2024050108, for a field with no `format` to say how they are meant. */
+function checkNotCompact({ time, timeUnit }: Dataset, cells: readonly unknown[]): void {
+  const compact = compactTimesIn(cells);
+  if (!compact) return;
   throw badInput(
-    `Times such as ${quote(cells.find(Boolean))} are ambiguous: they may be dates, or ${timeUnit.toLowerCase()}s since ` +
-      `1970. Decide with @source(format: "${format}") or "${timeUnit === 'SECOND' ? 't' : 'T'}" on ${time.name}.`,
+    `Times such as ${quote(compact.example)} are ambiguous: they may be dates, or ${timeUnit.toLowerCase()}s since ` +
+      `1970. Decide with @source(format: "${compact.format}") or "${timeUnit === 'SECOND' ? 't' : 'T'}" on ${time.name}.`,
   );
 }
 
 export function learnStyles(
   dataset: Dataset,
   { columns, rows, delimiter }: Sample,
+  folders: FolderValues | undefined,
   onNotice: (message: string) => void,
 ): CellStyles {
   if (columns.includes(COUNT_COLUMN)) return new Map();
@@ -90,6 +90,17 @@ export function learnStyles(
     return { field, cells: cells.filter((cell) => !field.source.nullIf?.includes(cell as string)) };
   });
   checkTimes(dataset, fields[0].cells, onNotice);
+  // Without a column, the time comes from a folder such as `dt=20240501`.
+  if (folders && fields[0].cells.length === 0 && !dataset.time.source.format) {
+    const [indexes] = candidatesFor(
+      wanted,
+      folders.map(([key]) => key),
+    );
+    checkNotCompact(
+      dataset,
+      indexes.map((index) => folders[index][1]),
+    );
+  }
   const fileMarks = provenMarks(fields.flatMap(({ field, cells }) => (isNumeric(field) ? cells : [])));
   return new Map(fields.map(({ field, cells }) => [field.name, styleOf(cells, fileMarks, delimiter)]));
 }

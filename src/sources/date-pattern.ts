@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import { badInput, quote } from '../model/errors.js';
 import { civilMs } from '../model/time.js';
 import type { Zone } from '../model/zone.js';
+import { fitCompactFormat, isCompactFormat } from './compact-time.js';
 
 // date-fns is a hundred modules, and most files need none of them.
 const require = createRequire(import.meta.url);
@@ -43,10 +44,12 @@ const YEAR_1000_MS = civilMs(1000, 1, 1);
 
 export function patternReader(format: string, zone: Zone | undefined): (text: string) => number {
   const isAbsolute = /[XxtT]/.test(lettersOf(format)) || format.endsWith("'Z'");
+  const isCompact = isCompactFormat(format);
   return (text) => {
+    const fitted = isCompact ? fitCompactFormat(text, format) : text;
     let ms: number;
     try {
-      ms = parsePattern(text, format);
+      ms = fitted === undefined ? Number.NaN : parsePattern(fitted, format);
     } catch (error) {
       throw badFormat(format, `cannot be used: ${(error as Error).message}`);
     }

@@ -3,9 +3,10 @@
 import { badInput, locate, quote } from '../model/errors.js';
 import { type TimeUnit, UNIT_MS } from '../model/time.js';
 import { timeReader } from './cell-readers.js';
-import { checkSerialDays, compactDateFormat, styleOf } from './cell-styles.js';
+import { checkSerialDays, styleOf } from './cell-styles.js';
 import { ExactNumber, isMissing, Moment, type Sample } from './cells.js';
 import { listNames } from './columns.js';
+import { type CompactTimes, compactTimesIn } from './compact-time.js';
 import { unlessRefused } from './faults.js';
 import { wordsOf } from './field-names.js';
 import { provenCurrency, readWithMark, undecorated } from './number-text.js';
@@ -78,14 +79,24 @@ function medianSize(cells: readonly unknown[]): number {
   return numbers.map(Math.abs).sort((a, b) => a - b)[numbers.length >> 1];
 }
 
+function readingOfCompact({ format, example, isClear }: CompactTimes): Reading {
+  const doubt = `Values such as ${quote(example)} are taken for dates, not for a time since 1970.`;
+  const refusal = isClear
+    ? undefined
+    : badInput(
+        `Times such as ${quote(example)} are ambiguous: the sample does not show that all are dates of one form. ` +
+          `Write a definition whose Timestamp field has @source(format: "${format}"), another pattern, or "t" or "T" ` +
+          'for seconds or milliseconds since 1970, and give it with --schema.',
+      );
+  // A column of months gives way to any that holds finer times.
+  return { unit: 'SECOND', format, isPlausible: format !== 'yyyyMM', refusal, doubts: [doubt, ZONE_DOUBT] };
+}
+
 /** Any number can be a time since 1970, so the column's name must speak for it. */
 function readingOfNumbers(cells: readonly unknown[], nameScore: number): Reading | undefined {
   if (nameScore === 0) return undefined;
-  const format = compactDateFormat(cells);
-  if (format) {
-    const doubt = `Values such as ${quote(cells[0])} are taken for dates, not for a time since 1970.`;
-    return { unit: 'SECOND', format, isPlausible: true, doubts: [doubt, ZONE_DOUBT] };
-  }
+  const compact = compactTimesIn(cells);
+  if (compact) return readingOfCompact(compact);
   const size = medianSize(cells);
   const isPlausible = size >= EPOCH_SIZES.seconds;
   if (!isPlausible && nameScore < SCORES.bestName) return undefined;
@@ -136,7 +147,9 @@ function candidateOf({ columns, rows, delimiter }: Sample, index: number): Candi
   if (!holdsForMost(cells, (cell) => timeOf(cell) !== undefined)) return undefined;
   const fractional = format ? [] : cells.filter((cell) => typeof cell !== 'string' || /[.,]\d/.test(cell));
   const hasMilliseconds =
-    unit === 'MILLISECOND' || fractional.some((cell) => (timeOf(cell) ?? 0) % UNIT_MS.SECOND !== 0);
+    unit === 'MILLISECOND' ||
+    Boolean(format?.endsWith('SSS')) ||
+    fractional.some((cell) => (timeOf(cell) ?? 0) % UNIT_MS.SECOND !== 0);
   return { ...reading, index, score, hasMilliseconds };
 }
 

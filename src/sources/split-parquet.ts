@@ -69,7 +69,7 @@ export async function* splitParquet(
   await file.checkPages(readable, options.signal);
   // Decoding is slow work for this thread, and typed values have no style to learn.
   const sample = await file.sample(untypedColumns(file, dataset));
-  const styles = naming(name, () => learnStyles(dataset, sample, onNotice));
+  const styles = naming(name, () => learnStyles(dataset, sample, folders, onNotice));
   const rowsMax = Math.max(1, options.splitBytes / (columns.length * BYTES_PER_VALUE));
   const totalRows = file.groupRows.reduce((sum, rows) => sum + rows, 0);
   const totalBytes = content.path ? file.sizeBytes : content.inputBytesRead();

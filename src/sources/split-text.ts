@@ -97,7 +97,7 @@ export async function* splitText(
     checkHead(head, new ColumnCheck(dataset, folders, onNotice), isWhole, options.keepsGoing);
     if (form.format === 'csv') matchColumns(wantedAmong(dataset, form.columns), form.columns);
     noticeTitle(head, onNotice);
-    return learnStyles(dataset, head.sample, onNotice);
+    return learnStyles(dataset, head.sample, folders, onNotice);
   });
   const sampleColumns = form.format === 'json' && !isWhole ? head.sample.columns : undefined;
   const finder = finderFor(form);
