@@ -2,6 +2,7 @@
 import type { Records } from '../../catalog/edit.js';
 import { type ReceiptKind, Receipts } from '../../catalog/receipts.js';
 import type { Sightings } from '../../catalog/sightings.js';
+import type { Dataset } from '../../model/dataset.js';
 import { figure, limitExceeded } from '../../model/errors.js';
 import { namesOf } from '../../model/rows.js';
 import type { TickRange } from '../../model/time.js';
@@ -15,9 +16,21 @@ export interface InputReceipt {
   /** The generation that published the input's events. */
   generation: number;
   readonly range: TickRange;
-  /** Format 1 has neither of these. */
+  /** Format 1 has none of these. */
   readonly folders?: FolderValues;
   readonly dimensions?: readonly string[];
+  readonly measures?: readonly string[];
+}
+
+/** The dataset without the fields that it has gained since the receipt, which the input may lack or not fit. */
+export function datasetAsOf(dataset: Dataset, { dimensions, measures }: InputReceipt): Dataset {
+  return {
+    ...dataset,
+    dimensions: dataset.dimensions.filter(({ name }) => dimensions?.includes(name) ?? true),
+    measures: measures
+      ? dataset.measures.filter(({ name }) => measures.includes(name))
+      : dataset.measures.map((measure) => ({ ...measure, required: false })),
+  };
 }
 
 /** One load's view of them, which includes those that it has yet to commit. */
@@ -49,7 +62,8 @@ export class InputReceipts<Detail extends object = object> {
   make({ folders }: Input, range: TickRange, detail: Detail): InputReceipt & Detail {
     const { dataset, services } = this.#writer;
     const { generation } = services.catalog.current;
-    return { generation, range, folders, dimensions: namesOf(dataset.dimensions), ...detail };
+    const fields = { dimensions: namesOf(dataset.dimensions), measures: namesOf(dataset.measures) };
+    return { generation, range, folders, ...fields, ...detail };
   }
 
   /** Adds `receipt` to `others`, in place of one from the same folders. Gives the entries for the next commit. */

@@ -42,9 +42,9 @@ export async function* parseInput(
     settings,
   }: { readonly writer: DatasetWriter; readonly request: LoadRequest; readonly settings: LoadSettings },
   input: Input,
+  dataset = writer.dataset,
 ): AsyncGenerator<Parsed> {
   const { limits, splitBytes } = workshop.services;
-  const { dataset } = writer;
   const keepsGoing = request.onRejected !== undefined;
   const isEarly = Number.isFinite(settings.publishEvery);
   const options = { keepsGoing, limits, within: admittedTimes(writer, settings), hashesEveryRow: isEarly };

@@ -8,7 +8,7 @@ import type { Batch } from '../tasks/gather.js';
 import { Workshop } from '../workshop.js';
 import { Checkpoints } from './checkpoints.js';
 import { digesting, digestOf, watchForChange } from './digest.js';
-import type { InputReceipt } from './input-receipts.js';
+import { datasetAsOf, type InputReceipt } from './input-receipts.js';
 import { Intake } from './intake.js';
 import { describeSkip, LoadedFiles } from './loaded-files.js';
 import { parseInput } from './parse-input.js';
@@ -111,10 +111,12 @@ class Load {
   }
 
   /** A loaded input's good rows, as they were stored. What the first load said of it is not said again. */
-  async *#reread(input: LoadInput, { folders }: InputReceipt): AsyncGenerator<Batch> {
+  async *#reread(input: LoadInput, receipt: InputReceipt): AsyncGenerator<Batch> {
     const { writer, workshop, settings } = this.#parts;
     const request = { ...this.#parts.request, onNotice: undefined, onRejected: async () => undefined };
-    for await (const { batch } of parseInput(workshop, { writer, request, settings }, { ...input, folders })) {
+    const asLoaded = { ...input, folders: receipt.folders };
+    const dataset = datasetAsOf(writer.dataset, receipt);
+    for await (const { batch } of parseInput(workshop, { writer, request, settings }, asLoaded, dataset)) {
       yield batch;
       await workshop.discard([batch]);
     }
