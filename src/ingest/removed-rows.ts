@@ -2,11 +2,22 @@
 import type { Removal } from '../catalog/removals.js';
 import { conditionsOf, type Filter } from '../model/filter.js';
 import type { Scope } from '../model/filter-rows.js';
+import { sliceRows } from '../model/row-operations.js';
 import { dimensionOf, extentOf, type Rows } from '../model/rows.js';
 import { extendHashes } from '../partition/hash.js';
 
 /** A removal of more combinations of values than this is recorded by its time range alone. */
 const HASHES_MAX = 10_000;
+
+/** A dimension that the dataset gained while an input was half published, and the rows that were stored without it. */
+export type LateDimension = readonly [name: string, nullRows: number];
+
+/** The dimensions that an input's rows were stored with. Any other is null in the store, whatever the input says. */
+export interface StoredDimensions {
+  /** If it is missing, all are taken to be stored. */
+  readonly dimensions?: readonly string[];
+  readonly lateDimensions?: readonly LateDimension[];
+}
 
 function hashDimensions(rows: Rows, dimensions: readonly string[]): Float64Array {
   const hashes = new Float64Array(rows.length);
@@ -37,19 +48,32 @@ export function joinRemovals({ range, filter }: Scope, parts: readonly Removal[]
   return { from, to, filtered: describeValues(parts[0].filtered?.dimensions ?? [], hashes) };
 }
 
-/** `stored` are the dimensions that the dataset had when the rows were loaded. Any other is null in the store. */
+/** `rowsBefore` is how many of the input's rows come before these. */
 export function hasRemovedRow(
   rows: Rows,
   removals: readonly Removal[],
-  stored: readonly string[] | undefined,
+  { dimensions, lateDimensions = [] }: StoredDimensions,
+  rowsBefore: number,
 ): boolean {
-  const asStored = {
-    ...rows,
-    dimensions: new Map([...rows.dimensions].filter(([name]) => stored?.includes(name) ?? true)),
-  };
+  const storedFrom = new Map(lateDimensions.map(([name, nullRows]) => [name, nullRows - rowsBefore]));
+  const starts = [...new Set([0, ...storedFrom.values()])]
+    .filter((row) => row >= 0 && row < rows.length)
+    .sort((a, b) => a - b);
+  return starts.some((start, index) => {
+    const part = sliceRows(rows, start, starts[index + 1] ?? rows.length);
+    const isStored = (name: string): boolean =>
+      (dimensions?.includes(name) ?? true) && start >= (storedFrom.get(name) ?? 0);
+    return meetsRemoval(
+      { ...part, dimensions: new Map([...part.dimensions].filter(([name]) => isStored(name))) },
+      removals,
+    );
+  });
+}
+
+function meetsRemoval(rows: Rows, removals: readonly Removal[]): boolean {
   return removals.some(({ from, to, filtered }) => {
     const removed = new Set(filtered?.hashes);
-    const hashes = filtered && hashDimensions(asStored, filtered.dimensions);
+    const hashes = filtered && hashDimensions(rows, filtered.dimensions);
     return rows.ticks.some((tick, row) => tick >= from && tick < to && (!hashes || removed.has(hashes[row])));
   });
 }

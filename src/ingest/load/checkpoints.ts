@@ -2,10 +2,12 @@
 // so it does not matter what the input is called, whether it is a stream, or what the definition has become.
 import type { Records } from '../../catalog/edit.js';
 import { Sightings } from '../../catalog/sightings.js';
+import type { Dataset } from '../../model/dataset.js';
 import { figure, quote, TallyError } from '../../model/errors.js';
 import { type TickRange, UNIT_MS } from '../../model/time.js';
 import { foldersConflict } from '../../sources/folders.js';
 import type { DatasetWriter } from '../dataset-writer.js';
+import type { LateDimension } from '../removed-rows.js';
 import { type Format1Checkpoint, Format1Checkpoints } from './format1-checkpoints.js';
 import { type InputReceipt, InputReceipts } from './input-receipts.js';
 import type { Parsed } from './parse-input.js';
@@ -24,7 +26,8 @@ export interface Progress {
   readonly isFinished: boolean;
 }
 
-type Detail = Progress & { readonly key: string | undefined };
+type Mark = Progress & Pick<InputReceipt, 'lateDimensions'>;
+type Detail = Mark & { readonly key: string | undefined };
 export type Checkpoint = (InputReceipt & Detail) | Format1Checkpoint;
 
 /** What earlier loads left for one input, and the means to leave the same for later ones. */
@@ -35,6 +38,7 @@ export interface InputHistory {
   readonly coveredByIds?: Checkpoint;
   /** The most rows of any input that began with the same record and was published at once. */
   readonly wholeRows: number;
+  readonly lateDimensions: readonly LateDimension[] | undefined;
   mark(range: TickRange, progress: Progress): Records;
   /** For an input that is published at once, whose records are not worth hashing. */
   markWhole(range: TickRange, rows: number): Records;
@@ -53,6 +57,11 @@ export function changedSincePublished(input: LoadInput, checkpoint: Checkpoint):
     `${describePublished(input, checkpoint)}, and have changed since. ` +
       'Put them back to resume, correct their time range with --replace, or give a new --key to add every row again.',
   );
+}
+
+function lateDimensionsAfter({ rows, dimensions, lateDimensions = [] }: Checkpoint, dataset: Dataset): LateDimension[] {
+  const gained = dataset.dimensions.filter(({ name }) => dimensions && !dimensions.includes(name));
+  return [...lateDimensions, ...gained.map(({ name }): LateDimension => [name, rows])];
 }
 
 /** The checkpoints as one load sees them. */
@@ -115,11 +124,13 @@ export class Checkpoints {
       ...input,
       folders: [],
     });
+    const lateDimensions = earlier && lateDimensionsAfter(earlier, this.#parts.writer.dataset);
     return {
       ...(isCoveredByIds ? { coveredByIds: earlier } : { resumeAt: earlier }),
       wholeRows,
+      lateDimensions,
       mark: (range, progress) => {
-        const records = put(range, progress);
+        const records = put(range, { ...progress, lateDimensions });
         const retired = earlier === format1?.byStart ? (format1?.retire() ?? []) : [];
         return (generation) => [...records(generation), ...retired];
       },
@@ -154,10 +165,7 @@ export class Checkpoints {
   }
 
   /** A name keeps the unfinished checkpoints of other folders, but only the last finished one, so its list is short. */
-  async #writerOf(
-    names: readonly string[],
-    input: LoadInput,
-  ): Promise<(range: TickRange, progress: Progress) => Records> {
+  async #writerOf(names: readonly string[], input: LoadInput): Promise<(range: TickRange, progress: Mark) => Records> {
     const lists = await Promise.all(names.map((name) => this.#receipts.list(name)));
     const others = lists.map((list) =>
       list.filter(({ isFinished, folders }) => !isFinished && foldersConflict(folders, input.folders)),

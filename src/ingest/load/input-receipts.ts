@@ -9,16 +9,16 @@ import type { TickRange } from '../../model/time.js';
 import { type FolderValues, foldersConflict, isSameFolders } from '../../sources/folders.js';
 import type { Input } from '../../sources/split.js';
 import type { DatasetWriter } from '../dataset-writer.js';
+import type { StoredDimensions } from '../removed-rows.js';
 
 const LIST_LENGTH_MAX = 10_000;
 
-export interface InputReceipt {
+export interface InputReceipt extends StoredDimensions {
   /** The generation that published the input's events. */
   generation: number;
   readonly range: TickRange;
-  /** Format 1 has none of these. */
+  /** Format 1 has no folders, dimensions or measures. */
   readonly folders?: FolderValues;
-  readonly dimensions?: readonly string[];
   readonly measures?: readonly string[];
 }
 

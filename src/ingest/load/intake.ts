@@ -43,6 +43,10 @@ export class Intake {
     return this.#heldRows > 0 && this.#rows <= this.#heldRows;
   }
 
+  get lateDimensions(): InputHistory['lateDimensions'] {
+    return this.#history?.lateDimensions;
+  }
+
   async add(parsed: Parsed): Promise<void> {
     const { workshop, publisher } = this.#parts;
     const { batch, eventIds } = parsed;

@@ -5,6 +5,7 @@ import { quote, TallyError } from '../../model/errors.js';
 import { type TickRange, UNIT_MS } from '../../model/time.js';
 import { describeFolders, isSameFolders } from '../../sources/folders.js';
 import type { Input } from '../../sources/split.js';
+import type { LateDimension } from '../removed-rows.js';
 import type { Batch } from '../tasks/gather.js';
 import { type InputReceipt, InputReceipts } from './input-receipts.js';
 import type { PublisherParts } from './publisher.js';
@@ -51,20 +52,27 @@ export class LoadedFiles {
     readRows: () => AsyncIterable<Batch> | Iterable<Batch>,
   ): Promise<Records | undefined> {
     const { writer, workshop, sightings } = this.#parts;
-    const { generation, range, dimensions } = receipt;
+    const { generation, range } = receipt;
     const removals = await removalsSince(writer.services.catalog.store, writer.dataset.name, generation, range);
     if (removals.length === 0) return undefined;
+    let rowsBefore = 0;
     for await (const batch of readRows()) {
-      if (await workshop.run('findRemoved', { batch, removals, dimensions }))
+      if (await workshop.run('findRemoved', { batch, removals, stored: receipt, rowsBefore }))
         throw removedSince(`${input.name} was loaded before`);
+      rowsBefore += batch.rows;
     }
     const name = this.#nameOf(digest);
     return this.#receipts.put(name, { ...receipt }, await this.#receipts.list(name, sightings));
   }
 
   /** Gives the entries for the commit that publishes the file's last events. */
-  async remember(digest: string, input: Input, range: TickRange): Promise<Records> {
-    const receipt = this.#receipts.make(input, range, {});
+  async remember(
+    digest: string,
+    input: Input,
+    range: TickRange,
+    lateDimensions: readonly LateDimension[] | undefined,
+  ): Promise<Records> {
+    const receipt = this.#receipts.make(input, range, { lateDimensions });
     const records: Records[] = [];
     for (const name of new Set([digest, this.#nameOf(digest)]))
       records.push(this.#receipts.put(name, receipt, await this.#receipts.list(name, this.#parts.sightings)));

@@ -15,6 +15,7 @@ export class PublishedPart {
   readonly #input: LoadInput;
   readonly #checkpoint: Checkpoint;
   #removals: Removal[] | undefined;
+  #rowsPassed = 0;
   #hasRemovedRow = false;
   #format1Fingerprint = NO_EVENTS;
 
@@ -29,10 +30,13 @@ export class PublishedPart {
   async passOver(batch: Batch, eventIds: readonly (string | null)[] | undefined): Promise<void> {
     const { writer, workshop } = this.#parts;
     const checkpoint = this.#checkpoint;
-    const { generation, range, dimensions } = checkpoint;
+    const { generation, range } = checkpoint;
     this.#removals ??= await removalsSince(writer.services.catalog.store, writer.dataset.name, generation, range);
-    if (this.#removals.length > 0)
-      this.#hasRemovedRow ||= await workshop.run('findRemoved', { batch, removals: this.#removals, dimensions });
+    if (this.#removals.length > 0) {
+      const task = { batch, removals: this.#removals, stored: checkpoint, rowsBefore: this.#rowsPassed };
+      this.#hasRemovedRow ||= await workshop.run('findRemoved', task);
+    }
+    this.#rowsPassed += batch.rows;
     if ('columns' in checkpoint) {
       const task = { batch, length: batch.rows, eventIds, choices: [checkpoint.columns] };
       const [fingerprint] = await workshop.run('format1Fingerprints', task);

@@ -142,7 +142,7 @@ class Load {
       await this.#publisher.giveBack(unpublished);
     } else if (range.from < range.to) {
       intake.finish();
-      this.#publisher.vouch(await this.#files.remember(digest, input, range));
+      this.#publisher.vouch(await this.#files.remember(digest, input, range, intake.lateDimensions));
     }
     return digest;
   }

@@ -2,15 +2,16 @@
 import type { Removal } from '../../catalog/removals.js';
 import { sliceRows } from '../../model/row-operations.js';
 import { type Fingerprint, type FingerprintColumns, fingerprintOf } from '../load/format1-fingerprint.js';
-import { hasRemovedRow } from '../removed-rows.js';
+import { hasRemovedRow, type StoredDimensions } from '../removed-rows.js';
 import { readSpill, type Spill } from '../spill.js';
 
 export function findRemoved(task: {
   batch: Spill;
   removals: readonly Removal[];
-  dimensions: readonly string[] | undefined;
+  stored: StoredDimensions;
+  rowsBefore: number;
 }): boolean {
-  return hasRemovedRow(readSpill(task.batch), task.removals, task.dimensions);
+  return hasRemovedRow(readSpill(task.batch), task.removals, task.stored, task.rowsBefore);
 }
 
 /** The fingerprint of the batch's first `length` rows, for each choice of columns. */
