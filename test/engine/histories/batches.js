@@ -48,12 +48,12 @@ export function textOf({ records, columns, format }, { names }, badRowAt) {
 }
 
 /** The records as a load must read them from `textOf`. */
-export function recordsAsLoaded({ records, format }, folder) {
+export function recordsAsLoaded({ records, format, style }, folder) {
   return records.map((record) => ({
     ...Object.fromEntries(
       Object.entries(record).map(([role, value]) => [role, format === 'csv' && value === '' ? null : value]),
     ),
     id: record.id?.trim() ? record.id : null,
-    ...(folder !== undefined && { tenant: folder }),
+    ...(style === 'folder' && { tenant: folder ?? null }),
   }));
 }

@@ -16,8 +16,8 @@ export class Input {
   /** Its events that were removed since a load last accepted it. */
   #lost = [];
   #isTouched = false;
-  /** A replacement stores every row anew, but a pipe is not known for that input until it ends. */
-  #wasTouched = false;
+  /** A pipe is read only once, so at times the store cannot tell whether a removal took any of its rows. */
+  #isUnclearToPipes = false;
   #dimensionCounts = new Set();
 
   constructor({ oracle, definition }, batch, folder) {
@@ -45,10 +45,10 @@ export class Input {
     if (!isKnownByBytes && !this.isReadable) return 'always';
     const idsDecide = !this.isFinished && this.#published.every(hasId);
     if (idsDecide) return 'never';
-    if (this.#lost.length === 0) return this.#isTouched || (isPipe && this.#wasTouched) ? 'maybe' : 'never';
-    // A skip in place of these refusals leaves the counts as they are. A pipe's duplicates are dropped before it is
-    // recognised, and an input that was resumed under more dimensions is remembered with only the later ones.
-    return (isPipe && this.#lost.every(hasId)) || this.#dimensionCounts.size > 1 ? 'maybe' : 'always';
+    if (isPipe && this.#isUnclearToPipes) return 'maybe';
+    if (this.#lost.length === 0) return this.#isTouched ? 'maybe' : 'never';
+    // A pipe's duplicates are dropped before it is recognised, so it may be skipped. That changes no count.
+    return isPipe && this.#lost.every(hasId) ? 'maybe' : 'always';
   }
 
   /** Publishes the rows up to `end`, and gives the number of events that this adds. */
@@ -76,7 +76,8 @@ export class Input {
 
   /** For a replacement by this input, which has removed all of its earlier events. */
   startOver() {
-    this.#wasTouched ||= this.#isTouched;
+    // A pipe still meets the checkpoint of the rows that were replaced.
+    this.#isUnclearToPipes ||= this.#isTouched;
     this.#isTouched = false;
     this.#published = [];
     this.#dimensionCounts.clear();
@@ -85,7 +86,14 @@ export class Input {
 
   noteRemoval(scope, removed) {
     this.#lost.push(...removed.filter((event) => this.#stored.has(event)));
+    if (removed.length === 0) return;
     // A row that was a duplicate stands for an event of another write, which the store cannot tell from its own.
-    this.#isTouched ||= removed.length > 0 && this.#published.some((event) => isInScope(event, scope));
+    const duplicates = this.records.filter(
+      (_, row) => row < this.publishedRows && !this.#stored.has(this.#published[row]),
+    );
+    this.#isTouched ||= [...this.#published, ...duplicates].some((event) => isInScope(event, scope));
+    // With its duplicates dropped, a pipe no longer shows at which row the gained dimension began to be stored.
+    const spansGain = this.#dimensionCounts.size > 1 && this.#published.some(hasId);
+    this.#isUnclearToPipes ||= spansGain && scope.condition?.role === 'extra';
   }
 }

@@ -34,8 +34,8 @@ function expectRefusal({ error }, inputs) {
   expect(error?.message ?? 'accepted', 'a load that must be refused').toMatch(new RegExp(causes.join('|')));
 }
 
-function judge(result, inputs, isPipe) {
-  const refusals = inputs.map((input) => input.refusal(isPipe));
+function judge(world, result, inputs, isPipe) {
+  const refusals = inputs.map((input) => world.refusal(input, isPipe));
   if (refusals.includes('always') || (result.error && refusals.includes('maybe'))) return expectRefusal(result, inputs);
   expect(result.error?.message, 'a load that must be accepted').toBeUndefined();
   const added = inputs.reduce((sum, input) => sum + input.finish(), 0);
@@ -55,6 +55,8 @@ async function pipeWithoutFolder(world, input, publishEvery) {
   }
   expect(result, 'a pipe of a loaded file').toMatchObject({ events: 0 });
   for (const copy of copies) copy.acceptLosses();
+  // Where every event has an id, an early pipe is not skipped. It is loaded as duplicates, and remembered.
+  if (result.skipped.length === 0) world.input({ batch: input.batch.number }).finish();
   return true;
 }
 
@@ -66,14 +68,14 @@ export async function load(world, step) {
   const via = wayFor(input, step.via);
   if (via !== step.via && (await pipeWithoutFolder(world, input, step.publishEvery))) return;
   const options = { key: input.key, ...publishing(step.publishEvery) };
-  judge(await submit(world, [deliver(world, input, via)], options), [input], via === 'pipe');
+  judge(world, await submit(world, [deliver(world, input, via)], options), [input], via === 'pipe');
 }
 
 export async function loadSeveral(world, step) {
   const inputs = [...new Set(step.inputs.map((named) => world.input(named)))].filter(({ key }) => key === undefined);
   if (inputs.length === 0) return;
   const deliveries = inputs.map((input) => deliver(world, input, 'file'));
-  judge(await submit(world, deliveries, {}), inputs, false);
+  judge(world, await submit(world, deliveries, {}), inputs, false);
 }
 
 function cancelOncePublished(events) {
@@ -93,11 +95,10 @@ export async function interrupt(world, step) {
   const options = { key: input.key, ...publishing(step.publishEvery) };
   const request = hasBadRow ? {} : cancelOncePublished(1 + (step.afterRows % 2));
   const result = await submit(world, [deliver(world, input, via, badRowAt)], options, request);
-  if (!hasBadRow && result.error?.message !== 'Cancelled.') return judge(result, [input], via === 'pipe');
-  expect(result.error?.message ?? 'accepted', 'an interrupted load').toMatch(
-    /Cancelled|is not a time|have been removed since|no column|other events/,
-  );
-  if (!step.publishEvery || input.isFinished || input.refusal(via === 'pipe') === 'always') return;
+  if (hasBadRow) expect(result.error, 'a load with a bad row').toBeDefined();
+  if (hasBadRow && input.isFinished) return;
+  if (!/^Cancelled|is not a time/.test(result.error?.message)) return judge(world, result, [input], via === 'pipe');
+  if (!step.publishEvery || input.refusal(via === 'pipe') === 'always') return;
 
   // An early load may stop after any row, so the store's total says where. The answers then check which rows those are.
   const added = (await world.store.getCount('')).total - world.oracle.events.length;

@@ -19,6 +19,7 @@ const MIXES = {
     loadReplacing: 1,
     redefine: 1,
   },
+  'changes of definition': { redefine: 3, interrupt: 3, load: 6, erase: 4 },
   'mutations and exports': { ingest: 6, load: 2, redefine: 1, compact: 1, replace: 1, export: 2 },
   'every kind of step': {
     ...{ ingest: 3, load: 5, interrupt: 3, loadSeveral: 1, loadReplacing: 1, replace: 1, erase: 2 },

@@ -49,6 +49,13 @@ export class World {
     return this.#inputs.get(name);
   }
 
+  /** As `Input.refusal`, but bytes that are remembered without a folder stand for the same bytes under any. */
+  refusal(input, isPipe) {
+    const piped = this.input({ batch: input.batch.number });
+    const isTakenForPiped = !input.isFinished && piped.isFinished;
+    return isTakenForPiped && (piped.refusal(false) !== 'never' || !input.isReadable) ? 'maybe' : input.refusal(isPipe);
+  }
+
   /** The inputs that have the same bytes, under any folder, and of which something is published. */
   loadedCopiesOf({ batch }) {
     return [...this.#inputs.values()].filter((input) => input.batch === batch && input.publishedRows > 0);
