@@ -38,7 +38,8 @@ export class ColumnCheck {
     const late = new Set(columns.filter((column) => !this.#columns.has(column)));
     if (late.size === 0) return;
     for (const column of late) this.#columns.add(column);
-    this.#reportUnused(unusedColumns(this.#wanted, [...this.#columns]).filter((column) => late.has(column)));
+    // Each record is matched by itself, so a late key feeds its field even if earlier records spelled it otherwise.
+    this.#reportUnused(unusedColumns(this.#wanted, [...late]));
   }
 
   /** Call it once every column is known. */

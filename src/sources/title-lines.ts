@@ -1,6 +1,7 @@
 // Cuts the text above a CSV file's header into cells, and tells what each holds.
 import { timeFromIso } from '../model/time.js';
 import { countLineEnds } from './boundaries.js';
+import { NULL_SPELLING } from './cells.js';
 import { DELIMITERS } from './csv-header.js';
 import { matchAt, parseRecord, recordPattern } from './csv-records.js';
 import { unlessRefused } from './faults.js';
@@ -40,7 +41,7 @@ function isTime(cell: string): boolean {
 
 /** A bare year counts as text, since it may well be part of a title or name a column. */
 export function kindOf(cell: string): CellKind {
-  if (cell === '') return 'empty';
+  if (cell === '' || NULL_SPELLING.test(cell)) return 'empty';
   if (YEAR.test(cell) || !/\d/.test(cell)) return 'text';
   if (isTime(cell)) return 'time';
   return NUMBER.test(cell) ? 'number' : 'text';

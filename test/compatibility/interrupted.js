@@ -2,10 +2,11 @@
 import { hash } from 'node:crypto';
 import { Readable } from 'node:stream';
 
-/** The first is stored by the second, the other by the day. */
+/** Visit is stored by the day, and Call has event ids. */
 export const definition = (gained = '') => `
 type Event @dataset { at: Timestamp! user: Int customer: String bytes: Int @measure ${gained} }
-type Visit @dataset(granularity: DAY) { at: Timestamp! user: Int }`;
+type Visit @dataset(granularity: DAY) { at: Timestamp! user: Int }
+type Call @dataset { at: Timestamp! user: Int id: ID @eventId }`;
 
 export const IN_PAIRS = { publish: 'EARLY', publishEvery: 2 };
 
@@ -19,6 +20,12 @@ export const FILE = { user: 2, name: 'a.csv', senderPath: '/logs/a.csv' };
 export const FILE_IN_FOLDER = { user: 3, name: 'a.csv', senderPath: '/logs/customer=c/a.csv' };
 /** This one ended well, after four rows, in the second dataset. */
 export const FINISHED_PIPE = { user: 4, name: 'a pipe' };
+
+/** JSON Lines for the third dataset, in which the id of one row is empty. */
+export function withEmptyId(emptyRow, rows) {
+  const lineOf = (at) => `${JSON.stringify({ at, user: emptyRow, id: at === emptyRow ? '' : `${emptyRow} ${at}` })}\n`;
+  return Array.from({ length: rows }, (_, at) => lineOf(at)).join('');
+}
 
 /** A file comes as an upload does, with its digest. */
 export function inputOf({ name, senderPath }, text) {

@@ -2,13 +2,26 @@
 import { expect, test } from 'vitest';
 import { folderValuesOf } from '../../src/sources/folders.js';
 import { totalsBy } from '../loading/support.js';
-import { csvOf, definition, FILE, FILE_IN_FOLDER, FINISHED_PIPE, IN_PAIRS, inputOf, PIPE } from './interrupted.js';
+import {
+  csvOf,
+  definition,
+  FILE,
+  FILE_IN_FOLDER,
+  FINISHED_PIPE,
+  IN_PAIRS,
+  inputOf,
+  PIPE,
+  withEmptyId,
+} from './interrupted.js';
 import { openFixture } from './support.js';
 
-function load(store, input, text, dataset = 'Event') {
+function load(store, input, text, dataset = 'Event', onNotice) {
   const inputs = [{ ...inputOf(input, text), folders: input.senderPath && folderValuesOf(input.senderPath) }];
-  return store.engine.loads.submit(store.engine.writer(store.engine.dataset(dataset)), { inputs, options: IN_PAIRS })
-    .outcome;
+  return store.engine.loads.submit(store.engine.writer(store.engine.dataset(dataset)), {
+    inputs,
+    options: IN_PAIRS,
+    onNotice,
+  }).outcome;
 }
 
 test.each(['', 'region: String', 'cost: Int @measure'])('each resumes, after gaining %j', async (gained) => {
@@ -33,4 +46,16 @@ test('a finished pipe is known by its bytes, and one that only agrees by the day
   expect((await load(store, FINISHED_PIPE, text, 'Visit')).events).toBe(0);
   const later = csvOf(FINISHED_PIPE.user, 7).replace(/^\d/gm, '1$&');
   await expect(load(store, FINISHED_PIPE, later, 'Visit')).rejects.toThrow(/agree, by the day/);
+});
+
+test.each([0, 1])('a pipe resumes although row %i has an empty id', async (row) => {
+  const store = await openFixture('store-1-interrupted');
+  expect(await load(store, PIPE, withEmptyId(row, 7), 'Call')).toMatchObject({ events: 3, duplicates: 4 });
+});
+
+test('the user is told that the published rows lack the value of their folder', async () => {
+  const store = await openFixture('store-1-interrupted');
+  const notices = [];
+  await load(store, FILE_IN_FOLDER, csvOf(FILE_IN_FOLDER.user, 7), 'Event', (notice) => notices.push(notice));
+  expect(notices.join()).toMatch(/published those rows, .* with no customer\. .* --replace/);
 });

@@ -6,7 +6,17 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { API_FILE, fixture, IDENTIFIED, KEYED, loadEvents, SDL, SEALED, WRITTEN_MS } from './baseline.js';
-import { csvOf, definition, FILE, FILE_IN_FOLDER, FINISHED_PIPE, IN_PAIRS, inputOf, PIPE } from './interrupted.js';
+import {
+  csvOf,
+  definition,
+  FILE,
+  FILE_IN_FOLDER,
+  FINISHED_PIPE,
+  IN_PAIRS,
+  inputOf,
+  PIPE,
+  withEmptyId,
+} from './interrupted.js';
 
 const released = (path) => pathToFileURL(resolve(process.argv[2], 'dist', path));
 const { Engine } = await import(released('engine/engine.js'));
@@ -46,13 +56,14 @@ async function writeEvents(open) {
 
 async function interruptLoads(open) {
   const engine = await open();
-  const load = (dataset, input, ending) => {
-    const inputs = [inputOf(input, csvOf(input.user, 4) + ending)];
+  const load = (dataset, input, text) => {
+    const inputs = [inputOf(input, text)];
     return engine.loads.submit(engine.writer(engine.dataset(dataset)), { inputs, options: IN_PAIRS }).outcome;
   };
   for (const input of [PIPE, FILE, FILE_IN_FOLDER])
-    await load('Event', input, 'soon,1,1,eu,1\n').catch(() => undefined);
-  await load('Visit', FINISHED_PIPE, '');
+    await load('Event', input, `${csvOf(input.user, 4)}soon,1,1,eu,1\n`).catch(() => undefined);
+  await load('Visit', FINISHED_PIPE, csvOf(FINISHED_PIPE.user, 4));
+  for (const row of [0, 1]) await load('Call', PIPE, `${withEmptyId(row, 4)}{}\n`).catch(() => undefined);
   await engine.close();
 }
 

@@ -41,16 +41,6 @@ test('an early pipe that repeats a loaded file adds nothing after the dataset ga
   expect(await totalsBy(store, 'region')).toEqual([[null, 5]]);
 });
 
-test('a file that was loaded whole after its start was published adds nothing from an early pipe', async () => {
-  const store = await TestStore.open({ sdl: dataset('') });
-  const text = (count) => jsonLines(times(count, (at) => ({ at })));
-  await loadStream(store, text(2), IN_PAIRS);
-  await store.loadFiles([store.file(text(7))]);
-  const before = await total(store);
-  expect((await loadStream(store, text(7), IN_PAIRS)).events).toBe(0);
-  expect(await total(store)).toBe(before);
-});
-
 const withIds = (...ids) => jsonLines(ids.map((id) => ({ at: 1, id })));
 
 test.each(['ID!', 'ID'])('when every event has an id (%s), a replay may come in any order', async (type) => {
@@ -77,4 +67,18 @@ test('a published part is still passed over once its ids are forgotten', async (
   vi.setSystemTime('2030-01-10T00:00:00Z');
   expect(await loadStream(store, withIds('a', 'b', 'c', 'd'), IN_PAIRS)).toMatchObject({ events: 1, duplicates: 3 });
   expect(await total(store)).toBe(4);
+});
+
+test.each([
+  ['a file', (store, text) => store.loadFiles([store.file(text)])],
+  ['an early file', (store, text) => store.loadFiles([store.file(text)], IN_PAIRS)],
+  ['an atomic pipe', (store, text) => loadStream(store, text)],
+])('%s goes on where an early pipe ended too soon', async (_, load) => {
+  const store = await TestStore.open({ sdl: dataset('') });
+  const text = (count) => jsonLines(times(count, (at) => ({ at })));
+  await loadStream(store, text(3), IN_PAIRS);
+  expect(await load(store, text(5))).toMatchObject({ events: 2, duplicates: 3 });
+  expect((await load(store, text(5))).events).toBe(0);
+  expect((await loadStream(store, text(5), IN_PAIRS)).events).toBe(0);
+  expect(await total(store)).toBe(5);
 });

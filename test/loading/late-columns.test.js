@@ -8,7 +8,7 @@ const FIRST = jsonLines(times(40_000, (at) => ({ at, padding: 'x'.repeat(40) }))
 
 test('a late key is read if a field wants it, and named if none does', async () => {
   const store = await TestStore.open({ sdl });
-  const file = store.file(FIRST + jsonLines([{ at: 1, region: 'eu', cost: 5 }]));
+  const file = store.file(FIRST + jsonLines([{ At: 1, region: 'eu', cost: 5 }]));
   const { notices } = await loadWithNotices(store, [file]);
   expect(notices).toMatch(/Ignoring columns that match no field: "cost"\./);
   expect(notices).toMatch(/Reading as null, since no column was found: "plan"\./);

@@ -73,3 +73,7 @@ test('no definition is inferred from the second of two tables', async () => {
   const inspecting = inspectInput(stream(`t,user\n1700000001,alice\n${TIME_FIRST}`), { scratchDir });
   await expect(inspecting).rejects.toThrow('in, line 1: "t,user" begins a table of its own');
 });
+
+test('refuses a row above a header although one of its cells spells null', async () => {
+  await expect(read(`alice,2024-05-01,NA\n${TIME_SECOND}`, usage)).rejects.toThrow(/looks like an event/);
+});

@@ -26,7 +26,7 @@ export interface Progress {
   readonly isFinished: boolean;
 }
 
-type Mark = Progress & Pick<InputReceipt, 'lateDimensions'>;
+type Mark = Progress & Pick<InputReceipt, 'lateDimensions'> & { readonly isStream?: boolean };
 type Detail = Mark & { readonly key: string | undefined };
 export type Checkpoint = (InputReceipt & Detail) | Format1Checkpoint;
 
@@ -110,7 +110,9 @@ export class Checkpoints {
     const whole = await this.#find(wholeNames, { ...input, folders: [] }, watchesWhole ? sightings : undefined);
     const wholeRows = Math.max(whole?.rows ?? 0, format1?.wholeRows ?? 0);
 
-    const resumable = byStart?.isFinished && isKnownByBytes ? undefined : byStart;
+    // A stream also ends when its producer dies between two rows, so a longer input may be the whole of it.
+    const isSettled = byStart?.isFinished && isKnownByBytes && !('isStream' in byStart && byStart.isStream);
+    const resumable = isSettled ? undefined : byStart;
     const earlier = settings.replace ? undefined : (resumable ?? (byPath?.isFinished === false ? byPath : undefined));
     const isCoveredByIds = earlier !== undefined && (await this.#isRemembered(earlier.oldestId));
     if (earlier && !isCoveredByIds) this.#checkResumable(input, earlier, earlier === resumable);
@@ -130,7 +132,7 @@ export class Checkpoints {
       wholeRows,
       lateDimensions,
       mark: (range, progress) => {
-        const records = put(range, { ...progress, lateDimensions });
+        const records = put(range, { ...progress, lateDimensions, isStream: !isKnownByBytes });
         const retired = earlier === format1?.byStart ? (format1?.retire() ?? []) : [];
         return (generation) => [...records(generation), ...retired];
       },

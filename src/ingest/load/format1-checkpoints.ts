@@ -112,8 +112,9 @@ export class Format1Checkpoints {
     const fed = [...dataset.dimensions, ...dataset.measures].filter(({ name, source }) =>
       keys.includes(looseName(source.column ?? name)),
     );
-    return (fed.length > 0 ? [[], namesOf(fed)] : [[]]).flatMap((nulls) =>
+    const choices = (fed.length > 0 ? [[], namesOf(fed)] : [[]]).flatMap((nulls) =>
       [...layouts.values()].map((layout) => ({ ...layout, nulls })),
     );
+    return dataset.eventId ? [...choices, ...choices.map((choice) => ({ ...choice, missingId: '' }))] : choices;
   }
 }

@@ -5,6 +5,8 @@ import { extendHash, extendHashes, hashValue } from '../../partition/hash.js';
 /** The dimensions and measures that a fingerprint covers, in order. Those in `nulls` count as having no values. */
 export interface FingerprintColumns extends Layout {
   readonly nulls: readonly string[];
+  /** What stood in the place of a null event id. Format 1 took an empty id in JSON for a real one. */
+  readonly missingId?: string;
 }
 
 /** Two sums of 32 bits. */
@@ -30,7 +32,7 @@ function hashRows(rows: Rows, eventIds: EventIds, columns: FingerprintColumns, s
       hashes[row] = extendHash(hashes[row] + present[row], hashValue(sums[row]));
   }
   for (let row = 0; row < rows.length; row++)
-    sum = (sum + extendHash(hashes[row], hashValue(eventIds?.[row] ?? null))) >>> 0;
+    sum = (sum + extendHash(hashes[row], hashValue(eventIds?.[row] ?? columns.missingId ?? null))) >>> 0;
   return sum;
 }
 

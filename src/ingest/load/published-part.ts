@@ -17,7 +17,8 @@ export class PublishedPart {
   #removals: Removal[] | undefined;
   #rowsPassed = 0;
   #hasRemovedRow = false;
-  #format1Fingerprint = NO_EVENTS;
+  /** With missing event ids taken as null, and as empty text. */
+  #format1Fingerprints = [NO_EVENTS, NO_EVENTS];
 
   constructor(parts: PublisherParts, input: LoadInput, checkpoint: Checkpoint) {
     this.rows = checkpoint.rows;
@@ -38,9 +39,9 @@ export class PublishedPart {
     }
     this.#rowsPassed += batch.rows;
     if ('columns' in checkpoint) {
-      const task = { batch, length: batch.rows, eventIds, choices: [checkpoint.columns] };
-      const [fingerprint] = await workshop.run('format1Fingerprints', task);
-      this.#format1Fingerprint = addFingerprints(this.#format1Fingerprint, fingerprint);
+      const choices = [undefined, ''].map((missingId) => ({ ...checkpoint.columns, missingId }));
+      const found = await workshop.run('format1Fingerprints', { batch, length: batch.rows, eventIds, choices });
+      this.#format1Fingerprints = this.#format1Fingerprints.map((sum, index) => addFingerprints(sum, found[index]));
     }
     await workshop.discard([batch]);
   }
@@ -50,12 +51,17 @@ export class PublishedPart {
     const checkpoint = this.#checkpoint;
     const isSame =
       'columns' in checkpoint
-        ? this.#format1Fingerprint.join() === checkpoint.fingerprint.join()
+        ? this.#format1Fingerprints.some((fingerprint) => fingerprint.join() === checkpoint.fingerprint.join())
         : hashSum === checkpoint.hashSum;
     if (rows < this.rows || !isSame) throw changedSincePublished(this.#input, checkpoint);
     if (this.#hasRemovedRow) throw removedSince(describePublished(this.#input, checkpoint));
     this.#parts.request.onNotice?.(
       `${this.#input.name}: resuming after the ${figure(this.rows)} rows that are already published.`,
+    );
+    if (!('columns' in checkpoint) || checkpoint.columns.nulls.length === 0) return;
+    this.#parts.request.onNotice?.(
+      `${this.#input.name}: An earlier release published those rows, from this folder or another, with no ` +
+        `${checkpoint.columns.nulls.join(' or ')}. To give them their folders' values, load their time range with --replace.`,
     );
   }
 
