@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { Engine } from '../../dist/engine/engine.js';
-import { parseDefinition } from '../../dist/model/definition.js';
-import { Answer } from '../../dist/query/answer.js';
-import { readSelection } from '../../dist/query/selection.js';
-import { fileInput } from '../../dist/sources/inputs.js';
+import { parseDefinition } from '../../dist/model/schema/definition.js';
+import { readSelection } from '../../dist/query/plan/selection.js';
+import { CountResult } from '../../dist/query/result/count-result.js';
+import { fileInput } from '../../dist/sources/io/inputs.js';
 import { countArguments } from '../queries.js';
 
 export const storeIn = (folder) => join(folder, 'tallyql');
@@ -26,7 +26,7 @@ export async function open(dataset, folder, settings = {}) {
     const session = engine.openSession();
     try {
       const selection = readSelection(definition, countArguments(dataset, kind, drawn), engine.settings.limits);
-      return await use(kind, new Answer(session, selection));
+      return await use(kind, new CountResult(session, selection));
     } finally {
       session.close();
     }

@@ -1,12 +1,12 @@
 // What partitioning costs a query, how even it is, and how fast it prunes.
 import assert from 'node:assert/strict';
-import { Decision } from '../../dist/model/decision.js';
-import { defaultDataset } from '../../dist/model/definition.js';
-import { readFilter } from '../../dist/model/filter-input.js';
-import { ALL_TIME } from '../../dist/model/time.js';
-import { compareValues } from '../../dist/model/values.js';
+import { readFilter } from '../../dist/model/filter/filter-input.js';
+import { KeyRangeTree } from '../../dist/model/filter/key-range-tree.js';
+import { defaultDataset } from '../../dist/model/schema/definition.js';
+import { ALL_TIME } from '../../dist/model/time/time.js';
+import { compareValues } from '../../dist/model/values/values.js';
 import { pruneRanges } from '../../dist/partition/pruning.js';
-import { summarise } from '../../dist/query/summary.js';
+import { summarise } from '../../dist/query/result/summary.js';
 import { datasetNamed } from '../datasets.js';
 import { eventFile, seededRandom } from '../generator.js';
 import { figure, inScratchFolder, mean, median, note, table } from '../measuring.js';
@@ -85,7 +85,7 @@ function measurePruning() {
   const [few, many] = [partitionsOf(16), partitionsOf(2048)];
   const order = dataset.dimensions.slice(0, 1);
   const search = (partitions, filter) =>
-    pruneRanges(partitions, new Decision(filter, order), 1, ALL_TIME).reduce(
+    pruneRanges(partitions, new KeyRangeTree(filter, order), 1, ALL_TIME).reduce(
       (sum, [start, end]) => sum + end - start,
       0,
     );

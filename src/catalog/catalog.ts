@@ -1,23 +1,24 @@
 import { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import type { Dataset } from '../model/dataset.js';
-import { isCorruption, TallyError } from '../model/errors.js';
-import { randomId } from '../model/random-id.js';
-import { layoutOf, type Rows } from '../model/rows.js';
+import type { Rows } from '../columnar/rows.js';
+import type { Dataset } from '../model/schema/dataset.js';
+import { layoutOf } from '../model/schema/layout.js';
 import type { Commit, Entry, Store } from '../store/store.js';
+import { isCorruption, TallyError } from '../util/errors.js';
+import { randomId } from '../util/random.js';
+import type { Outcome } from './coordination/lease.js';
+import { type ReadSet, ReadSetConflict } from './coordination/read-set.js';
 import type { Definitions } from './definitions.js';
-import { type Edit, planEdit } from './edit.js';
-import { appendToHead, encodeLogRecord, LiveBatch } from './head.js';
 import { logKey } from './keys.js';
-import type { Outcome } from './lease.js';
-import { holdingsOf, type Manifest } from './manifest.js';
-import { Pins, type Snapshot } from './pins.js';
-import { furthest, isWithin } from './positions.js';
-import { manifestOf } from './replay.js';
-import { Raced, type Sightings } from './sightings.js';
-import { type Lane, loggedIn, type Replacement, type State } from './state.js';
-import { type Picture, View } from './view.js';
+import { CatalogView, type KnownState } from './version/catalog-view.js';
+import { type Edit, planEdit } from './version/edit.js';
+import { datasetVersionOf, type Manifest } from './version/manifest.js';
+import { manifestOf } from './version/replay.js';
+import { loggedIn, type Replacement, type State, type WriterSlot } from './version/state.js';
+import { type VersionRef, VersionRefs } from './version/version-refs.js';
+import { appendToHead, encodeLogRecord, LiveBatch } from './wal/head.js';
+import { furthest, isWithin } from './wal/positions.js';
 
 const POLL_MS = 50;
 
@@ -42,17 +43,17 @@ interface Events {
 /** The current version of a store, and the one way to change it. */
 export class Catalog extends EventEmitter<Events> {
   readonly store: Store;
-  readonly #view: View;
+  readonly #view: CatalogView;
   readonly #revision: number;
-  readonly #pins = new Pins(() => this.emit('release'));
-  readonly #inTurn = pLimit(1);
+  readonly #refs = new VersionRefs(() => this.emit('release'));
+  readonly #mutex = pLimit(1);
   #isClosed = false;
 
   static async open(store: Store, { datasets, revision }: Definitions, leaseMs: number): Promise<Catalog> {
-    return new Catalog(store, await View.open(store, datasets, leaseMs), revision);
+    return new Catalog(store, await CatalogView.open(store, datasets, leaseMs), revision);
   }
 
-  private constructor(store: Store, view: View, revision: number) {
+  private constructor(store: Store, view: CatalogView, revision: number) {
     super();
     // Each subscription listens for changes.
     this.setMaxListeners(0);
@@ -63,11 +64,11 @@ export class Catalog extends EventEmitter<Events> {
   }
 
   get current(): Manifest {
-    return this.#view.picture.manifest;
+    return this.#view.known.manifest;
   }
 
   get state(): State {
-    return this.#view.picture.state;
+    return this.#view.known.state;
   }
 
   /** Whether another process has changed the definitions. Rewriting rows would then drop their new fields. */
@@ -77,7 +78,7 @@ export class Catalog extends EventEmitter<Events> {
 
   /** The oldest generation that any process may still read. */
   get oldestRead(): number {
-    return Math.min(this.#oldestReadHere, ...this.#otherLanes.map(({ pinned }) => pinned));
+    return Math.min(this.#oldestReadHere, ...this.#otherSlots.map(({ oldestRead }) => oldestRead));
   }
 
   /** Oldest first. */
@@ -91,8 +92,8 @@ export class Catalog extends EventEmitter<Events> {
   }
 
   /** Takes in what others committed more than `ageMs` ago. Undefined if there can be nothing new. */
-  freshen(ageMs?: number): Promise<void> | undefined {
-    return this.#view.freshen(ageMs);
+  refreshIfStale(ageMs?: number): Promise<void> | undefined {
+    return this.#view.refreshIfStale(ageMs);
   }
 
   /** Waits for something that this process or another will bring about. */
@@ -100,24 +101,24 @@ export class Catalog extends EventEmitter<Events> {
     while (!(await isMet())) {
       signal.throwIfAborted();
       await sleep(POLL_MS);
-      await this.freshen();
+      await this.refreshIfStale();
     }
   }
 
   /** Pins the current version, or an older one that is still pinned. */
-  pin(manifest = this.current): Snapshot {
-    const { signal } = this.#view.picture.lease;
+  retain(manifest = this.current): VersionRef {
+    const { signal } = this.#view.known.lease;
     const explain = async (error: unknown): Promise<unknown> => {
       if (!isCorruption(error) || !this.store.isShared) return error;
-      await this.freshen();
+      await this.refreshIfStale();
       return signal.reason ?? error;
     };
-    return { manifest, release: this.#pins.pin(manifest.generation), explain };
+    return { manifest, release: this.#refs.retain(manifest.generation), explain };
   }
 
   /** Keeps the current version readable for the length of `work`. */
   async reading<Result>(work: (manifest: Manifest) => Promise<Result>): Promise<Result> {
-    const { manifest, release, explain } = this.pin();
+    const { manifest, release, explain } = this.retain();
     try {
       return await work(manifest);
     } catch (error) {
@@ -129,7 +130,7 @@ export class Catalog extends EventEmitter<Events> {
 
   /** Others learn of it with the next commit. */
   begin(): Activity {
-    const { activities, signal } = this.#view.picture.lease;
+    const { activities, signal } = this.#view.known.lease;
     const id = randomId();
     activities.add(id);
     const end = (): void => {
@@ -140,21 +141,21 @@ export class Catalog extends EventEmitter<Events> {
   }
 
   isActiveHere(activity: string): boolean {
-    return this.#view.picture.lease.activities.has(activity);
+    return this.#view.known.lease.activities.has(activity);
   }
 
   isActive(activity: string): boolean {
-    return this.isActiveHere(activity) || this.#otherLanes.some(({ activities }) => activities.includes(activity));
+    return this.isActiveHere(activity) || this.#otherSlots.some(({ activities }) => activities.includes(activity));
   }
 
   /** Whether the store knows that the activity has ended, so that no commit of its can still land. */
   isFenced(activity: string): boolean {
-    return !this.isActive(activity) && !this.#view.picture.lease.written.activities.includes(activity);
+    return !this.isActive(activity) && !this.#view.known.lease.written.activities.includes(activity);
   }
 
   /** Commits records that change no count, and renews the lease. False if an expectation failed. */
   write(change: Commit, signal?: AbortSignal): Promise<boolean> {
-    return this.#inTurn(async () => {
+    return this.#mutex(async () => {
       for (;;) {
         signal?.throwIfAborted();
         const outcome = await this.#try(change);
@@ -164,28 +165,28 @@ export class Catalog extends EventEmitter<Events> {
   }
 
   /** Logs live events, with records that vouch for them. Once it resolves, they are durable and visible. */
-  append(dataset: Dataset, rows: Rows, records: readonly Entry[], sightings: Sightings): Promise<void> {
+  append(dataset: Dataset, rows: Rows, records: readonly Entry[], readSet: ReadSet): Promise<void> {
     const { name } = dataset;
     const layout = layoutOf(dataset);
     const record = encodeLogRecord(rows, layout);
-    return this.#inTurn(async () => {
+    return this.#mutex(async () => {
       if (this.#view.isInDoubt) await this.#view.refresh();
-      const { lane, written } = this.#view.picture.lease;
-      const place = { lane, position: loggedIn(written, name) + 1 };
+      const { slot, written } = this.#view.known.lease;
+      const recordId = { slot, position: loggedIn(written, name) + 1 };
       const outcome = await this.#try(
-        { expect: sightings.expectations, put: [[logKey(name, lane, place.position), record], ...records] },
-        { logged: [...written.logged.filter(([other]) => other !== name), [name, place.position]] },
+        { expect: readSet.expectations, put: [[logKey(name, slot, recordId.position), record], ...records] },
+        { logged: [...written.logged.filter(([other]) => other !== name), [name, recordId.position]] },
       );
-      if (outcome !== 'landed') throw new Raced();
-      await this.#view.apply((picture) => {
-        const held = holdingsOf(picture.manifest, name);
-        if (isWithin(place, held.logged)) return picture;
-        const batch = new LiveBatch(rows, layout, [{ ...place, rows: rows.length, bytes: record.length }]);
-        const logged = furthest(held.logged, [...Array(lane).fill(0), place.position]);
-        const holdings = { ...held, head: appendToHead(held.head, batch), logged };
+      if (outcome !== 'landed') throw new ReadSetConflict();
+      await this.#view.apply((known) => {
+        const held = datasetVersionOf(known.manifest, name);
+        if (isWithin(recordId, held.logged)) return known;
+        const batch = new LiveBatch(rows, layout, [{ ...recordId, rows: rows.length, bytes: record.length }]);
+        const logged = furthest(held.logged, [...Array(slot).fill(0), recordId.position]);
+        const datasetVersion = { ...held, head: appendToHead(held.head, batch), logged };
         return {
-          ...picture,
-          manifest: manifestOf(picture.state, new Map(picture.manifest.datasets).set(name, holdings)),
+          ...known,
+          manifest: manifestOf(known.state, new Map(known.manifest.datasets).set(name, datasetVersion)),
         };
       });
     });
@@ -196,21 +197,21 @@ export class Catalog extends EventEmitter<Events> {
    * again whenever another process gets in first. Gives the edit that landed.
    */
   commit<Made extends Edit>(make: () => Made): Promise<Made> {
-    return this.#inTurn(async () => {
-      await this.freshen();
+    return this.#mutex(async () => {
+      await this.refreshIfStale();
       for (;;) {
         const edit = make();
-        if (edit.seal || edit.remove || edit.begins) this.checkUpToDate();
+        if (edit.flush || edit.remove || edit.begins) this.checkUpToDate();
         const { record } = this.state.root;
-        const { change, applyTo } = planEdit(this.#view.picture, edit, this.replacements);
+        const { change, applyTo } = planEdit(this.#view.known, edit, this.replacements);
         const outcome = await this.#try(change);
         if (outcome === 'landed') {
-          edit.sightings?.wrote(change.put ?? []);
+          edit.readSet?.wrote(change.put ?? []);
           await this.#view.apply(applyTo);
           return edit;
         }
         if (outcome === 'refused') await this.#view.refresh();
-        if (outcome === 'refused' && this.state.root.record.equals(record)) throw new Raced();
+        if (outcome === 'refused' && this.state.root.record.equals(record)) throw new ReadSetConflict();
       }
     });
   }
@@ -218,21 +219,21 @@ export class Catalog extends EventEmitter<Events> {
   /** Waits for commits, and gives up the lease. */
   close(): Promise<void> {
     this.#isClosed = true;
-    return this.#inTurn(() => this.#view.picture.lease.leave().catch((error) => void this.emit('failure', error)));
+    return this.#mutex(() => this.#view.known.lease.leave().catch((error) => void this.emit('failure', error)));
   }
 
-  get #otherLanes(): Lane[] {
-    const { lease, state } = this.#view.picture;
+  get #otherSlots(): WriterSlot[] {
+    const { lease, state } = this.#view.known;
     return lease.othersIn(state);
   }
 
   get #oldestReadHere(): number {
-    return Math.min(this.#pins.oldest, this.current.generation);
+    return Math.min(this.#refs.oldest, this.current.generation);
   }
 
-  async #try(change: Commit, lane?: Partial<Lane>): Promise<Outcome> {
+  async #try(change: Commit, slot?: Partial<WriterSlot>): Promise<Outcome> {
     try {
-      const outcome = await this.#view.picture.lease.commit(change, { ...lane, pinned: this.#oldestReadHere });
+      const outcome = await this.#view.known.lease.commit(change, { ...slot, oldestRead: this.#oldestReadHere });
       if (outcome === 'stale') await this.#view.refresh();
       return outcome;
     } catch (error) {
@@ -241,12 +242,12 @@ export class Catalog extends EventEmitter<Events> {
     }
   }
 
-  #tellOfMove({ lease, manifest, state }: Picture): void {
-    if (this.state.root.value.erasedAt > state.root.value.erasedAt || lease !== this.#view.picture.lease)
+  #tellOfMove({ lease, manifest, state }: KnownState): void {
+    if (this.state.root.value.erasedAt > state.root.value.erasedAt || lease !== this.#view.known.lease)
       this.emit('forget');
     if (this.current === manifest) return;
-    for (const [name, holdings] of this.current.datasets)
-      if (holdings !== holdingsOf(manifest, name)) this.emit('change', name);
+    for (const [name, datasetVersion] of this.current.datasets)
+      if (datasetVersion !== datasetVersionOf(manifest, name)) this.emit('change', name);
     if (this.current.generation > manifest.generation) this.emit('release');
   }
 }

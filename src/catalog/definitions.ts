@@ -1,14 +1,14 @@
 // The dataset definitions that a store keeps.
-import { generatedTypeNames, rootFieldNames } from '../model/api-names.js';
-import type { Dataset } from '../model/dataset.js';
-import { defaultDataset, parseDefinition } from '../model/definition.js';
-import { forbiddenChanges } from '../model/definition-changes.js';
-import { badInput, corrupted } from '../model/errors.js';
-import { encodeKey } from '../model/key-codec.js';
+import { generatedTypeNames, rootFieldNames } from '../model/schema/api-names.js';
+import type { Dataset } from '../model/schema/dataset.js';
+import { defaultDataset, parseDefinition } from '../model/schema/definition.js';
+import { forbiddenChanges } from '../model/schema/definition-changes.js';
+import { encodeKey } from '../model/values/key-codec.js';
 import type { Store } from '../store/store.js';
-import { KEYS, laneKey, ROOT_KEY } from './keys.js';
-import { decodeRecord, encodeRecord } from './records.js';
-import { datasetRootOf, loggedIn, type Root, readState, type State } from './state.js';
+import { badInput, corrupted } from '../util/errors.js';
+import { KEYS, ROOT_KEY, slotKey } from './keys.js';
+import { decodeRecord, decodeStateRecord, encodeRecord, encodeStateRecord } from './records.js';
+import { datasetRootOf, loggedIn, type Root, readState, type State } from './version/state.js';
 
 interface StoredDefinitions {
   /** In the order in which the store first held them. */
@@ -62,9 +62,9 @@ function merge(held: readonly Dataset[], given: readonly Dataset[], isFixed: (na
   return [...datasets.values()];
 }
 
-function hasEvents({ root, lanes }: State, name: string): boolean {
-  const { runs, sealed } = datasetRootOf(root.value, name);
-  return runs > 0 || lanes.some(({ value }, lane) => loggedIn(value, name) > (sealed[lane] ?? 0));
+function hasEvents({ root, slots }: State, name: string): boolean {
+  const { runs, flushed } = datasetRootOf(root.value, name);
+  return runs > 0 || slots.some(({ value }, slot) => loggedIn(value, name) > (flushed[slot] ?? 0));
 }
 
 /** The store's datasets, after taking in and saving whatever `source` brings. */
@@ -72,13 +72,13 @@ export async function settleDefinitions(store: Store, source: DefinitionSource):
   const key = encodeKey(KEYS.definitions);
   for (;;) {
     const state = await readState(store);
-    const { root, lanes } = state;
+    const { root, slots } = state;
     const [bytes, rootNow] = await store.getMany([key, ROOT_KEY]);
-    if (rootNow && decodeRecord<Root>(rootNow, 'the root record').revision !== root.value.revision) continue;
+    if (rootNow && decodeStateRecord<Root>(rootNow, 'the root record').revision !== root.value.revision) continue;
     const stored = bytes && decodeRecord<StoredDefinitions>(bytes, 'the record of definitions');
     if (!stored && root.value.revision > 0) throw corrupted('its definitions are missing');
-    const isInUse = store.isShared && lanes.some(({ value }) => value.holder !== null);
-    const isUntouched = root.value.changes === 0 && lanes.every(({ value }) => value.logged.length === 0);
+    const isInUse = store.isShared && slots.some(({ value }) => value.holder !== null);
+    const isUntouched = root.value.changes === 0 && slots.every(({ value }) => value.logged.length === 0);
     const isNew = !stored || (stored.isAssumed && isUntouched && !isInUse);
     const held = isNew ? [] : parseDefinition(stored.sdls.join('\n'), 'The stored definition');
     const given = source.given ?? (isNew ? [(await source.infer?.()) ?? defaultDataset()] : []);
@@ -93,11 +93,11 @@ export async function settleDefinitions(store: Store, source: DefinitionSource):
         [key, bytes],
         [ROOT_KEY, root.record],
         // What is allowed only while nobody else is there must fail if somebody has come.
-        ...(isInUse ? [] : lanes.map((lane, number) => [laneKey(number), lane.record] as const)),
+        ...(isInUse ? [] : slots.map((slot, number) => [slotKey(number), slot.record] as const)),
       ],
       put: [
         [key, record],
-        [ROOT_KEY, encodeRecord({ ...root.value, revision })],
+        [ROOT_KEY, encodeStateRecord({ ...root.value, revision })],
       ],
     });
     if (landed) return { datasets, revision };

@@ -1,8 +1,8 @@
-import { badInput, corrupted, TallyError } from '../model/errors.js';
 import type { Entry, Store } from '../store/store.js';
-import { ALL_KEYS, FORMAT_KEY, laneKey, ROOT_KEY } from './keys.js';
-import { encodeRecord } from './records.js';
-import { FIRST_LANE, FIRST_ROOT } from './state.js';
+import { badInput, corrupted, TallyError } from '../util/errors.js';
+import { ALL_KEYS, FORMAT_KEY, ROOT_KEY, slotKey } from './keys.js';
+import { encodeStateRecord } from './records.js';
+import { FIRST_ROOT, FIRST_SLOT } from './version/state.js';
 
 const FORMAT_VERSION = 1;
 
@@ -45,8 +45,8 @@ export async function checkFormat(store: Store, { mustExist = false } = {}): Pro
       );
     const put: Entry[] = [
       [FORMAT_KEY, Buffer.from(String(FORMAT_VERSION))],
-      [ROOT_KEY, encodeRecord(FIRST_ROOT)],
-      [laneKey(0), encodeRecord(FIRST_LANE)],
+      [ROOT_KEY, encodeStateRecord(FIRST_ROOT)],
+      [slotKey(0), encodeStateRecord(FIRST_SLOT)],
     ];
     await store.commit({ expect: [[FORMAT_KEY, undefined]], put });
   }

@@ -1,7 +1,7 @@
 // Every key in the store. Each is a tuple in the key codec, so that one kind of record is one key range.
-import { encodeKey, type KeyRange, prefixRange } from '../model/key-codec.js';
-import { staggered } from '../model/stagger.js';
-import type { Tuple } from '../model/values.js';
+import { encodeKey, type KeyRange, prefixRange } from '../model/values/key-codec.js';
+import type { Tuple } from '../model/values/values.js';
+import { lowDiscrepancy } from '../util/random.js';
 
 export const KEYS = {
   /** Then: run, table, block. They sort before all else. */
@@ -10,7 +10,7 @@ export const KEYS = {
   cancellations: ['cancel'],
   definitions: ['definitions'],
   /** Then: name. Says which activity took that duty last. */
-  duties: ['duty'],
+  locks: ['duty'],
   /** Then: generation. What that generation changed, kept while an older one is being read. */
   edits: ['edit'],
   /** Then: time, a random id. Lists the receipts that expire at that time. */
@@ -30,7 +30,7 @@ export const KEYS = {
   /** Then: null for the root, or a lane's number. One scan reads the root and then the lanes. */
   state: ['state'],
   /** Then: dataset, run. Marks blocks that are being written. */
-  unlisted: ['unlisted'],
+  pendingRuns: ['unlisted'],
 } as const satisfies Record<string, Tuple>;
 
 export const ALL_KEYS: KeyRange = { start: Buffer.of(0), end: Buffer.of(0xff) };
@@ -38,14 +38,15 @@ export const ALL_BUT_BLOCKS: KeyRange = { start: prefixRange(KEYS.blocks).end, e
 export const FORMAT_KEY = encodeKey(KEYS.format);
 export const ROOT_KEY = encodeKey([...KEYS.state, null]);
 
-export const laneKey = (lane: number): Buffer => encodeKey([...KEYS.state, lane]);
+export const slotKey = (slot: number): Buffer => encodeKey([...KEYS.state, slot]);
 export const editKey = (generation: number): Buffer => encodeKey([...KEYS.edits, generation]);
 export const runKey = (dataset: string, runId: string): Buffer => encodeKey([...KEYS.runs, dataset, runId]);
-export const unlistedKey = (dataset: string, runId: string): Buffer => encodeKey([...KEYS.unlisted, dataset, runId]);
+export const pendingRunKey = (dataset: string, runId: string): Buffer =>
+  encodeKey([...KEYS.pendingRuns, dataset, runId]);
 export const blocksOfRun = (runId: string): KeyRange => prefixRange([...KEYS.blocks, runId]);
 
-export function logKey(dataset: string, lane: number, position: number): Buffer {
-  return encodeKey([...KEYS.log, dataset, lane, position]);
+export function logKey(dataset: string, slot: number, position: number): Buffer {
+  return encodeKey([...KEYS.log, dataset, slot, position]);
 }
 
 // A run's id begins with a stripe. Successive runs get stripes far apart, so that however the stripes are shared
@@ -59,7 +60,7 @@ const stripeAt = (share: number): string =>
 /** `jobId` is random hexadecimal digits. */
 export function runIdOf(jobId: string, number: number): string {
   const start = Number.parseInt(jobId.slice(0, 2), 16) / STRIPES;
-  return `${stripeAt(staggered(number, start))}.${jobId}.${number}`;
+  return `${stripeAt(lowDiscrepancy(number, start))}.${jobId}.${number}`;
 }
 
 export function jobIdOf(runId: string): string {

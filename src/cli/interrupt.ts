@@ -1,5 +1,5 @@
 import { constants } from 'node:os';
-import { TallyError } from '../model/errors.js';
+import { TallyError } from '../util/errors.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 /** A terminal signals npm and its child alike, and npm passes its own signal on, so one Ctrl-C can come twice. */

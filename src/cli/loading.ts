@@ -1,16 +1,16 @@
 // Runs a load for `load` and `serve FILE`, and reports on it.
 import { rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { RejectsFile } from '../engine/admin/rejects-file.js';
 import type { Engine } from '../engine/engine.js';
-import { RejectsFile } from '../engine/rejects-file.js';
 import type { LoadRequest, LoadResult } from '../ingest/load/request.js';
-import type { Dataset } from '../model/dataset.js';
-import { defaultDataset, parseDefinition } from '../model/definition.js';
-import { badInput, counted, figure } from '../model/errors.js';
-import { fitsDataset, inspectInput } from '../sources/inspect.js';
+import type { Dataset } from '../model/schema/dataset.js';
+import { defaultDataset, parseDefinition } from '../model/schema/definition.js';
+import { fitsDataset, inspectInput } from '../sources/infer/inspect.js';
 import type { Input } from '../sources/split.js';
-import { limitsOf } from './limit-flags.js';
-import type { LoadFlags } from './load-flags.js';
+import { badInput, formatCount, pluralize } from '../util/errors.js';
+import { limitsOf } from './flags/limit-flags.js';
+import type { LoadFlags } from './flags/load-flags.js';
 import { tell } from './output.js';
 import { ProgressBar } from './progress-bar.js';
 
@@ -108,7 +108,7 @@ export async function loadWithProgress(
   } catch (error) {
     bar.stop();
     if (published > 0)
-      tell(`The load published ${counted(published, 'event')} before it stopped. Run it again to resume from there.`);
+      tell(`The load published ${pluralize(published, 'event')} before it stopped. Run it again to resume from there.`);
     throw error;
   } finally {
     bar.stop();
@@ -120,14 +120,14 @@ export function describeResult(result: LoadResult, { replace, rejects }: LoadFla
   const { events, removed, duplicates, rejected, skipped, segments, dryRun } = result;
   return [
     dryRun
-      ? `Dry run: it would add ${counted(events, 'event')}`
-      : `Added ${counted(events, 'event')} in ${counted(segments, 'segment')}`,
-    replace !== undefined && `replacing ${figure(removed)}`,
-    duplicates > 0 && `leaving out ${counted(duplicates, 'duplicate')}`,
-    skipped.length > 0 && `skipping ${counted(skipped.length, 'file')} already loaded`,
+      ? `Dry run: it would add ${pluralize(events, 'event')}`
+      : `Added ${pluralize(events, 'event')} in ${pluralize(segments, 'segment')}`,
+    replace !== undefined && `replacing ${formatCount(removed)}`,
+    duplicates > 0 && `leaving out ${pluralize(duplicates, 'duplicate')}`,
+    skipped.length > 0 && `skipping ${pluralize(skipped.length, 'file')} already loaded`,
     rejects !== undefined &&
       (rejected > 0 || skipped.length === 0) &&
-      `with ${counted(rejected, 'bad row')} set aside in ${rejects}`,
+      `with ${pluralize(rejected, 'bad row')} set aside in ${rejects}`,
   ]
     .filter(Boolean)
     .join(', ')

@@ -2,7 +2,7 @@
 import './production.js';
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
-import { TallyError } from '../model/errors.js';
+import { TallyError } from '../util/errors.js';
 import { backupCommand } from './commands/backup.js';
 import { compactCommand } from './commands/compact.js';
 import { demoCommand } from './commands/demo.js';

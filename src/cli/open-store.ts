@@ -1,12 +1,12 @@
 import { readFile } from 'node:fs/promises';
 import { Engine, type EngineOptions } from '../engine/engine.js';
-import type { Place } from '../engine/place.js';
-import type { Dataset } from '../model/dataset.js';
-import { parseDefinition } from '../model/definition.js';
-import { badInput, counted } from '../model/errors.js';
-import { limitsOf } from './limit-flags.js';
+import type { StoreLocation } from '../engine/store-location.js';
+import type { Dataset } from '../model/schema/dataset.js';
+import { parseDefinition } from '../model/schema/definition.js';
+import { badInput, pluralize } from '../util/errors.js';
+import { limitsOf } from './flags/limit-flags.js';
+import type { StoreFlags } from './flags/store-flags.js';
 import { tell } from './output.js';
-import type { StoreFlags } from './store-flags.js';
 
 export async function readDefinitions(path: string): Promise<Dataset[]> {
   const bytes = await readFile(path).catch(({ code }) => {
@@ -21,7 +21,7 @@ export interface OpenOptions extends Omit<EngineOptions, 'dataDir' | 'definition
   readonly isPreview?: boolean;
 }
 
-export function placeOf({ data, store }: StoreFlags): Place {
+export function locationOf({ data, store }: StoreFlags): StoreLocation {
   return { dataDir: data, storeUrl: store };
 }
 
@@ -33,14 +33,14 @@ export async function withStore<Result>(
 ): Promise<Result> {
   const given = flags.schema === undefined ? undefined : await readDefinitions(flags.schema);
   const engine = await Engine.open({
-    ...placeOf(flags),
+    ...locationOf(flags),
     mustExist: mustExist && !given,
     definitions: { given, infer, isPreview },
     limits: limitsOf(flags),
     compactsInBackground: false,
     onFailure: (error) => tell(`Background work failed: ${(error as Error).message}`),
     onExpiry: ({ dataset, events, before }) =>
-      tell(`The retention of ${dataset} dropped ${counted(events, 'event')} from before ${before}.`),
+      tell(`The retention of ${dataset} dropped ${pluralize(events, 'event')} from before ${before}.`),
     ...options,
   });
   try {

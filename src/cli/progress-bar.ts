@@ -1,6 +1,6 @@
 import { SingleBar } from 'cli-progress';
 import type { LoadProgress } from '../ingest/load/request.js';
-import { counted, figure } from '../model/errors.js';
+import { formatCount, pluralize } from '../util/errors.js';
 import { tell } from './output.js';
 
 const BAR_WIDTH = 20;
@@ -8,7 +8,7 @@ const BAR_WIDTH = 20;
 const LOG_EVERY_MS = 5000;
 
 export function describeProgress({ phase, eventsRead, share }: LoadProgress, elapsedMs: number): string {
-  const rate = `${counted(eventsRead, 'event')}, ${figure(Math.round((1000 * eventsRead) / Math.max(elapsedMs, 1)))}/s`;
+  const rate = `${pluralize(eventsRead, 'event')}, ${formatCount(Math.round((1000 * eventsRead) / Math.max(elapsedMs, 1)))}/s`;
   if (!share) return `${phase.padEnd(10)} ${rate}`;
   const filled = Math.floor(share * BAR_WIDTH);
   const secondsLeft = Math.ceil(((elapsedMs / share) * (1 - share)) / 1000);

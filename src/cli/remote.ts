@@ -4,8 +4,8 @@ import { request as httpsRequest } from 'node:https';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import type { ExecutionResult } from 'graphql';
-import { badInput, type ErrorCode, quote, TallyError } from '../model/errors.js';
-import type { StoreFlags } from './store-flags.js';
+import { badInput, type ErrorCode, quote, TallyError } from '../util/errors.js';
+import type { StoreFlags } from './flags/store-flags.js';
 
 const JSON_TYPE = 'application/json';
 

@@ -1,6 +1,6 @@
 // Lays a GraphQL result out as rows.
 import { stringify } from 'csv-stringify/sync';
-import { asSpreadsheetText } from '../sources/spreadsheet-text.js';
+import { asSpreadsheetText } from '../sources/csv/spreadsheet-text.js';
 import { printable } from './output.js';
 
 type Row = ReadonlyMap<string, unknown>;

@@ -1,19 +1,19 @@
 // Sends files to a running server, for `load --url`.
 import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
-import { digestOf, watchForChange } from '../ingest/load/digest.js';
 import type { LoadRequest, LoadResult } from '../ingest/load/request.js';
-import { type ErrorCode, TallyError } from '../model/errors.js';
-import { UPLOAD_PATH } from '../server/routes.js';
-import { frame, UPLOAD_TYPE, type UploadHeading, type UploadReport } from '../server/upload-format.js';
+import { digestOf, watchForChange } from '../ingest/load/resume/digest.js';
+import { UPLOAD_PATH } from '../server/http/routes.js';
+import { frame, UPLOAD_TYPE, type UploadHeader, type UploadReport } from '../server/http/upload-format.js';
+import { type ErrorCode, TallyError } from '../util/errors.js';
 import { connectionLost, expectSuccess, type Remote, send } from './remote.js';
 
 async function* uploadFrames(
-  heading: UploadHeading,
+  header: UploadHeader,
   { inputs }: LoadRequest,
   checks: readonly (() => Promise<void>)[],
 ): AsyncIterable<Buffer> {
-  yield frame(Buffer.from(JSON.stringify(heading)));
+  yield frame(Buffer.from(JSON.stringify(header)));
   for (const [index, input] of inputs.entries()) {
     for await (const chunk of input.open()) if (chunk.length > 0) yield frame(chunk);
     await checks[index]();
@@ -34,8 +34,8 @@ export async function upload(remote: Remote, dataset: string | undefined, load: 
       digest: input.path && (await digestOf(input, load.signal)),
     });
   }
-  const heading = { dataset, options: load.options, keepsGoing: load.onRejected !== undefined, inputs };
-  const body = Readable.from(uploadFrames(heading, load, checks), { objectMode: false });
+  const header = { dataset, options: load.options, keepsGoing: load.onRejected !== undefined, inputs };
+  const body = Readable.from(uploadFrames(header, load, checks), { objectMode: false });
   const response = await send(remote, UPLOAD_PATH, UPLOAD_TYPE, body, load.signal);
   const { socket } = response;
   try {

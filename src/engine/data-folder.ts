@@ -1,7 +1,7 @@
 // What a store keeps in its folder.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { badInput } from '../model/errors.js';
+import { badInput } from '../util/errors.js';
 
 export function databaseDirOf(dataDir: string): string {
   return join(dataDir, 'rocksdb');

@@ -1,30 +1,30 @@
 import { setMaxListeners } from 'node:events';
 import { rm } from 'node:fs/promises';
-import { BlockCache } from '../catalog/block-cache.js';
+import { BlockCache } from '../catalog/blocks/block-cache.js';
 import { Catalog } from '../catalog/catalog.js';
+import { freeAbandonedSlots } from '../catalog/coordination/heartbeat.js';
 import { type DefinitionSource, type Definitions, settleDefinitions } from '../catalog/definitions.js';
 import { checkFormat } from '../catalog/format.js';
-import { freeAbandonedLanes } from '../catalog/heartbeat.js';
-import { Sweeper } from '../catalog/sweeper.js';
+import { Sweeper } from '../catalog/gc/sweeper.js';
+import { WorkerPool } from '../ingest/build/worker-pool.js';
 import { DatasetWriter } from '../ingest/dataset-writer.js';
-import { dropExpired } from '../ingest/expiry.js';
+import { dropExpired } from '../ingest/delete/expiry.js';
 import { LoadQueue } from '../ingest/load/load-queue.js';
-import { WorkerPool } from '../ingest/worker-pool.js';
-import type { IngestServices } from '../ingest/workshop.js';
-import type { Dataset } from '../model/dataset.js';
-import { badInput, quote, TallyError } from '../model/errors.js';
-import { namesOf } from '../model/rows.js';
-import { suggest } from '../model/suggestion.js';
-import { PinnedPages } from '../query/pinned-pages.js';
-import { Pacer } from '../query/reading.js';
-import { countScope } from '../query/scope-count.js';
+import type { IngestServices } from '../ingest/services.js';
+import type { Dataset } from '../model/schema/dataset.js';
+import { namesOf } from '../model/schema/layout.js';
+import { CursorVersions } from '../query/paging/cursor-versions.js';
+import { TimeSlicer } from '../query/scan/scan-context.js';
+import { countScope } from '../query/scan/scope-count.js';
 import { type QueryServices, Session } from '../query/session.js';
 import type { Store } from '../store/store.js';
-import { openStore, type Place, scratchRootFor } from './place.js';
+import { badInput, quote, TallyError } from '../util/errors.js';
+import { suggest } from '../util/suggestion.js';
+import { startMaintenance } from './maintenance.js';
 import { DEFAULT_SETTINGS, type Settings } from './settings.js';
-import { startUpkeep } from './upkeep.js';
+import { openStore, type StoreLocation, scratchRootFor } from './store-location.js';
 
-export interface EngineOptions extends Place, Partial<Settings> {
+export interface EngineOptions extends StoreLocation, Partial<Settings> {
   readonly definitions?: Omit<DefinitionSource, 'infer'> & {
     readonly infer?: (scratchRoot: string) => Promise<Dataset | undefined>;
   };
@@ -46,7 +46,7 @@ export class Engine {
   readonly #ingest: IngestServices;
   readonly #writers: ReadonlyMap<Dataset, DatasetWriter>;
   readonly #closing: AbortController;
-  readonly #stopUpkeep: () => Promise<void>;
+  readonly #stopMaintenance: () => Promise<void>;
   #closed: Promise<void> | undefined;
 
   static async open(options: EngineOptions): Promise<Engine> {
@@ -61,7 +61,7 @@ export class Engine {
       // It is ours alone, so whatever is there is that of a process that died.
       await rm(scratchRoot, { recursive: true, force: true });
       const infer = async () => definitions.infer?.(scratchRoot);
-      await freeAbandonedLanes(store);
+      await freeAbandonedSlots(store);
       let settled: Definitions;
       // Until it has its lease, another process may change the definitions in any way.
       do {
@@ -108,11 +108,11 @@ export class Engine {
       catalog,
       cache: new BlockCache(catalog.store, settings.cacheBytes),
       limits: settings.limits,
-      pinnedPages: new PinnedPages(catalog),
+      cursorVersions: new CursorVersions(catalog),
     };
     const count = countScope.bind(undefined, this.#query);
     this.#writers = new Map(datasets.map((dataset) => [dataset, new DatasetWriter(ingest, dataset, settings, count)]));
-    this.#stopUpkeep = startUpkeep(ingest, settings, [...this.#writers.values()]);
+    this.#stopMaintenance = startMaintenance(ingest, settings, [...this.#writers.values()]);
   }
 
   get cache(): BlockCache {
@@ -135,23 +135,23 @@ export class Engine {
   /** Drops what has expired, seals live events, merges all that may be merged, and gives the freed space back. */
   async compact(dataset = this.dataset()): Promise<void> {
     const writer = this.writer(dataset);
-    await this.catalog.freshen();
+    await this.catalog.refreshIfStale();
     this.catalog.checkUpToDate();
     await dropExpired(writer);
-    await writer.sealer.sealThrough();
+    await writer.flusher.flushThrough();
     await writer.compactor.compactFully();
     await this.#ingest.sweeper.sweep();
     await this.catalog.store.reclaim();
   }
 
   /** Takes in the writes of other processes, as a read must before it begins. Undefined if there is nothing to wait for. */
-  freshen(): Promise<void> | undefined {
-    return this.catalog.freshen(this.settings.stalenessMs);
+  refreshIfStale(): Promise<void> | undefined {
+    return this.catalog.refreshIfStale(this.settings.stalenessMs);
   }
 
   /** Pins the current version for one request. Close the session when the request is done. */
   openSession(isAbandoned?: () => boolean): Session {
-    return new Session(this.#query, new Pacer(this.settings.queryTimeoutMs, isAbandoned));
+    return new Session(this.#query, new TimeSlicer(this.settings.queryTimeoutMs, isAbandoned));
   }
 
   /** Lets acknowledged and queued mutations finish, and gives up loads, seals and merges, which can be done again. */
@@ -165,8 +165,8 @@ export class Engine {
     this.#closing.abort(new TallyError('UNAVAILABLE', 'tallyql is stopping. Try again once it is back.'));
     await this.loads.idle();
     for (const writer of this.#writers.values()) await writer.idle();
-    await this.#stopUpkeep();
-    this.#query.pinnedPages.clear();
+    await this.#stopMaintenance();
+    this.#query.cursorVersions.clear();
     await sweeper.idle();
     await this.catalog.close();
     await pool.close();

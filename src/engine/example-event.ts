@@ -1,7 +1,7 @@
-import { dimensionOf, valueAt } from '../model/rows.js';
-import { ALL_TIME, UNIT_MS } from '../model/time.js';
-import type { Value } from '../model/values.js';
-import { storedRows } from '../query/stored-rows.js';
+import { dimensionOf, valueAt } from '../columnar/rows.js';
+import { ALL_TIME, UNIT_MS } from '../model/time/time.js';
+import type { Value } from '../model/values/values.js';
+import { storedRows } from '../query/scan/stored-rows.js';
 import type { Engine } from './engine.js';
 
 export interface ExampleEvent {

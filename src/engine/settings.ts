@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { DEFAULT_LIMITS, type Limits } from '../model/limits.js';
-import { UNIT_MS } from '../model/time.js';
+import { UNIT_MS } from '../model/time/time.js';
 
 /** How an engine is tuned. None of it changes an answer. */
 export interface Settings {
@@ -10,9 +10,9 @@ export interface Settings {
   /** Fewer would make a count search less and directories larger. */
   readonly blockRows: number;
   readonly splitBytes: number;
-  readonly spanningTableRows?: number;
+  readonly globalTableRows?: number;
   /** Live events are sealed into segments at this many. */
-  readonly sealRows: number;
+  readonly flushRows: number;
   readonly keyWindowMs: number;
   readonly queryTimeoutMs: number;
   readonly compactsInBackground: boolean;
@@ -40,11 +40,11 @@ export const DEFAULT_SETTINGS: Settings = {
   limits: DEFAULT_LIMITS,
   blockRows: 1024,
   splitBytes: 8 * 2 ** 20,
-  sealRows: 100_000,
+  flushRows: 100_000,
   keyWindowMs: 32 * UNIT_MS.DAY,
   queryTimeoutMs: 30_000,
   compactsInBackground: true,
-  spanningTableRows: undefined,
+  globalTableRows: undefined,
   leaseMs: 15_000,
   stalenessMs: 0,
 };

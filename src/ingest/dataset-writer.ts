@@ -1,21 +1,21 @@
-import type { Receipts } from '../catalog/receipts.js';
-import type { Dataset } from '../model/dataset.js';
-import { TallyError } from '../model/errors.js';
-import { Chore } from './chore.js';
-import { Compactor } from './compactor.js';
-import { EventIds } from './event-ids.js';
-import { type EventInput, readEvents } from './event-input.js';
-import { dropDueBeforeMs, dropExpired, refuseExpired } from './expiry.js';
-import { type IngestResult, LiveWriter } from './live-writer.js';
-import { Replacer, type ScopeCounter } from './replacer.js';
-import { type KeyReceipt, retryKeys } from './retry-keys.js';
-import { Sealer } from './sealer.js';
-import type { IngestServices } from './workshop.js';
+import type { IdempotencyRecords } from '../catalog/dedup/idempotency-records.js';
+import type { Dataset } from '../model/schema/dataset.js';
+import { TallyError } from '../util/errors.js';
+import { BackgroundTask } from './background-task.js';
+import { Compactor } from './compaction/compactor.js';
+import { EventIds } from './dedup/event-ids.js';
+import { type RetryKeyRecord, retryKeys } from './dedup/retry-keys.js';
+import { dropDueBeforeMs, dropExpired, refuseExpired } from './delete/expiry.js';
+import { Replacer, type ScopeCounter } from './delete/replacer.js';
+import { type EventInput, readEvents } from './live/event-input.js';
+import { Flusher } from './live/flusher.js';
+import { type IngestResult, LiveWriter } from './live/live-writer.js';
+import type { IngestServices } from './services.js';
 
 const WAIT_FOR_ROOM_MS = 30_000;
 
 export interface WriterSettings {
-  readonly sealRows: number;
+  readonly flushRows: number;
   readonly keyWindowMs: number;
   readonly compactsInBackground: boolean;
 }
@@ -24,14 +24,14 @@ export interface WriterSettings {
 export class DatasetWriter {
   readonly services: IngestServices;
   readonly dataset: Dataset;
-  readonly keys: Receipts<KeyReceipt>;
+  readonly keys: IdempotencyRecords<RetryKeyRecord>;
   readonly ids: EventIds | undefined;
-  readonly sealer: Sealer;
+  readonly flusher: Flusher;
   readonly compactor: Compactor;
   readonly replacer: Replacer;
   readonly count: ScopeCounter;
   readonly #live: LiveWriter;
-  readonly #chores: readonly Chore[];
+  readonly #backgroundTasks: readonly BackgroundTask[];
 
   constructor(services: IngestServices, dataset: Dataset, settings: WriterSettings, count: ScopeCounter) {
     const { catalog } = services;
@@ -40,25 +40,25 @@ export class DatasetWriter {
     this.count = count;
     this.keys = retryKeys(catalog.store, dataset.name, settings.keyWindowMs);
     this.ids = dataset.eventId && new EventIds(catalog, dataset.name, dataset.eventId.windowMs);
-    const sealer = new Sealer(services, dataset, settings.sealRows);
+    const flusher = new Flusher(services, dataset, settings.flushRows);
     const compactor = new Compactor(services, dataset);
-    this.sealer = sealer;
+    this.flusher = flusher;
     this.compactor = compactor;
-    this.replacer = new Replacer({ services, dataset, sealer, compactor, count });
-    this.#chores = [
-      new Chore(
+    this.replacer = new Replacer({ services, dataset, flusher, compactor, count });
+    this.#backgroundTasks = [
+      new BackgroundTask(
         services,
-        () => sealer.isDue,
-        () => sealer.sealThrough(),
+        () => flusher.isDue,
+        () => flusher.flushThrough(),
       ),
       ...(settings.compactsInBackground
         ? [
-            new Chore(
+            new BackgroundTask(
               services,
               () => compactor.mergesDue.length > 0,
               () => compactor.compactStep(),
             ),
-            new Chore(
+            new BackgroundTask(
               services,
               () => dropDueBeforeMs(this) !== undefined,
               () => dropExpired(this),
@@ -83,21 +83,22 @@ export class DatasetWriter {
   }
 
   startWhatIsDue(): void {
-    for (const chore of this.#chores) chore.startIfDue();
+    for (const task of this.#backgroundTasks) task.startIfDue();
   }
 
   /** Seals and merges until writes are no longer far ahead. */
   async catchUp(): Promise<void> {
-    if (this.sealer.isFarBehind) await this.sealer.sealThrough();
+    if (this.flusher.isFarBehind) await this.flusher.flushThrough();
     while (this.compactor.isFarBehind) await this.compactor.compactStep();
   }
 
   async idle(): Promise<void> {
-    for (const part of [this.#live, ...this.#chores, this.replacer, this.compactor, this.sealer]) await part.idle();
+    for (const part of [this.#live, ...this.#backgroundTasks, this.replacer, this.compactor, this.flusher])
+      await part.idle();
   }
 
   #waitForRoom(): Promise<void> | undefined {
-    if (!this.sealer.isFarBehind && !this.compactor.isFarBehind) return undefined;
+    if (!this.flusher.isFarBehind && !this.compactor.isFarBehind) return undefined;
     return new Promise((resolve, reject) => {
       const message = this.services.catalog.isOutdated
         ? 'The definitions in the store have changed, and no newer server is sealing. Nothing was stored; restart this tallyql.'

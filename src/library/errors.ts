@@ -1,5 +1,5 @@
 import { GraphQLError } from 'graphql';
-import { TallyError } from '../model/errors.js';
+import { TallyError } from '../util/errors.js';
 import { TallyqlError } from './api.js';
 
 /** Gives every failure of `work` the one class, and the codes, that the package promises. */

@@ -1,7 +1,7 @@
 // Fits the server's handler into somebody else's routes.
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { isOwnPath, type Handler as OwnHandler } from '../server/handler.js';
-import { reply } from '../server/reply.js';
+import { isOwnPath, type Handler as OwnHandler } from '../server/http/handler.js';
+import { reply } from '../server/http/reply.js';
 import type { Handler } from './api.js';
 
 /** The explorer's links are relative, so its address must end in a slash. So is this one, to survive a proxy. */

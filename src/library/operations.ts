@@ -1,9 +1,9 @@
 // Runs GraphQL in process, through the very schema, plugins and limits that answer over HTTP.
 import type { ExecutionResult, GraphQLSchema } from 'graphql';
 import { isAsyncIterable } from 'graphql-yoga';
-import { badInput } from '../model/errors.js';
-import { toExactJson } from '../server/exact-json.js';
-import { createGraphql, type GraphqlOptions } from '../server/yoga.js';
+import { toExactJson } from '../server/graphql/exact-json.js';
+import { createGraphql, type GraphqlOptions } from '../server/graphql/yoga.js';
+import { badInput } from '../util/errors.js';
 import { checkNames } from './options.js';
 
 type Results = AsyncIterator<ExecutionResult, undefined>;

@@ -2,11 +2,11 @@
 import { resolve } from 'node:path';
 import type { EngineOptions } from '../engine/engine.js';
 import { MEMORY_MIB_DEFAULT, MEMORY_MIB_MIN, withinMemory } from '../engine/settings.js';
-import { parseDefinition } from '../model/definition.js';
-import { badInput, naming, quote } from '../model/errors.js';
 import { LIMITS, type Limit, type Limits } from '../model/limits.js';
-import { suggest } from '../model/suggestion.js';
-import { parseDuration } from '../model/time.js';
+import { parseDefinition } from '../model/schema/definition.js';
+import { parseDuration } from '../model/time/time.js';
+import { badInput, quote, withErrorPrefix } from '../util/errors.js';
+import { suggest } from '../util/suggestion.js';
 import type { HandlerOptions, StoreOptions } from './api.js';
 
 /** A test of a value, and what to give if it fails. */
@@ -68,7 +68,7 @@ function check(options: object, rules: Record<string, Rule>, method: string): vo
 }
 
 function readKeyWindow(text: string): number {
-  return naming('keyWindow', () => parseDuration(text));
+  return withErrorPrefix('keyWindow', () => parseDuration(text));
 }
 
 export function readStoreOptions(options: StoreOptions): EngineOptions {

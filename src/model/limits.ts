@@ -1,5 +1,5 @@
 // The limits that an operator may change. Flags, defaults and the remedies in refusals all come from this table.
-import { figure } from './errors.js';
+import { formatCount } from '../util/errors.js';
 
 const MIB = 2 ** 20;
 const GIB = 2 ** 30;
@@ -63,6 +63,6 @@ export function orRaise(name: LimitName): string {
 
 /** A size as it appears in a message. It is never rounded. */
 export function describeBytes(bytes: number): string {
-  if (bytes % GIB === 0) return `${figure(bytes / GIB)} GiB`;
-  return bytes % MIB === 0 ? `${bytes / MIB} MiB` : `${figure(bytes)} bytes`;
+  if (bytes % GIB === 0) return `${formatCount(bytes / GIB)} GiB`;
+  return bytes % MIB === 0 ? `${bytes / MIB} MiB` : `${formatCount(bytes)} bytes`;
 }

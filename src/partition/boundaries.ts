@@ -1,6 +1,7 @@
 // Chooses where partitions meet, from a weighted sample of their keys.
-import { partitionPoint } from '../model/search.js';
-import { compareTuples, compareValues, type Tuple, type Value } from '../model/values.js';
+
+import { compareTuples, compareValues, type Tuple, type Value } from '../model/values/values.js';
+import { partitionPoint } from '../util/lists.js';
 import { separator } from './partition-key.js';
 import type { Weighted } from './quantile-sketch.js';
 
@@ -28,16 +29,16 @@ export function evenCuts(
   for (let parts = cut.parts; parts > 1; parts--) {
     const wanted = rankAt(done) + (rankAt(count) - rankAt(done)) / parts;
     const holder = partitionPoint(done, count, (index) => rankAt(index + 1) <= wanted);
-    const streakOf = (prefix: Tuple): [number, number] => {
+    const equalRangeOf = (prefix: Tuple): [number, number] => {
       const order = (index: number): number => compareTuples(keyAt(index).slice(0, prefix.length), prefix);
       return [
         partitionPoint(0, holder, (index) => order(index) < 0),
         partitionPoint(holder, count, (index) => order(index) <= 0),
       ];
     };
-    const [leadStart, leadEnd] = streakOf(keyAt(holder).slice(0, cut.leadLength));
+    const [leadStart, leadEnd] = equalRangeOf(keyAt(holder).slice(0, cut.leadLength));
     const isHot = rankAt(leadEnd) - rankAt(leadStart) > cut.splitAbove;
-    const [start, end] = isHot ? streakOf(keyAt(holder)) : [leadStart, leadEnd];
+    const [start, end] = isHot ? equalRangeOf(keyAt(holder)) : [leadStart, leadEnd];
     const index = start > done && (end === count || wanted - rankAt(start) <= rankAt(end) - wanted) ? start : end;
     if (index === count) break;
     cuts.push({ index, key: separator(keyAt(index - 1), keyAt(index), cut.leadLength) });

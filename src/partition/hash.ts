@@ -1,7 +1,7 @@
 // The bounds of hash partitions are stored, so these functions are part of the store's format.
 import { crc32 } from 'node:zlib';
-import { type DimensionColumn, NULL_ORDINAL } from '../model/rows.js';
-import type { Tuple, Value } from '../model/values.js';
+import { type DimensionColumn, NULL_ORDINAL } from '../columnar/rows.js';
+import type { Tuple, Value } from '../model/values/values.js';
 
 const NULL_HASH = 0x6e756c6c;
 

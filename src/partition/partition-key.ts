@@ -1,9 +1,9 @@
 // Partitions are ranges of the key (time chunk, [hash of the leading dimensions], leading dimensions, tick, the rest).
 // Time follows the leading dimensions, so a hot value spreads over adjacent partitions. The rest end the key, so
 // that any two distinct rows can be parted. Hash partitioning is the same cut, on a key that the hash scrambles.
-import { type DimensionColumn, dimensionOf, type Rows, valueAt } from '../model/rows.js';
-import type { TimeChunk } from '../model/time.js';
-import type { Tuple } from '../model/values.js';
+import { type DimensionColumn, dimensionOf, type Rows, valueAt } from '../columnar/rows.js';
+import type { TimeChunk } from '../model/time/time.js';
+import type { Tuple } from '../model/values/values.js';
 import { extendHashes } from './hash.js';
 import { chunkColumn } from './time-chunk.js';
 

@@ -1,8 +1,8 @@
 // Finds the partitions that a filter can touch, by binary search over their bounds. It may keep a partition too
 // many, never one too few.
-import type { Decision } from '../model/decision.js';
-import type { TickRange } from '../model/time.js';
-import { compareTuples, type Tuple, type Value } from '../model/values.js';
+import type { KeyRangeTree } from '../model/filter/key-range-tree.js';
+import type { TickRange } from '../model/time/time.js';
+import { compareTuples, type Tuple, type Value } from '../model/values/values.js';
 import { hashTuple } from './hash.js';
 
 /** The keys in [lower, upper), without their chunk. An empty `lower` and a missing `upper` are open. */
@@ -45,10 +45,10 @@ function unite(ranges: Ranges, start: number, end: number): void {
   else ranges.push([start, end]);
 }
 
-/** `partitions` are sorted and disjoint. Their keys are the `depth` dimensions of `decision`, and then the tick. */
+/** `partitions` are sorted and disjoint. Their keys are the `depth` dimensions of `tree`, and then the tick. */
 export function pruneRanges(
   partitions: readonly Bounded[],
-  decision: Decision,
+  tree: KeyRangeTree,
   depth: number,
   time: TickRange,
 ): Ranges {
@@ -56,7 +56,7 @@ export function pruneRanges(
   // One key is lengthened and shortened in place, since making them would cost more than searching for them.
   const key: Value[] = [];
   const isTimed = time.from > -Infinity || time.to < Infinity;
-  const visit = (node: Decision, low: number, high: number): void => {
+  const visit = (node: KeyRangeTree, low: number, high: number): void => {
     const level = key.length;
     if (level === depth) {
       key[level] = time.from;
@@ -77,14 +77,14 @@ export function pruneRanges(
     }
     if (key.length > level) key.pop();
   };
-  visit(decision, 0, partitions.length);
+  visit(tree, 0, partitions.length);
   return ranges;
 }
 
-/** Adds every key that `decision` admits to `keys`. False if they cannot be listed. */
-function listKeys(decision: Decision, prefix: Tuple, depth: number, keys: Tuple[]): boolean {
+/** Adds every key that `tree` admits to `keys`. False if they cannot be listed. */
+function listKeys(tree: KeyRangeTree, prefix: Tuple, depth: number, keys: Tuple[]): boolean {
   if (prefix.length === depth) return keys.push(prefix) <= HASHED_KEYS_MAX;
-  return decision.branches.every(({ from, to, isPoint, next }) => {
+  return tree.branches.every(({ from, to, isPoint, next }) => {
     if (isPoint) return listKeys(next, [...prefix, from], depth, keys);
     // A list of adjacent integers has become one range.
     if (typeof from !== 'number' || typeof to !== 'number' || to - from > HASHED_KEYS_MAX) return false;
@@ -96,12 +96,12 @@ function listKeys(decision: Decision, prefix: Tuple, depth: number, keys: Tuple[
 /** As `pruneRanges`, for keys that begin with the hash of their dimensions. */
 export function pruneHashed(
   partitions: readonly Bounded[],
-  decision: Decision,
+  tree: KeyRangeTree,
   depth: number,
   time: TickRange,
 ): Ranges {
   const keys: Tuple[] = [];
-  if (!listKeys(decision, [], depth, keys)) return [[0, partitions.length]];
+  if (!listKeys(tree, [], depth, keys)) return [[0, partitions.length]];
   const ranges: Ranges = [];
   for (const key of keys.map((values) => [hashTuple(values), ...values]).sort(compareTuples)) {
     const start = firstFrom(partitions, [...key, time.from], 0, partitions.length);

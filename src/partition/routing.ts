@@ -1,9 +1,9 @@
 // Finds each row's partition, by binary search among the boundaries of its time chunk.
-import { allocate } from '../model/arena.js';
-import type { DimensionColumn } from '../model/rows.js';
-import { NULL_ORDINAL } from '../model/rows.js';
-import { partitionPoint } from '../model/search.js';
-import { compareTuples, compareValues, type Tuple, type Value } from '../model/values.js';
+import { allocate } from '../columnar/arena.js';
+import type { DimensionColumn } from '../columnar/rows.js';
+import { NULL_ORDINAL } from '../columnar/rows.js';
+import { compareTuples, compareValues, type Tuple, type Value } from '../model/values/values.js';
+import { partitionPoint } from '../util/lists.js';
 
 const RECENT_SLOTS = 512;
 

@@ -1,5 +1,5 @@
-import { allocate } from '../model/arena.js';
-import { monthOf, type TimeChunk, UNIT_MS } from '../model/time.js';
+import { allocate } from '../columnar/arena.js';
+import { monthOf, type TimeChunk, UNIT_MS } from '../model/time/time.js';
 
 /** Chunks follow the calendar in UTC, and are numbered from the one that begins 1970. */
 export function chunkOf(ms: number, timeChunk: TimeChunk): number {

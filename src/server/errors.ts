@@ -1,7 +1,7 @@
 // What clients are told of a failure.
 import { GraphQLError } from 'graphql';
 import { maskError } from 'graphql-yoga';
-import { type ErrorCode, TallyError } from '../model/errors.js';
+import { type ErrorCode, TallyError } from '../util/errors.js';
 
 /** The refusal of a whole request, which has its own status even where GraphQL would answer 200. */
 export class HttpRefusal extends TallyError {

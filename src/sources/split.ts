@@ -1,7 +1,8 @@
 // The contract between file readers and the load pipeline.
+
+import type { Rows } from '../columnar/rows.js';
 import type { Limits } from '../model/limits.js';
-import type { Rows } from '../model/rows.js';
-import type { FolderValues } from './folders.js';
+import type { FolderValues } from './io/folders.js';
 
 /** A file, or a stream that can be read once. */
 export interface Input {

@@ -1,4 +1,4 @@
-import type { KeyRange } from '../model/key-codec.js';
+import type { KeyRange } from '../model/values/key-codec.js';
 
 export type Entry = readonly [key: Buffer, value: Buffer];
 /** A key and the value that it must still have, or undefined if it must be absent. */

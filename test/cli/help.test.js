@@ -1,8 +1,8 @@
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { defaultDataset, parseDefinition } from '../../src/model/definition.js';
-import { readFilter } from '../../src/model/filter-input.js';
-import { checkPartitionOptions } from '../../src/model/partition-options.js';
+import { readFilter } from '../../src/model/filter/filter-input.js';
+import { defaultDataset, parseDefinition } from '../../src/model/schema/definition.js';
+import { checkPartitionOptions } from '../../src/model/schema/partition-options.js';
 import { Shell } from '../support/cli.js';
 import { dataset } from '../support/server.js';
 

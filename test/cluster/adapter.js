@@ -1,6 +1,6 @@
 import { Binary, MongoClient } from 'mongodb';
 import { expect, onTestFinished, test } from 'vitest';
-import { openStore } from '../../src/engine/place.js';
+import { openStore } from '../../src/engine/store-location.js';
 import { testConformance } from '../store/conformance.js';
 
 const bytes = (...numbers) => Buffer.from(numbers);

@@ -2,9 +2,9 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { blockKeyAt, KEYS, laneKey } from '../../src/catalog/keys.js';
+import { blockKeyAt, KEYS, slotKey } from '../../src/catalog/keys.js';
 import { decodeRecord } from '../../src/catalog/records.js';
-import { encodeKey } from '../../src/model/key-codec.js';
+import { encodeKey } from '../../src/model/values/key-codec.js';
 import { eventually, HEADER, Shell } from '../support/cli.js';
 import { INGEST, post, subscribe } from '../support/server.js';
 import { times } from '../support/store.js';
@@ -90,23 +90,23 @@ export function testServers(cluster, newUrl) {
   async function pauseCompactor(url, servers) {
     const items = itemsOf(url);
     const merging = async () => {
-      const duty = await items.findOne({ _id: hex(encodeKey([...KEYS.duties, 'merge Event'])) });
-      const lanes = await items
-        .find({ _id: { $in: servers.map((_, lane) => hex(laneKey(lane))) } }, { sort: { _id: 1 } })
+      const duty = await items.findOne({ _id: hex(encodeKey([...KEYS.locks, 'merge Event'])) });
+      const slots = await items
+        .find({ _id: { $in: servers.map((_, slot) => hex(slotKey(slot))) } }, { sort: { _id: 1 } })
         .toArray();
       const activity = duty?.value.buffer.toString();
       const isBusy = ({ value }) => decodeRecord(Buffer.from(value.buffer), 'a lane').activities.includes(activity);
-      return { activity, lane: lanes.findIndex(isBusy) };
+      return { activity, slot: slots.findIndex(isBusy) };
     };
     for (; ; await sleep(5)) {
-      const { activity, lane } = await merging();
-      if (lane < 0) continue;
+      const { activity, slot } = await merging();
+      if (slot < 0) continue;
       // The servers took the lanes in the order in which they were started.
-      const { child } = servers[lane];
+      const { child } = servers[slot];
       child.kill('SIGSTOP');
       await sleep(300);
-      if ((await merging()).activity === activity && (await merging()).lane === lane)
-        return { child, hasLostDuty: async () => (await merging()).activity !== activity };
+      if ((await merging()).activity === activity && (await merging()).slot === slot)
+        return { child, hasLostLock: async () => (await merging()).activity !== activity };
       child.kill('SIGCONT');
     }
   }
@@ -126,7 +126,7 @@ export function testServers(cluster, newUrl) {
       await traffic.progress();
 
       const paused = await pauseCompactor(url, servers);
-      await eventually(async () => expect(await paused.hasLostDuty()).toBe(true));
+      await eventually(async () => expect(await paused.hasLostLock()).toBe(true));
       paused.child.kill('SIGCONT');
       await traffic.progress();
 

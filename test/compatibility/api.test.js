@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { buildSchema, findBreakingChanges, findDangerousChanges, printSchema } from 'graphql';
 import { expect, test } from 'vitest';
-import { parseDefinition } from '../../src/model/definition.js';
-import { buildApi } from '../../src/server/schema/api.js';
+import { parseDefinition } from '../../src/model/schema/definition.js';
+import { buildApi } from '../../src/server/graphql/schema/api.js';
 import { API_FILE, SDL } from './baseline.js';
 
 const baseline = buildSchema(readFileSync(API_FILE, 'utf8'));

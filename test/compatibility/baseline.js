@@ -54,7 +54,7 @@ function events(from, to) {
 const withIds = (list, prefix) => list.map((event, index) => ({ ...event, id: `${prefix} ${index}` }));
 
 export const LOADED = withIds(events(0, 100), 'loaded');
-export const SEALED = events(100, 120);
+export const FLUSHED = events(100, 120);
 export const KEYED = events(120, 130);
 export const IDENTIFIED = withIds(events(130, 140), 'live');
 

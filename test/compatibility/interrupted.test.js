@@ -1,7 +1,7 @@
 // Loads that release 1 left half published.
 import { expect, test } from 'vitest';
-import { folderValuesOf } from '../../src/sources/folders.js';
-import { totalsBy } from '../loading/support.js';
+import { folderValuesOf } from '../../src/sources/io/folders.js';
+import { totalsBy } from '../ingest/support.js';
 import {
   csvOf,
   definition,

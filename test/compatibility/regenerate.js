@@ -5,7 +5,7 @@ import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { API_FILE, fixture, IDENTIFIED, KEYED, loadEvents, SDL, SEALED, WRITTEN_MS } from './baseline.js';
+import { API_FILE, FLUSHED, fixture, IDENTIFIED, KEYED, loadEvents, SDL, WRITTEN_MS } from './baseline.js';
 import {
   csvOf,
   definition,
@@ -44,7 +44,7 @@ async function writeStore(name, sdl, fill) {
 async function writeEvents(open) {
   const first = await open();
   await loadEvents(first);
-  await first.writer().ingest(SEALED, 'sealed');
+  await first.writer().ingest(FLUSHED, 'sealed');
   await first.writer().sealer.sealThrough();
   await first.close();
   // Opening again turns RocksDB's log into a table, so that the fixture has one of each.

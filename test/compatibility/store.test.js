@@ -1,11 +1,11 @@
 // A store that an earlier build wrote. Its answers come from the brute-force model, not from that build.
 import { expect, test } from 'vitest';
-import { verifyStore } from '../../src/engine/verify.js';
+import { verifyStore } from '../../src/engine/admin/verify.js';
 import { answer, QUERY, variablesOf } from '../support/model.js';
-import { IDENTIFIED, KEYED, LOADED, loadEvents, SEALED } from './baseline.js';
+import { FLUSHED, IDENTIFIED, KEYED, LOADED, loadEvents } from './baseline.js';
 import { openFixture } from './support.js';
 
-const EVENTS = [...LOADED, ...SEALED, ...KEYED, ...IDENTIFIED];
+const EVENTS = [...LOADED, ...FLUSHED, ...KEYED, ...IDENTIFIED];
 const QUESTIONS = [
   { bounds: [], by: ['user', 'paid'], orderBy: 'KEY_ASC' },
   { bounds: [-50_000, 60_000], by: ['account'], orderBy: 'SUM_price_ASC', where: { region: { startsWith: 'a' } } },
@@ -22,7 +22,7 @@ test('a store of format 1 gives its answers, knows its keys, ids and files, and 
   expect(await verifyStore(store.engine.catalog)).toMatchObject({ events: EVENTS.length, problems: [] });
   await expectAnswers(store);
 
-  for (const [events, key] of [[SEALED, 'sealed'], [KEYED, 'live'], [IDENTIFIED], [LOADED]])
+  for (const [events, key] of [[FLUSHED, 'sealed'], [KEYED, 'live'], [IDENTIFIED], [LOADED]])
     expect(await store.ingest(events, key)).toMatchObject({ accepted: 0, duplicates: events.length });
   expect((await loadEvents(store.engine)).skipped).toEqual(['events.jsonl']);
 

@@ -1,9 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { holdingsOf } from '../../src/catalog/manifest.js';
-import { RunList } from '../../src/catalog/run-list.js';
-import { Answer } from '../../src/query/answer.js';
-import { readSelection } from '../../src/query/selection.js';
+import { datasetVersionOf } from '../../src/catalog/version/manifest.js';
+import { RunList } from '../../src/catalog/version/run-list.js';
+import { readSelection } from '../../src/query/plan/selection.js';
+import { CountResult } from '../../src/query/result/count-result.js';
+import { Session } from '../../src/query/session.js';
 import * as model from '../support/model.js';
 import { check } from '../support/property.js';
 import { TestStore } from '../support/store.js';
@@ -38,7 +39,7 @@ async function pageThrough(store, asked) {
 
 /** The total with pruning turned off: each table is presented as a run of its own, with no bounds at all. */
 async function totalWithoutPruning({ engine }, args) {
-  const { runs, head } = holdingsOf(engine.catalog.current, 'Event');
+  const { runs, head } = datasetVersionOf(engine.catalog.current, 'Event');
   const open = runs.all.flatMap((run) =>
     run.indexes[0].tables.map((table) => ({
       ...run,
@@ -51,13 +52,12 @@ async function totalWithoutPruning({ engine }, args) {
     })),
   );
   const session = engine.openSession();
+  const manifest = { ...session.manifest, datasets: new Map([['Event', { runs: new RunList(open), head }]]) };
+  const unpruned = new Session(session.services, session.timeSlicer, manifest, session.budget);
   try {
-    const unpruned = session.at({
-      ...session.manifest,
-      datasets: new Map([['Event', { runs: new RunList(open), head }]]),
-    });
-    return await new Answer(unpruned, readSelection(engine.dataset(), args)).total();
+    return await new CountResult(unpruned, readSelection(engine.dataset(), args)).total();
   } finally {
+    unpruned.close();
     session.close();
   }
 }

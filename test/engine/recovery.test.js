@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { blockKey } from '../../src/catalog/block-cache.js';
-import { encodeKey } from '../../src/model/key-codec.js';
-import { RocksDbStore } from '../../src/store/rocksdb-store.js';
+import { blockKey } from '../../src/catalog/blocks/block-cache.js';
+import { encodeKey } from '../../src/model/values/key-codec.js';
+import { RocksDbStore } from '../../src/store/rocksdb/rocksdb-store.js';
 import { orphanRuns, recordsUnder } from '../support/records.js';
 import { TestStore } from '../support/store.js';
 
@@ -36,7 +36,7 @@ test('a store of a newer format is refused', async () => {
 test('blocks whose commit never came are swept at the next start', async () => {
   const store = await filledStore();
   const { sweeper, catalog } = store.engine.writer().services;
-  await sweeper.announce('Event', ['lost.0'], catalog.begin());
+  await sweeper.markPending('Event', ['lost.0'], catalog.begin());
   await store.engine.catalog.store.putMany([[blockKey('lost.0', 0, 0), Buffer.from('left behind')]]);
   expect(await orphanRuns(store.engine)).toEqual(['lost.0']);
   await store.reopen();

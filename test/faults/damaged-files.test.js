@@ -3,8 +3,8 @@ import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:f
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
-import { backUp } from '../../src/engine/backup.js';
-import { RocksDbStore } from '../../src/store/rocksdb-store.js';
+import { backUp } from '../../src/engine/admin/backup.js';
+import { RocksDbStore } from '../../src/store/rocksdb/rocksdb-store.js';
 import { scratchFolder, TestStore } from '../support/store.js';
 import { Bench, FILLINGS, rightOrCorrupted } from './support.js';
 

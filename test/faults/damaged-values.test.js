@@ -1,6 +1,6 @@
 // Damage that the store itself does not notice, to each of our records and blocks in turn.
 import { expect, test } from 'vitest';
-import { verifyStore } from '../../src/engine/verify.js';
+import { verifyStore } from '../../src/engine/admin/verify.js';
 import { recordsUnder } from '../support/records.js';
 import { FaultyStore } from './faulty-store.js';
 import { Bench, fill, rightOrCorrupted } from './support.js';

@@ -3,20 +3,20 @@
 import { createHash } from 'node:crypto';
 import { Readable } from 'node:stream';
 import { expect, test } from 'vitest';
-import { decodeLogRecord, encodeLogRecord } from '../../src/catalog/head.js';
 import { decodeRecord, encodeRecord } from '../../src/catalog/records.js';
-import { decodeRun, encodeRun } from '../../src/catalog/run.js';
-import { readArchive, writeArchive } from '../../src/engine/archive.js';
-import { readEvents } from '../../src/ingest/event-input.js';
-import { parseDefinition } from '../../src/model/definition.js';
-import { TallyError } from '../../src/model/errors.js';
-import { decodeKey, encodeKey } from '../../src/model/key-codec.js';
+import { decodeRun, encodeRun } from '../../src/catalog/version/run.js';
+import { decodeLogRecord, encodeLogRecord } from '../../src/catalog/wal/head.js';
+import { decodeBlock, encodeBlock } from '../../src/columnar/encoding/block.js';
+import { withChecksum } from '../../src/columnar/encoding/bytes.js';
+import { indexRows } from '../../src/columnar/sort/row-sorter.js';
+import { readArchive, writeArchive } from '../../src/engine/admin/archive.js';
+import { readEvents } from '../../src/ingest/live/event-input.js';
 import { DEFAULT_LIMITS } from '../../src/model/limits.js';
-import { layoutOf } from '../../src/model/rows.js';
-import { decodeCursor, encodeCursor } from '../../src/query/cursor.js';
-import { decodeBlock, encodeBlock } from '../../src/segment/block.js';
-import { seal } from '../../src/segment/bytes.js';
-import { indexRows } from '../../src/segment/row-sorter.js';
+import { parseDefinition } from '../../src/model/schema/definition.js';
+import { layoutOf } from '../../src/model/schema/layout.js';
+import { decodeKey, encodeKey } from '../../src/model/values/key-codec.js';
+import { decodeCursor, encodeCursor } from '../../src/query/paging/cursor.js';
+import { TallyError } from '../../src/util/errors.js';
 
 const ROWS_MAX = 2 ** 21;
 const [DATASET] = parseDefinition(
@@ -68,7 +68,7 @@ function checkBounded({ length, dimensions }) {
 }
 
 const RUN = { id: '00.a.0', rows: 2, segments: [{ lower: [null, 'a'], upper: [2n ** 60n], events: 3 }] };
-const SEALED = {
+const FLUSHED = {
   'a block': [encodeBlock(ROWS, LAYOUT), (bytes) => checkBounded(decodeBlock(bytes, LAYOUT, 'a block'))],
   // Its rows take no bytes, so only their number says how much memory to take.
   'a block of constants': [
@@ -77,18 +77,18 @@ const SEALED = {
   ],
   'a log record': [
     encodeLogRecord(ROWS, LAYOUT),
-    (bytes) => checkBounded(decodeLogRecord(bytes, { lane: 0, position: 1 }, LAYOUT).rows),
+    (bytes) => checkBounded(decodeLogRecord(bytes, { slot: 0, position: 1 }, LAYOUT).rows),
   ],
   "a run's record": [encodeRun(RUN), decodeRun],
   'any other record': [encodeRecord({ generation: 3, datasets: ['Event'] }), (bytes) => decodeRecord(bytes, 'it')],
 };
 
-test.each(Object.keys(SEALED))('%s', async (name) => {
-  const [sample, decode] = SEALED[name];
+test.each(Object.keys(FLUSHED))('%s', async (name) => {
+  const [sample, decode] = FLUSHED[name];
   expect(await outcomeOf(decode, sample)).toBe('decoded');
   expect(await outcomesOf(decode, damagesOf(sample))).toEqual(['DATA_CORRUPTED']);
-  const resealed = [...damagesOf(sample.subarray(0, -4))].map(seal);
-  expect(await outcomesOf(decode, resealed)).toEqual(['DATA_CORRUPTED', 'decoded']);
+  const withNewChecksums = [...damagesOf(sample.subarray(0, -4))].map(withChecksum);
+  expect(await outcomesOf(decode, withNewChecksums)).toEqual(['DATA_CORRUPTED', 'decoded']);
 });
 
 test('a key', async () => {
@@ -110,9 +110,9 @@ test('a backup', async () => {
     for await (const _entry of readArchive(Readable.from([bytes]), 'the backup'));
   };
   const archive = Buffer.concat(chunks);
-  const reseal = (bytes) => Buffer.concat([bytes, createHash('sha256').update(bytes).digest()]);
+  const withNewDigest = (bytes) => Buffer.concat([bytes, createHash('sha256').update(bytes).digest()]);
   expect(await outcomesOf(decode, damagesOf(archive))).toEqual(['BAD_USER_INPUT', 'DATA_CORRUPTED']);
-  expect(await outcomesOf(decode, [...damagesOf(archive.subarray(0, -32))].map(reseal))).toEqual([
+  expect(await outcomesOf(decode, [...damagesOf(archive.subarray(0, -32))].map(withNewDigest))).toEqual([
     'BAD_USER_INPUT',
     'DATA_CORRUPTED',
     'decoded',

@@ -1,5 +1,5 @@
 // A store in memory that fails on demand, and knows what a power cut would leave of it.
-import { TallyError } from '../../src/model/errors.js';
+import { TallyError } from '../../src/util/errors.js';
 
 const nameOf = (key) => key.toString('latin1');
 

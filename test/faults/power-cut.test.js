@@ -4,7 +4,7 @@ import { cpSync, readdirSync, statSync, truncateSync, writeFileSync } from 'node
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { RocksDbStore } from '../../src/store/rocksdb-store.js';
+import { RocksDbStore } from '../../src/store/rocksdb/rocksdb-store.js';
 import { scratchFolder } from '../support/store.js';
 import { Bench, countsIn, expectSound, FILLINGS } from './support.js';
 

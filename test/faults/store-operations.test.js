@@ -1,8 +1,8 @@
 // Fails each operation on the store in turn, during each kind of write.
 import { describe, expect, test } from 'vitest';
-import { blockKey } from '../../src/catalog/block-cache.js';
-import { eraseEvents } from '../../src/ingest/erase-events.js';
-import { replaceEvents } from '../../src/ingest/replace-events.js';
+import { blockKey } from '../../src/catalog/blocks/block-cache.js';
+import { eraseEvents } from '../../src/ingest/delete/erase-events.js';
+import { replaceEvents } from '../../src/ingest/delete/replace-events.js';
 import { FaultyStore } from './faulty-store.js';
 import { Bench, countsIn, eventsOf, expectSound, FILLED, fill, load, withIds } from './support.js';
 
@@ -17,7 +17,7 @@ const REPLACED = { ann: 1, bob: 2, cy: 1, dee: 1, new: 2 };
 const WRITES = {
   'a mutation with a key': { act: (engine) => engine.writer().ingest(NEW, 'key'), after: ADDED },
   'a mutation with event ids': { act: (engine) => engine.writer().ingest(withIds(NEW)), after: ADDED },
-  'a seal': { act: (engine) => engine.writer().sealer.sealThrough(), after: FILLED },
+  'a seal': { act: (engine) => engine.writer().flusher.flushThrough(), after: FILLED },
   'an atomic load': { act: (engine) => load(engine, NEW), after: ADDED },
   'a load with event ids': { act: (engine) => load(engine, withIds(NEW)), after: ADDED },
   'an early load': {
@@ -139,9 +139,9 @@ test('recovery can be interrupted', async () => {
   // A reader keeps what compaction removed, and the blocks of another run never get their commit.
   const crashed = await bench.use({ store }, async (engine) => {
     const { catalog, sweeper } = engine.writer().services;
-    catalog.pin();
+    catalog.retain();
     await engine.compact();
-    await sweeper.announce('Event', ['00.lost.0'], catalog.begin());
+    await sweeper.markPending('Event', ['00.lost.0'], catalog.begin());
     await store.putMany([[blockKey('00.lost.0', 0, 0), Buffer.from('left behind')]]);
     await catalog.write({});
     return store.afterPowerCut();

@@ -3,14 +3,14 @@ import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import pLimit from 'p-limit';
 import { expect, onTestFinished, vi } from 'vitest';
+import { verifyStore } from '../../src/engine/admin/verify.js';
 import { Engine } from '../../src/engine/engine.js';
-import { verifyStore } from '../../src/engine/verify.js';
-import work from '../../src/ingest/worker.js';
-import { WorkerPool } from '../../src/ingest/worker-pool.js';
-import { parseDefinition } from '../../src/model/definition.js';
-import { TallyError } from '../../src/model/errors.js';
-import { readFilter } from '../../src/model/filter-input.js';
-import { RocksDbStore } from '../../src/store/rocksdb-store.js';
+import work from '../../src/ingest/build/worker.js';
+import { WorkerPool } from '../../src/ingest/build/worker-pool.js';
+import { readFilter } from '../../src/model/filter/filter-input.js';
+import { parseDefinition } from '../../src/model/schema/definition.js';
+import { RocksDbStore } from '../../src/store/rocksdb/rocksdb-store.js';
+import { TallyError } from '../../src/util/errors.js';
 import { orphanRuns, recordsUnder } from '../support/records.js';
 import { jsonLines, scratchFolder, times } from '../support/store.js';
 
@@ -28,9 +28,9 @@ export const withIds = (events) => events.map((event) => ({ ...event, id: `${eve
 
 /** Starting threads would take most of the time, so until the test ends, tasks run in this one. */
 function runTasksHere() {
-  const inTurn = pLimit(1);
+  const mutex = pLimit(1);
   const spy = vi.spyOn(WorkerPool.prototype, 'run').mockImplementation(async (assignment) => {
-    const outcome = await inTurn(async () => structuredClone(await work(structuredClone(assignment))));
+    const outcome = await mutex(async () => structuredClone(await work(structuredClone(assignment))));
     if ('output' in outcome) return outcome.output;
     throw outcome.code ? new TallyError(outcome.code, outcome.error.message) : outcome.error;
   });
@@ -91,7 +91,7 @@ export async function fill(engine) {
 
 /** The events of each user that has any, from the user's index. They must add up to the count by time. */
 export async function countsIn(engine) {
-  await engine.freshen();
+  await engine.refreshIfStale();
   const dataset = engine.dataset();
   const count = (where) =>
     engine.writer().count(dataset, { filter: readFilter(dataset, { where }), range: { from: 0, to: 1000 } });

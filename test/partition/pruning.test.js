@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Decision } from '../../src/model/decision.js';
-import { defaultDataset } from '../../src/model/definition.js';
-import { readFilter } from '../../src/model/filter-input.js';
-import { ALL_TIME } from '../../src/model/time.js';
-import { compareTuples } from '../../src/model/values.js';
+import { readFilter } from '../../src/model/filter/filter-input.js';
+import { KeyRangeTree } from '../../src/model/filter/key-range-tree.js';
+import { defaultDataset } from '../../src/model/schema/definition.js';
+import { ALL_TIME } from '../../src/model/time/time.js';
+import { compareTuples } from '../../src/model/values/values.js';
 import { pruneRanges } from '../../src/partition/pruning.js';
 import { matches } from '../support/model.js';
 import { check } from '../support/property.js';
@@ -13,8 +13,8 @@ const dataset = defaultDataset();
 
 function prune(bounds, depth, where, time = ALL_TIME) {
   const partitions = [[], ...bounds].map((lower, index) => ({ lower, upper: bounds[index] }));
-  const decision = new Decision(readFilter(dataset, { where }), dataset.dimensions.slice(0, depth));
-  return pruneRanges(partitions, decision, depth, time).flatMap(([start, end]) =>
+  const tree = new KeyRangeTree(readFilter(dataset, { where }), dataset.dimensions.slice(0, depth));
+  return pruneRanges(partitions, tree, depth, time).flatMap(([start, end]) =>
     Array.from({ length: end - start }, (_, index) => start + index),
   );
 }

@@ -3,10 +3,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { claimForRestore } from '../../src/catalog/format.js';
 import { KEYS, ROOT_KEY } from '../../src/catalog/keys.js';
-import { exportText } from '../../src/engine/export.js';
-import { eraseEvents } from '../../src/ingest/erase-events.js';
-import { RocksDbStore } from '../../src/store/rocksdb-store.js';
-import { total } from '../loading/support.js';
+import { exportText } from '../../src/engine/admin/export.js';
+import { eraseEvents } from '../../src/ingest/delete/erase-events.js';
+import { RocksDbStore } from '../../src/store/rocksdb/rocksdb-store.js';
+import { total } from '../ingest/support.js';
 import { eventually } from '../support/cli.js';
 import { interposed, Pause } from '../support/interposed-store.js';
 import { orphanRuns } from '../support/records.js';
@@ -89,7 +89,7 @@ test('a sealer with an old view does not hand later arrivals to a replacement', 
   const [a] = await nodes(1);
   const b = await a.another({ stalenessMs: 1e9 });
   await b.ingest(users(1, 50));
-  const reached = a.pause.at((name, keys) => name === 'getMany' && isOfKind(keys[0], KEYS.duties));
+  const reached = a.pause.at((name, keys) => name === 'getMany' && isOfKind(keys[0], KEYS.locks));
   const { catalog } = b.engine;
   const write = catalog.write.bind(catalog);
   let replacing;
@@ -101,7 +101,7 @@ test('a sealer with an old view does not hand later arrivals to a replacement', 
     await b.ingest(users(3, 5));
     return isOurs;
   });
-  await b.engine.writer().sealer.sealThrough();
+  await b.engine.writer().flusher.flushThrough();
   a.pause.resume();
   expect([(await replacing).removed, await total(a)]).toEqual([0, 4]);
 });
@@ -115,7 +115,7 @@ test('a rewrite that an erasure overtook leaves no copy of the erased rows', asy
   const erasing = eraseEvents(b.engine.writer(), { ...FIRST_TEN, where: { userId: { eq: 0 } } });
   await eventually(async () => expect(await total(b)).toBe(2));
   a.pause.resume();
-  await a.pause.at(writes(KEYS.unlisted));
+  await a.pause.at(writes(KEYS.pendingRuns));
   // It has begun again. Only the original is left, which the erasure is waiting to sweep.
   expect(await orphanRuns(b.engine)).toHaveLength(1);
   a.pause.resume();
@@ -164,7 +164,7 @@ test("a lease lasts as long as its holder's setting says, and through a slow sta
   let starts = 0;
   const wrap = (store) => interposed(store, (...call) => isRuns(...call) && starts++ === 0 && sleep(1200));
   await (await calm.another({ leaseMs: 600, wrap })).ingest(users(1));
-  await calm.engine.catalog.freshen();
+  await calm.engine.catalog.refreshIfStale();
   expect([signal.aborted, starts, await total(hasty)]).toEqual([false, 1, 1]);
 });
 
@@ -193,19 +193,19 @@ test('a cursor that another process has taken over outlives the one that gave it
   };
   const first = await page(a);
   await c.engine.compact();
-  await b.engine.catalog.freshen();
+  await b.engine.catalog.refreshIfStale();
   await b.engine.catalog.write({});
   const second = await page(b, first);
   await a.close();
-  await c.engine.catalog.freshen();
+  await c.engine.catalog.refreshIfStale();
   await c.engine.writer().services.sweeper.sweep();
   await page(b, second);
 });
 
 test('a process with older definitions ingests for as long as a newer one seals', async () => {
-  const [old] = await nodes(1, { sdl: dataset('userId: Int'), sealRows: 10 });
+  const [old] = await nodes(1, { sdl: dataset('userId: Int'), flushRows: 10 });
   await old.another({ sdl: dataset('userId: Int region: String') });
-  await old.engine.catalog.freshen();
+  await old.engine.catalog.refreshIfStale();
   for (let round = 0; round < 6; round++) await old.ingest(users(10));
   expect([await total(old), old.failures]).toEqual([60, []]);
 });

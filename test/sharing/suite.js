@@ -1,8 +1,8 @@
 // Several engines on one store. `newStore` gives a function that opens one more `TestStore` on it.
 import { expect, test } from 'vitest';
 import { KEYS, ROOT_KEY } from '../../src/catalog/keys.js';
-import { eraseEvents } from '../../src/ingest/erase-events.js';
-import { csv, EARLY, loadPipe, total } from '../loading/support.js';
+import { eraseEvents } from '../../src/ingest/delete/erase-events.js';
+import { csv, EARLY, loadPipe, total } from '../ingest/support.js';
 import { eventually, rows } from '../support/cli.js';
 import { orphanRuns, recordsUnder } from '../support/records.js';
 import { dataset } from '../support/server.js';
@@ -16,14 +16,14 @@ export function testSharing(newStore, { leaseMs }) {
 
   const expectSwept = (node) =>
     eventually(async () => {
-      await node.engine.catalog.freshen();
+      await node.engine.catalog.refreshIfStale();
       expect(await orphanRuns(node.engine)).toEqual([]);
-      for (const kind of [KEYS.edits, KEYS.unlisted])
+      for (const kind of [KEYS.edits, KEYS.pendingRuns])
         expect(await recordsUnder(node.engine.catalog.store, ...kind)).toEqual([]);
     });
 
   test('a write is visible to the next query anywhere, through seals and merges, and mutations leave the root alone', async () => {
-    const all = await nodes(3, { sealRows: 40, compactsInBackground: true });
+    const all = await nodes(3, { flushRows: 40, compactsInBackground: true });
     const root = () => all[0].engine.catalog.store.getMany([ROOT_KEY]);
     const before = await root();
     await all[1].ingest(users(1));
@@ -148,13 +148,13 @@ export function testSharing(newStore, { leaseMs }) {
     const session = a.engine.openSession();
     const { sweeper } = a.engine.writer().services;
     const activity = a.engine.catalog.begin();
-    await sweeper.announce('Event', ['00.unpublished.0'], activity);
+    await sweeper.markPending('Event', ['00.unpublished.0'], activity);
     await b.engine.compact();
-    await a.engine.catalog.freshen();
+    await a.engine.catalog.refreshIfStale();
     await a.engine.catalog.write({});
     await b.engine.writer().services.sweeper.sweep();
     expect((await orphanRuns(b.engine)).toSorted()).toEqual(reading.toSorted());
-    expect(await recordsUnder(b.engine.catalog.store, ...KEYS.unlisted)).toHaveLength(1);
+    expect(await recordsUnder(b.engine.catalog.store, ...KEYS.pendingRuns)).toHaveLength(1);
     session.close();
     activity.end();
     await expectSwept(b);

@@ -1,7 +1,7 @@
 import { onTestFinished } from 'vitest';
-import { replaceEvents } from '../../src/ingest/replace-events.js';
-import { decodeKey } from '../../src/model/key-codec.js';
-import { RocksDbStore } from '../../src/store/rocksdb-store.js';
+import { replaceEvents } from '../../src/ingest/delete/replace-events.js';
+import { decodeKey } from '../../src/model/values/key-codec.js';
+import { RocksDbStore } from '../../src/store/rocksdb/rocksdb-store.js';
 import { interposed, Pause } from '../support/interposed-store.js';
 import { scratchFolder, TestStore, times } from '../support/store.js';
 

@@ -8,12 +8,12 @@ export const PHASES = [
   'replacement',
   'early load',
   'erasure',
-  'seal',
+  'flush',
   'compaction',
   'publishing',
   'sweep',
 ];
-const WORKSHOPS = new Set(['atomic load', 'early load', 'replacement', 'erasure', 'seal', 'compaction']);
+const BUILDS = new Set(['atomic load', 'early load', 'replacement', 'erasure', 'flush', 'compaction']);
 /** If the phase has not begun by then, the kill falls where it may. */
 const WAIT_FOR_PHASE_MS = 5000;
 
@@ -45,7 +45,7 @@ export class Killer {
       const tookMs = performance.now() - open.get(phase).shift();
       if (isWarm || phase === 'recovery')
         this.#typicalMs.set(phase, 0.8 * (this.#typicalMs.get(phase) ?? tookMs) + 0.2 * tookMs);
-      isWarm ||= WORKSHOPS.has(phase);
+      isWarm ||= BUILDS.has(phase);
     };
     createInterface(server.child.stdio[3]).on('line', (line) => (line[0] === '+' ? onBegin : onEnd)(line.slice(1)));
     const arm = () => {

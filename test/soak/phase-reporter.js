@@ -21,21 +21,21 @@ function report(phase, work) {
 if (isMainThread) {
   await import('../../dist/cli/production.js');
   const { Catalog } = await import('../../dist/catalog/catalog.js');
-  const { Sweeper } = await import('../../dist/catalog/sweeper.js');
+  const { Sweeper } = await import('../../dist/catalog/gc/sweeper.js');
   const { Engine } = await import('../../dist/engine/engine.js');
-  const { Compactor } = await import('../../dist/ingest/compactor.js');
+  const { Compactor } = await import('../../dist/ingest/compaction/compactor.js');
   const { LoadQueue } = await import('../../dist/ingest/load/load-queue.js');
-  const { Replacer } = await import('../../dist/ingest/replacer.js');
-  const { Sealer } = await import('../../dist/ingest/sealer.js');
-  const { Workshop } = await import('../../dist/ingest/workshop.js');
+  const { Replacer } = await import('../../dist/ingest/delete/replacer.js');
+  const { Flusher } = await import('../../dist/ingest/live/flusher.js');
+  const { BuildContext } = await import('../../dist/ingest/build/build-context.js');
 
   around(Engine, 'open', (call) => report('recovery', call));
   around(Catalog.prototype, 'append', (call) => report('mutation', call));
   around(Catalog.prototype, 'commit', (call) => report('publishing', call));
   around(Sweeper.prototype, 'sweep', (call) => report('sweep', call));
   // These spend time waiting for each other. They count as under way only while they have a workshop.
-  around(Workshop, 'use', (call) => report(purpose.getStore(), call));
-  around(Sealer.prototype, 'sealThrough', (call) => purpose.run('seal', call));
+  around(BuildContext, 'use', (call) => report(purpose.getStore(), call));
+  around(Flusher.prototype, 'flushThrough', (call) => purpose.run('flush', call));
   for (const method of ['compactStep', 'compactFully'])
     around(Compactor.prototype, method, (call) => purpose.run('compaction', call));
   around(LoadQueue.prototype, 'submit', (call, _writer, { options }) =>

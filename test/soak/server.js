@@ -6,8 +6,8 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { UPLOAD_PATH } from '../../dist/server/routes.js';
-import { frame, UPLOAD_TYPE } from '../../dist/server/upload-format.js';
+import { UPLOAD_PATH } from '../../dist/server/http/routes.js';
+import { frame, UPLOAD_TYPE } from '../../dist/server/http/upload-format.js';
 
 const BIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 const ENV = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('TALLYQL_')));

@@ -1,14 +1,13 @@
 import { mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { toOutput } from '../../src/model/coerce.js';
-import { parseDefinition } from '../../src/model/definition.js';
+import { valueAt } from '../../src/columnar/rows.js';
 import { DEFAULT_LIMITS } from '../../src/model/limits.js';
-import { valueAt } from '../../src/model/rows.js';
-import { formatTime, UNIT_MS } from '../../src/model/time.js';
-import { fileInput } from '../../src/sources/inputs.js';
-import { readSplit } from '../../src/sources/read-split.js';
-import { splitInput } from '../../src/sources/split-input.js';
+import { parseDefinition } from '../../src/model/schema/definition.js';
+import { formatTime, UNIT_MS } from '../../src/model/time/time.js';
+import { toOutput } from '../../src/model/values/coerce.js';
+import { readSplit, splitInput } from '../../src/sources/formats.js';
+import { fileInput } from '../../src/sources/io/inputs.js';
 
 export const scratchDir = mkdtempSync(join(tmpdir(), 'tallyql-sources-'));
 

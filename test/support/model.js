@@ -62,9 +62,9 @@ export const layout = fc.record({
     return `type Event @dataset ${indexes.map((on) => `@index(on: ${JSON.stringify(on)})`).join(' ')} { ${FIELDS} }`;
   }),
   blockRows: fc.constantFrom(1, 2, 3, 7, 1024),
-  spanningTableRows: fc.constantFrom(undefined, undefined, 10),
+  globalTableRows: fc.constantFrom(undefined, undefined, 10),
   splitBytes: fc.constantFrom(3000, 1e6),
-  sealRows: fc.constantFrom(25, 1e5, 1e5),
+  flushRows: fc.constantFrom(25, 1e5, 1e5),
   cacheBytes: fc.constantFrom(1, 1e5, 1e8, 1e8),
 });
 

@@ -1,5 +1,5 @@
 // Looks at a store's raw records.
-import { decodeKey, prefixRange } from '../../src/model/key-codec.js';
+import { decodeKey, prefixRange } from '../../src/model/values/key-codec.js';
 
 /** Each record under a key prefix, as `{ tuple, key, value }`. */
 export async function recordsUnder(store, ...prefix) {

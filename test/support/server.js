@@ -6,7 +6,7 @@ import { text } from 'node:stream/consumers';
 import jwt from 'jsonwebtoken';
 import { onTestFinished } from 'vitest';
 import { DEFAULT_LIMITS } from '../../src/model/limits.js';
-import { HttpServer } from '../../src/server/http-server.js';
+import { HttpServer } from '../../src/server/http/http-server.js';
 import { TestStore } from './store.js';
 
 export const SECRET = 'a secret of thirty-two bytes ...';

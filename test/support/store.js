@@ -4,9 +4,9 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { Engine } from '../../src/engine/engine.js';
-import { parseDefinition } from '../../src/model/definition.js';
-import { createGraphql } from '../../src/server/yoga.js';
-import { fileInput } from '../../src/sources/inputs.js';
+import { parseDefinition } from '../../src/model/schema/definition.js';
+import { createGraphql } from '../../src/server/graphql/yoga.js';
+import { fileInput } from '../../src/sources/io/inputs.js';
 
 export function scratchFolder() {
   const folder = mkdtempSync(join(tmpdir(), 'tallyql-test-'));

@@ -3,15 +3,15 @@ import { open, rename, rm, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { Command } from 'commander';
-import { backUp } from '../../engine/backup.js';
-import { badInput, figure, TallyError } from '../../model/errors.js';
-import { randomId } from '../../model/random-id.js';
-import { BACKUP_PATH } from '../../server/routes.js';
-import { withExample } from '../flags.js';
+import { backUp } from '../../engine/admin/backup.js';
+import { BACKUP_PATH } from '../../server/http/routes.js';
+import { badInput, formatCount, TallyError } from '../../util/errors.js';
+import { randomId } from '../../util/random.js';
+import { withExample } from '../flags/flags.js';
+import { addStoreFlags, type StoreFlags } from '../flags/store-flags.js';
 import { interruption } from '../interrupt.js';
 import { withStore } from '../open-store.js';
 import { download, type Remote, remoteOf } from '../remote.js';
-import { addStoreFlags, type StoreFlags } from '../store-flags.js';
 
 type Chunks = AsyncIterable<Buffer>;
 
@@ -40,7 +40,7 @@ async function save(chunks: Chunks, file: string): Promise<void> {
   }
   const folder = await open(dirname(file));
   await folder.sync().finally(() => folder.close());
-  console.log(`The backup is in ${file}. Bytes: ${figure((await stat(file)).size)}.`);
+  console.log(`The backup is in ${file}. Bytes: ${formatCount((await stat(file)).size)}.`);
 }
 
 async function backup(file: string, flags: StoreFlags): Promise<void> {

@@ -1,13 +1,13 @@
 import { Command } from 'commander';
-import { rootFieldNames } from '../../model/api-names.js';
-import { badInput, figure, quote } from '../../model/errors.js';
-import { suggest } from '../../model/suggestion.js';
-import { summarise } from '../../query/summary.js';
-import { withExample } from '../flags.js';
+import { rootFieldNames } from '../../model/schema/api-names.js';
+import { summarise } from '../../query/result/summary.js';
+import { badInput, formatCount, quote } from '../../util/errors.js';
+import { suggest } from '../../util/suggestion.js';
+import { withExample } from '../flags/flags.js';
+import { addStoreFlags, type StoreFlags } from '../flags/store-flags.js';
 import { interruption } from '../interrupt.js';
 import { withStore } from '../open-store.js';
 import { askServer, dataOf, type Remote, remoteOf } from '../remote.js';
-import { addStoreFlags, type StoreFlags } from '../store-flags.js';
 
 interface Compacted {
   readonly name: string;
@@ -16,7 +16,7 @@ interface Compacted {
 }
 
 function report({ name, total, segments }: Compacted): void {
-  console.log(`${name} is compacted. Events: ${figure(total)}. Segments: ${figure(segments.length)}.`);
+  console.log(`${name} is compacted. Events: ${formatCount(total)}. Segments: ${formatCount(segments.length)}.`);
 }
 
 async function compactThrough(remote: Remote, wanted: string | undefined): Promise<void> {

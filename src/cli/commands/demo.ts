@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command } from 'commander';
 import { mix } from '../../partition/hash.js';
-import { withExample } from '../flags.js';
+import { withExample } from '../flags/flags.js';
 import { type AddressFlags, addAddressFlags, serve } from './serve.js';
 
 const EVENTS = 200_000;

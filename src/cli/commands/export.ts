@@ -1,14 +1,14 @@
 import { pipeline } from 'node:stream/promises';
 import { Command, InvalidArgumentError } from 'commander';
 import { type ConstValueNode, Kind, parseConstValue } from 'graphql';
-import { type ExportRequest, exportText } from '../../engine/export.js';
-import { timeFromArgument } from '../../model/time.js';
-import { EXPORT_PATH } from '../../server/routes.js';
-import { flag, oneOf, withExample } from '../flags.js';
-import { addLimitFlags, FILTER_LIMITS } from '../limit-flags.js';
+import { type ExportRequest, exportText } from '../../engine/admin/export.js';
+import { timeFromArgument } from '../../model/time/time.js';
+import { EXPORT_PATH } from '../../server/http/routes.js';
+import { flag, oneOf, withExample } from '../flags/flags.js';
+import { addLimitFlags, FILTER_LIMITS } from '../flags/limit-flags.js';
+import { addStoreFlags, type StoreFlags } from '../flags/store-flags.js';
 import { withStore } from '../open-store.js';
 import { connectionLost, download, remoteOf } from '../remote.js';
-import { addStoreFlags, type StoreFlags } from '../store-flags.js';
 
 interface ExportFlags extends StoreFlags {
   readonly where?: unknown;

@@ -2,13 +2,13 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command } from 'commander';
-import { findInputs } from '../../sources/inputs.js';
-import { inspectInput } from '../../sources/inspect.js';
-import { withExample } from '../flags.js';
+import { inspectInput } from '../../sources/infer/inspect.js';
+import { findInputs } from '../../sources/io/inputs.js';
+import { withExample } from '../flags/flags.js';
+import { addLimitFlags, limitsOf } from '../flags/limit-flags.js';
+import { encodingFlag } from '../flags/load-flags.js';
+import { ignoreStoreFlags } from '../flags/store-flags.js';
 import { interruption } from '../interrupt.js';
-import { addLimitFlags, limitsOf } from '../limit-flags.js';
-import { encodingFlag } from '../load-flags.js';
-import { ignoreStoreFlags } from '../store-flags.js';
 
 async function inspect(file: string, flags: { readonly encoding?: string }): Promise<void> {
   const [input] = await findInputs([file]);

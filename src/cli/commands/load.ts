@@ -1,13 +1,13 @@
 import { Command } from 'commander';
-import { findInputs } from '../../sources/inputs.js';
-import { addSwitch, flag, oneOf, wholeNumber, withExample } from '../flags.js';
+import { findInputs } from '../../sources/io/inputs.js';
+import { addSwitch, flag, oneOf, wholeNumber, withExample } from '../flags/flags.js';
+import { addLimitFlags, FILE_LIMITS } from '../flags/limit-flags.js';
+import { addLoadFlags, engineSize, type LoadFlags } from '../flags/load-flags.js';
+import { addStoreFlags } from '../flags/store-flags.js';
 import { interruption } from '../interrupt.js';
-import { addLimitFlags, FILE_LIMITS } from '../limit-flags.js';
-import { addLoadFlags, engineSize, type LoadFlags } from '../load-flags.js';
 import { describeResult, inferDataset, type Loader, loadWithProgress, localLoader } from '../loading.js';
 import { withStore } from '../open-store.js';
 import { remoteOf } from '../remote.js';
-import { addStoreFlags } from '../store-flags.js';
 import { upload } from '../upload.js';
 
 async function load(files: string[], flags: LoadFlags & { readonly json?: boolean }): Promise<void> {

@@ -1,16 +1,16 @@
 import { Command } from 'commander';
 import { buildClientSchema, type GraphQLSchema, getIntrospectionQuery, printSchema } from 'graphql';
 import { hasStore } from '../../engine/data-folder.js';
-import { defaultDataset } from '../../model/definition.js';
-import { withExample } from '../flags.js';
+import { defaultDataset } from '../../model/schema/definition.js';
+import { withExample } from '../flags/flags.js';
+import { addStoreFlags, type StoreFlags } from '../flags/store-flags.js';
 import { readDefinitions, withStore } from '../open-store.js';
 import { askServer, dataOf, remoteOf } from '../remote.js';
-import { addStoreFlags, type StoreFlags } from '../store-flags.js';
 
 async function findApi(flags: StoreFlags): Promise<GraphQLSchema> {
   const remote = remoteOf(flags);
   if (remote) return buildClientSchema(dataOf(await askServer(remote, getIntrospectionQuery())));
-  const { buildApi } = await import('../../server/schema/api.js');
+  const { buildApi } = await import('../../server/graphql/schema/api.js');
   if (flags.store || hasStore(flags.data))
     return withStore(flags, { mustExist: true, isPreview: true }, async (engine) => buildApi(engine.datasets));
   return buildApi(flags.schema ? await readDefinitions(flags.schema) : [defaultDataset()]);

@@ -3,13 +3,13 @@ import { buffer } from 'node:stream/consumers';
 import { Command, InvalidArgumentError } from 'commander';
 import { type ExecutionResult, getOperationAST, OperationTypeNode, parse } from 'graphql';
 import { DEFAULT_SETTINGS } from '../../engine/settings.js';
-import { badInput } from '../../model/errors.js';
-import { flag, oneOf, seconds, withExample } from '../flags.js';
-import { addLimitFlags, QUERY_LIMITS } from '../limit-flags.js';
+import { badInput } from '../../util/errors.js';
+import { flag, oneOf, seconds, withExample } from '../flags/flags.js';
+import { addLimitFlags, QUERY_LIMITS } from '../flags/limit-flags.js';
+import { addStoreFlags, type StoreFlags } from '../flags/store-flags.js';
 import { withStore } from '../open-store.js';
 import { tell } from '../output.js';
 import { askServer, dataOf, remoteOf } from '../remote.js';
-import { addStoreFlags, type StoreFlags } from '../store-flags.js';
 import { toCsv, toTable } from '../tabulate.js';
 
 interface QueryFlags extends StoreFlags {
@@ -37,7 +37,7 @@ function isMutation(query: string): boolean {
 }
 
 async function askStore(query: string, flags: QueryFlags): Promise<ExecutionResult> {
-  const { createGraphql } = await import('../../server/yoga.js');
+  const { createGraphql } = await import('../../server/graphql/yoga.js');
   const options = { queryTimeoutMs: flags.queryTimeout && flags.queryTimeout * 1000, mustExist: !isMutation(query) };
   return withStore(flags, options, async (engine) => {
     const graphql = createGraphql({ engine, onFailure: (error) => tell(String(error)) });

@@ -1,12 +1,12 @@
 import { open } from 'node:fs/promises';
 import { addAbortSignal } from 'node:stream';
 import { Command } from 'commander';
-import { restore } from '../../engine/restore.js';
-import { badInput } from '../../model/errors.js';
-import { withExample } from '../flags.js';
+import { restore } from '../../engine/admin/restore.js';
+import { badInput } from '../../util/errors.js';
+import { withExample } from '../flags/flags.js';
+import { addStoreFlags, type StoreFlags } from '../flags/store-flags.js';
 import { interruption } from '../interrupt.js';
-import { placeOf } from '../open-store.js';
-import { addStoreFlags, type StoreFlags } from '../store-flags.js';
+import { locationOf } from '../open-store.js';
 import { describeSound } from './verify.js';
 
 async function restoreFrom(file: string, flags: StoreFlags): Promise<void> {
@@ -16,7 +16,7 @@ async function restoreFrom(file: string, flags: StoreFlags): Promise<void> {
   const stopped = interruption();
   const stream = file === '-' ? process.stdin : (await open(file).catch(refuse)).createReadStream();
   const verified = await restore(
-    placeOf(flags),
+    locationOf(flags),
     addAbortSignal(stopped, stream),
     file === '-' ? 'on standard input' : file,
   )

@@ -4,17 +4,17 @@ import { setFlagsFromString } from 'node:v8';
 import { Command } from 'commander';
 import type { ExampleEvent } from '../../engine/example-event.js';
 import { DEFAULT_SETTINGS } from '../../engine/settings.js';
-import { badInput } from '../../model/errors.js';
-import { findInputs } from '../../sources/inputs.js';
-import { type AccessFlags, addAccessFlags, readAccess } from '../access-flags.js';
-import { duration, flag, oneOf, seconds, wholeNumber, withExample } from '../flags.js';
+import { findInputs } from '../../sources/io/inputs.js';
+import { badInput } from '../../util/errors.js';
+import { type AccessFlags, addAccessFlags, readAccess } from '../flags/access-flags.js';
+import { duration, flag, oneOf, seconds, wholeNumber, withExample } from '../flags/flags.js';
+import { addLimitFlags } from '../flags/limit-flags.js';
+import { addLoadFlags, engineSize, type LoadFlags } from '../flags/load-flags.js';
+import { addStoreFlags } from '../flags/store-flags.js';
 import { interruption } from '../interrupt.js';
-import { addLimitFlags } from '../limit-flags.js';
-import { addLoadFlags, engineSize, type LoadFlags } from '../load-flags.js';
 import { describeResult, inferDataset, loadWithProgress, localLoader } from '../loading.js';
 import { withStore } from '../open-store.js';
 import { tell } from '../output.js';
-import { addStoreFlags } from '../store-flags.js';
 
 export interface AddressFlags extends AccessFlags {
   readonly host: string;
@@ -32,7 +32,7 @@ interface ServeFlags extends LoadFlags, AddressFlags {
 }
 
 export async function serve(files: string[], flags: ServeFlags, exampleEvent?: ExampleEvent): Promise<void> {
-  const { importDir, sealRows } = flags;
+  const { importDir } = flags;
   // With memory to spare, V8 lets garbage grow to three times what is live, and knows nothing of --memory-mb.
   setFlagsFromString('--heap-growing-percent=50');
   const access = await readAccess(flags);
@@ -42,7 +42,7 @@ export async function serve(files: string[], flags: ServeFlags, exampleEvent?: E
     throw badInput(`--import-dir ${importDir} is not a folder. Create it, or name another.`);
   }
   // Other commands start faster without the server's libraries.
-  const [{ HttpServer }, { pino }] = await Promise.all([import('../../server/http-server.js'), import('pino')]);
+  const [{ HttpServer }, { pino }] = await Promise.all([import('../../server/http/http-server.js'), import('pino')]);
   const log = pino(
     {
       base: undefined,
@@ -55,7 +55,7 @@ export async function serve(files: string[], flags: ServeFlags, exampleEvent?: E
   const onFailure = (error: unknown): void => log.error({ err: error }, 'failure');
   const options = {
     ...engineSize(flags),
-    sealRows,
+    flushRows: flags.sealRows,
     onFailure,
     onExpiry: (dropped: object) => log.info(dropped, 'events expired'),
     keyWindowMs: flags.keyWindow,
@@ -98,7 +98,7 @@ export function addAddressFlags(command: Command): Command {
 }
 
 export function serveCommand(): Command {
-  const { queryTimeoutMs, sealRows, leaseMs } = DEFAULT_SETTINGS;
+  const { queryTimeoutMs, flushRows, leaseMs } = DEFAULT_SETTINGS;
   const command = new Command('serve')
     .description('serve the GraphQL API, GraphiQL and the explorer')
     .argument('[files...]', 'files to load first');
@@ -110,7 +110,7 @@ export function serveCommand(): Command {
       ),
     )
     .addOption(
-      flag('--seal-rows <n>', `seal live events into segments at this many (default: ${sealRows})`).argParser(
+      flag('--seal-rows <n>', `flush live events into segments at this many (default: ${flushRows})`).argParser(
         wholeNumber(1, 1_000_000),
       ),
     )

@@ -1,10 +1,10 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { type PinValue, SCOPES, type TokenScope } from '../../engine/grant.js';
-import { badInput } from '../../model/errors.js';
-import { parseDuration, timeFromIso, UNIT_MS } from '../../model/time.js';
-import { addSecretFlags, readSecret, type SecretFlags } from '../access-flags.js';
-import { flag, withExample } from '../flags.js';
-import { ignoreStoreFlags } from '../store-flags.js';
+import { type PinValue, SCOPES, type TokenScope } from '../../engine/auth/grant.js';
+import { parseDuration, timeFromIso, UNIT_MS } from '../../model/time/time.js';
+import { badInput } from '../../util/errors.js';
+import { addSecretFlags, readSecret, type SecretFlags } from '../flags/access-flags.js';
+import { flag, withExample } from '../flags/flags.js';
+import { ignoreStoreFlags } from '../flags/store-flags.js';
 
 const LIFE_DAYS_DEFAULT = 30;
 const NAME = /^[A-Za-z_]\w*$/;
@@ -90,7 +90,7 @@ async function token(flags: TokenFlags): Promise<void> {
   const secret = await readSecret(flags);
   if (secret === undefined)
     throw badInput("A token needs the server's secret. Set TALLYQL_JWT_SECRET, or give --jwt-secret-file.");
-  const { Tokens } = await import('../../server/tokens.js');
+  const { Tokens } = await import('../../server/auth/tokens.js');
   const { scope = ['read'], pin, subject, expires = Date.now() + LIFE_DAYS_DEFAULT * UNIT_MS.DAY } = flags;
   const expiresMs = Number.isFinite(expires) ? expires : undefined;
   console.log(new Tokens(secret).issue({ scopes: scope, pins: pin && Object.fromEntries(pin), expiresMs, subject }));

@@ -1,15 +1,15 @@
 import { json } from 'node:stream/consumers';
 import { Command } from 'commander';
-import { type Verified, verifyStore } from '../../engine/verify.js';
-import { figure, TallyError } from '../../model/errors.js';
-import { VERIFY_PATH } from '../../server/routes.js';
-import { withExample } from '../flags.js';
+import { type Verified, verifyStore } from '../../engine/admin/verify.js';
+import { VERIFY_PATH } from '../../server/http/routes.js';
+import { formatCount, TallyError } from '../../util/errors.js';
+import { withExample } from '../flags/flags.js';
+import { addStoreFlags, type StoreFlags } from '../flags/store-flags.js';
 import { withStore } from '../open-store.js';
 import { download, remoteOf } from '../remote.js';
-import { addStoreFlags, type StoreFlags } from '../store-flags.js';
 
 export function describeSound({ events, segments, blocks, records }: Verified): string {
-  return `Events: ${figure(events)}. Segments: ${figure(segments)}. Blocks and records checked: ${figure(blocks + records)}.`;
+  return `Events: ${formatCount(events)}. Segments: ${formatCount(segments)}. Blocks and records checked: ${formatCount(blocks + records)}.`;
 }
 
 async function verify(flags: StoreFlags): Promise<void> {

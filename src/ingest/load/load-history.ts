@@ -2,7 +2,7 @@
 import type { Catalog } from '../../catalog/catalog.js';
 import { KEYS } from '../../catalog/keys.js';
 import { decodeRecord, encodeRecord } from '../../catalog/records.js';
-import { encodeKey, prefixRange } from '../../model/key-codec.js';
+import { encodeKey, prefixRange } from '../../model/values/key-codec.js';
 import type { Store } from '../../store/store.js';
 import type { LoadPhase, LoadResult } from './request.js';
 

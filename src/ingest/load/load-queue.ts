@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import { badInput, limitExceeded, quote, TallyError } from '../../model/errors.js';
 import { orRaise } from '../../model/limits.js';
+import { badInput, limitExceeded, quote, TallyError } from '../../util/errors.js';
 import type { DatasetWriter } from '../dataset-writer.js';
-import type { IngestServices } from '../workshop.js';
+import type { IngestServices } from '../services.js';
 import {
   cancellationKey,
   isOpen,
@@ -38,7 +38,7 @@ const cancelled = (): TallyError => new TallyError('CONFLICT', 'The load was can
 export class LoadQueue {
   readonly #services: IngestServices;
   readonly #open = new Map<string, OpenLoad>();
-  readonly #inTurn = pLimit(1);
+  readonly #mutex = pLimit(1);
   /** A stream that is published early may never end, so it does not hold up files. */
   readonly #streaming = pLimit(STREAMING_LOADS_MAX);
   #newest: LoadRecord | undefined;
@@ -60,7 +60,7 @@ export class LoadQueue {
     const wanted = Math.min(count, LOAD_HISTORY_MAX);
     const own = [...this.#open.values()].map(({ record }) => record);
     const saved = (await savedLoads(catalog.store, wanted)).filter(({ id }) => !own.some((load) => load.id === id));
-    await catalog.freshen();
+    await catalog.refreshIfStale();
     const others = await Promise.all(saved.map((record) => outcomeOf(catalog, record)));
     return [...own, ...others].sort((a, b) => b.createdMs - a.createdMs).slice(0, wanted);
   }
@@ -145,7 +145,7 @@ export class LoadQueue {
           record.state = 'RUNNING';
           return runLoad(writer, { ...request, onProgress }, settings);
         };
-        (mayNeverEnd ? this.#streaming : this.#inTurn)(start).then(resolve, reject);
+        (mayNeverEnd ? this.#streaming : this.#mutex)(start).then(resolve, reject);
       });
       Object.assign(record, { state: 'SUCCEEDED', events: result.events, share: 1, result });
       return result;

@@ -1,15 +1,15 @@
 // Parses one input on the workers, and reports its bad records and late columns.
 import { pMapIterable } from 'p-map';
-import { badInput, naming } from '../../model/errors.js';
-import { describeExpiry } from '../../model/retention.js';
-import { ALL_TIME, formatTime, UNIT_MS } from '../../model/time.js';
-import { ColumnCheck } from '../../sources/column-checks.js';
+import { describeExpiry } from '../../model/time/retention.js';
+import { ALL_TIME, formatTime, UNIT_MS } from '../../model/time/time.js';
+import { ColumnCheck } from '../../sources/columns/column-checks.js';
+import { splitInput } from '../../sources/formats.js';
 import type { Input, ReadOptions, Split } from '../../sources/split.js';
-import { splitInput } from '../../sources/split-input.js';
+import { badInput, withErrorPrefix } from '../../util/errors.js';
+import type { BuildContext } from '../build/build-context.js';
+import type { ParsedBatch } from '../build/tasks/gather.js';
 import type { DatasetWriter } from '../dataset-writer.js';
-import { oldestAdmittedMs } from '../expiry.js';
-import type { ParsedBatch } from '../tasks/gather.js';
-import type { Workshop } from '../workshop.js';
+import { oldestAdmittedMs } from '../delete/expiry.js';
 import type { LoadRequest, LoadSettings } from './request.js';
 
 const FLUSH_AFTER_MS = 500;
@@ -35,7 +35,7 @@ function admittedTimes(writer: DatasetWriter, { replace }: LoadSettings): ReadOp
 
 /** An input's batches in order, parsed side by side. At a bad record, it gives the rows before it and then throws. */
 export async function* parseInput(
-  workshop: Workshop,
+  context: BuildContext,
   {
     writer,
     request,
@@ -44,7 +44,7 @@ export async function* parseInput(
   input: Input,
   dataset = writer.dataset,
 ): AsyncGenerator<Parsed> {
-  const { limits, splitBytes } = workshop.services;
+  const { limits, splitBytes } = context.services;
   const keepsGoing = request.onRejected !== undefined;
   const isEarly = Number.isFinite(settings.publishEvery);
   const options = { keepsGoing, limits, within: admittedTimes(writer, settings), hashesEveryRow: isEarly };
@@ -54,20 +54,20 @@ export async function* parseInput(
     keepsGoing,
     encoding: request.options.encoding,
     flushAfterMs: isEarly ? FLUSH_AFTER_MS : undefined,
-    scratchDir: workshop.scratchDir,
-    signal: workshop.signal,
+    scratchDir: context.scratchDir,
+    signal: context.signal,
     onNotice: (message) => request.onNotice?.(message),
   });
   const results = pMapIterable(
     splits,
-    async (split) => ({ split, ...(await workshop.run('parse', { split, dataset, options })) }),
+    async (split) => ({ split, ...(await context.run('parse', { split, dataset, options })) }),
     {
-      concurrency: workshop.concurrency,
+      concurrency: context.concurrency,
     },
   );
   const hashEveryRow = async (split: Split): Promise<Float64Array> => {
-    const again = await workshop.run('parse', { split, dataset, options: { ...options, hashesEveryRow: true } });
-    await workshop.discard([again.batch]);
+    const again = await context.run('parse', { split, dataset, options: { ...options, hashesEveryRow: true } });
+    await context.discard([again.batch]);
     return again.rowHashes;
   };
   const onNotice = (message: string): void => request.onNotice?.(`${input.name}: ${message}`);
@@ -91,5 +91,5 @@ export async function* parseInput(
     }
     position += parsed.positions;
   }
-  naming(input.name, () => columnCheck?.end());
+  withErrorPrefix(input.name, () => columnCheck?.end());
 }

@@ -1,4 +1,4 @@
-import type { BuildPhase } from '../pipeline.js';
+import type { BuildPhase } from '../build/pipeline.js';
 import type { LoadInput, LoadPhase, LoadProgress } from './request.js';
 
 /** About how the time of an atomic load divides. */

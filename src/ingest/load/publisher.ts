@@ -1,14 +1,14 @@
 import type { Activity } from '../../catalog/catalog.js';
-import type { Records } from '../../catalog/edit.js';
-import { holdingsOf } from '../../catalog/manifest.js';
-import type { Sightings } from '../../catalog/sightings.js';
-import { sumEvents } from '../../model/lists.js';
-import { checkEventCount } from '../../model/rows.js';
+import type { ReadSet } from '../../catalog/coordination/read-set.js';
+import type { Records } from '../../catalog/version/edit.js';
+import { datasetVersionOf } from '../../catalog/version/manifest.js';
+import { checkEventCount } from '../../columnar/rows.js';
+import { sumEvents } from '../../util/lists.js';
+import type { BuildContext } from '../build/build-context.js';
+import { buildRuns } from '../build/pipeline.js';
+import type { Batch } from '../build/tasks/gather.js';
 import type { DatasetWriter } from '../dataset-writer.js';
-import { buildRuns } from '../pipeline.js';
-import type { CommitSwap } from '../replacer.js';
-import type { Batch } from '../tasks/gather.js';
-import type { Workshop } from '../workshop.js';
+import type { CommitSwap } from '../delete/replacer.js';
 import type { ProgressMeter } from './progress.js';
 import type { LoadRequest, LoadSettings } from './request.js';
 
@@ -17,12 +17,12 @@ const PENDING_BYTES_MAX = 128 * 2 ** 20;
 
 export interface PublisherParts {
   readonly writer: DatasetWriter;
-  readonly workshop: Workshop;
+  readonly context: BuildContext;
   readonly request: LoadRequest;
   readonly settings: LoadSettings;
   readonly meter: ProgressMeter;
   /** The receipts on which the load decided what to skip. */
-  readonly sightings: Sightings;
+  readonly readSet: ReadSet;
   /** Given for a replacement. */
   readonly commitSwap: CommitSwap | undefined;
 }
@@ -58,14 +58,14 @@ export class Publisher {
 
   /** Takes a batch, less the rows whose event ids were seen before. Gives what it took. */
   async take(offered: Batch, eventIds: readonly (string | null)[] | undefined): Promise<Batch> {
-    const { writer, workshop, settings } = this.#parts;
+    const { writer, context, settings } = this.#parts;
     let batch = offered;
     if (writer.ids && eventIds) {
       this.#claim ??= writer.services.catalog.begin();
       const keeps = await writer.ids.claim(eventIds, this.#claim);
       if (!settings.replace && keeps.includes(0)) {
-        batch = await workshop.run('select', { batch: offered, keeps });
-        await workshop.discard([offered]);
+        batch = await context.run('select', { batch: offered, keeps });
+        await context.discard([offered]);
       }
     }
     this.totals.duplicates += offered.events - batch.events;
@@ -79,18 +79,18 @@ export class Publisher {
   async giveBack(batches: readonly Batch[]): Promise<void> {
     const returned = new Set(batches);
     this.#batches = this.#batches.filter((batch) => !returned.has(batch));
-    await this.#parts.workshop.discard(batches);
+    await this.#parts.context.discard(batches);
   }
 
   /** Adds records to the next commit. */
-  vouch(records: Records): void {
+  stage(records: Records): void {
     this.#records.push(records);
   }
 
   async publish(): Promise<void> {
-    const { writer, workshop, request, meter, commitSwap } = this.#parts;
+    const { writer, context, request, meter, commitSwap } = this.#parts;
     const events = sumEvents(this.#batches);
-    if (request.options.dryRun) await workshop.discard(this.#batches);
+    if (request.options.dryRun) await context.discard(this.#batches);
     else if (commitSwap || events > 0 || this.#records.length > 0) await this.#commit();
     this.totals.events += events;
     if (!request.options.dryRun) meter.eventsPublished = this.totals.events;
@@ -111,12 +111,12 @@ export class Publisher {
   }
 
   async #commit(): Promise<void> {
-    const { writer, workshop, request, settings, meter, sightings, commitSwap } = this.#parts;
+    const { writer, context, request, settings, meter, readSet, commitSwap } = this.#parts;
     const { dataset, ids, services } = writer;
-    const { runs } = holdingsOf(services.catalog.current, dataset.name);
+    const { runs } = datasetVersionOf(services.catalog.current, dataset.name);
     checkEventCount(sumEvents([...this.#batches, ...runs.all]));
-    const add = await buildRuns(workshop, { declared: settings.declared, mayRefuse: true }, this.#batches, {
-      onArranged: ({ reasons }) => {
+    const add = await buildRuns(context, { declared: settings.declared, mayRefuse: true }, this.#batches, {
+      onPlanned: ({ reasons }) => {
         if (!this.#hasExplained) for (const reason of reasons) request.onNotice?.(reason);
         this.#hasExplained = true;
       },
@@ -125,10 +125,10 @@ export class Publisher {
     meter.enter('publishing');
     const records: Records = (generation) => [
       ...this.#records.flatMap((make) => make(generation)),
-      ...(ids && this.#claim ? ids.uphold(this.#claim) : []),
+      ...(ids && this.#claim ? ids.confirm(this.#claim) : []),
     ];
-    if (commitSwap) this.totals.removed = await commitSwap(workshop, { add, records, sightings });
-    else await workshop.commit({ add, records, sightings });
+    if (commitSwap) this.totals.removed = await commitSwap(context, { add, records, readSet });
+    else await context.commit({ add, records, readSet });
     this.totals.segments += add.reduce((sum, { segments }) => sum + segments.length, 0);
   }
 }

@@ -1,11 +1,11 @@
-import type { Dataset, PartitionOptions } from '../../model/dataset.js';
-import { badInput, naming, quote } from '../../model/errors.js';
-import { checkPartitionOptions } from '../../model/partition-options.js';
-import { type TickRange, timeFromArgument } from '../../model/time.js';
-import { readExactRange } from '../../model/time-range.js';
-import { declaredOptions } from '../../partition/arrangement.js';
+import type { Dataset, PartitionOptions } from '../../model/schema/dataset.js';
+import { checkPartitionOptions } from '../../model/schema/partition-options.js';
+import { type TickRange, timeFromArgument } from '../../model/time/time.js';
+import { readExactRange } from '../../model/time/time-range.js';
+import { declaredOptions } from '../../partition/partition-plan.js';
 import type { Input } from '../../sources/split.js';
-import { checkKey } from '../event-input.js';
+import { badInput, quote, withErrorPrefix } from '../../util/errors.js';
+import { checkKey } from '../live/event-input.js';
 
 /** The flags of `load`, as plain data. */
 export interface LoadOptions extends PartitionOptions {
@@ -78,7 +78,9 @@ function readReplace(dataset: Dataset, text: string): TickRange {
   if (bounds.length !== 2) {
     throw badInput(`--replace ${quote(text)} is not a range. Write FROM/TO, such as 2024-05-01/2024-05-02.`);
   }
-  return naming('--replace', () => readExactRange(dataset, { timestampFrom: bounds[0], timestampTo: bounds[1] }));
+  return withErrorPrefix('--replace', () =>
+    readExactRange(dataset, { timestampFrom: bounds[0], timestampTo: bounds[1] }),
+  );
 }
 
 export function checkLoadOptions(dataset: Dataset, options: LoadOptions): LoadSettings {

@@ -1,20 +1,20 @@
 // One load, from its inputs to its last commit.
 import { hash } from 'node:crypto';
-import { Sightings } from '../../catalog/sightings.js';
+import { ReadSet } from '../../catalog/coordination/read-set.js';
+import { BuildContext } from '../build/build-context.js';
+import type { Batch } from '../build/tasks/gather.js';
 import type { DatasetWriter } from '../dataset-writer.js';
-import type { CommitSwap } from '../replacer.js';
-import { keyConflict } from '../retry-keys.js';
-import type { Batch } from '../tasks/gather.js';
-import { Workshop } from '../workshop.js';
-import { Checkpoints } from './checkpoints.js';
-import { digesting, digestOf, watchForChange } from './digest.js';
-import { datasetAsOf, type InputReceipt } from './input-receipts.js';
-import { Intake } from './intake.js';
-import { describeSkip, LoadedFiles } from './loaded-files.js';
+import { keyConflict } from '../dedup/retry-keys.js';
+import type { CommitSwap } from '../delete/replacer.js';
+import { InputTracker } from './input-tracker.js';
 import { parseInput } from './parse-input.js';
 import { ProgressMeter } from './progress.js';
 import { Publisher, type PublisherParts } from './publisher.js';
 import type { LoadInput, LoadRequest, LoadResult, LoadSettings } from './request.js';
+import { Checkpoints } from './resume/checkpoints.js';
+import { digesting, digestOf, watchForChange } from './resume/digest.js';
+import { describeSkip, LoadedFiles } from './resume/loaded-files.js';
+import { datasetAsOf, type LoadedInput } from './resume/loaded-inputs.js';
 
 /** The longest that an early load holds rows back while its input is slow. */
 const PUBLISH_AFTER_MS = 2000;
@@ -56,7 +56,7 @@ class Load {
         const digests: string[] = [];
         for (const input of request.inputs) digests.push(await this.#addInput(input));
         if (key !== undefined)
-          this.#publisher.vouch(() => writer.keys.entries([key], { digest: this.#keyDigest(digests) }));
+          this.#publisher.stage(() => writer.keys.entries([key], { digest: this.#keyDigest(digests) }));
         await this.#publisher.publish();
         if (dryRun && settings.replace) {
           this.#publisher.totals.removed = await writer.count(writer.dataset, {
@@ -69,7 +69,7 @@ class Load {
       this.#publisher.close();
       this.#checkpoints.close();
     }
-    await writer.services.catalog.freshen();
+    await writer.services.catalog.refreshIfStale();
     const { version } = writer.services.catalog.current;
     return { ...this.#publisher.totals, rejected: this.#rejected, skipped: this.#skipped, version, dryRun };
   }
@@ -79,11 +79,11 @@ class Load {
   }
 
   async #isRetry(key: string): Promise<boolean> {
-    const { writer, request, workshop, sightings } = this.#parts;
-    const [receipt] = await writer.keys.find([key], sightings);
+    const { writer, request, context, readSet } = this.#parts;
+    const [receipt] = await writer.keys.find([key], readSet);
     if (!receipt) return false;
     const digests: string[] = [];
-    for (const input of request.inputs) digests.push(input.digest ?? (await digestOf(input, workshop.signal)));
+    for (const input of request.inputs) digests.push(input.digest ?? (await digestOf(input, context.signal)));
     if (receipt.digest !== this.#keyDigest(digests)) throw keyConflict(key);
     for (const [index, input] of request.inputs.entries())
       if (await this.#files.isLoadedElsewhere(digests[index], input)) throw keyConflict(key);
@@ -91,7 +91,7 @@ class Load {
     return true;
   }
 
-  #skip(input: LoadInput, receipt?: InputReceipt): void {
+  #skip(input: LoadInput, receipt?: LoadedInput): void {
     this.#skipped.push(input.name);
     this.#parts.request.onNotice?.(describeSkip(input, receipt));
   }
@@ -100,68 +100,68 @@ class Load {
   async #skipIfLoaded(
     input: LoadInput,
     digest: string,
-    readRows: (receipt: InputReceipt) => AsyncIterable<Batch> | Iterable<Batch>,
+    readRows: (receipt: LoadedInput) => AsyncIterable<Batch> | Iterable<Batch>,
   ): Promise<boolean> {
     const receipt = this.#parts.settings.replace ? undefined : await this.#files.find(digest, input);
     if (!receipt) return false;
     const records = await this.#files.checkNotRemoved(digest, input, receipt, () => readRows(receipt));
-    if (records) this.#publisher.vouch(records);
+    if (records) this.#publisher.stage(records);
     this.#skip(input, receipt);
     return true;
   }
 
   /** A loaded input's good rows, as they were stored. What the first load said of it is not said again. */
-  async *#reread(input: LoadInput, receipt: InputReceipt): AsyncGenerator<Batch> {
-    const { writer, workshop, settings } = this.#parts;
+  async *#reread(input: LoadInput, receipt: LoadedInput): AsyncGenerator<Batch> {
+    const { writer, context, settings } = this.#parts;
     const request = { ...this.#parts.request, onNotice: undefined, onRejected: async () => undefined };
     const asLoaded = { ...input, folders: receipt.folders };
     const dataset = datasetAsOf(writer.dataset, receipt);
-    for await (const { batch } of parseInput(workshop, { writer, request, settings }, asLoaded, dataset)) {
+    for await (const { batch } of parseInput(context, { writer, request, settings }, asLoaded, dataset)) {
       yield batch;
-      await workshop.discard([batch]);
+      await context.discard([batch]);
     }
   }
 
   /** Gives the input's digest. */
   async #addInput(input: LoadInput): Promise<string> {
-    const { workshop, meter } = this.#parts;
+    const { context, meter } = this.#parts;
     const checkUnchanged = await watchForChange(input);
-    const knownDigest = input.digest ?? (input.path ? await digestOf(input, workshop.signal) : undefined);
+    const knownDigest = input.digest ?? (input.path ? await digestOf(input, context.signal) : undefined);
     if (knownDigest && (await this.#skipIfLoaded(input, knownDigest, (receipt) => this.#reread(input, receipt)))) {
       meter.read(input.sizeBytes ?? 0, 0);
       return knownDigest;
     }
     const source = knownDigest ? { input, digest: () => knownDigest } : digesting(input);
     const parts = { ...this.#parts, publisher: this.#publisher, checkpoints: this.#checkpoints };
-    const intake = new Intake(parts, source.input, knownDigest !== undefined);
-    await this.#read(source.input, intake);
+    const tracker = new InputTracker(parts, source.input, knownDigest !== undefined);
+    await this.#read(source.input, tracker);
     await checkUnchanged();
     const digest = source.digest();
-    const { unpublished, range } = intake;
+    const { unpublished, range } = tracker;
     if (!knownDigest && unpublished && (await this.#skipIfLoaded(input, digest, () => unpublished))) {
       await this.#publisher.giveBack(unpublished);
     } else if (range.from < range.to) {
-      intake.finish();
-      this.#publisher.vouch(await this.#files.remember(digest, input, range, intake.lateDimensions));
+      tracker.finish();
+      this.#publisher.stage(await this.#files.remember(digest, input, range, tracker.lateDimensions));
     }
     return digest;
   }
 
-  async #read(input: LoadInput, intake: Intake): Promise<void> {
-    const { writer, workshop, request, settings, meter } = this.#parts;
-    const batches = parseInput(workshop, { writer, request, settings }, input);
+  async #read(input: LoadInput, tracker: InputTracker): Promise<void> {
+    const { writer, context, request, settings, meter } = this.#parts;
+    const batches = parseInput(context, { writer, request, settings }, input);
     const isTimed = Number.isFinite(settings.publishEvery) && input.sizeBytes === undefined;
     let dueMs = Infinity;
     for (let next = batches.next(); ; ) {
-      const step = await within(next, dueMs - performance.now(), workshop.signal);
+      const step = await within(next, dueMs - performance.now(), context.signal);
       if (step?.done) return;
       if (step) {
         this.#rejected += step.value.badRecords.length;
         meter.read(step.value.inputBytes, step.value.batch.events);
-        await intake.add(step.value);
+        await tracker.add(step.value);
       }
-      if (!intake.isHeldBack && (!step || performance.now() >= dueMs)) await intake.publish();
-      if (this.#publisher.isEmpty || !isTimed || intake.isHeldBack) dueMs = Infinity;
+      if (!tracker.isHeldBack && (!step || performance.now() >= dueMs)) await tracker.publish();
+      if (this.#publisher.isEmpty || !isTimed || tracker.isHeldBack) dueMs = Infinity;
       else dueMs = Math.min(dueMs, performance.now() + PUBLISH_AFTER_MS);
       if (step) next = batches.next();
     }
@@ -171,10 +171,10 @@ class Load {
 export function runLoad(writer: DatasetWriter, request: LoadRequest, settings: LoadSettings): Promise<LoadResult> {
   const { inputs, options, signal, onProgress } = request;
   const meter = new ProgressMeter(inputs, Number.isFinite(settings.publishEvery), onProgress);
-  const sightings = new Sightings(writer.services.catalog.store);
+  const readSet = new ReadSet(writer.services.catalog.store);
   const run = (commitSwap?: CommitSwap): Promise<LoadResult> =>
-    Workshop.use(writer.services, writer.dataset, { signal, workers: options.workers }, (workshop) =>
-      new Load({ writer, workshop, request, settings, meter, sightings, commitSwap }).run(),
+    BuildContext.use(writer.services, writer.dataset, { signal, workers: options.workers }, (context) =>
+      new Load({ writer, context, request, settings, meter, readSet, commitSwap }).run(),
     );
   return settings.replace && !options.dryRun
     ? writer.replacer.replace({ filter: true, range: settings.replace }, run, signal)

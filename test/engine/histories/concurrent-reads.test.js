@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { replaceEvents } from '../../../src/ingest/replace-events.js';
+import { replaceEvents } from '../../../src/ingest/delete/replace-events.js';
 import * as model from '../../support/model.js';
 import { check } from '../../support/property.js';
 import { orphanRuns } from '../../support/records.js';

@@ -100,7 +100,7 @@ export function histories(weights) {
       settings: record({
         blockRows: oneOf(2, 1024),
         splitBytes: oneOf(300, 1e6, 1e6),
-        sealRows: oneOf(5, 1e5, 1e5),
+        flushRows: oneOf(5, 1e5, 1e5),
         compactsInBackground: oneIn(4),
       }),
       batches: fc.array(batch, { minLength: BATCHES, maxLength: BATCHES }),

@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { expect } from 'vitest';
-import { fileInput } from '../../../src/sources/inputs.js';
+import { fileInput } from '../../../src/sources/io/inputs.js';
 import { textOf } from './batches.js';
 
 const publishing = (publishEvery) => publishEvery && { publish: 'EARLY', publishEvery };

@@ -1,6 +1,6 @@
 // Plays a history, and compares the store with the oracle after every step.
 import { onTestFinished } from 'vitest';
-import { WorkerPool } from '../../../src/ingest/worker-pool.js';
+import { WorkerPool } from '../../../src/ingest/build/worker-pool.js';
 import { STEPS } from './steps.js';
 import { World } from './world.js';
 

@@ -1,7 +1,7 @@
 // Every step but the loads. Each runs on the store, judges the outcome, and brings the oracle up to date.
 import { text } from 'node:stream/consumers';
 import { expect } from 'vitest';
-import { exportText } from '../../../src/engine/export.js';
+import { exportText } from '../../../src/engine/admin/export.js';
 import * as loadSteps from './load-steps.js';
 import { isInScope } from './oracle.js';
 

@@ -1,0 +1,27 @@
+// Reads blocks in order, past the cache.
+
+import type { Store } from '../../store/store.js';
+import { corrupted } from '../../util/errors.js';
+import type { Run, Table } from '../version/run.js';
+import { blockKey, describeBlock } from './block-cache.js';
+
+/** From block `first` on, where 0 is the directory. */
+export async function* readTableBlocks(
+  store: Store,
+  run: Run,
+  table: Table,
+  { first, blocksAtOnce }: { readonly first: number; readonly blocksAtOnce: number },
+): AsyncGenerator<Buffer[]> {
+  for (let start = first; start <= table.blocks; start += blocksAtOnce) {
+    const length = Math.min(blocksAtOnce, table.blocks + 1 - start);
+    const blocks = await store.getMany(Array.from({ length }, (_, index) => blockKey(run.id, table.id, start + index)));
+    const missing = blocks.indexOf(undefined);
+    if (missing >= 0) throw corrupted(`${describeBlock(run.id, table.id, start + missing)} is missing`);
+    yield blocks as Buffer[];
+  }
+}
+
+/** The data blocks that hold a run's rows with every dimension, in `run.layout`. */
+export async function* readRunBlocks(store: Store, run: Run, blocksAtOnce: number): AsyncGenerator<Buffer[]> {
+  for (const table of run.indexes[0].tables) yield* readTableBlocks(store, run, table, { first: 1, blocksAtOnce });
+}

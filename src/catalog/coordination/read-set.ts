@@ -1,0 +1,41 @@
+import type { Entry, Expectation, Store } from '../../store/store.js';
+import { TallyError } from '../../util/errors.js';
+
+/** A commit was refused because a record that it relied on had changed. Nothing was stored. */
+export class ReadSetConflict extends TallyError {
+  constructor() {
+    super(
+      'CONFLICT',
+      'Another process used the same key, event id or file meanwhile. Try again: nothing counts twice.',
+    );
+  }
+}
+
+/** The records that a decision rests on. The commit that acts on it expects them unchanged. */
+export class ReadSet {
+  readonly #store: Store;
+  #seen = new Map<string, Expectation>();
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  get expectations(): Expectation[] {
+    return [...this.#seen.values()];
+  }
+
+  async getMany(keys: readonly Buffer[]): Promise<(Buffer | undefined)[]> {
+    const values = await this.#store.getMany(keys);
+    for (const [index, key] of keys.entries()) {
+      const name = key.toString('latin1');
+      if (!this.#seen.has(name)) this.#seen.set(name, [key, values[index]]);
+    }
+    return values;
+  }
+
+  /** After a commit: a later one relies only on those of the records that this one wrote. */
+  wrote(entries: readonly Entry[]): void {
+    const named = entries.map((entry) => [entry[0].toString('latin1'), entry] as const);
+    this.#seen = new Map(named.filter(([name]) => this.#seen.has(name)));
+  }
+}

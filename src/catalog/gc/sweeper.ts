@@ -1,0 +1,98 @@
+import pLimit from 'p-limit';
+import { decodeKey, prefixRange } from '../../model/values/key-codec.js';
+import type { Entry } from '../../store/store.js';
+import type { Activity, Catalog } from '../catalog.js';
+import { tryWithLock } from '../coordination/leased-lock.js';
+import { blocksOfRun, editKey, KEYS, logKey, pendingRunKey, runKey } from '../keys.js';
+import { keptEdits } from '../version/journal.js';
+
+/** Deletes what edits removed, once nobody reads it, and the blocks of runs whose commit never came. */
+export class Sweeper {
+  readonly #catalog: Catalog;
+  readonly #mutex = pLimit(1);
+  #triedThrough = 0;
+
+  constructor(catalog: Catalog) {
+    this.#catalog = catalog;
+    catalog.on('release', () => !catalog.store.isShared && catalog.oldestRead > this.#triedThrough && this.start());
+  }
+
+  /** Marks runs whose blocks are about to be written. They are swept if the activity ends without committing them. */
+  async markPending(dataset: string, runIds: readonly string[], { id }: Activity): Promise<void> {
+    await this.#catalog.write({ put: runIds.map((runId): Entry => [pendingRunKey(dataset, runId), Buffer.from(id)]) });
+  }
+
+  /** A sweep that fails costs only space, and a later one makes up for it. */
+  start(): void {
+    this.#triedThrough = this.#catalog.oldestRead;
+    if (this.#mutex.pendingCount === 0) this.sweep().catch((error) => this.#catalog.emit('failure', error));
+  }
+
+  /** It leaves the work to any other process that is sweeping. */
+  sweep(): Promise<void> {
+    const catalog = this.#catalog;
+    return this.#mutex(async () => {
+      const orphans = await this.#findOrphans();
+      if (orphans.length === 0 && (await this.#isJournalSweptThrough(catalog.oldestRead))) return;
+      await tryWithLock(catalog, 'sweep', async () => {
+        await this.#sweepOrphans(orphans);
+        await this.#sweepRemoved();
+      });
+    });
+  }
+
+  async isSweptThrough(generation: number): Promise<boolean> {
+    return (await this.#isJournalSweptThrough(generation)) && (await this.#findOrphans()).length === 0;
+  }
+
+  async #isJournalSweptThrough(generation: number): Promise<boolean> {
+    for await (const _edit of keptEdits(this.#catalog.store, generation)) return false;
+    return true;
+  }
+
+  idle(): Promise<void> {
+    return this.#mutex(() => undefined);
+  }
+
+  async #findOrphans(): Promise<string[][]> {
+    const catalog = this.#catalog;
+    const marks: Entry[] = [];
+    for await (const mark of catalog.store.scan(prefixRange(KEYS.pendingRuns))) marks.push(mark);
+    // Only a state that is newer than a mark is sure to know of its activity.
+    if (marks.length > 0) await catalog.refreshIfStale();
+    return marks
+      .filter(([, activity]) => catalog.isFenced(activity.toString()))
+      .map(([key]) => decodeKey(key).slice(-2) as string[]);
+  }
+
+  async #sweepOrphans(orphans: readonly string[][]): Promise<void> {
+    const { store } = this.#catalog;
+    if (orphans.length === 0) return;
+    // A commit that threw may have landed, and so may one that came between the mark's reading and the activity's end.
+    const listed = await store.getMany(orphans.map(([dataset, runId]) => runKey(dataset, runId)));
+    for (const [index, [, runId]] of orphans.entries()) if (!listed[index]) await store.deleteRange(blocksOfRun(runId));
+    await store.commit({ remove: orphans.map(([dataset, runId]) => pendingRunKey(dataset, runId)) });
+  }
+
+  async #sweepRemoved(): Promise<void> {
+    const catalog = this.#catalog;
+    const { store, current } = catalog;
+    // A process that joins after the lanes are read starts from this generation or a later one.
+    await catalog.refreshIfStale();
+    const oldestRead = Math.min(current.generation, catalog.oldestRead);
+    const records: Buffer[] = [];
+    for await (const { dataset, generation, removed, flushedBefore, flushed } of keptEdits(store, oldestRead)) {
+      for (const runId of removed) {
+        await store.deleteRange(blocksOfRun(runId));
+        records.push(runKey(dataset, runId));
+      }
+      for (const [slot, last] of flushed.entries()) {
+        const first = (flushedBefore[slot] ?? 0) + 1;
+        if (first <= last)
+          await store.deleteRange({ start: logKey(dataset, slot, first), end: logKey(dataset, slot, last + 1) });
+      }
+      records.push(editKey(generation));
+    }
+    if (records.length > 0) await store.commit({ remove: records });
+  }
+}

@@ -1,0 +1,118 @@
+// The few small records that say what a store holds right now. Changes to runs rewrite the root. A mutation rewrites
+// only its process's lane, so writers do not queue on one record.
+
+import type { TickRange } from '../../model/time/time.js';
+import { decodeKey, prefixRange } from '../../model/values/key-codec.js';
+import type { Store } from '../../store/store.js';
+import { corrupted } from '../../util/errors.js';
+import { KEYS } from '../keys.js';
+import { decodeStateRecord } from '../records.js';
+import type { Positions } from '../wal/positions.js';
+
+export interface DatasetRoot {
+  readonly name: string;
+  /** Reveals a run's record that went missing, which no checksum would. */
+  readonly runs: number;
+  /** Events up to here in the log are in runs. */
+  readonly flushed: Positions;
+  /** Retention has dropped the events before this instant. */
+  readonly droppedBeforeMs?: number;
+}
+
+/** A replacement or erasure that has begun. It is under way for as long as its activity is. */
+export interface Replacement {
+  readonly activity: string;
+  readonly dataset: string;
+  readonly range: TickRange;
+  readonly hasFilter: boolean;
+  /** It removes events from runs that date from this generation or before, and from the log up to `logged`. */
+  readonly asOf: number;
+  readonly logged: Positions;
+}
+
+export interface Root {
+  /** Counts the edits, each of which has a record in the journal. */
+  readonly generation: number;
+  /** Counts those that changed runs. */
+  readonly changes: number;
+  /** Counts the changes to definitions. */
+  readonly revision: number;
+  readonly slots: number;
+  /** The generation of the latest erasure. Older ones must not be kept for cursors. */
+  readonly erasedAt: number;
+  readonly datasets: readonly DatasetRoot[];
+  readonly replacements: readonly Replacement[];
+}
+
+export interface WriterSlot {
+  /** The lease that has it, or null if it is free. */
+  readonly holder: string | null;
+  /** Changes with every write, which shows that the holder is alive. */
+  readonly beat: number;
+  /** The holder renews it several times in this span. */
+  readonly leaseMs: number;
+  /** By the holder's clock. */
+  readonly writtenMs: number;
+  /** The oldest generation that the holder may still read. */
+  readonly oldestRead: number;
+  /** What the holder is busy with. */
+  readonly activities: readonly string[];
+  readonly logged: readonly (readonly [dataset: string, records: number])[];
+}
+
+export interface Stored<Value> {
+  readonly value: Value;
+  readonly record: Buffer;
+}
+
+export interface State {
+  readonly root: Stored<Root>;
+  readonly slots: readonly Stored<WriterSlot>[];
+}
+
+export const FIRST_ROOT: Root = {
+  generation: 0,
+  changes: 0,
+  revision: 0,
+  slots: 1,
+  erasedAt: 0,
+  datasets: [],
+  replacements: [],
+};
+
+export const FIRST_SLOT: WriterSlot = {
+  holder: null,
+  beat: 0,
+  leaseMs: 0,
+  writtenMs: 0,
+  oldestRead: 0,
+  activities: [],
+  logged: [],
+};
+
+export function freed(slot: WriterSlot): WriterSlot {
+  return { ...FIRST_SLOT, beat: slot.beat + 1, logged: slot.logged };
+}
+
+export function datasetRootOf({ datasets }: Root, name: string): DatasetRoot {
+  return datasets.find((dataset) => dataset.name === name) ?? { name, runs: 0, flushed: [] };
+}
+
+export function loggedIn({ logged }: WriterSlot, dataset: string): number {
+  return logged.find(([name]) => name === dataset)?.[1] ?? 0;
+}
+
+/** The lanes may be newer than the root. That is a true state too: they have only gained whole mutations. */
+export async function readState(store: Store): Promise<State> {
+  let root: Stored<Root> | undefined;
+  const slots: Stored<WriterSlot>[] = [];
+  for await (const [key, record] of store.scan(prefixRange(KEYS.state))) {
+    const slot = decodeKey(key).at(-1);
+    if (slot === null) root = { record, value: decodeStateRecord(record, 'the root record') };
+    else if (slot === slots.length)
+      slots.push({ record, value: decodeStateRecord(record, `the record of slot ${slot}`) });
+  }
+  if (!root) throw corrupted('its root record is missing');
+  if (slots.length < root.value.slots) throw corrupted(`the record of slot ${slots.length} is missing`);
+  return { root, slots };
+}

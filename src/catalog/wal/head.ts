@@ -1,0 +1,109 @@
+// Live events: acknowledged and logged, but not yet sealed into a run. A log record is
+//
+//   size: u32 | layout, as JSON | size: u32 | block | crc32
+
+import { concatRows } from '../../columnar/concat.js';
+import { Block, decodeBlock, encodeBlock } from '../../columnar/encoding/block.js';
+import { ByteReader, ByteWriter } from '../../columnar/encoding/bytes.js';
+import { sliceRows } from '../../columnar/row-operations.js';
+import { countEvents, extentOf, type Rows } from '../../columnar/rows.js';
+import { indexRows } from '../../columnar/sort/row-sorter.js';
+import { type Layout, narrowLayout } from '../../model/schema/layout.js';
+import { corrupted } from '../../util/errors.js';
+import { sumRows } from '../../util/lists.js';
+import { parseJson } from '../records.js';
+import type { LogRecordId } from './positions.js';
+
+/** Merging stops here, since a query sorts a new batch on the main thread. */
+const BATCH_ROWS_MAX = 16_384;
+const SORTED_ORDERS_MAX = 8;
+
+export interface LogRecord extends LogRecordId {
+  readonly rows: number;
+  readonly bytes: number;
+}
+
+/** The events of one or more log records. */
+export class LiveBatch {
+  readonly rows: Rows;
+  readonly layout: Layout;
+  /** In the order of their rows. */
+  readonly records: readonly LogRecord[];
+  readonly loggedBytes: number;
+  readonly events: number;
+  readonly firstTick: number;
+  readonly lastTick: number;
+  readonly #sorted = new Map<string, Block>();
+
+  constructor(rows: Rows, layout: Layout, records: readonly LogRecord[]) {
+    this.rows = rows;
+    this.layout = layout;
+    this.records = records;
+    this.loggedBytes = records.reduce((sum, { bytes }) => sum + bytes, 0);
+    this.events = countEvents(rows);
+    ({ min: this.firstTick, max: this.lastTick } = extentOf(rows.ticks));
+  }
+
+  /** The batch in the order of an index on `names`. It is sorted when first asked for, so writes never wait for that. */
+  sortedBy(names: readonly string[]): Block {
+    const key = names.join();
+    let block = this.#sorted.get(key);
+    if (!block) {
+      const layout = narrowLayout(this.layout, names);
+      block = new Block(encodeBlock(indexRows(this.rows, names), layout), layout, 'a batch of live events');
+      if (this.#sorted.size >= SORTED_ORDERS_MAX) this.#sorted.clear();
+      this.#sorted.set(key, block);
+    }
+    return block;
+  }
+}
+
+/** Merges the newest batches while they are of like size, so that a query meets few and a row is copied seldom. */
+export function appendToHead(head: readonly LiveBatch[], batch: LiveBatch): LiveBatch[] {
+  let start = head.length;
+  let length = batch.rows.length;
+  for (; start > 0; start--) {
+    const { rows } = head[start - 1];
+    if (rows.length > 2 * length || rows.length + length > BATCH_ROWS_MAX) break;
+    length += rows.length;
+  }
+  if (start === head.length) return [...head, batch];
+  const parts = [...head.slice(start), batch];
+  const rows = parts.map((part) => part.rows);
+  const records = parts.flatMap((part) => part.records);
+  return [...head.slice(0, start), new LiveBatch(concatRows(rows, batch.layout), batch.layout, records)];
+}
+
+/** Only the records that `isKept` picks. A batch that keeps them all stays the same, with its sorted orders. */
+export function keepInHead(head: readonly LiveBatch[], isKept: (recordId: LogRecordId) => boolean): LiveBatch[] {
+  return head.flatMap((batch) => {
+    const records = batch.records.filter(isKept);
+    if (records.length === batch.records.length) return [batch];
+    if (sumRows(records) === 0) return [];
+    let end = 0;
+    const parts = batch.records.flatMap((record) => {
+      end += record.rows;
+      return isKept(record) ? [sliceRows(batch.rows, end - record.rows, end)] : [];
+    });
+    return [new LiveBatch(concatRows(parts, batch.layout), batch.layout, records)];
+  });
+}
+
+export function encodeLogRecord(rows: Rows, layout: Layout): Buffer {
+  const writer = new ByteWriter();
+  writer.sized(Buffer.from(JSON.stringify(layout)));
+  writer.sized(encodeBlock(rows, layout));
+  writer.appendChecksum(0);
+  return writer.finish();
+}
+
+/** `layout` is the dataset's present one. */
+export function decodeLogRecord(record: Buffer | undefined, recordId: LogRecordId, layout: Layout): LiveBatch {
+  const subject = `log record ${recordId.position} of slot ${recordId.slot}`;
+  if (!record) throw corrupted(`${subject} is missing`);
+  const reader = new ByteReader(record, subject);
+  const written = parseJson<Layout>(reader.sized(), subject);
+  reader.check(Array.isArray(written?.dimensions) && Array.isArray(written.measures));
+  const rows = decodeBlock(reader.sized(), written, subject);
+  return new LiveBatch(rows, layout, [{ ...recordId, rows: rows.length, bytes: record.length }]);
+}

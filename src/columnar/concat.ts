@@ -1,0 +1,77 @@
+// Joins batches into one.
+
+import type { Layout } from '../model/schema/layout.js';
+import { allocate } from './arena.js';
+import { DictionaryBuilder } from './dictionary.js';
+import {
+  type Amounts,
+  type DimensionColumn,
+  dimensionOf,
+  type MeasureColumn,
+  measureOf,
+  NULL_ORDINAL,
+  type Rows,
+  usesDictionary,
+} from './rows.js';
+
+function concatNumbers(parts: readonly Float64Array[]): Float64Array {
+  const joined = allocate(
+    Float64Array,
+    parts.reduce((length, part) => length + part.length, 0),
+  );
+  let offset = 0;
+  for (const part of parts) {
+    joined.set(part, offset);
+    offset += part.length;
+  }
+  return joined;
+}
+
+function concatAmounts(parts: readonly Amounts[]): Amounts {
+  return parts.some(Array.isArray) ? parts.flatMap((part) => [...part]) : concatNumbers(parts as Float64Array[]);
+}
+
+function concatDictionaryColumns(parts: readonly DimensionColumn[]): DimensionColumn {
+  const codes = concatNumbers(parts.map(({ ordinals }) => ordinals));
+  const shared = parts[0]?.dictionary;
+  if (shared && parts.every(({ dictionary }) => dictionary === shared)) return { ordinals: codes, dictionary: shared };
+  const builder = new DictionaryBuilder();
+  let row = 0;
+  for (const { ordinals, dictionary = [] } of parts) {
+    const codeOfOrdinal = dictionary.map((value) => builder.codeOf(value));
+    for (const end = row + ordinals.length; row < end; row++) {
+      if (codes[row] !== NULL_ORDINAL) codes[row] = codeOfOrdinal[codes[row]];
+    }
+  }
+  return builder.finish(codes);
+}
+
+function concatMeasures(parts: readonly MeasureColumn[], isFloat: boolean): MeasureColumn {
+  const sums = concatAmounts(parts.map((part) => part.sums));
+  const extremes = (which: 'mins' | 'maxes'): Amounts =>
+    parts.every((part) => part[which] === part.sums) ? sums : concatAmounts(parts.map((part) => part[which]));
+  return {
+    present: concatNumbers(parts.map((part) => part.present)),
+    sums,
+    residues: isFloat ? concatNumbers(parts.map((part) => part.residues as Float64Array)) : undefined,
+    mins: extremes('mins'),
+    maxes: extremes('maxes'),
+  };
+}
+
+/** All the batches as one, with exactly the columns of `layout`. */
+export function concatRows(batches: readonly Rows[], layout: Layout): Rows {
+  const dimensions = layout.dimensions.map(({ name, type }): [string, DimensionColumn] => {
+    const parts = batches.map((rows) => dimensionOf(rows, name));
+    if (parts.length === 1) return [name, parts[0]];
+    if (usesDictionary(type)) return [name, concatDictionaryColumns(parts)];
+    return [name, { ordinals: concatNumbers(parts.map(({ ordinals }) => ordinals)) }];
+  });
+  const measures = layout.measures.map((measure): [string, MeasureColumn] => {
+    const parts = batches.map((rows) => measureOf(rows, measure));
+    return [measure.name, concatMeasures(parts, measure.type === 'Float')];
+  });
+  const ticks = concatNumbers(batches.map((rows) => rows.ticks));
+  const counts = concatNumbers(batches.map((rows) => rows.counts));
+  return { length: ticks.length, ticks, counts, dimensions: new Map(dimensions), measures: new Map(measures) };
+}

@@ -1,0 +1,98 @@
+// Rows in columns. Stored blocks, log records and scratch files all have this form:
+//
+//   block = rows: u32 | each dimension | packed ticks | packed running totals of counts | each measure | crc32
+//
+// A block does not name its columns. Whoever keeps it keeps its layout.
+
+import type { Layout } from '../../model/schema/layout.js';
+import { corrupted, invariant } from '../../util/errors.js';
+import { dimensionOf, measureOf, type Rows } from '../rows.js';
+import { ByteReader, ByteWriter } from './bytes.js';
+import { DimensionReader, writeDimension } from './dimension-column.js';
+import { MeasureReader } from './measure-column.js';
+import { writeMeasure } from './measure-writer.js';
+import { differences, PackedColumn } from './packed-column.js';
+import { writePacked, writeRunningTotals } from './packed-writer.js';
+
+/** Keeps bit offsets within 32 bits. */
+const BLOCK_ROWS_MAX = 2 ** 27;
+/** Outside scratch files. Rows that are all alike take no bytes, so only this bounds what decoding allocates. */
+const DECODED_ROWS_MAX = 2 ** 21;
+const COLUMN_OBJECT_BYTES = 200;
+
+export function writeBlock(writer: ByteWriter, rows: Rows, layout: Layout): void {
+  const start = writer.length;
+  writer.uint32(rows.length);
+  for (const { name, type } of layout.dimensions) writeDimension(writer, dimensionOf(rows, name), type);
+  writePacked(writer, rows.ticks);
+  writeRunningTotals(writer, rows.counts);
+  for (const measure of layout.measures) writeMeasure(writer, measureOf(rows, measure), measure.type);
+  writer.appendChecksum(start);
+}
+
+export function encodeBlock(rows: Rows, layout: Layout): Buffer<ArrayBuffer> {
+  invariant(rows.length <= DECODED_ROWS_MAX, 'a block that is written can be decoded');
+  const writer = new ByteWriter(Buffer.allocUnsafeSlow(256 + 8 * rows.length));
+  writeBlock(writer, rows, layout);
+  return writer.finish();
+}
+
+/** A checked block, read in place. Its columns are in the order of its layout. */
+export class Block {
+  readonly length: number;
+  readonly dimensions: readonly DimensionReader[];
+  readonly ticks: PackedColumn;
+  readonly measures: readonly MeasureReader[];
+  /** An estimate, for the cache. */
+  readonly memoryBytes: number;
+  readonly #runningCounts: PackedColumn;
+
+  /** `subject` names the block if it is damaged. */
+  constructor(bytes: Buffer, layout: Layout, subject: string) {
+    const reader = new ByteReader(bytes, subject);
+    const length = reader.uint32();
+    reader.check(length <= BLOCK_ROWS_MAX);
+    this.length = length;
+    this.dimensions = layout.dimensions.map(({ type }) => new DimensionReader(reader, length, type));
+    this.ticks = new PackedColumn(reader, length);
+    this.#runningCounts = new PackedColumn(reader, length + 1);
+    this.measures = layout.measures.map(({ type }) => new MeasureReader(reader, length, type));
+    reader.end();
+    let memoryBytes = bytes.length + 4 * COLUMN_OBJECT_BYTES;
+    for (const { dictionaryBytes } of this.dimensions) memoryBytes += COLUMN_OBJECT_BYTES + dictionaryBytes;
+    for (const { wideBytes } of this.measures) memoryBytes += 3 * COLUMN_OBJECT_BYTES + wideBytes;
+    this.memoryBytes = memoryBytes;
+  }
+
+  /** The events of the rows in [start, end). */
+  countIn(start: number, end: number): number {
+    return this.#runningCounts.at(end) - this.#runningCounts.at(start);
+  }
+
+  /** The ticks and dimensions of some rows, as single events. */
+  keysAt(layout: Layout, rows: Uint32Array): Rows {
+    return {
+      length: rows.length,
+      ticks: this.ticks.pick(rows),
+      counts: new Float64Array(rows.length).fill(1),
+      dimensions: new Map(layout.dimensions.map(({ name }, index) => [name, this.dimensions[index].decode(rows)])),
+      measures: new Map(),
+    };
+  }
+
+  decode(layout: Layout): Rows {
+    return {
+      length: this.length,
+      ticks: this.ticks.toArray(),
+      counts: differences(this.#runningCounts),
+      dimensions: new Map(layout.dimensions.map(({ name }, index) => [name, this.dimensions[index].decode()])),
+      measures: new Map(layout.measures.map(({ name }, index) => [name, this.measures[index].decode()])),
+    };
+  }
+}
+
+export function decodeBlock(bytes: Buffer, layout: Layout, subject: string): Rows {
+  const block = new Block(bytes, layout, subject);
+  if (block.length > DECODED_ROWS_MAX) throw corrupted(`${subject} is malformed`);
+  return block.decode(layout);
+}

@@ -1,0 +1,135 @@
+import type { Dataset } from '../model/schema/dataset.js';
+import { UNIT_MS } from '../model/time/time.js';
+import type { Tuple } from '../model/values/values.js';
+import type { Exact } from '../util/exact.js';
+import { allocate } from './arena.js';
+import { DictionaryBuilder } from './dictionary.js';
+import { sliceAmounts } from './row-operations.js';
+import { type Amounts, type MeasureColumn, NULL_ORDINAL, type Rows, usesDictionary, withAmount } from './rows.js';
+
+/** One measure of a row that stands for several events. */
+export interface MeasureSummary {
+  readonly present: number;
+  readonly sum: Exact;
+  /** For a Float: what rounding dropped from `sum`. */
+  readonly residue: number;
+  readonly min: Exact;
+  readonly max: Exact;
+}
+
+interface GrowingMeasure {
+  present: Float64Array;
+  sums: Amounts;
+  /** Only rows that stand for several events need more than `present` and `sums`. */
+  readonly summaries: Map<number, MeasureSummary>;
+}
+
+function doubled(numbers: Float64Array): Float64Array {
+  const larger = new Float64Array(numbers.length * 2);
+  larger.set(numbers);
+  return larger;
+}
+
+function finishMeasure(growing: GrowingMeasure, length: number, isFloat: boolean): MeasureColumn {
+  const sums = sliceAmounts(growing.sums, 0, length);
+  const residues = isFloat ? new Float64Array(length) : undefined;
+  let mins = growing.summaries.size > 0 ? sums.slice() : sums;
+  let maxes = growing.summaries.size > 0 ? sums.slice() : sums;
+  for (const [row, summary] of growing.summaries) {
+    mins = withAmount(mins, row, summary.min);
+    maxes = withAmount(maxes, row, summary.max);
+    if (residues) residues[row] = summary.residue;
+  }
+  return { present: growing.present.subarray(0, length), sums, residues, mins, maxes };
+}
+
+/** Gathers events into columns. Values come coerced and in the dataset's order, in arrays that the caller may reuse. */
+export class RowsBuilder {
+  readonly #dataset: Dataset;
+  readonly #tickMs: number;
+  readonly #dictionaries: (DictionaryBuilder | undefined)[];
+  readonly #measures: GrowingMeasure[];
+  #length = 0;
+  #ticks: Float64Array;
+  #counts: Float64Array;
+  #codes: Float64Array[];
+
+  constructor(dataset: Dataset, expectedRows = 1024) {
+    const column = (): Float64Array => allocate(Float64Array, Math.max(expectedRows, 1));
+    this.#dataset = dataset;
+    this.#tickMs = UNIT_MS[dataset.granularity];
+    this.#ticks = column();
+    this.#counts = column();
+    this.#codes = dataset.dimensions.map(column);
+    this.#dictionaries = dataset.dimensions.map(({ type }) =>
+      usesDictionary(type) ? new DictionaryBuilder() : undefined,
+    );
+    this.#measures = dataset.measures.map(() => ({ present: column(), sums: column(), summaries: new Map() }));
+  }
+
+  get length(): number {
+    return this.#length;
+  }
+
+  add(timeMs: number, dimensions: Tuple, measures: readonly (Exact | null)[]): void {
+    const row = this.#addRow(timeMs, dimensions, 1);
+    for (let index = 0; index < this.#measures.length; index++) {
+      const measure = this.#measures[index];
+      const amount = measures[index];
+      measure.present[row] = amount === null ? 0 : 1;
+      measure.sums = withAmount(measure.sums, row, amount ?? 0);
+    }
+  }
+
+  addRolledUp(timeMs: number, dimensions: Tuple, count: number, summaries: readonly MeasureSummary[]): void {
+    const row = this.#addRow(timeMs, dimensions, count);
+    for (const [index, measure] of this.#measures.entries()) {
+      const summary = summaries[index];
+      measure.present[row] = summary.present;
+      measure.sums = withAmount(measure.sums, row, summary.sum);
+      if (summary.present > 1) measure.summaries.set(row, summary);
+    }
+  }
+
+  /** Call it once, last. */
+  finish(): Rows {
+    const length = this.#length;
+    const dimensions = this.#dataset.dimensions.map(({ name }, index) => {
+      const codes = this.#codes[index].subarray(0, length);
+      return [name, this.#dictionaries[index]?.finish(codes) ?? { ordinals: codes }] as const;
+    });
+    const measures = this.#dataset.measures.map(
+      ({ name, type }, index) => [name, finishMeasure(this.#measures[index], length, type === 'Float')] as const,
+    );
+    return {
+      length,
+      ticks: this.#ticks.subarray(0, length),
+      counts: this.#counts.subarray(0, length),
+      dimensions: new Map(dimensions),
+      measures: new Map(measures),
+    };
+  }
+
+  #addRow(timeMs: number, dimensions: Tuple, count: number): number {
+    if (this.#length === this.#ticks.length) this.#grow();
+    const row = this.#length++;
+    this.#ticks[row] = Math.floor(timeMs / this.#tickMs);
+    this.#counts[row] = count;
+    for (let index = 0; index < this.#codes.length; index++) {
+      const value = dimensions[index];
+      const dictionary = this.#dictionaries[index];
+      this.#codes[index][row] = dictionary ? dictionary.codeOf(value) : ((value as number | null) ?? NULL_ORDINAL);
+    }
+    return row;
+  }
+
+  #grow(): void {
+    this.#ticks = doubled(this.#ticks);
+    this.#counts = doubled(this.#counts);
+    this.#codes = this.#codes.map(doubled);
+    for (const measure of this.#measures) {
+      measure.present = doubled(measure.present);
+      if (!Array.isArray(measure.sums)) measure.sums = doubled(measure.sums);
+    }
+  }
+}

@@ -1,0 +1,124 @@
+import { allocate } from '../arena.js';
+import { isPackable } from '../encoding/packed-writer.js';
+import { mapColumns, mapMeasure } from '../row-operations.js';
+import { type Amounts, type DimensionColumn, dimensionOf, type MeasureColumn, type Rows } from '../rows.js';
+import { type PackedField, PackedRows } from './packed-rows.js';
+import { sizeGroups, sumGroups, summariseGroups } from './roll-up.js';
+
+/** Orders that end alike share the sorting of that end. Each one kept costs a copy of the rows. */
+const KEPT_ORDERS_MAX = 2;
+
+/** Rows that are still packed. */
+export interface SortedRows {
+  readonly length: number;
+  slice(start?: number, end?: number): Rows;
+}
+
+function shifted(positions: Uint32Array, shift: number): Uint32Array {
+  const moved = allocate(Uint32Array, positions.length);
+  for (let index = 0; index < positions.length; index++) moved[index] = positions[index] + shift;
+  return moved;
+}
+
+/** The arrays of a measure that can travel with their rows. The others are fetched afterwards by row number. */
+function packableParts({ present, sums, residues, mins, maxes }: MeasureColumn): Float64Array[] {
+  return residues ? [present] : [...new Set([present, sums, mins, maxes])].filter(isPackable);
+}
+
+/** Sorts and rolls up one batch in any number of orders. */
+export class RowSorter {
+  readonly #rows: Rows;
+  readonly #dimensions: ReadonlyMap<string, DimensionColumn>;
+  readonly #packed: PackedRows;
+  readonly #fields: ReadonlyMap<Amounts, PackedField>;
+  readonly #rowNumbers: Float64Array | undefined;
+  readonly #kept = new Map<string, Int32Array>();
+
+  /** It can keep the named dimensions, and sort by them, by the ticks, and by the integer columns in `keys`. */
+  constructor(rows: Rows, names: readonly string[], keys: readonly Float64Array[] = []) {
+    this.#rows = rows;
+    this.#dimensions = new Map(names.map((name) => [name, dimensionOf(rows, name)]));
+    const measures = [...rows.measures.values()];
+    const carried = new Set<Amounts>(measures.flatMap(packableParts));
+    const carriesAll = measures.every(
+      ({ sums, residues, mins, maxes }) => !residues && [sums, mins, maxes].every((part) => carried.has(part)),
+    );
+    this.#rowNumbers = carriesAll ? undefined : rows.ticks.map((_, row) => row);
+    const ordinals = [...this.#dimensions.values()].map((column) => column.ordinals);
+    const columns = [
+      ...new Set([rows.ticks, ...ordinals, ...keys, rows.counts, ...carried, this.#rowNumbers ?? rows.ticks]),
+    ] as Float64Array[];
+    this.#packed = new PackedRows(rows.length, columns);
+    this.#fields = new Map(columns.map((column, index) => [column, this.#packed.fields[index]]));
+  }
+
+  /** The rows of the index on `names`: rolled up, and sorted by those dimensions and then by time. */
+  index(names: readonly string[]): SortedRows {
+    return this.rollUp([...names.map((name) => this.#dimension(name).ordinals), this.#rows.ticks], names);
+  }
+
+  /** Sorts by `order`, and merges the rows that are equal in it. It must include the ticks and the named dimensions. */
+  rollUp(order: readonly Float64Array[], names: readonly string[]): SortedRows {
+    const fields = order.map((column) => this.#field(column));
+    const words = this.#sorted(fields);
+    const starts = this.#packed.equalRanges(words, fields);
+    const length = starts.length - 1;
+    return { length, slice: (start = 0, end = length) => this.#unpack(words, starts.subarray(start, end + 1), names) };
+  }
+
+  /** One row for each streak of `words` between neighbouring `rangeEdges`. */
+  #unpack(allWords: Int32Array, rangeEdges: Uint32Array, names: readonly string[]): Rows {
+    const packed = this.#packed;
+    const length = rangeEdges.length - 1;
+    const first = rangeEdges[0];
+    const words = packed.slice(allWords, first, rangeEdges[length]);
+    // Without equal rows there is nothing to merge.
+    const starts = rangeEdges[length] - first === length ? undefined : shifted(rangeEdges, -first);
+    const keysOf = (column: Float64Array): Float64Array =>
+      packed.unpack(words, this.#field(column), starts?.subarray(0, length));
+    const rowNumbers = this.#rowNumbers && packed.unpack(words, this.#field(this.#rowNumbers));
+    const inOrder = (amounts: Amounts): Amounts => {
+      const field = this.#fields.get(amounts);
+      if (field) return packed.unpack(words, field);
+      const rows = rowNumbers as Float64Array;
+      return Array.isArray(amounts) ? Array.from(rows, (row) => amounts[row]) : rows.map((row) => amounts[row]);
+    };
+    const countField = this.#field(this.#rows.counts);
+    const areSingle = countField.base === 1 && countField.slices.length === 0;
+    const counts = areSingle ? sizeGroups(rangeEdges) : packed.unpack(words, countField);
+    const dimensions = names.map((name): [string, DimensionColumn] => {
+      const { ordinals, dictionary } = this.#dimension(name);
+      return [name, { ordinals: keysOf(ordinals), dictionary }];
+    });
+    return {
+      length,
+      ticks: keysOf(this.#rows.ticks),
+      counts: starts && !areSingle ? sumGroups(counts, starts) : counts,
+      dimensions: new Map(dimensions),
+      measures: mapColumns(this.#rows.measures, (column) => {
+        const sorted = mapMeasure(column, inOrder);
+        return starts ? summariseGroups(sorted, starts) : sorted;
+      }),
+    };
+  }
+
+  #dimension(name: string): DimensionColumn {
+    return this.#dimensions.get(name) as DimensionColumn;
+  }
+
+  #field(column: Amounts): PackedField {
+    return this.#fields.get(column) as PackedField;
+  }
+
+  #sorted(fields: readonly PackedField[]): Int32Array {
+    if (fields.length === 0) return this.#packed.words;
+    const name = fields.map((field) => this.#packed.fields.indexOf(field)).join();
+    const words = this.#kept.get(name) ?? this.#packed.sort(this.#sorted(fields.slice(1)), fields.slice(0, 1));
+    if (this.#kept.size < KEPT_ORDERS_MAX) this.#kept.set(name, words);
+    return words;
+  }
+}
+
+export function indexRows(rows: Rows, names: readonly string[]): Rows {
+  return new RowSorter(rows, names).index(names).slice();
+}

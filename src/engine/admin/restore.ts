@@ -1,0 +1,63 @@
+import { Catalog } from '../../catalog/catalog.js';
+import { settleDefinitions } from '../../catalog/definitions.js';
+import { checkFormatRecord, claimForRestore } from '../../catalog/format.js';
+import { ALL_KEYS, FORMAT_KEY, slotKey } from '../../catalog/keys.js';
+import { encodeStateRecord } from '../../catalog/records.js';
+import { freed, readState } from '../../catalog/version/state.js';
+import type { Entry, Store } from '../../store/store.js';
+import { badInput, corrupted, TallyError } from '../../util/errors.js';
+import { DEFAULT_SETTINGS } from '../settings.js';
+import { openStore, type StoreLocation } from '../store-location.js';
+import { readArchive } from './archive.js';
+import { type Verified, verifyStore } from './verify.js';
+
+const BYTES_PER_WRITE = 4 * 2 ** 20;
+
+/** Writes all but the format version, which it gives: the mark in its place keeps the store closed until the end. */
+async function copyIn(store: Store, entries: AsyncIterable<Entry>): Promise<Buffer> {
+  let format: Buffer | undefined;
+  let batch: Entry[] = [];
+  let bytes = 0;
+  for await (const [key, value] of entries) {
+    if (key.equals(FORMAT_KEY)) format = value;
+    else batch.push([key, value]);
+    bytes += key.length + value.length;
+    if (bytes < BYTES_PER_WRITE) continue;
+    await store.putMany(batch);
+    [batch, bytes] = [[], 0];
+  }
+  await store.putMany(batch);
+  if (!format) throw corrupted('its format version is missing');
+  checkFormatRecord(format);
+  return format;
+}
+
+async function verifyCopy(store: Store): Promise<Verified> {
+  // The processes that held the lanes work on the original.
+  const { slots } = await readState(store);
+  await store.commit({ put: slots.map(({ value }, slot) => [slotKey(slot), encodeStateRecord(freed(value))]) });
+  const catalog = await Catalog.open(store, await settleDefinitions(store, {}), DEFAULT_SETTINGS.leaseMs);
+  const verified = await verifyStore(catalog).finally(() => catalog.close());
+  if (verified.problems.length > 0) throw new TallyError('DATA_CORRUPTED', verified.problems[0]);
+  return verified;
+}
+
+/** Fills a new store from a backup, and checks all of it. If anything is wrong, the store is left empty. */
+export async function restore(location: StoreLocation, chunks: AsyncIterable<Buffer>, name: string): Promise<Verified> {
+  const store = await openStore(location);
+  try {
+    if (!(await claimForRestore(store)))
+      throw badInput('The store is not empty. Restore into a new --data folder or --store.');
+    try {
+      const format = await copyIn(store, readArchive(chunks, name));
+      const verified = await verifyCopy(store);
+      await store.commit({ put: [[FORMAT_KEY, format]] });
+      return verified;
+    } catch (error) {
+      await store.deleteRange(ALL_KEYS).catch(() => undefined);
+      throw error;
+    }
+  } finally {
+    await store.close();
+  }
+}

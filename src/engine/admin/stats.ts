@@ -1,0 +1,37 @@
+// The state of an engine, as an operator watches it. No block is read.
+import { datasetVersionOf } from '../../catalog/version/manifest.js';
+import { sumEvents } from '../../util/lists.js';
+import type { Engine } from '../engine.js';
+
+export interface DatasetStats {
+  readonly name: string;
+  readonly events: number;
+  /** Those in no segment yet. */
+  readonly liveEvents: number;
+  readonly segments: number;
+  readonly segmentBytes: number;
+  /** The segments that background merges are due to rewrite. */
+  readonly backlogSegments: number;
+}
+
+export interface EngineStats {
+  readonly datasets: readonly DatasetStats[];
+  readonly cache: { readonly hits: number; readonly misses: number; readonly usedBytes: number };
+}
+
+export function readStats(engine: Engine): EngineStats {
+  const { hits, misses, usedBytes } = engine.cache;
+  const datasets = engine.datasets.map((dataset) => {
+    const { runs, head } = datasetVersionOf(engine.catalog.current, dataset.name);
+    const due = engine.writer(dataset).compactor.mergesDue.flat();
+    return {
+      name: dataset.name,
+      events: sumEvents(runs.all) + sumEvents(head),
+      liveEvents: sumEvents(head),
+      segments: runs.segments,
+      segmentBytes: runs.all.flatMap(({ segments }) => segments).reduce((sum, { bytes }) => sum + bytes, 0),
+      backlogSegments: due.reduce((sum, { segments }) => sum + segments.length, 0),
+    };
+  });
+  return { datasets, cache: { hits, misses, usedBytes } };
+}

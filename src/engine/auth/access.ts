@@ -1,0 +1,225 @@
+// The only way from a resolver or a route to the engine. Every method that reads or writes data begins with `#requireUnpinned` or `#requireScopeAndPin`.
+import { type EraseRequest, eraseEvents } from '../../ingest/delete/erase-events.js';
+import { type ChangeResult, type ReplaceRequest, replaceEvents } from '../../ingest/delete/replace-events.js';
+import type { EventInput } from '../../ingest/live/event-input.js';
+import type { IngestResult } from '../../ingest/live/live-writer.js';
+import type { LoadRecord } from '../../ingest/load/load-history.js';
+import type { SubmittedLoad } from '../../ingest/load/load-queue.js';
+import type { LoadRequest } from '../../ingest/load/request.js';
+import { readFilter } from '../../model/filter/filter-input.js';
+import type { Dataset } from '../../model/schema/dataset.js';
+import { type Paging, sessionOfCount } from '../../query/paging/count-version.js';
+import { type CountArguments, readSelection, type Selection } from '../../query/plan/selection.js';
+import { CountResult } from '../../query/result/count-result.js';
+import { type DatasetSummary, summarise } from '../../query/result/summary.js';
+import type { Session } from '../../query/session.js';
+import { andThen, type PromiseOrValue } from '../../util/promise-or-value.js';
+import { backUp } from '../admin/backup.js';
+import { type ExportRequest, exportText } from '../admin/export.js';
+import { type EngineStats, readStats } from '../admin/stats.js';
+import { type Verified, verifyStore } from '../admin/verify.js';
+import type { Engine } from '../engine.js';
+import { type ExampleEvent, findExampleEvent } from '../example-event.js';
+import type { Grant, TokenScope } from './grant.js';
+import { forbidden, Pin } from './pin.js';
+import { PinnedCountResult, withPlainCursor } from './pinned-result.js';
+
+/** Hears of writes, for logs and metrics. */
+export interface WriteObserver {
+  onAdded(dataset: string, by: 'ingest' | 'replace', events: number, duplicates: number): void;
+  onLoad(load: SubmittedLoad): void;
+}
+
+export interface Watched {
+  /** On the current version or its cursor's, once the previous answer's has been released. */
+  answer(): PromiseOrValue<CountResult>;
+  /** Gives the function that stops it. */
+  onChange(listener: () => void): () => void;
+}
+
+/** The store's version counts everyone's writes. */
+async function hidingVersion<Result extends { version: number }>(
+  change: Promise<Result>,
+  pin: Pin | undefined,
+): Promise<Result> {
+  return pin ? { ...(await change), version: 0 } : change;
+}
+
+/** What one request may do with the engine, under its caller's grant. */
+export class Access {
+  readonly #engine: Engine;
+  readonly #grant: Grant;
+  readonly #observer: WriteObserver | undefined;
+  readonly #isAbandoned: (() => boolean) | undefined;
+  #session: Session | undefined;
+
+  constructor(engine: Engine, grant: Grant, observer?: WriteObserver, isAbandoned?: () => boolean) {
+    this.#engine = engine;
+    this.#grant = grant;
+    this.#observer = observer;
+    this.#isAbandoned = isAbandoned;
+  }
+
+  /** A read waits for this first. Undefined if there is nothing to wait for. */
+  refreshIfStale(): Promise<void> | undefined {
+    return this.#engine.refreshIfStale();
+  }
+
+  count(dataset: Dataset, args: CountArguments, paging: Paging): PromiseOrValue<CountResult> {
+    const pin = this.#requireScopeAndPin('read', 'Counting', dataset);
+    return this.#answer(this.#select(dataset, args, pin), paging, pin, false);
+  }
+
+  watch(dataset: Dataset, args: CountArguments, paging: Paging): Watched {
+    const pin = this.#requireScopeAndPin('read', 'Counting', dataset);
+    const selection = this.#select(dataset, args, pin);
+    const { catalog } = this.#engine;
+    return {
+      answer: () => this.#answer(selection, paging, pin, true),
+      onChange(listener) {
+        const onAnyChange = (name: string): void => {
+          if (name === dataset.name) listener();
+        };
+        catalog.on('change', onAnyChange);
+        return () => catalog.off('change', onAnyChange);
+      },
+    };
+  }
+
+  export(request: ExportRequest): AsyncGenerator<string> {
+    const pin = this.#requireScopeAndPin('read', 'An export', this.#engine.dataset(request.dataset));
+    return exportText(this.#engine, request, pin && ((filter) => pin.narrow(filter)));
+  }
+
+  async ingest(dataset: Dataset, events: readonly EventInput[], key?: string): Promise<IngestResult> {
+    const pin = this.#requireScopeAndPin('write', 'ingest', dataset);
+    const writing = this.#engine.writer(dataset).ingest(pin?.applyTo(events) ?? events, key, pin?.tenant);
+    const result = await hidingVersion(writing, pin);
+    this.#observer?.onAdded(dataset.name, 'ingest', result.accepted, result.duplicates);
+    return result;
+  }
+
+  async replace(dataset: Dataset, request: Omit<ReplaceRequest, 'tenant'>): Promise<ChangeResult> {
+    const pin = this.#requireScopeAndPin('admin', 'replace', dataset);
+    const replacing = replaceEvents(this.#engine.writer(dataset), {
+      ...request,
+      where: this.#where(dataset, request.where, pin),
+      events: pin?.applyTo(request.events) ?? request.events,
+      tenant: pin?.tenant,
+    });
+    const result = await hidingVersion(replacing, pin);
+    if (!request.dryRun) this.#observer?.onAdded(dataset.name, 'replace', result.added, 0);
+    return result;
+  }
+
+  erase(dataset: Dataset, request: EraseRequest): Promise<ChangeResult> {
+    const pin = this.#requireScopeAndPin('admin', 'erase', dataset);
+    const where = this.#where(dataset, request.where, pin);
+    const erasing = eraseEvents(this.#engine.writer(dataset), { ...request, where });
+    return hidingVersion(erasing, pin);
+  }
+
+  backUp(): AsyncGenerator<Buffer> {
+    return backUp(this.#requireUnpinned('admin', 'A backup').catalog);
+  }
+
+  verify(): Promise<Verified> {
+    return verifyStore(this.#requireUnpinned('admin', 'verify').catalog);
+  }
+
+  summary(dataset: Dataset): DatasetSummary {
+    this.#requireUnpinned('read', 'dataset');
+    return summarise(this.#openSession().manifest, dataset);
+  }
+
+  stats(): EngineStats {
+    return readStats(this.#requireUnpinned('read', '/metrics'));
+  }
+
+  exampleEvent(): Promise<ExampleEvent> {
+    return findExampleEvent(this.#requireUnpinned('read', 'An example'));
+  }
+
+  async loads(first: number): Promise<LoadRecord[]> {
+    return this.#requireUnpinned('read', 'loads').loads.latest(first);
+  }
+
+  /** In two steps, so that a caller is refused before any file is looked at or any upload read. */
+  loader(): (datasetName: string | undefined, request: LoadRequest) => SubmittedLoad {
+    const engine = this.#requireUnpinned('admin', 'A load');
+    return (datasetName, request) => {
+      const load = engine.loads.submit(engine.writer(engine.dataset(datasetName)), request);
+      this.#observer?.onLoad(load);
+      return load;
+    };
+  }
+
+  cancelLoad(id: string): Promise<LoadRecord> {
+    return this.#requireUnpinned('admin', 'cancelLoad').loads.cancel(id);
+  }
+
+  async compact(dataset: Dataset): Promise<DatasetSummary> {
+    const engine = this.#requireUnpinned('admin', 'compact');
+    await engine.compact(dataset);
+    return summarise(engine.catalog.current, dataset);
+  }
+
+  /** Lets go of the version, and stops any scan that still runs because a sibling field failed. */
+  release(): void {
+    this.#session?.close();
+    this.#session = undefined;
+  }
+
+  /** Admits an action that pins cannot bind, and that is therefore closed to a pinned token. */
+  #requireUnpinned(scope: TokenScope, action: string): Engine {
+    this.#requireScope(scope, action);
+    if (!this.#grant.pins) return this.#engine;
+    throw forbidden(`${action} is about the whole store, and this token is pinned. Use a token without pins.`);
+  }
+
+  /** Admits an action that then applies the pin, if there is one. */
+  #requireScopeAndPin(scope: TokenScope, action: string, dataset: Dataset): Pin | undefined {
+    this.#requireScope(scope, action);
+    return this.#grant.pins && new Pin(dataset, this.#grant.pins);
+  }
+
+  #requireScope(scope: TokenScope, action: string): void {
+    const { scopes } = this.#grant;
+    if (scopes.includes('admin') || scopes.includes(scope)) return;
+    throw forbidden(
+      `${action} needs the scope ${scope}, and this token has ${scopes.join(' and ') || 'none'}. Use one that has it.`,
+    );
+  }
+
+  #select(dataset: Dataset, args: CountArguments, pin: Pin | undefined): Selection {
+    const selection = readSelection(dataset, args, this.#engine.settings.limits);
+    return pin ? { ...selection, filter: pin.narrow(selection.filter) } : selection;
+  }
+
+  /** The `where` of a change. It is checked as it came, since with the pin added an empty one would pass. */
+  #where(dataset: Dataset, where: unknown, pin: Pin | undefined): unknown {
+    const filter = readFilter(dataset, { where }, this.#engine.settings.limits);
+    if (!pin) return where;
+    pin.narrow(filter);
+    const given = where as { and?: unknown[] } | undefined;
+    return { ...given, and: [...(given?.and ?? []), pin.where] };
+  }
+
+  #answer(selection: Selection, paging: Paging, pin: Pin | undefined, isLive: boolean): PromiseOrValue<CountResult> {
+    const laterPages = pin ? paging.laterPages.map((args) => withPlainCursor(args, pin)) : paging.laterPages;
+    return andThen(sessionOfCount(this.#openSession(), selection, { ...paging, laterPages }), (session) =>
+      pin ? new PinnedCountResult(session, selection, pin, isLive) : new CountResult(session, selection),
+    );
+  }
+
+  /** The version that the request reads, held from when it is first needed. */
+  #openSession(): Session {
+    if (!this.#session) {
+      const session: Session = this.#engine.openSession(
+        () => this.#session !== session || this.#isAbandoned?.() === true,
+      );
+      this.#session = session;
+    }
+    return this.#session;
+  }
+}

@@ -1,0 +1,73 @@
+// A cursor holds the store's version, which counts everyone's writes. So a pinned token gets it encrypted:
+//
+//   base64url(nonce: 12 bytes | tag: 16 bytes | AES-256-GCM of the cursor), authenticated with the tenant
+import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
+import type { GroupArguments, GroupPage } from '../../query/paging/groups.js';
+import type { Selection } from '../../query/plan/selection.js';
+import { CountResult } from '../../query/result/count-result.js';
+import type { Session } from '../../query/session.js';
+import { badInput } from '../../util/errors.js';
+import { forbidden, type Pin } from './pin.js';
+
+const CIPHER = 'aes-256-gcm';
+const NONCE_BYTES = 12;
+const TAG_BYTES = 16;
+
+function encrypt(cursor: string, { cursorKey, tenant }: Pin): string {
+  const nonce = randomBytes(NONCE_BYTES);
+  const cipher = createCipheriv(CIPHER, cursorKey, nonce).setAAD(Buffer.from(tenant));
+  const encrypted = Buffer.concat([cipher.update(cursor), cipher.final()]);
+  return Buffer.concat([nonce, cipher.getAuthTag(), encrypted]).toString('base64url');
+}
+
+function decrypt(text: string, { cursorKey, tenant }: Pin): string {
+  const bytes = Buffer.from(text, 'base64url');
+  try {
+    const decipher = createDecipheriv(CIPHER, cursorKey, bytes.subarray(0, NONCE_BYTES), { authTagLength: TAG_BYTES })
+      .setAAD(Buffer.from(tenant))
+      .setAuthTag(bytes.subarray(NONCE_BYTES, NONCE_BYTES + TAG_BYTES));
+    return Buffer.concat([decipher.update(bytes.subarray(NONCE_BYTES + TAG_BYTES)), decipher.final()]).toString();
+  } catch {
+    throw badInput("after is not a cursor of this token's pin. Pass the previous page's pageInfo.endCursor unchanged.");
+  }
+}
+
+/** The arguments that a pinned token gave, with their cursor decrypted. */
+export function withPlainCursor(args: GroupArguments, pin: Pin): GroupArguments {
+  return { ...args, after: typeof args.after === 'string' ? decrypt(args.after, pin) : null };
+}
+
+/** An answer without the parts that tell of the whole store. Its selection must already be narrowed. */
+export class PinnedCountResult extends CountResult {
+  readonly #pin: Pin;
+  readonly #isLive: boolean;
+
+  constructor(session: Session, selection: Selection, pin: Pin, isLive: boolean) {
+    super(session, selection);
+    this.#pin = pin;
+    this.#isLive = isLive;
+  }
+
+  override async groups(args: GroupArguments): Promise<GroupPage> {
+    const page = await super.groups(withPlainCursor(args, this.#pin));
+    // Listed one by one, so that a new part of a page does not compile until it has been thought about here.
+    return {
+      nodes: page.nodes,
+      hasNextPage: page.hasNextPage,
+      hasPreviousPage: page.hasPreviousPage,
+      otherTotal: () => page.otherTotal(),
+      endCursor: () => {
+        // It would be a new answer at each write of anyone's.
+        if (this.#isLive) throw forbidden('A pinned token gets no endCursor in a subscription. Page with a query.');
+        const cursor = page.endCursor();
+        return cursor && encrypt(cursor, this.#pin);
+      },
+    };
+  }
+
+  override plan(): never {
+    throw forbidden(
+      'plan is about the whole store, and this token is pinned. Leave it out, or use a token without pins.',
+    );
+  }
+}

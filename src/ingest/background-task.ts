@@ -1,0 +1,38 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { IngestServices } from './services.js';
+
+/** After a failure, such as on a full disk, trying again at once would only fail again. */
+const RETRY_MS = 30_000;
+
+/** Background work that goes on, step by step, for as long as it is due. */
+export class BackgroundTask {
+  readonly #services: IngestServices;
+  readonly #isDue: () => boolean;
+  readonly #step: () => Promise<void>;
+  #running: Promise<void> | undefined;
+
+  constructor(services: IngestServices, isDue: () => boolean, step: () => Promise<void>) {
+    this.#services = services;
+    this.#isDue = () => !services.closing.aborted && !services.catalog.isOutdated && isDue();
+    this.#step = step;
+  }
+
+  startIfDue(): void {
+    if (!this.#running && this.#isDue()) this.#running = this.#run();
+  }
+
+  async idle(): Promise<void> {
+    await this.#running;
+  }
+
+  async #run(): Promise<void> {
+    const { closing, onFailure } = this.#services;
+    do {
+      await this.#step().catch((error) => {
+        onFailure(error);
+        return sleep(RETRY_MS, undefined, { signal: closing, ref: false }).catch(() => undefined);
+      });
+    } while (this.#isDue());
+    this.#running = undefined;
+  }
+}

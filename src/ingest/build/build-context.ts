@@ -1,0 +1,134 @@
+import { mkdir, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import pMap from 'p-map';
+import { blockKey } from '../../catalog/blocks/block-cache.js';
+import type { Activity } from '../../catalog/catalog.js';
+import { blocksOfRun } from '../../catalog/keys.js';
+import type { Edit, NewRun } from '../../catalog/version/edit.js';
+import { blocksOf, type EncodedTable } from '../../columnar/encoding/table.js';
+import type { Dataset } from '../../model/schema/dataset.js';
+import type { Entry } from '../../store/store.js';
+import type { IngestServices } from '../services.js';
+import type { Spill } from './spill.js';
+import type { TaskInput, TaskName, TaskOutput } from './worker.js';
+
+/** Handing RocksDB more at once would hold up queries. */
+const BLOCKS_PER_WRITE = 128;
+
+/** The scratch folder, tasks and unpublished blocks of one load, seal or rewrite. None of them outlives it. */
+export class BuildContext {
+  readonly services: IngestServices;
+  readonly dataset: Dataset;
+  readonly scratchDir: string;
+  readonly signal: AbortSignal;
+  /** One task more than there are workers, so that none idles while a result is stored. */
+  readonly concurrency: number;
+  readonly #ended = new AbortController();
+  readonly #underWay = new Set<Promise<unknown>>();
+  readonly activity: Activity;
+  readonly #unpublishedRunIds = new Set<string>();
+
+  static async use<Result>(
+    services: IngestServices,
+    dataset: Dataset,
+    options: { readonly signal?: AbortSignal; readonly workers?: number },
+    work: (context: BuildContext) => Promise<Result>,
+  ): Promise<Result> {
+    const given = options.signal ? [services.closing, options.signal] : [services.closing];
+    for (const signal of given) signal.throwIfAborted();
+    const context = new BuildContext(services, dataset, options.workers);
+    // AbortSignal.any would leak, since the store's signal lives on.
+    const signals = [...given, context.activity.signal];
+    const abort = (): void => context.#ended.abort(signals.find(({ aborted }) => aborted)?.reason);
+    for (const signal of signals) signal.addEventListener('abort', abort);
+    if (context.activity.signal.aborted) abort();
+    try {
+      for (let thread = 0; thread < Math.min(context.concurrency, services.pool.size); thread++) {
+        context.run('wake', undefined).catch(() => undefined);
+      }
+      await mkdir(context.scratchDir, { recursive: true, mode: 0o700 });
+      return await work(context);
+    } finally {
+      for (const signal of signals) signal.removeEventListener('abort', abort);
+      await context.#clearUp();
+    }
+  }
+
+  private constructor(services: IngestServices, dataset: Dataset, workers = Infinity) {
+    this.services = services;
+    this.dataset = dataset;
+    this.activity = services.catalog.begin();
+    this.scratchDir = join(services.scratchRoot, this.activity.id);
+    this.signal = this.#ended.signal;
+    this.concurrency = workers < services.pool.size ? workers : services.pool.size + 1;
+  }
+
+  run<Name extends TaskName>(name: Name, input: TaskInput<Name>): Promise<TaskOutput<Name>> {
+    return this.#track(() => this.services.pool.run({ name, input, scratchDir: this.scratchDir })) as Promise<
+      TaskOutput<Name>
+    >;
+  }
+
+  map<Item, Result>(
+    items: Iterable<Item> | AsyncIterable<Item>,
+    work: (item: Item, index: number) => Promise<Result>,
+  ): Promise<Result[]> {
+    return pMap(items, work, { concurrency: this.concurrency });
+  }
+
+  markPending(runIds: readonly string[]): Promise<void> {
+    for (const runId of runIds) this.#unpublishedRunIds.add(runId);
+    return this.#track(() => this.services.sweeper.markPending(this.dataset.name, runIds, this.activity));
+  }
+
+  async commit(edit: Omit<Edit, 'dataset'>): Promise<void> {
+    await this.services.catalog.commit(() => {
+      this.signal.throwIfAborted();
+      return { ...edit, dataset: this.dataset };
+    });
+    for (const { id } of edit.add ?? []) this.#unpublishedRunIds.delete(id);
+  }
+
+  async writeTable(runId: string, tableId: number, table: EncodedTable): Promise<void> {
+    const entries = blocksOf(table).map((block, number): Entry => [blockKey(runId, tableId, number), block]);
+    for (let start = 0; start < entries.length; start += BLOCKS_PER_WRITE) {
+      await this.#track(() => this.services.catalog.store.putMany(entries.slice(start, start + BLOCKS_PER_WRITE)));
+    }
+  }
+
+  /** For runs that are sure never to be committed. */
+  async deleteBlocks(runs: readonly NewRun[]): Promise<void> {
+    for (const { id } of runs) await this.services.catalog.store.deleteRange(blocksOfRun(id));
+  }
+
+  /** Deletes whole files, with any other spills in them. */
+  async discard(files: readonly Pick<Spill, 'path'>[]): Promise<void> {
+    for (const path of new Set(files.map((file) => file.path))) await rm(path, { force: true });
+  }
+
+  async #track<Result>(start: () => Promise<Result>): Promise<Result> {
+    this.signal.throwIfAborted();
+    const work = start();
+    this.#underWay.add(work);
+    try {
+      return await work;
+    } finally {
+      this.#underWay.delete(work);
+    }
+  }
+
+  async #clearUp(): Promise<void> {
+    // After a failure, other tasks may still be writing.
+    this.#ended.abort();
+    await Promise.allSettled(this.#underWay);
+    await rm(this.scratchDir, { recursive: true, force: true }).catch(this.services.onFailure);
+    this.activity.end();
+    if (this.#unpublishedRunIds.size === 0) return;
+    // If the lease was lost, another process may have swept the marks before our last blocks were written.
+    const { sweeper, onFailure } = this.services;
+    await sweeper
+      .markPending(this.dataset.name, [...this.#unpublishedRunIds], this.activity)
+      .then(() => sweeper.sweep())
+      .catch(onFailure);
+  }
+}

@@ -1,0 +1,82 @@
+// Rows on scratch disk. These run in workers, where waiting on a file blocks nobody.
+import { randomUUID } from 'node:crypto';
+import { closeSync, openSync, readSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { allocateBytes } from '../../columnar/arena.js';
+import { concatRows } from '../../columnar/concat.js';
+import { Block, writeBlock } from '../../columnar/encoding/block.js';
+import { ByteWriter } from '../../columnar/encoding/bytes.js';
+import type { Rows } from '../../columnar/rows.js';
+import type { Layout } from '../../model/schema/layout.js';
+import { TallyError } from '../../util/errors.js';
+
+/** One block in a scratch file. */
+export interface Spill {
+  readonly path: string;
+  readonly offset: number;
+  readonly bytes: number;
+  readonly rows: number;
+  readonly layout: Layout;
+}
+
+/** Every file has a new name, so a task that is tried again never meets what its first try left. */
+export function writeScratchFile(scratchDir: string, bytes: Uint8Array): string {
+  const path = join(scratchDir, randomUUID());
+  try {
+    writeFileSync(path, bytes);
+  } catch (error) {
+    throw new TallyError(
+      'UNAVAILABLE',
+      `Cannot write a scratch file: ${(error as Error).message}. Free some disk space, or load with --publish early.`,
+    );
+  }
+  return path;
+}
+
+/** Writes all the batches to one file. */
+export function writeSpills(scratchDir: string, batches: readonly Rows[], layout: Layout): Spill[] {
+  const rowBytes = 4 + 2 * layout.dimensions.length + 4 * layout.measures.length;
+  const writer = new ByteWriter(
+    allocateBytes(batches.reduce((bytes, { length }) => bytes + 256 + rowBytes * length, 0)),
+  );
+  const places = batches.map((rows) => {
+    const offset = writer.length;
+    writeBlock(writer, rows, layout);
+    return { offset, bytes: writer.length - offset, rows: rows.length, layout };
+  });
+  const path = writeScratchFile(scratchDir, writer.finish());
+  return places.map((place) => ({ path, ...place }));
+}
+
+export function openSpill({ path, offset, bytes, layout }: Spill): Block {
+  const block = allocateBytes(bytes);
+  const file = openSync(path, 'r');
+  try {
+    return new Block(block.subarray(0, readSync(file, block, 0, bytes, offset)), layout, 'a scratch file');
+  } finally {
+    closeSync(file);
+  }
+}
+
+export function readSpill(spill: Spill): Rows {
+  return openSpill(spill).decode(spill.layout);
+}
+
+export function readSpills(spills: readonly Spill[], layout: Layout): Rows {
+  return spills.length === 1 ? readSpill(spills[0]) : concatRows(spills.map(readSpill), layout);
+}
+
+/** Neighbours in groups of at most `rowsMax` rows. A larger spill stands alone. */
+export function groupSpills<Kind extends Spill>(spills: readonly Kind[], rowsMax: number): Kind[][] {
+  const groups: Kind[][] = [];
+  let rows = Infinity;
+  for (const spill of spills) {
+    if (rows + spill.rows > rowsMax) {
+      groups.push([]);
+      rows = 0;
+    }
+    groups[groups.length - 1].push(spill);
+    rows += spill.rows;
+  }
+  return groups;
+}

@@ -1,0 +1,46 @@
+// An index that spans the partitions of a chunk is built from what each of them has already sorted.
+import { concatRows } from '../../../columnar/concat.js';
+import { type EncodedTable, encodeTable } from '../../../columnar/encoding/table.js';
+import { sliceRows } from '../../../columnar/row-operations.js';
+import { type DimensionColumn, dimensionOf, type Rows } from '../../../columnar/rows.js';
+import { RowSorter } from '../../../columnar/sort/row-sorter.js';
+import { type Layout, namesOf } from '../../../model/schema/layout.js';
+import { compareTuples, type Tuple } from '../../../model/values/values.js';
+import { keyAt } from '../../../partition/partition-key.js';
+import type { Bounded } from '../../../partition/pruning.js';
+import type { Piece } from '../../../partition/splitters.js';
+import { partitionPoint } from '../../../util/lists.js';
+import { readSpill, type Spill, writeSpills } from '../spill.js';
+
+export type SortedSpill = Spill & Piece;
+
+function indexKey(rows: Rows, layout: Layout): DimensionColumn[] {
+  return [...layout.dimensions.map(({ name }) => dimensionOf(rows, name)), { ordinals: rows.ticks }];
+}
+
+export function spillSorted(scratchDir: string, rows: Rows, layout: Layout, starts: readonly number[]): SortedSpill[] {
+  const key = indexKey(rows, layout);
+  const pieces = starts.map((start, index) => sliceRows(rows, start, starts[index + 1] ?? rows.length));
+  return writeSpills(scratchDir, pieces, layout).map((spill, index) => ({
+    ...spill,
+    firstKey: keyAt(key, starts[index]),
+  }));
+}
+
+/** The table of one key range. */
+export function buildGlobalTable({
+  pieces,
+  lower,
+  upper,
+  layout,
+  blockRows,
+}: Bounded & { pieces: readonly Spill[]; layout: Layout; blockRows: number }): EncodedTable {
+  const inside = pieces.map(readSpill).map((rows) => {
+    const key = indexKey(rows, layout);
+    const firstFrom = (bound: Tuple): number =>
+      partitionPoint(0, rows.length, (row) => compareTuples(keyAt(key, row), bound) < 0);
+    return sliceRows(rows, firstFrom(lower), upper ? firstFrom(upper) : rows.length);
+  });
+  const names = namesOf(layout.dimensions);
+  return encodeTable(new RowSorter(concatRows(inside, layout), names).index(names), layout, blockRows);
+}

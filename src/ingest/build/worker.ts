@@ -1,0 +1,48 @@
+// The entry point of worker threads. Each task is a repeatable function from plain data to plain data and new
+// scratch files, so one whose worker died is simply run again.
+import { inArena } from '../../columnar/arena.js';
+import { type ErrorCode, TallyError } from '../../util/errors.js';
+import { findRemoved, format1Fingerprints } from './tasks/compare.js';
+import { divide, parse, select, unpack } from './tasks/gather.js';
+import { buildGlobalTable } from './tasks/global-index.js';
+import { merge } from './tasks/merge.js';
+import { cut, shuffle, sketch } from './tasks/route.js';
+
+/** Running it starts a thread, which then loads its code while the main thread prepares the first real task. */
+const wake = (_input: undefined): void => undefined;
+
+const TASKS = {
+  wake,
+  parse,
+  unpack,
+  divide,
+  select,
+  sketch,
+  cut,
+  shuffle,
+  merge,
+  buildGlobalTable,
+  findRemoved,
+  format1Fingerprints,
+};
+
+export type TaskName = keyof typeof TASKS;
+export type TaskInput<Name extends TaskName> = Parameters<(typeof TASKS)[Name]>[0];
+export type TaskOutput<Name extends TaskName> = Awaited<ReturnType<(typeof TASKS)[Name]>>;
+
+export interface TaskRequest {
+  readonly name: TaskName;
+  readonly input: unknown;
+  readonly scratchDir: string;
+}
+
+/** An error is sent as data: its class and code would not survive the trip, and a rejection must mean a dead worker. */
+export type Outcome = { readonly output: unknown } | { readonly error: Error; readonly code: ErrorCode | undefined };
+
+export default async function work({ name, input, scratchDir }: TaskRequest): Promise<Outcome> {
+  try {
+    return { output: await inArena<unknown>(() => TASKS[name](input as never, scratchDir)) };
+  } catch (error) {
+    return { error: error as Error, code: error instanceof TallyError ? error.code : undefined };
+  }
+}

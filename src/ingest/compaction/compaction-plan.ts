@@ -1,0 +1,97 @@
+// Which runs to merge. Pure functions.
+
+import { jobIdOf } from '../../catalog/keys.js';
+import type { Run } from '../../catalog/version/run.js';
+import type { Dataset, PartitionOptions } from '../../model/schema/dataset.js';
+import { monthOf, UNIT_MS } from '../../model/time/time.js';
+import { chunkOf } from '../../partition/time-chunk.js';
+import { groupBy, sumRows } from '../../util/lists.js';
+
+/** Merging fewer at a time would rewrite each row more often. */
+const MERGE_WIDTH = 4;
+/** A run this small is always worth merging. */
+const SMALL_RUN_ROWS = 100_000;
+/** Bounds the scratch disk and the time that one background merge takes. */
+const MERGE_ROWS_MAX = 16_000_000;
+
+/** What the runs declared that a merge must keep to. Dynamic partitioning gives way to ranges. */
+export function inheritedOptions(run: Run): PartitionOptions {
+  const { by, timeChunk, targetRows, maxRows, bounds, splitAbove } = run.declared;
+  // Bounds belong to the dimension that they cut, even if another has since become the dataset's first.
+  const on = bounds?.length ? run.on : run.declared.on;
+  return { by: by === 'HASH' ? by : undefined, on, timeChunk, targetRows, maxRows, bounds, splitAbove };
+}
+
+/** How many separate writes made these runs. Merging what one job made would only make it again. */
+export function countWrites(runs: readonly Run[]): number {
+  return new Set(runs.map((run) => (run.by === 'DYNAMIC' ? run.id : jobIdOf(run.id)))).size;
+}
+
+function lacksIndex(run: Run, dataset: Dataset): boolean {
+  const orders = new Set(run.indexes.map(({ on }) => on.join()));
+  return dataset.indexes.some((on) => !orders.has(on.join()));
+}
+
+/** Runs that may be merged with each other: they declared the same, and lie in the same chunk if they declared one. */
+function families(runs: readonly Run[], tickMs: number): Run[][] {
+  return groupBy(runs, (run) => {
+    const chunk = chunkOf(run.firstTick * tickMs, run.declared.timeChunk ?? 'ALL');
+    return `${chunk} ${JSON.stringify(inheritedOptions(run))}`;
+  });
+}
+
+/** The smallest runs of like size, if there are enough of them. */
+function findTier(runs: readonly Run[]): Run[] | undefined {
+  const bySize = runs.toSorted((a, b) => a.rows - b.rows);
+  for (let start = 0, end = 0; start < bySize.length; start = end) {
+    let rows = bySize[end++].rows;
+    while (
+      end < bySize.length &&
+      bySize[end].rows <= Math.max(SMALL_RUN_ROWS, 2 * rows) &&
+      rows + bySize[end].rows <= MERGE_ROWS_MAX
+    ) {
+      rows += bySize[end++].rows;
+    }
+    if (countWrites(bySize.slice(start, end)) >= MERGE_WIDTH) return bySize.slice(start, end);
+  }
+  return undefined;
+}
+
+/** Merges that pay for themselves: each row is rewritten only a few times as its run grows. */
+export function planBackgroundMerges(runs: readonly Run[], dataset: Dataset): Run[][] {
+  const tickMs = UNIT_MS[dataset.granularity];
+  const monthIfOne = ({ declared, firstTick, lastTick }: Run): number | undefined => {
+    const month = monthOf(firstTick * tickMs);
+    return !declared.timeChunk && month === monthOf(lastTick * tickMs) ? month : undefined;
+  };
+  const tiers = families(runs, tickMs)
+    .flatMap((family) => groupBy(family, monthIfOne))
+    .map(findTier)
+    .filter((tier) => tier !== undefined);
+  return tiers.length > 0 ? tiers : runs.filter((run) => lacksIndex(run, dataset)).map((run) => [run]);
+}
+
+/** Runs in time order, gathered where they share a month, and then where they are small. */
+function clusters(runs: readonly Run[], tickMs: number): Run[][] {
+  const sharing: Run[][] = [];
+  let lastMonth = -Infinity;
+  for (const run of runs) {
+    if (monthOf(run.firstTick * tickMs) > lastMonth) sharing.push([]);
+    sharing[sharing.length - 1].push(run);
+    lastMonth = Math.max(lastMonth, monthOf(run.lastTick * tickMs));
+  }
+  const gathered: Run[][] = [];
+  for (const [index, cluster] of sharing.entries()) {
+    const joinsPrevious = index > 0 && Math.max(sumRows(cluster), sumRows(sharing[index - 1])) < SMALL_RUN_ROWS;
+    gathered.push(joinsPrevious ? (gathered.pop() as Run[]).concat(cluster) : cluster);
+  }
+  return gathered;
+}
+
+/** Merges that leave the runs as one load of all their events would have. `runs` are in time order. */
+export function planFullMerges(runs: readonly Run[], dataset: Dataset): Run[][] {
+  const tickMs = UNIT_MS[dataset.granularity];
+  return families(runs, tickMs)
+    .flatMap((family) => (family[0].declared.timeChunk ? [family] : clusters(family, tickMs)))
+    .filter((group) => countWrites(group) > 1 || group.some((run) => run.by === 'DYNAMIC' || lacksIndex(run, dataset)));
+}

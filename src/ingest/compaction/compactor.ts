@@ -1,0 +1,93 @@
+import pLimit from 'p-limit';
+import { tryWithLock } from '../../catalog/coordination/leased-lock.js';
+import { Superseded } from '../../catalog/version/edit.js';
+import { datasetVersionOf } from '../../catalog/version/manifest.js';
+import type { Run } from '../../catalog/version/run.js';
+import type { RunList } from '../../catalog/version/run-list.js';
+import type { Dataset } from '../../model/schema/dataset.js';
+import { invariant } from '../../util/errors.js';
+import { sumEvents } from '../../util/lists.js';
+import { BuildContext } from '../build/build-context.js';
+import { rebuildRuns } from '../build/rebuild.js';
+import type { IngestServices } from '../services.js';
+import { countWrites, planBackgroundMerges, planFullMerges } from './compaction-plan.js';
+
+/** Writers wait once this many of their writes are due to be merged in one place. */
+const WRITES_BEHIND_MAX = 64;
+
+/** Merges a dataset's runs, so that a query meets few. */
+export class Compactor {
+  readonly #services: IngestServices;
+  readonly #dataset: Dataset;
+  readonly #mutex = pLimit(1);
+  #planned: { readonly runs: RunList; readonly merges: readonly Run[][] } | undefined;
+
+  constructor(services: IngestServices, dataset: Dataset) {
+    this.#services = services;
+    this.#dataset = dataset;
+  }
+
+  get mergesDue(): readonly Run[][] {
+    const runs = this.#runs;
+    if (this.#planned?.runs !== runs) this.#planned = { runs, merges: planBackgroundMerges(runs.all, this.#dataset) };
+    return this.#planned.merges;
+  }
+
+  get isFarBehind(): boolean {
+    return this.mergesDue.some((runs) => runs.length >= WRITES_BEHIND_MAX && countWrites(runs) >= WRITES_BEHIND_MAX);
+  }
+
+  /** Does the merge that removes the most runs, if any is due. */
+  compactStep(): Promise<void> {
+    return this.#mergeAll(() => this.mergesDue.toSorted((a, b) => b.length - a.length).slice(0, 1));
+  }
+
+  compactFully(): Promise<void> {
+    return this.#mergeAll(() => planFullMerges(this.#runs.all, this.#dataset));
+  }
+
+  /** Resolves when no merge is running in this process. */
+  idle(): Promise<void> {
+    return this.#mutex(() => undefined);
+  }
+
+  get #runs(): RunList {
+    return datasetVersionOf(this.#services.catalog.current, this.#dataset.name).runs;
+  }
+
+  #mergeAll(plan: () => readonly Run[][]): Promise<void> {
+    const { catalog, closing } = this.#services;
+    const { name } = this.#dataset;
+    // A merge that was planned now could mix what a replacement must remove with what it must keep.
+    const mustWait = (): boolean => catalog.replacements.some(({ dataset }) => dataset === name);
+    const attempt = async (): Promise<boolean> => {
+      let isDone = plan().length === 0;
+      if (isDone || mustWait()) return isDone;
+      await tryWithLock(catalog, `merge ${name}`, async () => {
+        isDone = !mustWait() && (await this.#merge(plan()));
+      });
+      return isDone;
+    };
+    return catalog.until(() => this.#mutex(attempt), closing);
+  }
+
+  /** False if a replacement took one of the runs first. */
+  async #merge(groups: readonly Run[][]): Promise<boolean> {
+    const merge = (runs: readonly Run[]): Promise<void> =>
+      BuildContext.use(this.#services, this.#dataset, {}, async (context) => {
+        const asOf = runs.reduce((latest, run) => Math.max(latest, run.asOf), 0);
+        const { rebuilt: merged } = await rebuildRuns(context, runs);
+        invariant(sumEvents(merged) === sumEvents(runs), 'a merge keeps every event');
+        await context.commit({ add: merged.map((run) => ({ ...run, asOf })), remove: runs });
+      });
+    try {
+      await this.#services.catalog.reading(async () => {
+        for (const runs of groups) await merge(runs);
+      });
+      return true;
+    } catch (error) {
+      if (error instanceof Superseded) return false;
+      throw error;
+    }
+  }
+}

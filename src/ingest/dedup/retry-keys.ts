@@ -1,0 +1,19 @@
+import { IdempotencyRecords } from '../../catalog/dedup/idempotency-records.js';
+import type { Store } from '../../store/store.js';
+import { quote, TallyError } from '../../util/errors.js';
+
+/** What a key was first used for. */
+export interface RetryKeyRecord {
+  readonly digest: string;
+}
+
+export function retryKeys(store: Store, dataset: string, keepMs: number): IdempotencyRecords<RetryKeyRecord> {
+  return new IdempotencyRecords(store, dataset, 'key', keepMs);
+}
+
+export function keyConflict(key: string): TallyError {
+  return new TallyError(
+    'CONFLICT',
+    `The key ${quote(key)} was already used with other events. Send the same events to retry, or use a new key.`,
+  );
+}

@@ -1,0 +1,47 @@
+// The `erase` mutation.
+
+import { readFilter } from '../../model/filter/filter-input.js';
+import { readExactRange, type TimeBounds } from '../../model/time/time-range.js';
+import { badInput, pluralize, TallyError } from '../../util/errors.js';
+import { BuildContext } from '../build/build-context.js';
+import type { DatasetWriter } from '../dataset-writer.js';
+import type { IngestServices } from '../services.js';
+import type { ChangeResult } from './replace-events.js';
+
+const WAIT_FOR_READERS_MS = 60_000;
+
+export interface EraseRequest extends TimeBounds {
+  readonly where: unknown;
+  readonly dryRun?: boolean;
+}
+
+/** Runs that were merged away long ago may hold the events too, so all that is dead must go, not only these runs. */
+async function purge({ catalog, sweeper, closing }: IngestServices, removed: number): Promise<void> {
+  const { erasedAt } = catalog.state.root.value;
+  const deadlineMs = performance.now() + WAIT_FOR_READERS_MS;
+  await catalog.until(async () => {
+    await sweeper.sweep();
+    if (await sweeper.isSweptThrough(erasedAt)) return true;
+    if (performance.now() < deadlineMs) return false;
+    throw new TallyError(
+      'UNAVAILABLE',
+      `The erasure took ${pluralize(removed, 'event')} from answers but not yet from disk, which an export or backup is still reading. ` +
+        'Run the same erase again when it has ended.',
+    );
+  }, closing);
+  await catalog.store.reclaim();
+}
+
+export async function eraseEvents(writer: DatasetWriter, request: EraseRequest): Promise<ChangeResult> {
+  const { dataset, services } = writer;
+  if (request.where === undefined || request.where === null) throw badInput('erase needs a where. Give a filter.');
+  const scope = { filter: readFilter(dataset, { where: request.where }), range: readExactRange(dataset, request) };
+  const removed = request.dryRun
+    ? await writer.count(dataset, scope)
+    : await writer.replacer.replace(scope, (commit) =>
+        BuildContext.use(services, dataset, {}, (context) => commit(context, { erases: true })),
+      );
+  // Even if nothing matched: an earlier erasure may have been cut off before this step.
+  if (!request.dryRun) await purge(services, removed);
+  return { removed, added: 0, version: services.catalog.current.version };
+}

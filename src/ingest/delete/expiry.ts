@@ -1,0 +1,62 @@
+// Applies a dataset's retention.
+import { tryWithLock } from '../../catalog/coordination/leased-lock.js';
+import { datasetVersionOf } from '../../catalog/version/manifest.js';
+import type { Rows } from '../../columnar/rows.js';
+import type { Dataset } from '../../model/schema/dataset.js';
+import { completeFromMs, describeExpiry, horizonMs } from '../../model/time/retention.js';
+import { formatTime, UNIT_MS } from '../../model/time/time.js';
+import { badInput } from '../../util/errors.js';
+import { BuildContext } from '../build/build-context.js';
+import type { IngestServices } from '../services.js';
+import type { Replacer } from './replacer.js';
+
+/** The parts of a dataset's writer that retention needs. */
+interface Writer {
+  readonly services: IngestServices;
+  readonly dataset: Dataset;
+  readonly replacer: Replacer;
+}
+
+/** Events before it are refused. Undefined if none are. */
+export function oldestAdmittedMs({ dataset, services }: Writer): number | undefined {
+  return completeFromMs(dataset, datasetVersionOf(services.catalog.current, dataset.name).droppedBeforeMs);
+}
+
+export function refuseExpired(writer: Writer, { ticks }: Rows): void {
+  const { dataset } = writer;
+  const fromMs = oldestAdmittedMs(writer);
+  const tickMs = UNIT_MS[dataset.granularity];
+  const row = fromMs === undefined ? -1 : ticks.findIndex((tick) => tick * tickMs < fromMs);
+  if (row < 0) return;
+  const time = formatTime(ticks[row] * tickMs);
+  throw badInput(
+    `events[${row}].${dataset.time.name}: The time is ${time}. ${describeExpiry(dataset, fromMs as number)}`,
+  );
+}
+
+/** The instant before which events are due to be dropped, if there are any. */
+export function dropDueBeforeMs({ dataset, services }: Writer): number | undefined {
+  if (dataset.retentionMs === undefined) return undefined;
+  const beforeMs = horizonMs(dataset, dataset.retentionMs);
+  const { runs, head } = datasetVersionOf(services.catalog.current, dataset.name);
+  const tick = beforeMs / UNIT_MS[dataset.granularity];
+  return [...runs.all.slice(0, 1), ...head].some(({ firstTick }) => firstTick < tick) ? beforeMs : undefined;
+}
+
+/** Runs that lie wholly in expired chunks go without being rewritten. */
+export function dropExpired(writer: Writer): Promise<void> {
+  const { dataset, services } = writer;
+  const drop = async (): Promise<void> => {
+    const dropsBeforeMs = dropDueBeforeMs(writer);
+    if (dropsBeforeMs === undefined) return;
+    const range = { from: -Infinity, to: dropsBeforeMs / UNIT_MS[dataset.granularity] };
+    const events = await writer.replacer.replace({ filter: true, range }, (commit) =>
+      BuildContext.use(services, dataset, {}, (context) => commit(context, { dropsBeforeMs })),
+    );
+    if (events > 0) services.onExpiry?.({ dataset: dataset.name, events, before: formatTime(dropsBeforeMs) });
+  };
+  return services.catalog.until(
+    () => dropDueBeforeMs(writer) === undefined || tryWithLock(services.catalog, `expire ${dataset.name}`, drop),
+    services.closing,
+  );
+}

@@ -1,0 +1,84 @@
+// The `replace` mutation.
+import { ReadSet } from '../../catalog/coordination/read-set.js';
+import { type Scope, scopeTest } from '../../columnar/row-filter.js';
+import type { Rows } from '../../columnar/rows.js';
+import { filterKey } from '../../model/filter/filter.js';
+import { readFilter } from '../../model/filter/filter-input.js';
+import { readExactRange, type TimeBounds } from '../../model/time/time-range.js';
+import { badInput } from '../../util/errors.js';
+import { BuildContext } from '../build/build-context.js';
+import { buildRuns } from '../build/pipeline.js';
+import { spillRows } from '../build/rebuild.js';
+import type { DatasetWriter } from '../dataset-writer.js';
+import { keyConflict } from '../dedup/retry-keys.js';
+import { type EventInput, readEvents, type Sender } from '../live/event-input.js';
+import { refuseExpired } from './expiry.js';
+
+export interface ReplaceRequest extends TimeBounds, Sender {
+  readonly events: readonly EventInput[];
+  readonly where?: unknown;
+  readonly dryRun?: boolean;
+}
+
+export interface ChangeResult {
+  readonly removed: number;
+  readonly added: number;
+  readonly version: number;
+}
+
+function checkInside(rows: Rows, scope: Scope): void {
+  const isInside = scopeTest(rows, scope);
+  for (let row = 0; row < rows.length; row++) {
+    if (isInside(row)) continue;
+    throw badInput(
+      `events[${row}] is outside the range or the filter that is being replaced. Widen them, or ingest it separately.`,
+    );
+  }
+}
+
+export async function replaceEvents(writer: DatasetWriter, request: ReplaceRequest): Promise<ChangeResult> {
+  const { dataset, services, keys, ids } = writer;
+  const { key } = request;
+  const scope = { filter: readFilter(dataset, { where: request.where }), range: readExactRange(dataset, request) };
+  if (!Number.isFinite(scope.range.to - scope.range.from))
+    throw badInput('replace needs both timestampFrom and timestampTo.');
+  const events = readEvents(dataset, request.events, request, services.limits);
+  const keyNames = events.keyName ? [events.keyName] : [];
+  checkInside(events.rows, scope);
+  const added = events.rows.length;
+  const digest = `replace ${scope.range.from} ${scope.range.to} ${filterKey(scope.filter)} ${events.digest}`;
+
+  const { catalog } = services;
+  const readSet = new ReadSet(catalog.store);
+
+  /** A retry changes nothing, and says so, even if its events have expired since. */
+  const asRetry = async (): Promise<ChangeResult | undefined> => {
+    const [receipt] = await keys.find(keyNames, readSet);
+    if (receipt && receipt.digest !== digest) throw keyConflict(key as string);
+    if (!receipt) refuseExpired(writer, events.rows);
+    return receipt && { removed: 0, added: 0, version: catalog.current.version };
+  };
+
+  if (request.dryRun) {
+    return (
+      (await asRetry()) ?? {
+        version: catalog.current.version,
+        removed: await writer.count(dataset, scope),
+        added,
+      }
+    );
+  }
+  return writer.replacer.replace(scope, async (commit) => {
+    const retry = await asRetry();
+    if (retry) return retry;
+    const removed = await BuildContext.use(services, dataset, {}, async (context) => {
+      const claim = context.activity;
+      // Ids are not checked, but they are remembered, so that a late retry of the original adds nothing.
+      await ids?.claim(events.ids ?? [], claim);
+      const add = await buildRuns(context, { declared: dataset.partition }, await spillRows(context, [events.rows]));
+      const records = () => [...keys.entries(keyNames, { digest }), ...(ids?.confirm(claim) ?? [])];
+      return commit(context, { add, records, readSet });
+    });
+    return { removed, added, version: catalog.current.version };
+  });
+}

@@ -1,0 +1,42 @@
+// How format 1 told whether the published part of a file had changed: by a sum of the hashes of its parsed rows.
+import { dimensionOf, measureOf, type Rows } from '../../../columnar/rows.js';
+import type { Layout } from '../../../model/schema/layout.js';
+import { extendHash, extendHashes, hashValue } from '../../../partition/hash.js';
+
+/** The dimensions and measures that a fingerprint covers, in order. Those in `nulls` count as having no values. */
+export interface FingerprintColumns extends Layout {
+  readonly nulls: readonly string[];
+  /** What stood in the place of a null event id. Format 1 took an empty id in JSON for a real one. */
+  readonly missingId?: string;
+}
+
+/** Two sums of 32 bits. */
+export type Fingerprint = readonly [number, number];
+
+export const NO_EVENTS: Fingerprint = [0, 0];
+
+export function addFingerprints(a: Fingerprint, b: Fingerprint): Fingerprint {
+  return [(a[0] + b[0]) >>> 0, (a[1] + b[1]) >>> 0];
+}
+
+type EventIds = readonly (string | null)[] | undefined;
+
+function hashRows(rows: Rows, eventIds: EventIds, columns: FingerprintColumns, seed: number): number {
+  const empty: Rows = { ...rows, dimensions: new Map(), measures: new Map() };
+  const rowsWith = (name: string): Rows => (columns.nulls.includes(name) ? empty : rows);
+  let sum = 0;
+  const hashes = rows.ticks.map((tick, row) => extendHash(extendHash(seed + rows.counts[row], tick), tick / 2 ** 32));
+  for (const { name } of columns.dimensions) extendHashes(hashes, dimensionOf(rowsWith(name), name));
+  for (const measure of columns.measures) {
+    const { present, sums } = measureOf(rowsWith(measure.name), measure);
+    for (let row = 0; row < rows.length; row++)
+      hashes[row] = extendHash(hashes[row] + present[row], hashValue(sums[row]));
+  }
+  for (let row = 0; row < rows.length; row++)
+    sum = (sum + extendHash(hashes[row], hashValue(eventIds?.[row] ?? columns.missingId ?? null))) >>> 0;
+  return sum;
+}
+
+export function fingerprintOf(rows: Rows, eventIds: EventIds, columns: FingerprintColumns): Fingerprint {
+  return [hashRows(rows, eventIds, columns, 1), hashRows(rows, eventIds, columns, 0x5bd1e995)];
+}

@@ -1,0 +1,99 @@
+// Knows a file by its bytes and its key=value folders, so that loading it again adds nothing.
+
+import { removalsSince } from '../../../catalog/dedup/removals.js';
+import type { Records } from '../../../catalog/version/edit.js';
+import { type TickRange, UNIT_MS } from '../../../model/time/time.js';
+import { describeFolders, isSameFolders } from '../../../sources/io/folders.js';
+import type { Input } from '../../../sources/split.js';
+import { quote, TallyError } from '../../../util/errors.js';
+import type { Batch } from '../../build/tasks/gather.js';
+import type { LateDimension } from '../../delete/removed-rows.js';
+import type { PublisherParts } from '../publisher.js';
+import { type LoadedInput, LoadedInputs } from './loaded-inputs.js';
+
+const FILE_MEMORY_MS = 3650 * UNIT_MS.DAY;
+
+/** Neither skipping such an input nor loading it is surely right, so the user must choose. */
+export function removedSince(opening: string): TallyError {
+  return new TallyError(
+    'CONFLICT',
+    `${opening}, but some of its events have been removed since. To leave them out, leave this input out. ` +
+      'To bring them back, load all the events of their time range with --replace. ' +
+      'Loading it alone with a new --key adds every row, so those that remain count twice.',
+  );
+}
+
+/** Under a key, only the files that were loaded under that key count as loaded. */
+export class LoadedFiles {
+  readonly #parts: PublisherParts;
+  readonly #records: LoadedInputs;
+
+  constructor(parts: PublisherParts) {
+    this.#parts = parts;
+    this.#records = new LoadedInputs(parts.writer, 'file', FILE_MEMORY_MS);
+  }
+
+  find(digest: string, input: Input): Promise<LoadedInput | undefined> {
+    return this.#records.find(this.#nameOf(digest), input, this.#parts.readSet);
+  }
+
+  /** Whether this content is loaded, but only from folders that give some key another value. */
+  async isLoadedElsewhere(digest: string, input: Input): Promise<boolean> {
+    return (await this.#records.list(this.#nameOf(digest))).length > 0 && !(await this.find(digest, input));
+  }
+
+  /**
+   * Refuses a loaded input if any of its rows has been removed. `readRows` is called only if some removal overlaps it
+   * in time. The records that it then gives spare the next load that reading.
+   */
+  async checkNotRemoved(
+    digest: string,
+    input: Input,
+    receipt: LoadedInput,
+    readRows: () => AsyncIterable<Batch> | Iterable<Batch>,
+  ): Promise<Records | undefined> {
+    const { writer, context, readSet } = this.#parts;
+    const { generation, range } = receipt;
+    const removals = await removalsSince(writer.services.catalog.store, writer.dataset.name, generation, range);
+    if (removals.length === 0) return undefined;
+    let rowsBefore = 0;
+    for await (const batch of readRows()) {
+      if (await context.run('findRemoved', { batch, removals, stored: receipt, rowsBefore }))
+        throw removedSince(`${input.name} was loaded before`);
+      rowsBefore += batch.rows;
+    }
+    const name = this.#nameOf(digest);
+    return this.#records.put(name, { ...receipt }, await this.#records.list(name, readSet));
+  }
+
+  /** Gives the entries for the commit that publishes the file's last events. */
+  async remember(
+    digest: string,
+    input: Input,
+    range: TickRange,
+    lateDimensions: readonly LateDimension[] | undefined,
+  ): Promise<Records> {
+    const receipt = this.#records.make(input, range, { lateDimensions });
+    const records: Records[] = [];
+    for (const name of new Set([digest, this.#nameOf(digest)]))
+      records.push(this.#records.put(name, receipt, await this.#records.list(name, this.#parts.readSet)));
+    return (generation) => records.flatMap((make) => make(generation));
+  }
+
+  #nameOf(digest: string): string {
+    const { key } = this.#parts.request.options;
+    return key === undefined ? digest : `${digest} ${key}`;
+  }
+}
+
+export function describeSkip({ name, folders = [] }: Input, receipt?: LoadedInput): string {
+  if (!receipt || folders.length === 0 || isSameFolders(receipt.folders, folders))
+    return `${name} is already loaded, so it adds nothing. Give a new --key to load it again.`;
+  const earlier = receipt.folders?.length
+    ? `under ${quote(describeFolders(receipt.folders))}`
+    : 'with no folder values';
+  return (
+    `${name} is already loaded, so it adds nothing: the same bytes were loaded ${earlier}, which matches ` +
+    `${quote(describeFolders(folders))}. Give a new --key if these are other events.`
+  );
+}

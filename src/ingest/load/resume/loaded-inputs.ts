@@ -1,0 +1,86 @@
+// Receipts for inputs. Equal content under `customer=a/` and `customer=b/` is two inputs, so one name holds a list.
+
+import type { ReadSet } from '../../../catalog/coordination/read-set.js';
+import { IdempotencyRecords, type RecordKind } from '../../../catalog/dedup/idempotency-records.js';
+import type { Records } from '../../../catalog/version/edit.js';
+import type { Dataset } from '../../../model/schema/dataset.js';
+import { namesOf } from '../../../model/schema/layout.js';
+import type { TickRange } from '../../../model/time/time.js';
+import { type FolderValues, foldersConflict, isSameFolders } from '../../../sources/io/folders.js';
+import type { Input } from '../../../sources/split.js';
+import { formatCount, limitExceeded } from '../../../util/errors.js';
+import type { DatasetWriter } from '../../dataset-writer.js';
+import type { StoredDimensions } from '../../delete/removed-rows.js';
+
+const LIST_LENGTH_MAX = 10_000;
+
+export interface LoadedInput extends StoredDimensions {
+  /** The generation that published the input's events. */
+  generation: number;
+  readonly range: TickRange;
+  /** Format 1 has no folders, dimensions or measures. */
+  readonly folders?: FolderValues;
+  readonly measures?: readonly string[];
+}
+
+/** The dataset without the fields that it has gained since the receipt, which the input may lack or not fit. */
+export function datasetAsOf(dataset: Dataset, { dimensions, measures }: LoadedInput): Dataset {
+  return {
+    ...dataset,
+    dimensions: dataset.dimensions.filter(({ name }) => dimensions?.includes(name) ?? true),
+    measures: measures
+      ? dataset.measures.filter(({ name }) => measures.includes(name))
+      : dataset.measures.map((measure) => ({ ...measure, required: false })),
+  };
+}
+
+/** One load's view of them, which includes those that it has yet to commit. */
+export class LoadedInputs<Detail extends object = object> {
+  readonly #writer: DatasetWriter;
+  /** Format 1 stored one receipt in place of a list. */
+  readonly #records: IdempotencyRecords<(LoadedInput & Detail) | readonly (LoadedInput & Detail)[]>;
+  readonly #own = new Map<string, readonly (LoadedInput & Detail)[]>();
+
+  constructor(writer: DatasetWriter, kind: RecordKind, keepMs: number) {
+    this.#writer = writer;
+    this.#records = new IdempotencyRecords(writer.services.catalog.store, writer.dataset.name, kind, keepMs);
+  }
+
+  async list(name: string, readSet?: ReadSet): Promise<readonly (LoadedInput & Detail)[]> {
+    return (
+      this.#own.get(name) ?? ([(await this.#records.find([name], readSet))[0] ?? []].flat() as (LoadedInput & Detail)[])
+    );
+  }
+
+  /** The receipt from the same folders, or else the newest whose folders give no key another value. */
+  async find(name: string, { folders }: Input, readSet?: ReadSet): Promise<(LoadedInput & Detail) | undefined> {
+    const matches = (await this.list(name, readSet)).filter((receipt) => !foldersConflict(receipt.folders, folders));
+    return matches.find((receipt) => isSameFolders(receipt.folders, folders)) ?? matches.at(-1);
+  }
+
+  /** A receipt for events that the next commit publishes. */
+  make({ folders }: Input, range: TickRange, detail: Detail): LoadedInput & Detail {
+    const { dataset, services } = this.#writer;
+    const { generation } = services.catalog.current;
+    const fields = { dimensions: namesOf(dataset.dimensions), measures: namesOf(dataset.measures) };
+    return { generation, range, folders, ...fields, ...detail };
+  }
+
+  /** Adds `receipt` to `others`, in place of one from the same folders. Gives the entries for the next commit. */
+  put(name: string, receipt: LoadedInput & Detail, others: readonly (LoadedInput & Detail)[]): Records {
+    const list = [...others.filter((other) => !isSameFolders(other.folders, receipt.folders)), receipt];
+    if (list.length > LIST_LENGTH_MAX) {
+      throw limitExceeded(
+        `More than ${formatCount(LIST_LENGTH_MAX)} files differ only in their key=value folders. ` +
+          'Write those values into the files as columns.',
+      );
+    }
+    this.#own.set(name, list);
+    return (generation) => {
+      receipt.generation = generation;
+      const latest = this.#own.get(name) ?? [];
+      // Only the last change to a list is written, or a load of n equal files would write n lists.
+      return latest.at(-1) === receipt ? this.#records.entries([name], latest) : [];
+    };
+  }
+}

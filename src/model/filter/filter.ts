@@ -1,0 +1,102 @@
+import type { Value } from '../values/values.js';
+import { complement, contains, intersection, isEverything, union, type ValueSet } from './value-set.js';
+
+export interface Condition {
+  readonly kind: 'in';
+  readonly dimension: string;
+  readonly values: ValueSet;
+}
+
+interface Junction {
+  readonly kind: 'and' | 'or';
+  readonly parts: readonly Filter[];
+}
+
+/**
+ * A filter in normal form: it has no negation, constants stand only alone, and a junction has one condition for
+ * each dimension. Build filters with the functions below, which keep that form.
+ */
+export type Filter = boolean | Condition | Junction;
+
+export function within(dimension: string, values: ValueSet): Filter {
+  if (values.length === 0) return false;
+  return isEverything(values) || { kind: 'in', dimension, values };
+}
+
+function join(kind: Junction['kind'], filters: readonly Filter[]): Filter {
+  const decisive = kind === 'or';
+  const sets = new Map<string, ValueSet[]>();
+  const parts: Filter[] = [];
+  for (const filter of filters) {
+    if (filter === decisive) return decisive;
+    if (typeof filter === 'boolean') continue;
+    for (const part of filter.kind === kind ? filter.parts : [filter]) {
+      if (typeof part === 'boolean' || part.kind !== 'in') parts.push(part);
+      else if (!sets.get(part.dimension)?.push(part.values)) sets.set(part.dimension, [part.values]);
+    }
+  }
+  for (const [dimension, list] of sets) {
+    const condition = within(dimension, kind === 'or' ? union(list) : intersection(list));
+    if (condition === decisive) return decisive;
+    if (typeof condition !== 'boolean') parts.push(condition);
+  }
+  return parts.length > 1 ? { kind, parts } : (parts[0] ?? !decisive);
+}
+
+export function allOf(filters: readonly Filter[]): Filter {
+  return filters.length <= 1 ? (filters[0] ?? true) : join('and', filters);
+}
+
+export function anyOf(filters: readonly Filter[]): Filter {
+  return join('or', filters);
+}
+
+export function negate(filter: Filter): Filter {
+  if (typeof filter === 'boolean') return !filter;
+  if (filter.kind === 'in') return within(filter.dimension, complement(filter.values));
+  return join(filter.kind === 'and' ? 'or' : 'and', filter.parts.map(negate));
+}
+
+/** What is left to test once `dimension` is known to be `value`. An untouched filter is returned itself. */
+export function assume(filter: Filter, dimension: string, value: Value): Filter {
+  if (typeof filter === 'boolean') return filter;
+  if (filter.kind === 'in') return filter.dimension === dimension ? contains(filter.values, value) : filter;
+  const decisive = filter.kind === 'or';
+  const parts: Filter[] = [];
+  let isUntouched = true;
+  for (const part of filter.parts) {
+    const rest = assume(part, dimension, value);
+    if (rest === decisive) return decisive;
+    if (rest !== !decisive) parts.push(rest);
+    isUntouched &&= rest === part;
+  }
+  if (isUntouched) return filter;
+  return parts.length > 1 ? join(filter.kind, parts) : (parts[0] ?? !decisive);
+}
+
+/** All conditions, or those on one dimension, added to `found`. */
+export function conditionsOf(filter: Filter, dimension?: string, found: Condition[] = []): Condition[] {
+  if (typeof filter === 'boolean') return found;
+  if (filter.kind !== 'in') for (const part of filter.parts) conditionsOf(part, dimension, found);
+  else if (dimension === undefined || filter.dimension === dimension) found.push(filter);
+  return found;
+}
+
+/** The filter for rows that have only the given dimensions. Any other is null in them. */
+export function restrictTo(filter: Filter, dimensions: readonly string[]): Filter {
+  return conditionsOf(filter)
+    .filter(({ dimension }) => !dimensions.includes(dimension))
+    .reduce((rest, { dimension }) => assume(rest, dimension, null), filter);
+}
+
+/**
+ * Text that is equal for filters that were written alike, and differs for filters that differ: text values are quoted,
+ * and no dimension is named `and`, `or`, `true` or `false`. Stored retry keys of `replace` hold it, so it must not change.
+ */
+export function filterKey(filter: Filter): string {
+  if (typeof filter === 'boolean') return String(filter);
+  let key = filter.kind === 'in' ? `${filter.dimension}(` : `${filter.kind}(`;
+  if (filter.kind !== 'in') for (const part of filter.parts) key += filterKey(part);
+  else for (const edge of filter.values) key += typeof edge === 'string' ? JSON.stringify(edge) : `${edge},`;
+  return `${key})`;
+}

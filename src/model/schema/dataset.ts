@@ -1,0 +1,68 @@
+import type { StorageGranularity, TimeChunk, TimeUnit } from '../time/time.js';
+import type { DimensionType } from '../values/values.js';
+
+export type MeasureType = 'Int' | 'Long' | 'Float' | 'Decimal';
+export type FieldType = DimensionType | MeasureType | 'Timestamp';
+export type PartitionMethod = 'RANGE' | 'HASH' | 'DYNAMIC';
+
+export interface Source {
+  readonly column?: string;
+  readonly format?: string;
+  readonly timeZone?: string;
+  readonly nullIf?: readonly string[];
+}
+
+export interface Field<Type extends FieldType = FieldType> {
+  readonly name: string;
+  readonly type: Type;
+  readonly required: boolean;
+  /** Places after the point. Zero for all types but Decimal. */
+  readonly scale: number;
+  readonly source: Source;
+  readonly description?: string;
+}
+
+export type Dimension = Field<DimensionType>;
+export type Measure = Field<MeasureType>;
+
+/** What a definition or a load declared. Whatever is left out is chosen from the data. */
+export interface PartitionOptions {
+  readonly by?: PartitionMethod;
+  readonly on?: readonly string[];
+  readonly timeChunk?: TimeChunk;
+  readonly targetRows?: number;
+  readonly maxRows?: number;
+  /** As written; they are read as values of the first partition dimension. */
+  readonly bounds?: readonly string[];
+  readonly splitAbove?: number;
+  readonly sketchK?: number;
+}
+
+/** A checked definition. It is plain data, so that it can be sent to a worker. */
+export interface Dataset {
+  readonly name: string;
+  readonly description?: string;
+  readonly granularity: StorageGranularity;
+  readonly timeUnit: TimeUnit;
+  /** Without it, nothing expires. */
+  readonly retentionMs?: number;
+  readonly time: Field<'Timestamp'>;
+  readonly dimensions: readonly Dimension[];
+  readonly measures: readonly Measure[];
+  readonly eventId?: { readonly field: Dimension; readonly windowMs: number };
+  /** The declared indexes, or one for each dimension. */
+  readonly indexes: readonly (readonly string[])[];
+  readonly partition: PartitionOptions;
+  /** The definition as written, which is what the store keeps. */
+  readonly sdl: string;
+}
+
+/** Every field that an event may carry. */
+export function fieldsOf(dataset: Dataset): Field[] {
+  return [
+    dataset.time,
+    ...(dataset.eventId ? [dataset.eventId.field] : []),
+    ...dataset.dimensions,
+    ...dataset.measures,
+  ];
+}

@@ -1,0 +1,155 @@
+// Reads the fields of a dataset's type. Like `definition.ts`, it throws GraphQL errors, which know their line.
+import { readFileSync } from 'node:fs';
+
+import {
+  type ASTNode,
+  buildASTSchema,
+  type ConstDirectiveNode,
+  type FieldDefinitionNode,
+  type GraphQLDirective,
+  GraphQLError,
+  getArgumentValues,
+  Kind,
+  parse,
+  print,
+} from 'graphql';
+import { TallyError } from '../../util/errors.js';
+import { suggest } from '../../util/suggestion.js';
+import { parseDuration } from '../time/time.js';
+import { Zone } from '../time/zone.js';
+import { DECIMAL_DIGITS_MAX } from '../values/coerce.js';
+import { RESERVED_DIMENSION_NAMES } from './api-names.js';
+import type { Field, FieldType, Source } from './dataset.js';
+
+export const DIRECTIVES = buildASTSchema(parse(readBundledSchema('directives')));
+
+const DIMENSION_TYPES = ['Int', 'Long', 'String', 'ID', 'Boolean'];
+const MEASURE_TYPES = ['Int', 'Long', 'Float', 'Decimal'];
+const EVENT_ID_TYPES = ['ID', 'String', 'Int', 'Long'];
+
+export type FieldRole = 'time' | 'dimension' | 'measure' | 'eventId';
+
+export interface DefinedField {
+  readonly node: FieldDefinitionNode;
+  readonly role: FieldRole;
+  readonly field: Field;
+  readonly windowMs: number;
+}
+
+export function refuse(node: ASTNode, message: string): never {
+  throw new GraphQLError(message, { nodes: node });
+}
+
+/** Runs a check that knows nothing of lines, and blames its refusal on `node`. */
+export function checkAt<Result>(node: ASTNode, check: () => Result): Result {
+  try {
+    return check();
+  } catch (error) {
+    if (error instanceof TallyError) refuse(node, error.message);
+    throw error;
+  }
+}
+
+export interface Use<Arguments> {
+  readonly node: ConstDirectiveNode;
+  readonly args: Arguments;
+}
+
+/** Each use of a directive, with its arguments. A null argument counts as left out. */
+export function usesOf<Arguments>(
+  name: string,
+  owner: { readonly directives?: readonly ConstDirectiveNode[] },
+): Use<Arguments>[] {
+  const directive = DIRECTIVES.getDirective(name) as GraphQLDirective;
+  return (owner.directives ?? [])
+    .filter((node) => node.name.value === name)
+    .map((node) => {
+      const given = Object.entries(getArgumentValues(directive, node)).filter(([, value]) => value !== null);
+      return { node, args: Object.fromEntries(given) as Arguments };
+    });
+}
+
+/** A real type in the wrong role is no slip of the fingers. */
+function suggestType(type: string, choices: readonly string[]): string {
+  return [...DIMENSION_TYPES, ...MEASURE_TYPES].includes(type) ? '' : suggest(type, choices);
+}
+
+function readRole(node: FieldDefinitionNode, type: string, isMeasure: boolean, isEventId: boolean): FieldRole {
+  const name = node.name.value;
+  if (isMeasure && isEventId) refuse(node, `${name} cannot be both a measure and the event id. Keep one of the two.`);
+  if (isMeasure || isEventId) {
+    const [directive, types] = isMeasure ? ['@measure', MEASURE_TYPES] : ['@eventId', EVENT_ID_TYPES];
+    if (!types.includes(type))
+      refuse(
+        node,
+        `${name} is ${type}, which ${directive} does not take. Use ${types.join(', ')}.${suggestType(type, types)}`,
+      );
+    return isMeasure ? 'measure' : 'eventId';
+  }
+  if (type === 'Timestamp') return 'time';
+  if (MEASURE_TYPES.includes(type) && !DIMENSION_TYPES.includes(type)) {
+    refuse(node, `${name} is a ${type}, which cannot be a dimension. Mark it @measure, or declare it as String.`);
+  }
+  if (!DIMENSION_TYPES.includes(type)) {
+    refuse(
+      node,
+      `${name} is ${type}, which cannot be a dimension. Use ${DIMENSION_TYPES.join(', ')}.${suggestType(type, [...DIMENSION_TYPES, 'Timestamp'])}`,
+    );
+  }
+  if (RESERVED_DIMENSION_NAMES.has(name)) {
+    refuse(
+      node,
+      `"${name}" has a meaning in queries. Rename the field, and keep its column with @source(column: "${name}").`,
+    );
+  }
+  return 'dimension';
+}
+
+function readScale(type: string, measure: Use<{ scale?: number }> | undefined): number {
+  if (!measure) return 0;
+  const { scale } = measure.args;
+  if (type !== 'Decimal') {
+    return scale === undefined ? 0 : refuse(measure.node, 'Only a Decimal has a scale. Drop it, or use Decimal.');
+  }
+  if (scale !== undefined && scale >= 0 && scale <= DECIMAL_DIGITS_MAX) return scale;
+  return refuse(
+    measure.node,
+    `A Decimal needs its places, from 0 to ${DECIMAL_DIGITS_MAX}. Write @measure(scale: 2), say.`,
+  );
+}
+
+function readSource(node: FieldDefinitionNode, role: FieldRole): Source {
+  const [source] = usesOf<Source>('source', node);
+  if (!source) return {};
+  const { format, timeZone } = source.args;
+  if (role !== 'time' && (format ?? timeZone) !== undefined) {
+    refuse(source.node, 'Only the Timestamp field takes a format or a timeZone. Drop it here.');
+  }
+  if (timeZone !== undefined) checkAt(source.node, () => Zone.named(timeZone));
+  return source.args;
+}
+
+export function readField(node: FieldDefinitionNode): DefinedField {
+  const name = node.name.value;
+  if (name.startsWith('__')) refuse(node, `GraphQL reserves names that begin with "__". Rename ${name}.`);
+  if (node.arguments?.length) refuse(node, `A dataset's field takes no arguments. Drop those of ${name}.`);
+  const required = node.type.kind === Kind.NON_NULL_TYPE;
+  const type = print(node.type.kind === Kind.NON_NULL_TYPE ? node.type.type : node.type);
+  const [measure] = usesOf<{ scale?: number }>('measure', node);
+  const [eventId] = usesOf<{ window: string }>('eventId', node);
+  const role = readRole(node, type, measure !== undefined, eventId !== undefined);
+  const field: Field = {
+    name,
+    type: type as FieldType,
+    required: required || role === 'time',
+    scale: readScale(type, measure),
+    source: readSource(node, role),
+    description: node.description?.value,
+  };
+  return { node, role, field, windowMs: eventId ? checkAt(eventId.node, () => parseDuration(eventId.args.window)) : 0 };
+}
+
+/** The text of a file that ships in `schema/`. */
+export function readBundledSchema(name: 'default' | 'directives'): string {
+  return readFileSync(new URL(`../../../schema/${name}.graphql`, import.meta.url), 'utf8');
+}

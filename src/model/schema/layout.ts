@@ -1,0 +1,39 @@
+// The names and types of the columns that stored rows have.
+
+import type { DimensionType } from '../values/values.js';
+import type { Dataset, MeasureType } from './dataset.js';
+
+export interface DimensionSpec {
+  readonly name: string;
+  readonly type: DimensionType;
+}
+
+export interface MeasureSpec {
+  readonly name: string;
+  readonly type: MeasureType;
+}
+
+/** The columns that stored rows have, in their order. */
+export interface Layout {
+  readonly dimensions: readonly DimensionSpec[];
+  readonly measures: readonly MeasureSpec[];
+}
+
+export function layoutOf({ dimensions, measures }: Pick<Dataset, 'dimensions' | 'measures'> | Layout): Layout {
+  return {
+    dimensions: dimensions.map(({ name, type }) => ({ name, type })),
+    measures: measures.map(({ name, type }) => ({ name, type })),
+  };
+}
+
+/** The layout that has only the named dimensions, in that order. */
+export function narrowLayout(layout: Layout, names: readonly string[]): Layout {
+  const dimensions: DimensionSpec[] = [];
+  for (const name of names)
+    for (const dimension of layout.dimensions) if (dimension.name === name) dimensions.push(dimension);
+  return { dimensions, measures: layout.measures };
+}
+
+export function namesOf(columns: readonly { readonly name: string }[]): string[] {
+  return columns.map(({ name }) => name);
+}

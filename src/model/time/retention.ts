@@ -1,0 +1,27 @@
+import type { Dataset } from '../schema/dataset.js';
+import { formatTime, monthOf, monthStartMs, UNIT_MS } from './time.js';
+
+const floorTo = (ms: number, unitMs: number): number => Math.floor(ms / unitMs) * unitMs;
+
+/**
+ * The instant from which a dataset is whole: no later event has been dropped or will be refused. Undefined if nothing
+ * expires. `droppedBeforeMs` is what the store records, which counts even after the retention has been lengthened.
+ */
+export function completeFromMs(dataset: Dataset, droppedBeforeMs: number | undefined): number | undefined {
+  if (dataset.retentionMs === undefined) return droppedBeforeMs;
+  const cutoffMs = floorTo(Date.now() - dataset.retentionMs, UNIT_MS[dataset.granularity]);
+  return Math.max(cutoffMs, droppedBeforeMs ?? cutoffMs);
+}
+
+/** The start of the oldest chunk that has not wholly expired. Undeclared chunks are well below the retention. */
+export function horizonMs({ granularity, partition: { timeChunk = 'ALL' } }: Dataset, retentionMs: number): number {
+  const days = retentionMs / UNIT_MS.DAY;
+  const chunk = timeChunk !== 'ALL' ? timeChunk : days >= 90 ? 'MONTH' : days >= 3 ? 'DAY' : 'HOUR';
+  const cutoffMs = Date.now() - retentionMs;
+  if (chunk === 'MONTH' || chunk === 'YEAR') return monthStartMs(floorTo(monthOf(cutoffMs), chunk === 'YEAR' ? 12 : 1));
+  return floorTo(cutoffMs, Math.max(UNIT_MS[chunk], UNIT_MS[granularity]));
+}
+
+export function describeExpiry({ name }: Dataset, fromMs: number): string {
+  return `It has already expired: the retention of ${name} keeps events from ${formatTime(fromMs)} on. Leave it out.`;
+}

@@ -1,0 +1,67 @@
+import { badInput, withErrorPrefix } from '../../util/errors.js';
+import type { Dataset } from '../schema/dataset.js';
+import { formatTime, isSupportedTime, parseTimestamp, type TickRange, UNIT_MS } from './time.js';
+
+export interface TimeBounds {
+  readonly timestampFrom?: unknown;
+  readonly timestampTo?: unknown;
+}
+
+/** The error for an instant that cuts through one stored step, whose events cannot be told apart. */
+export function insideStep(dataset: Dataset, subject: string, ms: number, remedy: string): Error {
+  const unit = dataset.granularity.toLowerCase();
+  return badInput(
+    `${subject} ${formatTime(ms)} falls inside one ${unit}, and ${dataset.name} is stored by the whole ${unit}, in UTC. ${remedy}`,
+  );
+}
+
+function readBoundMs(dataset: Dataset, bounds: TimeBounds, name: keyof TimeBounds, absent: number): number {
+  return withErrorPrefix(name, () =>
+    bounds[name] === undefined || bounds[name] === null ? absent : parseTimestamp(bounds[name], dataset.timeUnit),
+  );
+}
+
+/** The next step's edge if `ms` is the last millisecond before it, as 23:59:59.999 is. Otherwise `ms` itself. */
+function snapToEdge(ms: number, tickMs: number): number {
+  return tickMs > 1 && (ms + 1) % tickMs === 0 ? ms + 1 : ms;
+}
+
+function boundInsideStep(dataset: Dataset, name: keyof TimeBounds, ms: number): Error {
+  const edgeMs = snapToEdge(ms, UNIT_MS[dataset.granularity]);
+  const hint = edgeMs !== ms && isSupportedTime(edgeMs) ? `: a query would read it as ${formatTime(edgeMs)}` : '';
+  return insideStep(dataset, name, ms, `Move it to a whole ${dataset.granularity.toLowerCase()}${hint}.`);
+}
+
+/** `adjust` may move a bound to the edge of a stored step. One that it leaves inside a step is refused. */
+function readRange(dataset: Dataset, bounds: TimeBounds, adjust: (ms: number) => number): TickRange {
+  const tickMs = UNIT_MS[dataset.granularity];
+  const fromMs = readBoundMs(dataset, bounds, 'timestampFrom', -Infinity);
+  const toMs = readBoundMs(dataset, bounds, 'timestampTo', Infinity);
+  // A `timestampTo` that was moved up to meet `timestampFrom` makes an empty range, not a reversed one.
+  if (fromMs > Math.max(toMs, adjust(toMs))) {
+    throw badInput(`timestampFrom ${formatTime(fromMs)} is after timestampTo ${formatTime(toMs)}. Swap them.`);
+  }
+  const toTick = (name: keyof TimeBounds, givenMs: number): number => {
+    const ms = adjust(givenMs);
+    if (!Number.isFinite(ms) || ms % tickMs === 0) return ms / tickMs;
+    throw boundInsideStep(dataset, name, givenMs);
+  };
+  return { from: toTick('timestampFrom', fromMs), to: toTick('timestampTo', toMs) };
+}
+
+/**
+ * A query's bounds. Date libraries end a period at 23:59:59.999, so the last millisecond of a stored step means its end.
+ * With storage by the second, other bounds are floored. Both bounds are read alike, so that adjacent ranges tile.
+ */
+export function readQueryRange(dataset: Dataset, bounds: TimeBounds): TickRange {
+  const tickMs = UNIT_MS[dataset.granularity];
+  return readRange(dataset, bounds, (givenMs) => {
+    const ms = snapToEdge(givenMs, tickMs);
+    return tickMs <= UNIT_MS.SECOND ? Math.floor(ms / tickMs) * tickMs : ms;
+  });
+}
+
+/** The bounds of a change, which are never moved: that would remove events outside them. */
+export function readExactRange(dataset: Dataset, bounds: TimeBounds): TickRange {
+  return readRange(dataset, bounds, (ms) => ms);
+}

@@ -1,0 +1,150 @@
+// Settles how rows are cut into segments: what was declared, and for the rest what suits a sample of the data.
+
+import { dimensionOf, type Rows } from '../columnar/rows.js';
+import type { Dataset, PartitionMethod, PartitionOptions } from '../model/schema/dataset.js';
+import { type Layout, layoutOf, namesOf, narrowLayout } from '../model/schema/layout.js';
+import { boundValues, SEGMENT_ROWS_MAX } from '../model/schema/partition-options.js';
+import { type TimeChunk, UNIT_MS } from '../model/time/time.js';
+import { formatCount } from '../util/errors.js';
+import type { Sizing } from './boundaries.js';
+import type { PartitionKey } from './partition-key.js';
+import { chunkColumn } from './time-chunk.js';
+
+const TARGET_ROWS_DEFAULT = 1_000_000;
+/** A worker holds several copies of a partition's columns, so wide rows get smaller partitions. */
+const PARTITION_COLUMN_BYTES = 32_000_000;
+const MAX_OVER_TARGET = 1.5;
+/** Under ranges, keeping a value whole moves a boundary by up to half its rows. This bounds the imbalance. */
+const HOT_SHARE_OF_TARGET = 0.04;
+const CHUNK_ROWS_MIN = 10_000;
+const MONTH_ROWS_MAX = 16_000_000;
+/** A count over all time visits every chunk. */
+const SMALL_CHUNKS_MAX = 60;
+
+interface IndexShape {
+  readonly on: readonly string[];
+  readonly isPerSegment: boolean;
+}
+
+export interface PartitionPlan {
+  readonly by: PartitionMethod;
+  readonly declared: PartitionOptions;
+  readonly key: PartitionKey;
+  readonly sizing: Sizing;
+  /** Its dimensions are in the order of the first index, which holds them all. */
+  readonly layout: Layout;
+  readonly indexes: readonly IndexShape[];
+  /** A sentence for each choice that was not declared. */
+  readonly reasons: readonly string[];
+}
+
+/** A load's flags over the definition's defaults. */
+export function declaredOptions(dataset: Dataset, flags: PartitionOptions): PartitionOptions {
+  const given = Object.fromEntries(Object.entries(flags).filter(([, value]) => value !== undefined && value !== null));
+  const { bounds, ...defaults } = dataset.partition;
+  // The definition's bounds are values of its own partition dimension.
+  const boundsApply =
+    (flags.by ?? 'RANGE') === 'RANGE' && (!flags.on || flags.on[0] === (defaults.on ?? namesOf(dataset.dimensions))[0]);
+  return { ...defaults, ...(bounds && boundsApply && { bounds }), ...given };
+}
+
+/** How many rows of this layout a worker should sort at once. */
+export function rowsPerWorker({ dimensions, measures }: Layout): number {
+  const rowBytes = 8 * (2 + dimensions.length + 3 * measures.length);
+  return Math.min(TARGET_ROWS_DEFAULT, Math.ceil(PARTITION_COLUMN_BYTES / rowBytes));
+}
+
+function chooseSizing(dataset: Dataset, declared: PartitionOptions, chunkRows: number): Sizing {
+  // A chunk in one partition is spared the merging of spanning indexes. Once it needs several, smaller ones save memory.
+  const comfortable = rowsPerWorker(dataset) / (chunkRows <= rowsPerWorker(dataset) ? 1 : 2);
+  const underMax = Math.ceil((declared.maxRows ?? Infinity) / MAX_OVER_TARGET);
+  const targetRows = declared.targetRows ?? Math.min(Math.ceil(comfortable), underMax);
+  return {
+    targetRows,
+    maxRows: declared.maxRows ?? Math.min(Math.floor(MAX_OVER_TARGET * targetRows), SEGMENT_ROWS_MAX),
+    splitAbove: declared.splitAbove ?? (declared.by === 'HASH' ? targetRows : HOT_SHARE_OF_TARGET * targetRows),
+    bounds: boundValues(dataset, declared),
+  };
+}
+
+function chooseTimeChunk(chunksOf: (timeChunk: TimeChunk) => number, rows: number): [TimeChunk, string] {
+  const suits = (timeChunk: TimeChunk): boolean => {
+    const chunks = chunksOf(timeChunk);
+    return rows / chunks >= (chunks <= SMALL_CHUNKS_MAX ? CHUNK_ROWS_MIN : TARGET_ROWS_DEFAULT / 2);
+  };
+  const timeChunk = rows / chunksOf('MONTH') > MONTH_ROWS_MAX ? 'DAY' : (['MONTH', 'YEAR'] as const).find(suits);
+  if (!timeChunk) return ['ALL', 'One time chunk, since the rows are too few to cut by month or year.'];
+  const unit = timeChunk.toLowerCase();
+  return [
+    timeChunk,
+    `Time chunks of a ${unit}, which hold about ${formatCount(Math.round(rows / chunksOf(timeChunk)))} rows each.`,
+  ];
+}
+
+/** The share of all rows that have the same value as a row picked at random, on average. */
+function equalityShare(sample: Rows, name: string): number {
+  const counts = new Map<number, number>();
+  for (const ordinal of dimensionOf(sample, name).ordinals) counts.set(ordinal, (counts.get(ordinal) ?? 0) + 1);
+  let share = 0;
+  for (const count of counts.values()) share += (count / sample.length) ** 2;
+  return share;
+}
+
+/** The dimension that leads the most indexes, unless its values are too few or too skewed to tell partitions apart. */
+function chooseDimension(dataset: Dataset, sample: Rows, partitionsPerChunk: number): [string, string] {
+  const candidates = namesOf(dataset.dimensions).map((name) => {
+    const led = dataset.indexes.filter((on) => on[0] === name);
+    // Any other choice would need a further order with every dimension.
+    const leadsFullIndex = led.some((on) => on.length === dataset.dimensions.length);
+    return { name, led: led.length, weight: led.length + Number(leadsFullIndex), share: equalityShare(sample, name) };
+  });
+  const indexed = candidates.filter(({ led }) => led > 0).sort((a, b) => b.weight - a.weight);
+  const ranked = indexed.length > 0 ? indexed : candidates;
+  const best = ranked.reduce((least, candidate) => (candidate.share < least.share ? candidate : least));
+  const { name, led, share } =
+    ranked.find((candidate) => candidate.share <= Math.max(1 / Math.ceil(partitionsPerChunk), 2 * best.share)) ?? best;
+  const percent = Number((100 * share).toPrecision(2));
+  return [
+    name,
+    `Partitioning on ${name}: it leads ${led} of the indexes, and one value selects about ${percent}% of the rows.`,
+  ];
+}
+
+/** The sort orders of a run that is partitioned on `on`. */
+function indexShapes(dataset: Dataset, on: readonly string[]): IndexShape[] {
+  const all = namesOf(dataset.dimensions);
+  const startsWithOn = (order: readonly string[]): boolean => on.every((name, level) => order[level] === name);
+  const declaredFull = dataset.indexes.find((order) => order.length === all.length && startsWithOn(order));
+  const orders = [declaredFull ?? [...new Set([...on, ...all])], [], ...dataset.indexes];
+  const distinct = new Map(orders.map((order) => [order.join(), order]));
+  return [...distinct.values()].map((order) => ({ on: order, isPerSegment: startsWithOn(order) }));
+}
+
+/** `sample` is drawn evenly from the `rows` to be arranged. */
+export function planPartitions(
+  dataset: Dataset,
+  declared: PartitionOptions,
+  sample: Rows,
+  rows: number,
+): PartitionPlan {
+  const tickMs = UNIT_MS[dataset.granularity];
+  const chunksOf = (timeChunk: TimeChunk): number => new Set(chunkColumn(sample.ticks, tickMs, timeChunk)).size;
+  const reasons: string[] = [];
+  const explained = <Choice>([choice, reason]: [Choice, string]): Choice => {
+    reasons.push(reason);
+    return choice;
+  };
+  const timeChunk = declared.timeChunk ?? explained(chooseTimeChunk(chunksOf, rows));
+  const chunkRows = rows / chunksOf(timeChunk);
+  const sizing = chooseSizing(dataset, declared, chunkRows);
+  const isFixed = sizing.bounds.length > 0 || dataset.dimensions.length < 2;
+  const on =
+    declared.on ??
+    (isFixed
+      ? namesOf(dataset.dimensions).slice(0, 1)
+      : [explained(chooseDimension(dataset, sample, chunkRows / sizing.targetRows))]);
+  const by = declared.by ?? 'RANGE';
+  const indexes = indexShapes(dataset, on);
+  const key = { timeChunk, tickMs, isHashed: by === 'HASH', leading: on, rest: indexes[0].on.slice(on.length) };
+  return { by, declared, key, sizing, layout: narrowLayout(layoutOf(dataset), indexes[0].on), indexes, reasons };
+}

@@ -1,0 +1,59 @@
+// Cuts several sorted sequences into common key ranges, knowing only the first key of each small piece of them.
+
+import { compareTuples, type Tuple } from '../model/values/values.js';
+import { partitionPoint, sumRows } from '../util/lists.js';
+import { lowDiscrepancy } from '../util/random.js';
+import type { Bounded } from './pruning.js';
+
+/** A range reads one piece too many of each sequence. This many pieces to a range keep that waste small. */
+const PIECES_PER_RANGE = 8;
+const PIECE_ROWS_MIN = 64;
+
+export interface Piece {
+  readonly firstKey: Tuple;
+  readonly rows: number;
+}
+
+/**
+ * Where the pieces of the `number`th sequence start, if it is to be shared among about `ranges`. Sequences are
+ * staggered, so that their first keys together are an even sample.
+ */
+export function pieceStarts(rows: number, ranges: number, number: number): number[] {
+  if (ranges <= 1) return [0];
+  const pieceRows = Math.max(PIECE_ROWS_MIN, Math.ceil(rows / ranges / PIECES_PER_RANGE));
+  const starts = [0];
+  for (let start = 1 + Math.floor(pieceRows * lowDiscrepancy(number)); start < rows; start += pieceRows)
+    starts.push(start);
+  return starts;
+}
+
+/** Rising keys of real rows, all above the least, so that no range is empty. */
+function chooseSplitters(sequences: readonly (readonly Piece[])[], ranges: number): Tuple[] {
+  const samples = sequences.flatMap((pieces) => pieces.slice(1)).sort((a, b) => compareTuples(a.firstKey, b.firstKey));
+  const rangeRows = sumRows(samples) / ranges;
+  const edges = [sequences.map(([{ firstKey }]) => firstKey).sort(compareTuples)[0]];
+  let passed = 0;
+  for (const { firstKey, rows } of samples) {
+    if (passed >= edges.length * rangeRows && compareTuples(firstKey, edges[edges.length - 1]) > 0)
+      edges.push(firstKey);
+    passed += rows;
+  }
+  return edges.slice(1);
+}
+
+/** At most that many ranges of like size, each with the pieces that may hold its rows. Keys rise strictly in a sequence. */
+export function splitIntoRanges<Kind extends Piece>(
+  sequences: readonly (readonly Kind[])[],
+  ranges: number,
+): (Bounded & { readonly pieces: Kind[] })[] {
+  const edges = chooseSplitters(sequences, ranges);
+  return [[], ...edges].map((lower, index) => {
+    const upper: Tuple | undefined = edges[index];
+    const pieces = sequences.flatMap((sequence) => {
+      const order = (at: number, key: Tuple): number => compareTuples(sequence[at].firstKey, key);
+      const start = partitionPoint(1, sequence.length, (at) => order(at, lower) <= 0) - 1;
+      return sequence.slice(start, upper && partitionPoint(0, sequence.length, (at) => order(at, upper) < 0));
+    });
+    return { lower, upper, pieces };
+  });
+}

@@ -1,0 +1,125 @@
+// Pages through groups by key without listing them all. Each table tells how far a few of its rows reach, and only that
+// window of keys is tallied, so a page costs about its own size wherever it lies.
+import type { BlockCache, CachedTable } from '../../catalog/blocks/block-cache.js';
+import { datasetVersionOf } from '../../catalog/version/manifest.js';
+import type { Block } from '../../columnar/encoding/block.js';
+import { DIRECTORY_BLOCK } from '../../columnar/encoding/table.js';
+import { allOf, anyOf, type Filter, negate, within } from '../../model/filter/filter.js';
+import { atLeast, complement, setOf } from '../../model/filter/value-set.js';
+import type { Dimension } from '../../model/schema/dataset.js';
+import { namesOf } from '../../model/schema/layout.js';
+import { compareTuples, successor, type Tuple } from '../../model/values/values.js';
+import { partitionPoint } from '../../util/lists.js';
+import type { QueryExecution } from '../query-execution.js';
+
+/** How far a window reaches into any one table, in rows. */
+const REACH_MIN = 4;
+const REACH_MAX = 16_384;
+const USUAL_BLOCK_ROWS = 1024;
+
+export interface KeyOrder {
+  readonly by: readonly Dimension[];
+  readonly isDescending: boolean;
+}
+
+/** Rows whose order begins with the grouping: a table with its directory, or a live batch. */
+interface KeySource {
+  readonly block: Block;
+  readonly table?: CachedTable;
+}
+
+/** The groups that come after `key`. */
+function beyond(key: Tuple, { by, isDescending }: KeyOrder): Filter {
+  const alternatives = by.map(({ name, type }, position) => {
+    const further = isDescending ? complement(atLeast(key[position])) : atLeast(successor(key[position], type));
+    const equalBefore = by
+      .slice(0, position)
+      .map((earlier, index) => within(earlier.name, setOf([key[index]], earlier.type)));
+    return allOf([...equalBefore, within(name, further)]);
+  });
+  return anyOf(alternatives);
+}
+
+/** Undefined unless every run has an index that begins with the grouping. */
+export async function findKeySources(
+  { session, selection }: QueryExecution,
+  by: readonly Dimension[],
+): Promise<KeySource[] | undefined> {
+  const { runs, head } = datasetVersionOf(session.manifest, selection.dataset.name);
+  const names = namesOf(by);
+  const tables: CachedTable[] = [];
+  for (const run of runs.overlapping(selection.range)) {
+    const fitting = run.indexes.filter(({ on }) => names.every((name, level) => on[level] === name));
+    // The widest holds the most rows for each key, so a window cut from it is small in any of them.
+    const index = fitting.toSorted((a, b) => b.on.length - a.on.length)[0];
+    if (!index) return undefined;
+    for (const table of index.tables) tables.push(session.cache.table(run, index, table));
+  }
+  const directories = await Promise.all(tables.map((table) => session.cache.get(table, DIRECTORY_BLOCK)));
+  return [
+    ...directories.map((block, index) => ({ block, table: tables[index] })),
+    ...head.map((batch) => ({ block: batch.sortedBy(names) })),
+  ];
+}
+
+/** A sorted block's keys in the direction of paging, and how many of them are not beyond `after`. */
+function viewOf(block: Block, { by, isDescending }: KeyOrder, after: Tuple | undefined) {
+  const keyAt = (step: number): Tuple | undefined =>
+    step < block.length
+      ? by.map((_, level) => block.dimensions[level].valueAt(isDescending ? block.length - 1 - step : step))
+      : undefined;
+  const isPassed = (step: number): boolean =>
+    (isDescending ? -1 : 1) * compareTuples(keyAt(step) as Tuple, after as Tuple) <= 0;
+  return { keyAt, passed: after ? partitionPoint(0, block.length, isPassed) : 0 };
+}
+
+/** A key beyond `after` by about `reach` rows or fewer, or undefined if the source ends sooner. */
+async function keyAhead(
+  cache: BlockCache,
+  { block, table }: KeySource,
+  order: KeyOrder,
+  after: Tuple | undefined,
+  reach: number,
+): Promise<Tuple | undefined> {
+  const { keyAt, passed } = viewOf(block, order, after);
+  if (!table) return keyAt(passed + reach - 1);
+  const nextFence = Math.max(passed, 1);
+  if (passed === block.length || reach >= USUAL_BLOCK_ROWS)
+    return keyAt(nextFence + Math.floor(reach / USUAL_BLOCK_ROWS));
+  // Many tables may span the same keys, and then even one block of each is far more than a page.
+  const rows = viewOf(await cache.get(table, order.isDescending ? block.length - nextFence : nextFence), order, after);
+  return rows.keyAt(rows.passed + reach - 1) ?? (nextFence < block.length - 1 ? keyAt(nextFence) : undefined);
+}
+
+/** Up to `wanted` keys of groups, from just beyond `after`. */
+export async function keysAfter(
+  execution: QueryExecution,
+  sources: readonly KeySource[],
+  order: KeyOrder,
+  page: { readonly after: Tuple | undefined; readonly wanted: number },
+): Promise<Tuple[]> {
+  const direction = order.isDescending ? -1 : 1;
+  let { after } = page;
+  let keys: Tuple[] = [];
+  const inOrder = (a: Tuple, b: Tuple): number => direction * compareTuples(a, b);
+  let reach = Math.max(REACH_MIN, Math.ceil(page.wanted / sources.length));
+  for (; keys.length < page.wanted; reach = Math.min(4 * reach, REACH_MAX)) {
+    const ends = await Promise.all(
+      sources.map((source) => keyAhead(execution.session.cache, source, order, after, reach)),
+    );
+    const end = ends.reduce(
+      (nearest, key) => (key && (!nearest || inOrder(key, nearest) < 0) ? key : nearest),
+      undefined,
+    );
+    const window = [after ? beyond(after, order) : true, end ? negate(beyond(end, order)) : true];
+    const found = await execution.allGroups(
+      namesOf(order.by),
+      { kind: 'count' },
+      allOf([execution.selection.filter, ...window]),
+    );
+    keys = keys.concat(found.keys.toSorted(inOrder));
+    if (!end) break;
+    after = end;
+  }
+  return keys.slice(0, page.wanted);
+}

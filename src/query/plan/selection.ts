@@ -1,0 +1,61 @@
+// The arguments of `getCount`, checked.
+
+import type { Filter } from '../../model/filter/filter.js';
+import { readFilter } from '../../model/filter/filter-input.js';
+import { DEFAULT_LIMITS, type Limits } from '../../model/limits.js';
+import type { Dataset } from '../../model/schema/dataset.js';
+import { type Calendar, calendarOf, type Granularity, type Weekday } from '../../model/time/calendar.js';
+import { type TickRange, UNIT_MS } from '../../model/time/time.js';
+import { readQueryRange, type TimeBounds } from '../../model/time/time-range.js';
+import { Zone } from '../../model/time/zone.js';
+import { badInput, withErrorPrefix } from '../../util/errors.js';
+
+export interface CountArguments extends TimeBounds {
+  readonly where?: unknown;
+  readonly granularity?: Granularity | null;
+  readonly step?: number | null;
+  readonly timeZone?: string | null;
+  readonly weekStart?: Weekday | null;
+  readonly [dimension: string]: unknown;
+}
+
+export interface Selection {
+  readonly dataset: Dataset;
+  readonly filter: Filter;
+  readonly range: TickRange;
+  /** Whether `count` is a list. */
+  readonly isSeries: boolean;
+  readonly calendar: Calendar;
+  /** Equal for equal calendars. */
+  readonly calendarKey: string;
+  readonly bucketsMax: number;
+}
+
+function readZone(name: string): Zone {
+  return withErrorPrefix('timeZone', () => Zone.named(name));
+}
+
+export function readSelection(dataset: Dataset, args: CountArguments, limits: Limits = DEFAULT_LIMITS): Selection {
+  const range = readQueryRange(dataset, args);
+  const granularity = args.granularity ?? dataset.granularity;
+  const step = args.step ?? 1;
+  const weekStart = args.weekStart ?? 'MONDAY';
+  const zone = readZone(args.timeZone ?? 'UTC');
+  if (!Number.isInteger(step) || step < 1) throw badInput(`step is ${step}. Give a whole number from 1 up.`);
+  const calendar = calendarOf(granularity, step, zone, weekStart);
+  if (calendar.nominalMs < UNIT_MS[dataset.granularity]) {
+    throw badInput(
+      `${dataset.name} is stored by the ${dataset.granularity.toLowerCase()}, so it has no finer buckets. ` +
+        `Use a granularity of ${dataset.granularity} or more.`,
+    );
+  }
+  return {
+    dataset,
+    filter: readFilter(dataset, args.where === null ? { ...args, where: undefined } : args, limits),
+    range,
+    isSeries: Boolean(args.granularity) || (Number.isFinite(range.from) && Number.isFinite(range.to)),
+    calendar,
+    calendarKey: `${step} ${granularity} ${weekStart} ${zone.name}`,
+    bucketsMax: limits.seriesBuckets,
+  };
+}

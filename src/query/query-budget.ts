@@ -1,0 +1,55 @@
+import { type Limits, orRaise } from '../model/limits.js';
+import { formatCount, limitExceeded } from '../util/errors.js';
+import type { PromiseOrValue } from '../util/promise-or-value.js';
+import { DistinctAccumulator } from './aggregates/accumulators.js';
+import type { Job, JobResult } from './aggregates/job.js';
+import type { Series } from './plan/series.js';
+
+const REQUEST_KEYS_MAX = 12_000_000;
+
+function keysHeld({ accumulator, keys }: JobResult, { edges }: Job): number {
+  if (!(accumulator instanceof DistinctAccumulator)) return keys.length;
+  const cells = (edges.length - 1) * Math.max(1, keys.length);
+  let held = 0;
+  for (let cell = 0; cell < cells; cell++) held += accumulator.countAt(cell);
+  return held;
+}
+
+/** The memory that the inquiries of one request hold between them. Each has limits of its own, but aliases add up. */
+export class QueryBudget {
+  readonly seriesOfKey = new Map<string, PromiseOrValue<Series>>();
+  readonly #counted = new Set<JobResult>();
+  readonly #bucketsMax: number;
+  #buckets = 0;
+  #keys = 0;
+  #lastGathering: Promise<unknown> = Promise.resolve();
+
+  constructor({ requestBuckets }: Limits) {
+    this.#bucketsMax = requestBuckets;
+  }
+
+  takeBuckets(buckets: number): void {
+    this.#buckets += buckets;
+    if (this.#buckets <= this.#bucketsMax) return;
+    throw limitExceeded(
+      `The request's series have more than ${formatCount(this.#bucketsMax)} buckets in all. Use a coarser granularity, fewer groups or several requests, ${orRaise('requestBuckets')}`,
+    );
+  }
+
+  /** Runs a job whose size is known only once it is done. Such jobs go one by one, so that they overshoot little. */
+  gather(job: Job, run: () => Promise<JobResult>): Promise<JobResult> {
+    const gathering = this.#lastGathering.then(async () => {
+      if (this.#keys > REQUEST_KEYS_MAX) {
+        throw limitExceeded(
+          `The request meets more than ${formatCount(REQUEST_KEYS_MAX)} groups and distinct values in all. Narrow the filters, or use several requests.`,
+        );
+      }
+      const result = await run();
+      if (!this.#counted.has(result)) this.#keys += keysHeld(result, job);
+      this.#counted.add(result);
+      return result;
+    });
+    this.#lastGathering = gathering.catch(() => undefined);
+    return gathering;
+  }
+}

@@ -1,0 +1,125 @@
+import { setImmediate } from 'node:timers/promises';
+import { datasetVersionOf } from '../catalog/version/manifest.js';
+import { andThen, type PromiseOrValue } from '../util/promise-or-value.js';
+import type { ExtentAccumulator } from './aggregates/accumulators.js';
+import type { Aggregate, Job, JobResult } from './aggregates/job.js';
+import type { Selection } from './plan/selection.js';
+import { EMPTY_SERIES, type Series, type Span, seriesOf, spanOf } from './plan/series.js';
+import type { QueryBudget } from './query-budget.js';
+import { CELLS_MAX, ResultSet } from './result/result-set.js';
+import type { SegmentSummary } from './result/summary.js';
+import type { Session } from './session.js';
+
+export interface Plan {
+  readonly index: string;
+  readonly segmentsTotal: number;
+  readonly segmentsMatched: number;
+  readonly blocksRead: number;
+  segments(): SegmentSummary[];
+}
+
+/** One selection on one version. */
+export class QueryExecution {
+  readonly session: Session;
+  readonly selection: Selection;
+  readonly resultSet: ResultSet;
+  /** All that was started for it, for the plan to wait on and add up. */
+  readonly #work: Set<Promise<unknown>>;
+  readonly #budget: QueryBudget;
+  #series: PromiseOrValue<Series> | undefined;
+
+  constructor(session: Session, selection: Selection, work = new Set<Promise<unknown>>()) {
+    this.session = session;
+    this.selection = selection;
+    this.#work = work;
+    this.#budget = session.budget;
+    this.resultSet = new ResultSet(selection, { filter: selection.filter }, this.run, this.series);
+  }
+
+  readonly run = (job: Job): Promise<JobResult> => {
+    const isOpenEnded = job.aggregate.kind === 'distinct' || (job.grouping && !job.grouping.keys);
+    return this.track(isOpenEnded ? this.#budget.gather(job, () => this.session.run(job)) : this.session.run(job));
+  };
+
+  readonly series = (): PromiseOrValue<Series> => {
+    const { from, to } = this.selection.range;
+    this.#series ??= Number.isFinite(to - from)
+      ? this.#seriesOver(spanOf(this.selection, from, to))
+      : this.#seriesOfEvents();
+    return this.#series;
+  };
+
+  /** The series, for a page of that many groups. */
+  seriesForGroups(groups: number): PromiseOrValue<Series> {
+    return andThen(this.series(), (series) => {
+      const cells = groups * (series.edges.length - 1);
+      // A page that is too large by itself has a refusal of its own.
+      if (cells <= CELLS_MAX) this.#budget.takeBuckets(cells);
+      return series;
+    });
+  }
+
+  /** One aggregate over the whole range, for every group that has events. */
+  allGroups(by: readonly string[], aggregate: Aggregate, filter = this.selection.filter): Promise<JobResult> {
+    return this.run({ ...this.resultSet.totals.job, filter, grouping: { by }, aggregate });
+  }
+
+  track<Result>(work: Promise<Result>): Promise<Result> {
+    this.#work.add(work);
+    return work;
+  }
+
+  on(session: Session): QueryExecution {
+    return session === this.session ? this : new QueryExecution(session, this.selection, this.#work);
+  }
+
+  /** What the selection's other fields read, once they are all done. If there are none, what its total reads. */
+  async plan(): Promise<Plan> {
+    const results = await this.#finishedJobs();
+    if (results.length === 0) {
+      await this.resultSet.totals.accumulator({ kind: 'count' });
+      results.push(...(await this.#finishedJobs()));
+    }
+    const { dataset } = this.selection;
+    const reports = results.map(({ report }) => report);
+    const busiest = reports.reduce((most, report) => (report.blocksRead > most.blocksRead ? report : most));
+    const widest = reports.reduce((most, report) => (report.segmentsMatched > most.segmentsMatched ? report : most));
+    return {
+      index: [...busiest.order, dataset.time.name].join(', '),
+      segmentsTotal: datasetVersionOf(this.session.manifest, dataset.name).runs.segments,
+      segmentsMatched: widest.segmentsMatched,
+      segments: widest.segments,
+      blocksRead: reports.reduce((sum, { blocksRead }) => sum + blocksRead, 0),
+    };
+  }
+
+  async #finishedJobs(): Promise<JobResult[]> {
+    for (;;) {
+      const started = this.#work.size;
+      const outcomes = await Promise.allSettled(this.#work);
+      // Nested fields start their jobs only after their parents resolve.
+      await setImmediate();
+      if (this.#work.size > started) continue;
+      const values = outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? [outcome.value as object] : []));
+      return [...new Set(values)].filter((value): value is JobResult => 'report' in value);
+    }
+  }
+
+  async #seriesOfEvents(): Promise<Series> {
+    const { firstTick, lastTick } = await this.resultSet.totals.accumulator<ExtentAccumulator>({ kind: 'extent' });
+    return firstTick > lastTick ? EMPTY_SERIES : this.#seriesOver(spanOf(this.selection, firstTick, lastTick));
+  }
+
+  #seriesOver(span: Span): PromiseOrValue<Series> {
+    this.#budget.takeBuckets(span.buckets);
+    const { seriesOfKey } = this.#budget;
+    const series = seriesOfKey.get(span.key) ?? seriesOf(this.selection, span, this.session.timeSlicer);
+    seriesOfKey.set(span.key, series);
+    if (!(series instanceof Promise)) return series;
+    // A later alias may have passed the limit meanwhile, and then no scan is worth starting.
+    return this.track(series).then((built) => {
+      this.#budget.takeBuckets(0);
+      return built;
+    });
+  }
+}

@@ -1,0 +1,24 @@
+import { type GroupArguments, type GroupPage, readGroupPage } from '../paging/groups.js';
+import type { Selection } from '../plan/selection.js';
+import { type Plan, QueryExecution } from '../query-execution.js';
+import type { Session } from '../session.js';
+import { ResultRow } from './result-set.js';
+
+/** The result of `getCount`. */
+export class CountResult extends ResultRow {
+  readonly #execution: QueryExecution;
+
+  constructor(session: Session, selection: Selection) {
+    const execution = new QueryExecution(session, selection);
+    super(execution.resultSet, 0);
+    this.#execution = execution;
+  }
+
+  groups(args: GroupArguments): Promise<GroupPage> {
+    return this.#execution.track(readGroupPage(this.#execution, args));
+  }
+
+  plan(): Promise<Plan> {
+    return this.#execution.plan();
+  }
+}

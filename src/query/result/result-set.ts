@@ -1,0 +1,103 @@
+// Lays figures out by group and bucket.
+
+import type { Filter } from '../../model/filter/filter.js';
+import { UNIT_MS } from '../../model/time/time.js';
+import { formatCount, limitExceeded } from '../../util/errors.js';
+import { andThen, type PromiseOrValue } from '../../util/promise-or-value.js';
+import type { CountAccumulator } from '../aggregates/accumulators.js';
+import type { Grouping, Job, JobResult } from '../aggregates/job.js';
+import type { Selection } from '../plan/selection.js';
+import type { Series } from '../plan/series.js';
+import { AggregateCell, AggregateTable } from './aggregate-table.js';
+
+export const CELLS_MAX = 1_000_000;
+
+export class Bucket extends AggregateCell {
+  startMs = 0;
+  endMs = 0;
+  partial = false;
+}
+
+/** A selection's totals and series, for the whole of it or for a page of its groups. */
+export class ResultSet {
+  readonly selection: Selection;
+  readonly #job: Pick<Job, 'dataset' | 'filter' | 'grouping'>;
+  readonly #run: (job: Job) => Promise<JobResult>;
+  readonly #findSeries: () => PromiseOrValue<Series>;
+  #totals: AggregateTable | undefined;
+  #bucketed: PromiseOrValue<{ series: Series; table: AggregateTable }> | undefined;
+
+  constructor(
+    selection: Selection,
+    scope: { readonly filter: Filter; readonly grouping?: Grouping },
+    run: (job: Job) => Promise<JobResult>,
+    findSeries: () => PromiseOrValue<Series>,
+  ) {
+    this.selection = selection;
+    this.#job = { dataset: selection.dataset, filter: scope.filter, grouping: scope.grouping };
+    this.#run = run;
+    this.#findSeries = findSeries;
+  }
+
+  get totals(): AggregateTable {
+    const { from, to } = this.selection.range;
+    this.#totals ??= this.#table([from, to], `${from} ${to}`);
+    return this.#totals;
+  }
+
+  #table(edges: readonly number[], edgesKey: string): AggregateTable {
+    const { dataset, filter, grouping } = this.#job;
+    return new AggregateTable({ dataset, filter, grouping, edges, edgesKey }, this.#run);
+  }
+
+  bucketed(): PromiseOrValue<{ series: Series; table: AggregateTable }> {
+    this.#bucketed ??= andThen(this.#findSeries(), (series) => {
+      const { edges, edgesKey } = series;
+      const cells = (edges.length - 1) * (this.#job.grouping?.keys?.length ?? 1);
+      if (cells > CELLS_MAX) {
+        throw limitExceeded(
+          `The page's groups have ${formatCount(cells)} buckets in all, and the limit is ${formatCount(CELLS_MAX)}. ` +
+            'Use a smaller first, or a coarser granularity.',
+        );
+      }
+      return { series, table: this.#table(edges, edgesKey) };
+    });
+    return this.#bucketed;
+  }
+}
+
+/** One row of a sheet: figures over the whole range, and a series. */
+export class ResultRow extends AggregateCell {
+  readonly #resultSet: ResultSet;
+  readonly #row: number;
+
+  constructor(resultSet: ResultSet, row: number) {
+    super(resultSet.totals, row);
+    this.#resultSet = resultSet;
+    this.#row = row;
+  }
+
+  count(): PromiseOrValue<number | number[]> {
+    if (!this.#resultSet.selection.isSeries) return this.total();
+    return andThen(this.#resultSet.bucketed(), ({ series, table }) => {
+      const buckets = series.edges.length - 1;
+      return andThen(table.accumulator<CountAccumulator>({ kind: 'count' }), ({ counts }) =>
+        counts.slice(this.#row * buckets, (this.#row + 1) * buckets),
+      );
+    });
+  }
+
+  buckets(): PromiseOrValue<Bucket[]> {
+    const tickMs = UNIT_MS[this.#resultSet.selection.dataset.granularity];
+    return andThen(this.#resultSet.bucketed(), ({ series: { edges, startsPartway, endsPartway }, table }) => {
+      const length = edges.length - 1;
+      return Array.from({ length }, (_, index) => {
+        const bucket = new Bucket(table, this.#row * length + index);
+        bucket.startMs = edges[index] * tickMs;
+        bucket.endMs = edges[index + 1] * tickMs;
+        bucket.partial = (index === 0 && startsPartway) || (index === length - 1 && endsPartway);
+        return bucket;
+      });
+    });
+  }
+}

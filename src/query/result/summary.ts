@@ -1,0 +1,85 @@
+// What the manifest says of a dataset. No block is read.
+
+import { datasetVersionOf, type Manifest } from '../../catalog/version/manifest.js';
+import type { Run } from '../../catalog/version/run.js';
+import type { Dataset } from '../../model/schema/dataset.js';
+import { completeFromMs } from '../../model/time/retention.js';
+import { formatTime, UNIT_MS } from '../../model/time/time.js';
+import { toOutput } from '../../model/values/coerce.js';
+import type { Tuple } from '../../model/values/values.js';
+import { sumEvents } from '../../util/lists.js';
+
+export interface SegmentSummary {
+  readonly id: string;
+  readonly timestampFrom: number;
+  readonly timestampTo: number;
+  readonly partitionOn: readonly string[];
+  readonly hashed: boolean;
+  readonly lower: string | null;
+  readonly upper: string | null;
+  readonly rows: number;
+  readonly events: number;
+  readonly bytes: number;
+}
+
+/** Times are in milliseconds. */
+export interface DatasetSummary {
+  readonly name: string;
+  readonly version: number;
+  readonly total: number;
+  readonly first: number | null;
+  readonly last: number | null;
+  readonly completeFrom: number | null;
+  segments(): SegmentSummary[];
+}
+
+/** A bound of one value is that value. A longer one lists its values, which part the rows of one hot key. */
+function describeBound(bound: Tuple | undefined, run: Run, tickMs: number): string | null {
+  if (!bound?.length) return null;
+  const { dimensions } = run.layout;
+  const columns = [
+    ...(run.by === 'HASH' ? (['hash'] as const) : []),
+    ...dimensions.slice(0, run.on.length),
+    'time' as const,
+  ];
+  const texts = bound.map((value, position) => {
+    const column = columns[position] ?? dimensions[run.on.length + position - columns.length];
+    if (column === 'hash') return `#${(value as number).toString(16).padStart(8, '0')}`;
+    return column === 'time'
+      ? formatTime((value as number) * tickMs)
+      : String(toOutput(value, { ...column, scale: 0 }));
+  });
+  return texts.join(', ');
+}
+
+export function summariseSegment(dataset: Dataset, run: Run, number: number): SegmentSummary {
+  const { firstTick, lastTick, lower, upper, rows, events, bytes } = run.segments[number];
+  const tickMs = UNIT_MS[dataset.granularity];
+  return {
+    id: `${run.id}.${number}`,
+    timestampFrom: firstTick * tickMs,
+    timestampTo: (lastTick + 1) * tickMs,
+    partitionOn: run.on,
+    hashed: run.by === 'HASH',
+    lower: describeBound(lower, run, tickMs),
+    upper: describeBound(upper, run, tickMs),
+    rows,
+    events,
+    bytes,
+  };
+}
+
+export function summarise(manifest: Manifest, dataset: Dataset): DatasetSummary {
+  const { runs, head, droppedBeforeMs } = datasetVersionOf(manifest, dataset.name);
+  const tickMs = UNIT_MS[dataset.granularity];
+  const parts = [...runs.all, ...head];
+  return {
+    name: dataset.name,
+    version: manifest.version,
+    total: sumEvents(parts),
+    first: parts.length > 0 ? tickMs * parts.reduce((min, { firstTick }) => Math.min(min, firstTick), Infinity) : null,
+    last: parts.length > 0 ? tickMs * parts.reduce((max, { lastTick }) => Math.max(max, lastTick), -Infinity) : null,
+    completeFrom: completeFromMs(dataset, droppedBeforeMs) ?? null,
+    segments: () => runs.all.flatMap((run) => run.segments.map((_, number) => summariseSegment(dataset, run, number))),
+  };
+}

@@ -1,0 +1,72 @@
+import type { ServerResponse } from 'node:http';
+import { getOperationAST } from 'graphql';
+import type { Plugin } from 'graphql-yoga';
+import type { Access } from '../../engine/auth/access.js';
+import { FULL_GRANT, type Grant } from '../../engine/auth/grant.js';
+import type { Limits } from '../../model/limits.js';
+import { ResponseBudget } from './response-budget.js';
+import type { Subscriptions } from './subscriptions.js';
+
+/** Who sent a request. */
+export interface Caller extends Grant {
+  /** Tells tokens apart, and is no use as one. */
+  readonly tokenId?: string;
+  readonly subject?: string;
+  readonly expiresMs?: number;
+}
+
+/** The caller of a server that has no secret. */
+export const ANYONE: Caller = FULL_GRANT;
+
+/** What all operations of a server share. Resolvers can read it, so it must not hold the engine. */
+export interface OperationOptions {
+  readonly limits: Limits;
+  readonly subscriptions: Subscriptions;
+  /** The only folder that the `load` mutation reads. Without it, that mutation is refused. */
+  readonly importDir?: string;
+  /** Aborts when the server stops, which ends subscriptions. */
+  readonly stopping?: AbortSignal;
+}
+
+/** One operation. */
+export interface Operation {
+  readonly access: Access;
+  readonly caller: Caller;
+  readonly options: OperationOptions;
+  readonly response: ServerResponse | undefined;
+  budget: ResponseBudget;
+}
+
+export interface Context extends ServerContext {
+  readonly operation: Operation;
+}
+
+export interface ServerContext {
+  readonly res?: ServerResponse;
+  /** Set once a token has been checked. */
+  caller?: Caller;
+  /** The body's numbers that parsing has changed, and how each was written. */
+  roundedNumbers?: ReadonlyMap<unknown, string>;
+}
+
+export function useOperation(
+  options: OperationOptions,
+  callerOf: (context: ServerContext) => Caller,
+  open: (caller: Caller, isAbandoned: () => boolean) => Access,
+): Plugin<Context, ServerContext> {
+  return {
+    onContextBuilding({ context, extendContext }) {
+      const { res: response } = context as ServerContext;
+      const caller = callerOf(context as ServerContext);
+      const access = open(caller, () => response?.destroyed === true);
+      extendContext({ operation: { access, caller, options, response, budget: new ResponseBudget(options.limits) } });
+    },
+    onExecute({ args }) {
+      const { access } = args.contextValue.operation;
+      const hooks = { onExecuteDone: () => access.release() };
+      const isQuery = getOperationAST(args.document, args.operationName)?.operation === 'query';
+      return (isQuery && access.refreshIfStale()?.then(() => hooks)) || hooks;
+    },
+    onSubscribe: ({ args }) => args.contextValue.operation.access.refreshIfStale(),
+  };
+}

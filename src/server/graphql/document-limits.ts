@@ -1,0 +1,110 @@
+// Refuses a query whose text alone would hold the thread or fill memory, before it is validated.
+import { type DocumentNode, GraphQLError, Kind, parse, type SelectionSetNode, type Source } from 'graphql';
+import type { Plugin } from 'graphql-yoga';
+import { LRUCache } from 'lru-cache';
+import { type Limits, orRaise } from '../../model/limits.js';
+import { formatCount } from '../../util/errors.js';
+import { requestTooLarge } from '../errors.js';
+
+const DEFINITIONS_MAX = 500;
+/** Validation compares every pair of fields that share a place in the response. */
+const REPEATS_MAX = 50;
+/** Fragments add no depth to a response, but each takes a frame of the stack. */
+const FRAGMENT_DEPTH_MAX = 64;
+/** A parsed query takes about a hundred times the memory of its text. */
+const CACHED_CHARACTERS_MAX = 500_000;
+const CACHED_QUERY_CHARACTERS_MAX = 100_000;
+
+function tooDeep(): GraphQLError {
+  return requestTooLarge('The query is nested too deeply. Flatten it.');
+}
+
+function checkSelections({ definitions }: DocumentNode, limits: Limits): void {
+  if (definitions.length > DEFINITIONS_MAX) {
+    throw requestTooLarge(`The query has more than ${DEFINITIONS_MAX} operations and fragments. Send only those used.`);
+  }
+  const fragments = new Map<string, SelectionSetNode>();
+  for (const node of definitions) {
+    if (node.kind === Kind.FRAGMENT_DEFINITION) fragments.set(node.name.value, node.selectionSet);
+  }
+  const repeatsAt = new Map<string, number>();
+  let fields = 0;
+  let aliases = 0;
+  const walk = (
+    set: SelectionSetNode | undefined,
+    path: string,
+    depth: number,
+    outer: readonly SelectionSetNode[],
+  ): void => {
+    // Validation has its own words for an unknown fragment, and for one that spreads itself.
+    if (!set || outer.includes(set)) return;
+    if (outer.length > depth + FRAGMENT_DEPTH_MAX) throw tooDeep();
+    if (depth > limits.depth) {
+      throw requestTooLarge(
+        `The query's fields are nested more than ${limits.depth} deep. Flatten it, ${orRaise('depth')}`,
+      );
+    }
+    const within = [...outer, set];
+    for (const node of set.selections) {
+      if (++fields > limits.queryFields) {
+        throw requestTooLarge(
+          `The query selects more than ${formatCount(limits.queryFields)} fields, with its fragments spread. Split it into several requests, ${orRaise('queryFields')}`,
+        );
+      }
+      if (node.kind === Kind.FIELD) {
+        if (node.alias && ++aliases > limits.aliases) {
+          throw requestTooLarge(
+            `The query has more than ${formatCount(limits.aliases)} aliases, with its fragments spread. Split it into several requests, ${orRaise('aliases')}`,
+          );
+        }
+        const name = (node.alias ?? node.name).value;
+        const place = `${path}.${name}`;
+        const repeats = (repeatsAt.get(place) ?? 0) + 1;
+        if (repeats > REPEATS_MAX) {
+          throw requestTooLarge(`${name} is selected more than ${REPEATS_MAX} times in one place. Select it once.`);
+        }
+        repeatsAt.set(place, repeats);
+        walk(node.selectionSet, place, depth + 1, within);
+      } else {
+        walk(
+          node.kind === Kind.INLINE_FRAGMENT ? node.selectionSet : fragments.get(node.name.value),
+          path,
+          depth,
+          within,
+        );
+      }
+    }
+  };
+  for (const [index, node] of definitions.entries()) {
+    if ('selectionSet' in node) walk(node.selectionSet, String(index), 1, []);
+  }
+}
+
+function parseWithinLimits(source: string | Source, limits: Limits): DocumentNode {
+  try {
+    const document = parse(source, { maxTokens: limits.queryTokens });
+    checkSelections(document, limits);
+    return document;
+  } catch (error) {
+    // The parser recurses, so it runs out of stack.
+    if (error instanceof RangeError) throw tooDeep();
+    if (!(error instanceof GraphQLError && error.message.includes(`${limits.queryTokens} tokens`))) throw error;
+    throw requestTooLarge(
+      `The query has more than ${formatCount(limits.queryTokens)} tokens. Pass events and lists as variables, ${orRaise('queryTokens')}`,
+    );
+  }
+}
+
+export function useDocumentLimits(limits: Limits): Plugin {
+  const parseFn = (source: string | Source): DocumentNode => parseWithinLimits(source, limits);
+  return { onParse: ({ setParseFn }) => setParseFn(parseFn) };
+}
+
+/** Yoga's own caches count entries, so a client that writes its events into each query would fill the memory. */
+export function cacheByQueryText<Parsed extends object>(): LRUCache<string, Parsed> {
+  return new LRUCache<string, Parsed>({
+    maxSize: CACHED_CHARACTERS_MAX,
+    maxEntrySize: CACHED_QUERY_CHARACTERS_MAX,
+    sizeCalculation: (_parsed, text) => text.length + 1,
+  });
+}

@@ -1,0 +1,64 @@
+// The queries that GraphiQL opens with. They are built around one stored event, so each of them finds something.
+import { randomInt, randomUUID } from 'node:crypto';
+import type { ExampleEvent } from '../../engine/example-event.js';
+import type { Dataset, Field, FieldType } from '../../model/schema/dataset.js';
+import { formatTime, isSupportedTime, UNIT_MS } from '../../model/time/time.js';
+import { toOutput } from '../../model/values/coerce.js';
+import { INT_MAX, type Value } from '../../model/values/values.js';
+
+const BUCKETS = 5;
+const PLACEHOLDERS: Record<FieldType, Value> = {
+  Int: 1,
+  Long: 1,
+  Float: 1,
+  Decimal: 1,
+  Boolean: 1,
+  String: 'a',
+  ID: 'a',
+  Timestamp: 0,
+};
+
+/** The page is open to all, so behind tokens it shows neither a stored event nor the dataset's fields. */
+export const EXAMPLE_BEHIND_TOKENS = `# This server needs a token. Put yours after "Bearer" under Headers, below.
+# Then press the run button, and re-fetch the schema for completion and docs.
+
+query Total {
+  getCount {
+    total
+  }
+}
+`;
+
+/** A fixed id could be one that the store has seen, and the example would then add nothing. */
+function unusedId({ type }: Field): Value {
+  return type === 'Int' || type === 'Long' ? randomInt(INT_MAX) : randomUUID();
+}
+
+export function exampleQueries(dataset: Dataset, { timeMs, values }: ExampleEvent): string {
+  const argument = (field: Field): string => {
+    const standIn = field === dataset.eventId?.field ? unusedId(field) : PLACEHOLDERS[field.type];
+    const value = values.has(field.name) ? (values.get(field.name) as Value) : standIn;
+    // GraphiQL's page holds these queries in a script, which stored text must not be able to close.
+    return `${field.name}: ${JSON.stringify(toOutput(value, field)).replaceAll('<', '\\u003c')}`;
+  };
+  const fromMs = Math.floor(timeMs / UNIT_MS.DAY) * UNIT_MS.DAY;
+  const date = (ms: number): string => formatTime(ms).slice(0, 10);
+  const toMs = fromMs + BUCKETS * UNIT_MS.DAY;
+  const to = isSupportedTime(toMs) ? `, timestampTo: "${date(toMs)}"` : '';
+  const range = `timestampFrom: "${date(fromMs)}"${to}, granularity: DAY`;
+  const keys = dataset.dimensions.slice(0, 2).map(argument);
+  const shapes = {
+    MultiIndex: keys,
+    Range: [range],
+    IndexWithRange: [...keys.slice(0, 1), range],
+    MultiIndexWithRange: [...keys, range],
+  };
+  const queries = Object.entries(shapes).map(
+    ([name, args]) =>
+      `query ${name} {\n  getCount${args.length > 0 ? `(${args.join(', ')})` : ''} {\n    count\n  }\n}`,
+  );
+  const fields = [...(dataset.eventId ? [dataset.eventId.field] : []), ...dataset.dimensions, ...dataset.measures];
+  const event = [`${dataset.time.name}: "${formatTime(timeMs)}"`, ...fields.map(argument)].join(', ');
+  const ingest = `# This one stores an event.\nmutation Ingest {\n  ingest(events: [{ ${event} }]) {\n    accepted\n  }\n}`;
+  return `${['# Press the run button and pick an operation.', ...queries, ingest].join('\n\n')}\n`;
+}

@@ -1,0 +1,87 @@
+// The aggregates that a count, a bucket and a group all have.
+import { type GraphQLFieldConfigMap, GraphQLFloat, GraphQLObjectType, type GraphQLScalarType } from 'graphql';
+import type { Dataset, Measure } from '../../../model/schema/dataset.js';
+import type { AggregateCell } from '../../../query/result/aggregate-table.js';
+import type { Context } from '../context.js';
+import { byName, required } from './helpers.js';
+import { Long, SafeInt, SCALAR_OF } from './scalars.js';
+
+export type Fields<Source> = GraphQLFieldConfigMap<Source, Context>;
+
+interface Extremes {
+  readonly cell: AggregateCell;
+  readonly kind: 'min' | 'max';
+}
+
+const itself = (cell: AggregateCell): AggregateCell => cell;
+
+function amountType({ type }: Measure): GraphQLScalarType {
+  return type === 'Int' ? Long : SCALAR_OF[type];
+}
+
+function measureFields({ name, measures }: Dataset): Fields<AggregateCell> {
+  const sums = new GraphQLObjectType<AggregateCell>({
+    name: `${name}Sums`,
+    description: 'Sums of measures. Those of integers and decimals are exact at any size.',
+    fields: byName(measures, (measure) => ({
+      type: required(amountType(measure)),
+      description: `The sum of ${measure.name}, or zero if no event has one.`,
+      resolve: (cell) => cell.sum(measure),
+    })),
+  });
+  const extremes = new GraphQLObjectType<Extremes>({
+    name: `${name}Extremes`,
+    description: 'The least or the greatest values of measures.',
+    fields: byName(measures, (measure) => ({
+      type: amountType(measure),
+      description: `The extreme of ${measure.name}, or null if no event has one.`,
+      resolve: ({ cell, kind }) => cell.extreme(kind, measure),
+    })),
+  });
+  const averages = new GraphQLObjectType<AggregateCell>({
+    name: `${name}Averages`,
+    description: 'Means of measures, over the events that have a value.',
+    fields: byName(measures, (measure) => ({
+      type: GraphQLFloat,
+      description: `The mean of ${measure.name}, or null if no event has one.`,
+      resolve: (cell) => cell.avg(measure),
+    })),
+  });
+  return {
+    sum: { type: required(sums), description: 'The sum of each measure.', resolve: itself },
+    min: {
+      type: required(extremes),
+      description: 'The least value of each measure.',
+      resolve: (cell) => ({ cell, kind: 'min' }),
+    },
+    max: {
+      type: required(extremes),
+      description: 'The greatest value of each measure.',
+      resolve: (cell) => ({ cell, kind: 'max' }),
+    },
+    avg: { type: required(averages), description: 'The mean of each measure.', resolve: itself },
+  };
+}
+
+function distinctField({ name, dimensions }: Dataset): Fields<AggregateCell> {
+  const distinct = new GraphQLObjectType<AggregateCell>({
+    name: `${name}Distinct`,
+    description: 'Exact numbers of different values. Null is not one.',
+    fields: byName(dimensions, (dimension) => ({
+      type: required(SafeInt),
+      description: `How many different values of ${dimension.name} occur.`,
+      resolve: (cell) => cell.distinct(dimension.name),
+    })),
+  });
+  return {
+    distinct: { type: required(distinct), description: 'How many values each dimension has.', resolve: itself },
+  };
+}
+
+export function aggregateFields(dataset: Dataset): Fields<AggregateCell> {
+  return {
+    total: { type: required(SafeInt), description: 'The number of events.', resolve: (cell) => cell.total() },
+    ...(dataset.measures.length > 0 && measureFields(dataset)),
+    ...(dataset.dimensions.length > 0 && distinctField(dataset)),
+  };
+}

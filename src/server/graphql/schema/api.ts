@@ -1,0 +1,53 @@
+import { GraphQLInt, GraphQLObjectType, GraphQLSchema } from 'graphql';
+import { LOAD_HISTORY_MAX } from '../../../ingest/load/load-history.js';
+import { rootFieldNames } from '../../../model/schema/api-names.js';
+import type { Dataset } from '../../../model/schema/dataset.js';
+import { badInput, formatCount } from '../../../util/errors.js';
+import { listOf, required } from './helpers.js';
+import { filterType } from './input-types.js';
+import { LoadType } from './load-types.js';
+import { type RootField, readFields } from './read-fields.js';
+import { ID } from './scalars.js';
+import { writeFields } from './write-fields.js';
+
+const loads: RootField = {
+  type: required(listOf(LoadType)),
+  description: `The store's loads, newest first. The last ${formatCount(LOAD_HISTORY_MAX)} are kept, across restarts.`,
+  args: { first: { type: GraphQLInt, defaultValue: 20, description: 'How many to list.' } },
+  resolve: async (_root, { first }, { operation }, info) => {
+    if (first < 0) throw badInput(`first is ${first}. Give a number from 0 up.`);
+    return operation.budget.admitList(await operation.access.loads(first ?? 20), info);
+  },
+};
+
+const cancelLoad: RootField = {
+  type: required(LoadType),
+  description: 'Stops a load, and answers once its scratch files are gone. A load that has ended stays as it is.',
+  args: { id: { type: required(ID), description: "The load's id." } },
+  resolve: (_root, { id }, { operation }) => operation.access.cancelLoad(id),
+};
+
+/** The API for a store's datasets, of which the first gets the bare field names. */
+export function buildApi(datasets: readonly Dataset[]): GraphQLSchema {
+  const query: Record<string, RootField> = {};
+  const mutation: Record<string, RootField> = {};
+  const subscription: Record<string, RootField> = {};
+  for (const [index, dataset] of datasets.entries()) {
+    const names = rootFieldNames(dataset.name, index === 0);
+    const filter = filterType(dataset);
+    const fields = { ...readFields(dataset, filter), ...writeFields(dataset, filter) };
+    for (const field of ['getCount', 'dataset'] as const) query[names[field]] = fields[field];
+    for (const field of ['ingest', 'replace', 'erase', 'load', 'compact'] as const)
+      if (fields[field]) mutation[names[field]] = fields[field];
+    subscription[names.watchCount] = fields.watchCount;
+  }
+  return new GraphQLSchema({
+    query: new GraphQLObjectType({ name: 'Query', description: 'Reads.', fields: { ...query, loads } }),
+    mutation: new GraphQLObjectType({ name: 'Mutation', description: 'Writes.', fields: { ...mutation, cancelLoad } }),
+    subscription: new GraphQLObjectType({
+      name: 'Subscription',
+      description: 'Live answers, over server-sent events.',
+      fields: subscription,
+    }),
+  });
+}

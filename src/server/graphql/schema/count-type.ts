@@ -1,0 +1,174 @@
+// The type that `getCount` returns, with its buckets and groups.
+import {
+  GraphQLBoolean,
+  GraphQLEnumType,
+  type GraphQLEnumValueConfig,
+  type GraphQLFieldResolver,
+  GraphQLInt,
+  GraphQLObjectType,
+  type GraphQLResolveInfo,
+  GraphQLString,
+} from 'graphql';
+import type { Dataset } from '../../../model/schema/dataset.js';
+import { toOutput } from '../../../model/values/coerce.js';
+import { type Group, type GroupOrder, type GroupPage, PAGE_GROUPS_MAX } from '../../../query/paging/groups.js';
+import type { CountResult } from '../../../query/result/count-result.js';
+import type { Bucket, ResultRow } from '../../../query/result/result-set.js';
+import { formatCount } from '../../../util/errors.js';
+import { andThen, type PromiseOrValue } from '../../../util/promise-or-value.js';
+import type { Context } from '../context.js';
+import type { ResponseBudget } from '../response-budget.js';
+import { aggregateFields, type Fields } from './aggregate-fields.js';
+import { byName, listOf, required } from './helpers.js';
+import { Count, SafeInt, SCALAR_OF, Timestamp } from './scalars.js';
+import { PageInfoType, PlanType } from './shared-types.js';
+
+/** Reads once for each line, or aliases would each make a long list before the budget could refuse any. */
+function shared<Part>(
+  read: (row: ResultRow) => PromiseOrValue<Part>,
+  admit: (part: Part, budget: ResponseBudget, info: GraphQLResolveInfo) => unknown,
+): GraphQLFieldResolver<ResultRow, Context> {
+  const parts = new WeakMap<ResultRow, PromiseOrValue<Part>>();
+  return (row, _args, { operation: { budget } }, info) => {
+    const part = parts.get(row) ?? read(row);
+    parts.set(row, part);
+    return andThen(part, (ready) => admit(ready, budget, info));
+  };
+}
+
+function rowFields(dataset: Dataset): Fields<ResultRow> {
+  const aggregates = aggregateFields(dataset);
+  const bucket = new GraphQLObjectType<Bucket>({
+    name: `${dataset.name}Bucket`,
+    description: 'The events of one stretch of time.',
+    fields: {
+      start: { type: required(Timestamp), description: 'Its first instant.', resolve: ({ startMs }) => startMs },
+      end: { type: required(Timestamp), description: 'The first instant after it.', resolve: ({ endMs }) => endMs },
+      partial: { type: required(GraphQLBoolean), description: 'Whether a bound of the range cuts it short.' },
+      ...aggregates,
+    },
+  });
+  return {
+    count: {
+      type: required(Count),
+      description: "Each bucket's events, as a list, if both bounds or `granularity` are given. Otherwise the total.",
+      resolve: shared(
+        (row) => row.count(),
+        (count, budget) => budget.admitCount(count),
+      ),
+    },
+    buckets: {
+      type: required(listOf(bucket)),
+      description: 'Every bucket of the range, empty ones too.',
+      resolve: shared(
+        (row) => row.buckets(),
+        (buckets, budget, info) => budget.admitList(buckets, info),
+      ),
+    },
+    ...aggregates,
+  };
+}
+
+function orderType({ name, measures }: Dataset): GraphQLEnumType {
+  const scores: [string, GroupOrder['score'], string][] = [
+    ['TOTAL', 'total', 'number of events'],
+    ['KEY', 'key', 'key, in which null is least'],
+    ...measures.map((measure): [string, GroupOrder['score'], string] => [
+      `SUM_${measure.name}`,
+      measure,
+      `sum of ${measure.name}`,
+    ]),
+  ];
+  const values: Record<string, GraphQLEnumValueConfig> = {};
+  for (const [prefix, score, subject] of scores) {
+    values[`${prefix}_ASC`] = { value: { score, isDescending: false }, description: `By rising ${subject}.` };
+    values[`${prefix}_DESC`] = { value: { score, isDescending: true }, description: `By falling ${subject}.` };
+  }
+  return new GraphQLEnumType({
+    name: `${name}Order`,
+    description: 'The order of groups. Ties go by rising key, nulls first.',
+    values,
+  });
+}
+
+function groupsType({ name, dimensions }: Dataset, row: Fields<ResultRow>): GraphQLObjectType {
+  const key = new GraphQLObjectType<Group>({
+    name: `${name}Key`,
+    description: 'What the events of a group share.',
+    fields: byName(dimensions, (dimension) => ({
+      type: SCALAR_OF[dimension.type],
+      description: `The group's ${dimension.name}. Null if its events have none, or if it is not in \`by\`.`,
+      resolve: (group) => toOutput(group.key[group.by.indexOf(dimension.name)] ?? null, dimension),
+    })),
+  });
+  const group = new GraphQLObjectType<Group>({
+    name: `${name}Group`,
+    description: 'The matching events that have one key. All groups have the same buckets.',
+    fields: {
+      key: { type: required(key), description: 'Its values of the dimensions in `by`.', resolve: (source) => source },
+      ...row,
+    },
+  });
+  return new GraphQLObjectType<GroupPage, Context>({
+    name: `${name}Groups`,
+    description: 'One page of groups.',
+    fields: {
+      nodes: {
+        type: required(listOf(group)),
+        description: "The page's groups, in order.",
+        resolve: ({ nodes }, _args, { operation }, info) => operation.budget.admitList(nodes, info),
+      },
+      otherTotal: { type: required(SafeInt), description: "The matching events outside this page's groups." },
+      pageInfo: { type: required(PageInfoType), description: 'How to get the next page.', resolve: (page) => page },
+    },
+  });
+}
+
+function groupsField(dataset: Dataset, row: Fields<ResultRow>): Fields<CountResult> {
+  const dimension = new GraphQLEnumType({
+    name: `${dataset.name}Dimension`,
+    description: 'A dimension to group by.',
+    values: byName(dataset.dimensions, ({ name, description }) => ({
+      description: description ?? `One group for each ${name}.`,
+    })),
+  });
+  const order = orderType(dataset);
+  return {
+    groups: {
+      type: required(groupsType(dataset, row)),
+      description: 'The matching events, split by dimensions. The ranking is exact.',
+      args: {
+        by: { type: required(listOf(dimension)), description: 'The dimensions that make up a key.' },
+        orderBy: {
+          type: order,
+          defaultValue: order.getValue('TOTAL_DESC')?.value,
+          description: 'The order of the groups.',
+        },
+        first: {
+          type: GraphQLInt,
+          defaultValue: 100,
+          description: `The size of the page, up to ${formatCount(PAGE_GROUPS_MAX)}.`,
+        },
+        after: {
+          type: GraphQLString,
+          description:
+            "The previous page's `pageInfo.endCursor`. The whole count then reads that page's version of the data.",
+        },
+      },
+      resolve: (answer, args) => answer.groups(args),
+    },
+  };
+}
+
+export function countType(dataset: Dataset): GraphQLObjectType {
+  const row = rowFields(dataset);
+  return new GraphQLObjectType<CountResult>({
+    name: `${dataset.name}Count`,
+    description: 'The events that match. Only the fields that are selected are computed.',
+    fields: {
+      ...row,
+      ...(dataset.dimensions.length > 0 && groupsField(dataset, row)),
+      plan: { type: required(PlanType), description: 'How the answer was found.', resolve: (answer) => answer.plan() },
+    },
+  });
+}

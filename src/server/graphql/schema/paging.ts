@@ -1,0 +1,50 @@
+// Looks ahead through a count's fields for cursors, since its version must be chosen before any of them is resolved.
+import {
+  assertObjectType,
+  type FieldNode,
+  GraphQLIncludeDirective,
+  type GraphQLResolveInfo,
+  GraphQLSkipDirective,
+  getArgumentValues,
+  getDirectiveValues,
+  getNamedType,
+  Kind,
+  type SelectionNode,
+} from 'graphql';
+import type { Paging } from '../../../query/paging/count-version.js';
+import type { GroupArguments } from '../../../query/paging/groups.js';
+
+const FIELDS_WITHOUT_FIGURES = ['__typename', 'plan'];
+
+function isIncluded(node: SelectionNode, { variableValues }: GraphQLResolveInfo): boolean {
+  return (
+    getDirectiveValues(GraphQLSkipDirective, node, variableValues)?.if !== true &&
+    getDirectiveValues(GraphQLIncludeDirective, node, variableValues)?.if !== false
+  );
+}
+
+/** The fields that will be resolved directly under `parent`. A count is an object type, so every valid fragment applies. */
+function subfields(parent: Pick<FieldNode, 'selectionSet'>, info: GraphQLResolveInfo): FieldNode[] {
+  return (parent.selectionSet?.selections ?? []).flatMap((node) => {
+    if (!isIncluded(node, info)) return [];
+    if (node.kind === Kind.FIELD) return node;
+    return subfields(node.kind === Kind.FRAGMENT_SPREAD ? info.fragments[node.name.value] : node, info);
+  });
+}
+
+function groupArguments(field: FieldNode, { returnType, variableValues }: GraphQLResolveInfo): GroupArguments {
+  const { groups } = assertObjectType(getNamedType(returnType)).getFields();
+  return getArgumentValues(groups, field, variableValues) as unknown as GroupArguments;
+}
+
+/** `info` is that of a field whose type is a count. */
+export function readPaging(info: GraphQLResolveInfo): Paging {
+  const laterPages: GroupArguments[] = [];
+  let hasOtherFigures = false;
+  for (const field of info.fieldNodes.flatMap((node) => subfields(node, info))) {
+    const args = field.name.value === 'groups' ? groupArguments(field, info) : undefined;
+    if (typeof args?.after === 'string') laterPages.push(args);
+    else hasOtherFigures ||= !FIELDS_WITHOUT_FIGURES.includes(field.name.value);
+  }
+  return { laterPages, hasOtherFigures };
+}

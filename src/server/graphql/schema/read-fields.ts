@@ -1,0 +1,86 @@
+// A dataset's root fields that read.
+import {
+  type GraphQLFieldConfig,
+  type GraphQLFieldConfigArgumentMap,
+  type GraphQLInputObjectType,
+  GraphQLInt,
+  GraphQLString,
+} from 'graphql';
+import type { Watched } from '../../../engine/auth/access.js';
+import type { Dataset } from '../../../model/schema/dataset.js';
+import type { Context } from '../context.js';
+import { watch } from '../watch.js';
+import { countType } from './count-type.js';
+import { byName, required } from './helpers.js';
+import { readPaging } from './paging.js';
+import { SCALAR_OF, Timestamp } from './scalars.js';
+import { DatasetType, GranularityType, WeekdayType } from './shared-types.js';
+
+export type RootField = GraphQLFieldConfig<unknown, Context>;
+
+function countArguments(dataset: Dataset, filter: GraphQLInputObjectType | undefined): GraphQLFieldConfigArgumentMap {
+  const unit = dataset.granularity.toLowerCase();
+  const lastMillisecond =
+    dataset.granularity === 'MILLISECOND'
+      ? ''
+      : ` The last millisecond of any ${unit}, as in 23:59:59.999Z, means the start of the next.`;
+  return {
+    ...byName(dataset.dimensions, ({ name, type, description }) => ({
+      type: SCALAR_OF[type],
+      description: `${description ? `${description}\n\n` : ''}Counts only this ${name}. Null matches events that have none.`,
+    })),
+    ...(filter && { where: { type: filter, description: 'Further conditions.' } }),
+    timestampFrom: {
+      type: Timestamp,
+      description: `The first instant to count. By default, that of the first matching event.${lastMillisecond}`,
+    },
+    timestampTo: {
+      type: Timestamp,
+      description: `The first instant not to count. By default, there is none.${lastMillisecond}`,
+    },
+    granularity: {
+      type: GranularityType,
+      description: `The unit of buckets. By default, ${dataset.granularity}, as stored.`,
+    },
+    step: {
+      type: GraphQLInt,
+      defaultValue: 1,
+      description: "The units in a bucket, counted from 1970-01-01 on the zone's clock.",
+    },
+    timeZone: {
+      type: GraphQLString,
+      defaultValue: 'UTC',
+      description: 'The IANA zone whose calendar the buckets follow.',
+    },
+    weekStart: { type: WeekdayType, defaultValue: 'MONDAY', description: 'The first day of a `WEEK` bucket.' },
+  };
+}
+
+export function readFields(
+  dataset: Dataset,
+  filter: GraphQLInputObjectType | undefined,
+): Record<'getCount' | 'watchCount' | 'dataset', RootField> {
+  const counting = { type: required(countType(dataset)), args: countArguments(dataset, filter) };
+  return {
+    getCount: {
+      ...counting,
+      description: `Counts events of ${dataset.name}, exactly. All fields of one request see one version of the data, but a count with a cursor sees the cursor's.`,
+      resolve: (_root, args, { operation }, info) => {
+        operation.budget.admitFilter(args.where);
+        return operation.access.count(dataset, args, readPaging(info));
+      },
+    },
+    watchCount: {
+      ...counting,
+      description: `Counts events of ${dataset.name} now, and again whenever the answer changes. A slow client skips to the latest.`,
+      subscribe: (_root, args, { operation }, info) =>
+        watch(operation, operation.access.watch(dataset, args, readPaging(info))),
+      resolve: (watched) => (watched as Watched).answer(),
+    },
+    dataset: {
+      type: required(DatasetType),
+      description: `What ${dataset.name} holds.`,
+      resolve: (_root, _args, { operation }) => operation.access.summary(dataset),
+    },
+  };
+}

@@ -1,0 +1,95 @@
+import {
+  GraphQLBoolean,
+  GraphQLError,
+  GraphQLFloat,
+  GraphQLID,
+  GraphQLInt,
+  GraphQLScalarType,
+  GraphQLString,
+  Kind,
+  print,
+  type ValueNode,
+} from 'graphql';
+import type { FieldType } from '../../../model/schema/dataset.js';
+import { formatTime } from '../../../model/time/time.js';
+import { toLong } from '../../../model/values/coerce.js';
+import { quote } from '../../../util/errors.js';
+
+function refuse(message: string): never {
+  throw new GraphQLError(message, { extensions: { code: 'BAD_USER_INPUT' } });
+}
+
+function numberOrText(scalar: string, input: unknown): number | string {
+  return typeof input === 'number' || typeof input === 'string'
+    ? input
+    : refuse(`A ${scalar} is a number or text, not ${quote(input)}.`);
+}
+
+/** A number literal's own digits, which a JavaScript number might round. */
+function literalText(scalar: string, node: ValueNode): string {
+  const isReadable = node.kind === Kind.INT || node.kind === Kind.FLOAT || node.kind === Kind.STRING;
+  return isReadable ? node.value : refuse(`A ${scalar} is a number or text, not ${print(node)}.`);
+}
+
+function checkedLong(input: unknown): unknown {
+  try {
+    return toLong(input);
+  } catch (error) {
+    return refuse((error as Error).message);
+  }
+}
+
+/** Its input stays as given: a number's unit depends on the dataset, so resolvers read it. */
+export const Timestamp = new GraphQLScalarType({
+  name: 'Timestamp',
+  description:
+    "An instant in the years 1 to 9999. Give ISO 8601 text, which is UTC unless it has an offset, or a number of the dataset's " +
+    'time unit since 1970. It is returned in UTC, as `2024-05-01T12:00:00.000Z`.',
+  serialize: (ms) => formatTime(ms as number),
+  parseValue: (input) => numberOrText('Timestamp', input),
+  parseLiteral: (node) => (node.kind === Kind.STRING ? node.value : Number(literalText('Timestamp', node))),
+});
+
+export const SafeInt = new GraphQLScalarType({
+  name: 'SafeInt',
+  description: 'A whole number up to 2^53 - 1, always as a JSON number.',
+});
+
+export const Long = new GraphQLScalarType({
+  name: 'Long',
+  description: 'An integer that is never rounded: a JSON number up to 2^53 - 1 in size, and decimal text beyond.',
+  parseValue: (input) => checkedLong(numberOrText('Long', input)),
+  parseLiteral: (node) => checkedLong(literalText('Long', node)),
+});
+
+const Decimal = new GraphQLScalarType({
+  name: 'Decimal',
+  description: 'An exact decimal number. Give a number or text. It is returned as text.',
+  parseValue: (input) => numberOrText('Decimal', input),
+  parseLiteral: (node) => literalText('Decimal', node),
+});
+
+export const Count = new GraphQLScalarType({
+  name: 'Count',
+  description: 'A number of events, or a list with one such number for each bucket.',
+});
+
+/** GraphQL's own `ID` takes a JSON number that has already been rounded, which would count for another id. */
+export const ID = new GraphQLScalarType({
+  ...GraphQLID.toConfig(),
+  parseValue: (input) =>
+    typeof input === 'number' && Math.abs(input) > Number.MAX_SAFE_INTEGER
+      ? refuse(`${input} is too large for a JSON number to hold exactly. Give it as text, in quotes.`)
+      : GraphQLID.parseValue(input),
+});
+
+export const SCALAR_OF: Record<FieldType, GraphQLScalarType> = {
+  Int: GraphQLInt,
+  Long,
+  String: GraphQLString,
+  ID,
+  Boolean: GraphQLBoolean,
+  Float: GraphQLFloat,
+  Decimal,
+  Timestamp,
+};

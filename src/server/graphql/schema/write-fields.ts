@@ -1,0 +1,121 @@
+// A dataset's root fields that write.
+import {
+  GraphQLBoolean,
+  type GraphQLInputObjectType,
+  type GraphQLResolveInfo,
+  GraphQLString,
+  visit as visitNodes,
+} from 'graphql';
+import { DEFAULT_LIMITS } from '../../../model/limits.js';
+import type { Dataset } from '../../../model/schema/dataset.js';
+import { badInput, formatCount } from '../../../util/errors.js';
+import { refuseRounded } from '../body-parser.js';
+import { startImport } from '../import-files.js';
+import { listOf, required } from './helpers.js';
+import { eventInputType } from './input-types.js';
+import { LoadOptionsType, LoadType } from './load-types.js';
+import type { RootField } from './read-fields.js';
+import { Timestamp } from './scalars.js';
+import { ChangeResultType, DatasetType, IngestResultType } from './shared-types.js';
+
+/** GraphQL drops whatever an unset variable stands for, which here would widen what is removed. */
+function refuseUnsetVariables({ fieldNodes, variableValues }: GraphQLResolveInfo, ...argumentNames: string[]): void {
+  for (const argument of fieldNodes[0].arguments ?? []) {
+    const argumentName = argument.name.value;
+    if (!argumentNames.includes(argumentName)) continue;
+    visitNodes(argument, {
+      Variable({ name }) {
+        if (Object.hasOwn(variableValues, name.value)) return;
+        throw badInput(
+          `$${name.value} in ${argumentName} is not set, which would widen what is removed. Set it, or take it out.`,
+        );
+      },
+    });
+  }
+}
+
+/** Many clients send null for a variable that was never set. */
+function refuseNulls(args: Record<string, unknown>, ...argumentNames: string[]): void {
+  const name = argumentNames.find((candidate) => args[candidate] === null);
+  if (name) throw badInput(`${name} is null, which could remove more than was meant. Give it a value, or take it out.`);
+}
+
+export function writeFields(
+  dataset: Dataset,
+  filter: GraphQLInputObjectType | undefined,
+): Record<'ingest' | 'replace' | 'load' | 'compact', RootField> & { erase?: RootField } {
+  const events = {
+    type: required(listOf(eventInputType(dataset))),
+    description: `By default, up to ${formatCount(DEFAULT_LIMITS.mutationEvents)} events.`,
+  };
+  const key = {
+    type: GraphQLString,
+    description: 'Makes a retry safe: sent again with the same events, it changes nothing.',
+  };
+  const dryRun = {
+    type: GraphQLBoolean,
+    defaultValue: false,
+    description: 'Counts what would change, and changes nothing.',
+  };
+  return {
+    ingest: {
+      type: required(IngestResultType),
+      description: `Adds events to ${dataset.name}, all or none. Once it answers, they are on disk and visible.`,
+      args: { events, key },
+      resolve: (_root, args, context) => {
+        refuseRounded(context, dataset, args.events);
+        return context.operation.access.ingest(dataset, args.events, args.key ?? undefined);
+      },
+    },
+    replace: {
+      type: required(ChangeResultType),
+      description: `Swaps the events of ${dataset.name} in a range and filter for others, in one commit. Those that arrive meanwhile are kept.`,
+      args: {
+        events: { ...events, description: `${events.description} All must lie in the range and match the filter.` },
+        timestampFrom: { type: required(Timestamp), description: 'The first instant to replace.' },
+        timestampTo: { type: required(Timestamp), description: 'The first instant not to replace.' },
+        ...(filter && { where: { type: filter, description: 'Replaces only the events that match.' } }),
+        key,
+        dryRun,
+      },
+      resolve: (_root, args, context, info) => {
+        refuseUnsetVariables(info, 'where');
+        refuseNulls(args, 'dryRun');
+        refuseRounded(context, dataset, args.events);
+        return context.operation.access.replace(dataset, { ...args, key: args.key ?? undefined });
+      },
+    },
+    erase: filter && {
+      type: required(ChangeResultType),
+      description: `Removes the matching events of ${dataset.name} from answers at once, and answers when they are gone from disk.`,
+      args: {
+        where: { type: required(filter), description: 'The events to erase.' },
+        timestampFrom: { type: Timestamp, description: 'The first instant to erase. By default, there is no bound.' },
+        timestampTo: { type: Timestamp, description: 'The first instant not to erase. By default, there is none.' },
+        dryRun,
+      },
+      resolve: (_root, args, { operation }, info) => {
+        refuseUnsetVariables(info, 'where', 'timestampFrom', 'timestampTo');
+        refuseNulls(args, 'timestampFrom', 'timestampTo', 'dryRun');
+        return operation.access.erase(dataset, args);
+      },
+    },
+    load: {
+      type: required(LoadType),
+      description: `Starts loading files into ${dataset.name}, and answers at once. Follow it with \`loads\`.`,
+      args: {
+        files: {
+          type: required(listOf(GraphQLString)),
+          description: "Files, folders or globs under the server's `--import-dir`.",
+        },
+        options: { type: LoadOptionsType, description: 'How to load them.' },
+      },
+      resolve: (_root, args, { operation }) => startImport(operation, dataset, args.files, args.options ?? {}),
+    },
+    compact: {
+      type: required(DatasetType),
+      description: `Merges the segments of ${dataset.name} as far as their declared partitioning allows, and answers when that is done.`,
+      resolve: (_root, _args, { operation }) => operation.access.compact(dataset),
+    },
+  };
+}

@@ -1,0 +1,41 @@
+import { type Limits, orRaise } from '../../model/limits.js';
+import { formatCount, limitExceeded } from '../../util/errors.js';
+
+/** Counts a server's open subscriptions. Each token has a share, so that one customer cannot take them all. */
+export class Subscriptions {
+  readonly #limits: Limits;
+  readonly #openOfToken = new Map<string | undefined, number>();
+  #open = 0;
+
+  constructor(limits: Limits) {
+    this.#limits = limits;
+  }
+
+  get open(): number {
+    return this.#open;
+  }
+
+  /** Takes a place, and gives the function to call, once, to give it back. */
+  enter(tokenId: string | undefined): () => void {
+    const { subscriptions, tokenSubscriptions } = this.#limits;
+    if (tokenId !== undefined && (this.#openOfToken.get(tokenId) ?? 0) >= tokenSubscriptions) {
+      throw limitExceeded(
+        `This token has ${formatCount(tokenSubscriptions)} subscriptions open. End one, ${orRaise('tokenSubscriptions')}`,
+      );
+    }
+    if (this.#open >= subscriptions) {
+      throw limitExceeded(
+        `The server has ${formatCount(subscriptions)} subscriptions open. Poll with a query, ${orRaise('subscriptions')}`,
+      );
+    }
+    this.#count(tokenId, 1);
+    return () => this.#count(tokenId, -1);
+  }
+
+  #count(tokenId: string | undefined, change: 1 | -1): void {
+    this.#open += change;
+    const open = (this.#openOfToken.get(tokenId) ?? 0) + change;
+    if (open === 0) this.#openOfToken.delete(tokenId);
+    else this.#openOfToken.set(tokenId, open);
+  }
+}

@@ -1,0 +1,38 @@
+// Makes a request's variables safe for GraphQL to read.
+import type { Plugin } from 'graphql-yoga';
+import { type Limits, orRaise } from '../../model/limits.js';
+import { type Dataset, fieldsOf } from '../../model/schema/dataset.js';
+import { formatCount } from '../../util/errors.js';
+import { requestTooLarge } from '../errors.js';
+
+/** Leaves room for the deepest filter, in which each level is a list and an object. */
+const DEPTH_MAX = 100;
+
+function prepare(variables: object, dropsPrototypes: boolean, valuesMax: number): void {
+  let values = 0;
+  const walk = (holder: object, depth: number): void => {
+    if (depth > DEPTH_MAX) throw requestTooLarge(`The variables are nested more than ${DEPTH_MAX} deep. Flatten them.`);
+    const isList = Array.isArray(holder);
+    if (dropsPrototypes && !isList) Object.setPrototypeOf(holder, null);
+    const items: unknown[] = isList ? holder : Object.values(holder);
+    values += items.length;
+    if (values > valuesMax) {
+      throw requestTooLarge(
+        `The variables hold more than ${formatCount(valuesMax)} values. Send less at a time, ${orRaise('variableValues')}`,
+      );
+    }
+    for (const item of items) if (typeof item === 'object' && item !== null) walk(item, depth + 1);
+  };
+  walk(variables, 0);
+}
+
+export function useCheckedVariables(datasets: readonly Dataset[], limits: Limits): Plugin {
+  // For a field such as `constructor` that an input leaves out, GraphQL would read what every object inherits.
+  const dropsPrototypes = datasets.flatMap(fieldsOf).some(({ name }) => name in Object.prototype);
+  return {
+    onParams({ params: { variables } }) {
+      if (typeof variables === 'object' && variables !== null)
+        prepare(variables, dropsPrototypes, limits.variableValues);
+    },
+  };
+}

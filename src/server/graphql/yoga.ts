@@ -1,0 +1,105 @@
+import type { DocumentNode } from 'graphql';
+import { createYoga, type GraphiQLOptions, isAsyncIterable, type Plugin, type YogaServerInstance } from 'graphql-yoga';
+import { Access } from '../../engine/auth/access.js';
+import type { Engine } from '../../engine/engine.js';
+import type { ExampleEvent } from '../../engine/example-event.js';
+import { invariant } from '../../util/errors.js';
+import type { Authenticator } from '../auth/authenticator.js';
+import { isOurFault, toClientError } from '../errors.js';
+import type { Monitor } from '../monitoring/monitor.js';
+import { useBodyParser } from './body-parser.js';
+import {
+  ANYONE,
+  type Caller,
+  type Context,
+  type OperationOptions,
+  type ServerContext,
+  useOperation,
+} from './context.js';
+import { cacheByQueryText, useDocumentLimits } from './document-limits.js';
+import { EXAMPLE_BEHIND_TOKENS, exampleQueries } from './examples.js';
+import { buildApi } from './schema/api.js';
+import { Subscriptions } from './subscriptions.js';
+import { useCheckedVariables } from './variables.js';
+import { useOnlyChanges } from './watch.js';
+
+export interface GraphqlOptions extends Pick<OperationOptions, 'importDir' | 'stopping'> {
+  readonly engine: Engine;
+  readonly onFailure: (error: unknown) => void;
+  /** By default, GraphiQL's examples are built around a stored event. */
+  readonly exampleEvent?: ExampleEvent;
+}
+
+/** What a server adds. Without a gate, every caller may do everything. */
+interface ServerParts {
+  readonly authenticator?: Authenticator;
+  readonly monitor?: Monitor;
+  readonly subscriptions?: Subscriptions;
+}
+
+function useMonitor(monitor: Monitor): Plugin<object, ServerContext> {
+  return {
+    onResultProcess({ result, serverContext: { res } }) {
+      if (isAsyncIterable(result)) monitor.note(res, { route: 'subscription' });
+      else if (!Array.isArray(result) && result.errors?.length)
+        monitor.note(res, { code: String(result.errors[0].extensions?.code ?? 'BAD_USER_INPUT') });
+    },
+  };
+}
+
+async function graphiqlPage({ engine, exampleEvent }: GraphqlOptions, needsToken: boolean): Promise<GraphiQLOptions> {
+  const title = 'tallyql';
+  if (needsToken) {
+    const defaultHeaders = JSON.stringify({ Authorization: 'Bearer ' }, undefined, 2);
+    // Yoga would keep the token in the browser's storage.
+    return { title, defaultQuery: EXAMPLE_BEHIND_TOKENS, defaultHeaders, shouldPersistHeaders: false };
+  }
+  const event = exampleEvent ?? (await new Access(engine, ANYONE).exampleEvent());
+  return { title, defaultQuery: exampleQueries(engine.dataset(), event) };
+}
+
+export function createGraphql(
+  options: GraphqlOptions,
+  parts: ServerParts = {},
+): YogaServerInstance<ServerContext, Context> {
+  const { engine, importDir, stopping, onFailure } = options;
+  const { limits } = engine.settings;
+  const { authenticator, monitor, subscriptions = new Subscriptions(limits) } = parts;
+  const callerOf = ({ caller }: ServerContext): Caller => {
+    if (!authenticator) return ANYONE;
+    invariant(caller !== undefined, 'every operation passes the gate');
+    return caller;
+  };
+  const ignore = (): void => undefined;
+  return createYoga<ServerContext, Context>({
+    schema: buildApi(engine.datasets),
+    plugins: [
+      ...(authenticator?.plugins() ?? []),
+      useBodyParser(engine.datasets),
+      useDocumentLimits(limits),
+      useCheckedVariables(engine.datasets, limits),
+      useOperation(
+        { limits, subscriptions, importDir, stopping },
+        callerOf,
+        (caller, isAbandoned) => new Access(engine, caller, monitor, isAbandoned),
+      ),
+      useOnlyChanges(),
+      ...(monitor ? [useMonitor(monitor)] : []),
+    ],
+    parserAndValidationCache: {
+      documentCache: cacheByQueryText<DocumentNode>(),
+      errorCache: cacheByQueryText<Error>(),
+    },
+    maskedErrors: { maskError: toClientError },
+    logging: { debug: ignore, info: ignore, warn: ignore, error: (error) => isOurFault(error) && onFailure(error) },
+    graphiql: () => graphiqlPage(options, authenticator !== undefined),
+    // Yoga's own page loads from a CDN. This one is whole, and large, so it is imported only when it is asked for.
+    renderGraphiQL: async (page) => (await import('@graphql-yoga/render-graphiql')).renderGraphiQL(page),
+    // Yoga's limit pipes every body through a stream, which halves throughput. `request-body.ts` has ours.
+    maxRequestBodySize: false,
+    // `origins.ts` answers for all routes alike.
+    cors: false,
+    multipart: false,
+    landingPage: false,
+  });
+}

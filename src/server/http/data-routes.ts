@@ -1,0 +1,67 @@
+// The routes besides GraphQL that reach the store. The handler checks the token of each, and `Access` what it allows.
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { pipeline } from 'node:stream/promises';
+import type { ExportRequest } from '../../engine/admin/export.js';
+import type { Access } from '../../engine/auth/access.js';
+import type { Limits } from '../../model/limits.js';
+import { badInput } from '../../util/errors.js';
+import type { Subscriptions } from '../graphql/subscriptions.js';
+import type { Metrics } from '../monitoring/metrics.js';
+import { reply } from './reply.js';
+import { checkBodyType, decodeBody, readBody } from './request-body.js';
+import { BACKUP_PATH, EXPORT_PATH, UPLOAD_PATH, VERIFY_PATH } from './routes.js';
+import { handleUpload } from './upload.js';
+
+interface RouteParts {
+  readonly limits: Limits;
+  readonly metrics: Metrics;
+  readonly subscriptions: Subscriptions;
+}
+
+interface DataRoute {
+  readonly method: 'GET' | 'POST';
+  handle(access: Access, request: IncomingMessage, response: ServerResponse, parts: RouteParts): Promise<void>;
+}
+
+async function readExportRequest(request: IncomingMessage, limits: Limits): Promise<ExportRequest> {
+  checkBodyType(request);
+  const body = decodeBody(await readBody(request, limits));
+  try {
+    const asked: ExportRequest = JSON.parse(body);
+    if (asked.format === 'csv' || asked.format === 'jsonl') return asked;
+  } catch {
+    // Refused below, like any other body that is not ours.
+  }
+  throw badInput('The body must be a JSON object whose format is "csv" or "jsonl".');
+}
+
+const handleExport: DataRoute['handle'] = async (access, request, response, { limits }) => {
+  const asked = await readExportRequest(request, limits);
+  await access.refreshIfStale();
+  const text = access.export(asked);
+  const type = asked.format === 'csv' ? 'text/csv; charset=utf-8' : 'application/jsonl';
+  await pipeline(text, response.writeHead(200, { 'content-type': type }));
+};
+
+const handleBackup: DataRoute['handle'] = async (access, request, response) => {
+  checkBodyType(request);
+  await pipeline(access.backUp(), response.writeHead(200, { 'content-type': 'application/octet-stream' }));
+};
+
+const handleVerify: DataRoute['handle'] = async (access, request, response) => {
+  checkBodyType(request);
+  reply(response, 200, await access.verify());
+};
+
+const handleMetrics: DataRoute['handle'] = async (access, _request, response, { metrics, subscriptions }) => {
+  const text = await metrics.render(access.stats(), subscriptions.open);
+  response.writeHead(200, { 'content-type': metrics.contentType }).end(text);
+};
+
+export const DATA_ROUTES: ReadonlyMap<string, DataRoute> = new Map([
+  [UPLOAD_PATH, { method: 'POST', handle: handleUpload }],
+  [EXPORT_PATH, { method: 'POST', handle: handleExport }],
+  [BACKUP_PATH, { method: 'POST', handle: handleBackup }],
+  [VERIFY_PATH, { method: 'POST', handle: handleVerify }],
+  ['/metrics', { method: 'GET', handle: handleMetrics }],
+]);

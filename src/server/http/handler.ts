@@ -1,0 +1,102 @@
+// All that the server answers, as one function that any Node HTTP server can mount.
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { Access } from '../../engine/auth/access.js';
+import { TallyError } from '../../util/errors.js';
+import { type OriginOptions, OriginPolicy } from '../auth/origins.js';
+import { describeFailure, HttpRefusal, isOurFault } from '../errors.js';
+import { ANYONE } from '../graphql/context.js';
+import { Subscriptions } from '../graphql/subscriptions.js';
+import { createGraphql, type GraphqlOptions } from '../graphql/yoga.js';
+import { type Log, Monitor } from '../monitoring/monitor.js';
+import { DATA_ROUTES } from './data-routes.js';
+import { isExplorerPath, serveExplorer } from './explorer.js';
+import { reply, replyWithFailure } from './reply.js';
+import { checkAddress, checkBodyType, limitedBody } from './request-body.js';
+
+/** `url` is what is left of the request's below the place where the handler is mounted. */
+export type Handler = (request: IncomingMessage, response: ServerResponse, url?: string) => void;
+
+export interface HandlerOptions extends GraphqlOptions, OriginOptions {
+  /** With it, whatever reaches the store needs a token. */
+  readonly jwtSecret?: string;
+  readonly log?: Log;
+}
+
+function pathOf(url = '/'): string {
+  return url.split('?', 1)[0];
+}
+
+/** Its name in metrics and logs. */
+function routeOf(path: string): string {
+  if (path === '/graphql' || path === '/graphql/') return 'graphql';
+  return DATA_ROUTES.has(path) || path === '/health' || path === '/ready' ? path.slice(1) : 'other';
+}
+
+export function isOwnPath(path: string): boolean {
+  return routeOf(path) !== 'other' || isExplorerPath(path);
+}
+
+/** The answer of a server that is alive, but not at work. */
+export function replyUnready(
+  { url }: { url?: string },
+  response: ServerResponse,
+  state: 'starting' | 'stopping',
+): void {
+  response.setHeader('connection', 'close');
+  if (pathOf(url) === '/health') reply(response, 200, { status: 'alive' });
+  else replyWithFailure(response, new TallyError('UNAVAILABLE', `tallyql is ${state}. Try again shortly.`));
+}
+
+/** The limits are the engine's. Once `stopping` aborts, subscriptions end and new requests are turned away. */
+export async function createHandler(options: HandlerOptions): Promise<Handler> {
+  const { engine, jwtSecret, stopping, onFailure } = options;
+  const { limits } = engine.settings;
+  const monitor = new Monitor(options.log);
+  const authenticator =
+    jwtSecret === undefined
+      ? undefined
+      : new (await import('../auth/authenticator.js')).Authenticator(jwtSecret, limits, monitor);
+  const origins = new OriginPolicy(options, authenticator !== undefined);
+  const subscriptions = new Subscriptions(limits);
+  const graphql = createGraphql(options, { authenticator, monitor, subscriptions });
+
+  async function answer(request: IncomingMessage, response: ServerResponse, url: string): Promise<void> {
+    const path = pathOf(url);
+    if (path === '/health') return reply(response, 200, { status: 'alive' });
+    if (path === '/ready') return reply(response, 200, { status: 'ready' });
+    if (!origins.admit(request, response)) return;
+    const { method, headers, socket } = request;
+    if (routeOf(path) === 'graphql') {
+      if (method === 'POST') checkBodyType(request);
+      else checkAddress(url);
+      // Such a body is read before Yoga sees the token, and a stranger's must not be read at all.
+      if (headers['transfer-encoding']) authenticator?.check(headers.authorization);
+      const body = await limitedBody(request, limits);
+      // Yoga gets a stand-in, since it would route by a framework's `originalUrl`, and trust its `body` and `query`.
+      const standIn = { method, headers, socket, url, body } as unknown as IncomingMessage;
+      return graphql.requestListener(standIn, response);
+    }
+    const route = DATA_ROUTES.get(path);
+    if (route) {
+      const caller = authenticator ? await authenticator.admit(headers.authorization, response) : ANYONE;
+      if (method !== route.method)
+        throw new HttpRefusal(405, 'BAD_USER_INPUT', `Use ${route.method} for ${path}.`, { allow: route.method });
+      const access = new Access(engine, caller, monitor, () => response.destroyed);
+      const parts = { limits, subscriptions, metrics: monitor.metrics };
+      return route.handle(access, request, response, parts).finally(() => access.release());
+    }
+    if (!(await serveExplorer(path, response))) {
+      reply(response, 404, { errors: [{ message: 'There is nothing here. The API is at /graphql.' }] });
+    }
+  }
+
+  return (request, response, url = request.url ?? '/') => {
+    if (stopping?.aborted) return replyUnready({ url }, response, 'stopping');
+    monitor.follow(response, routeOf(pathOf(url)));
+    answer(request, response, url).catch((error) => {
+      if (isOurFault(error) && (error instanceof TallyError || !response.destroyed)) onFailure(error);
+      monitor.note(response, { code: describeFailure(error).code });
+      replyWithFailure(response, error);
+    });
+  };
+}

@@ -1,0 +1,58 @@
+// How `tallyql load --url` sends files, and hears back. The request is frames, each `size: u32be | bytes`:
+//
+//   the heading, as JSON | for each input: its bytes in any number of frames, then an empty frame
+//
+// The closing frame shows that an input is whole, so an upload that breaks off never publishes as if it had ended.
+// The response is JSON Lines of `UploadReport`, the last of which has the result or the error.
+import type { LoadInput, LoadOptions, LoadProgress, LoadResult, RejectedRecord } from '../../ingest/load/request.js';
+import { badInput } from '../../util/errors.js';
+
+export const UPLOAD_TYPE = 'application/vnd.tallyql.load';
+const SIZE_BYTES = 4;
+const FRAME_BYTES_MAX = 16 * 2 ** 20;
+
+export interface UploadHeader {
+  readonly dataset?: string;
+  readonly options: LoadOptions;
+  readonly keepsGoing: boolean;
+  readonly inputs: readonly Pick<LoadInput, 'name' | 'sizeBytes' | 'digest' | 'senderPath'>[];
+}
+
+export interface UploadReport {
+  readonly notice?: string;
+  readonly progress?: LoadProgress;
+  readonly rejected?: readonly RejectedRecord[];
+  readonly result?: LoadResult;
+  readonly error?: { readonly code: string; readonly message: string };
+}
+
+export function notAnUpload(): Error {
+  return badInput('This is not an upload. Use tallyql load --url.');
+}
+
+export function frame(bytes: Buffer): Buffer {
+  const framed = Buffer.concat([Buffer.alloc(SIZE_BYTES), bytes]);
+  framed.writeUInt32BE(bytes.length);
+  return framed;
+}
+
+/** It throws where the stream ends, since a reader that has met its last closing frame asks for no more. */
+export async function* readFrames(stream: AsyncIterable<Buffer>): AsyncGenerator<Buffer, never> {
+  let chunks: Buffer[] = [];
+  let held = 0;
+  let frameBytes: number | undefined;
+  for await (const chunk of stream) {
+    chunks.push(chunk);
+    held += chunk.length;
+    while (held >= (frameBytes ?? SIZE_BYTES)) {
+      const bytes = chunks.length === 1 ? chunks[0] : Buffer.concat(chunks);
+      const taken = bytes.subarray(0, frameBytes ?? SIZE_BYTES);
+      chunks = [bytes.subarray(taken.length)];
+      held -= taken.length;
+      if (frameBytes !== undefined) yield taken;
+      frameBytes = frameBytes === undefined ? taken.readUInt32BE() : undefined;
+      if (frameBytes !== undefined && frameBytes > FRAME_BYTES_MAX) throw notAnUpload();
+    }
+  }
+  throw badInput('The upload broke off before its end. Run it again: nothing will count twice.');
+}

@@ -1,0 +1,55 @@
+// What `/metrics` shows. No label takes its value from a request, so the number of series is bounded.
+import { Counter, Gauge, Registry } from 'prom-client';
+import type { DatasetStats, EngineStats } from '../../engine/admin/stats.js';
+import { RequestTimes } from './request-times.js';
+
+const DATASET_GAUGES: readonly [name: string, help: string, of: Exclude<keyof DatasetStats, 'name'>][] = [
+  ['tallyql_events', 'Events that are stored.', 'events'],
+  ['tallyql_live_events', 'Events that are in no segment yet.', 'liveEvents'],
+  ['tallyql_segments', 'Segments.', 'segments'],
+  ['tallyql_segment_bytes', 'The stored size of the segments.', 'segmentBytes'],
+  ['tallyql_compaction_backlog_segments', 'Segments that are due to be merged.', 'backlogSegments'],
+];
+
+export class Metrics {
+  readonly #registry = new Registry();
+  readonly requestTimes = new RequestTimes();
+  readonly errors = this.#counter(
+    'tallyql_request_errors_total',
+    'Requests that failed, by their first error.',
+    'code',
+  );
+  readonly added = this.#counter('tallyql_ingested_events_total', 'Events that were added.', 'dataset', 'by');
+  readonly duplicates = this.#counter('tallyql_duplicate_events_total', 'Events left out as repeats.', 'dataset', 'by');
+  readonly loads = this.#counter('tallyql_loads_total', 'Loads that have ended.', 'dataset', 'state');
+
+  get contentType(): string {
+    return this.#registry.contentType;
+  }
+
+  #counter(name: string, help: string, ...labelNames: string[]): Counter {
+    return new Counter({ name, help, labelNames, registers: [this.#registry] });
+  }
+
+  /** The present state is read only now, so that it costs nothing between scrapes. */
+  render({ datasets, cache }: EngineStats, subscriptions: number): Promise<string> {
+    const now = new Registry();
+    const registers = [now];
+    now.registerMetric(this.requestTimes.metric);
+    for (const [name, help, of] of DATASET_GAUGES) {
+      const gauge = new Gauge({ name, help, labelNames: ['dataset'], registers });
+      for (const dataset of datasets) gauge.set({ dataset: dataset.name }, dataset[of]);
+    }
+    const gauge = (name: string, help: string, value: number): void => new Gauge({ name, help, registers }).set(value);
+    const total = (name: string, help: string, value: number): void =>
+      new Counter({ name, help, registers }).inc(value);
+    const { user, system } = process.cpuUsage();
+    total('tallyql_cache_hits_total', 'Blocks that were found in memory.', cache.hits);
+    total('tallyql_cache_misses_total', 'Blocks that were read from the store.', cache.misses);
+    gauge('tallyql_cache_bytes', 'The memory that cached blocks take.', cache.usedBytes);
+    gauge('tallyql_subscriptions', 'Subscriptions that are open.', subscriptions);
+    gauge('process_resident_memory_bytes', 'Resident memory.', process.memoryUsage.rss());
+    total('process_cpu_seconds_total', 'Processor time.', (user + system) / 1e6);
+    return Registry.merge([this.#registry, now]).metrics();
+  }
+}

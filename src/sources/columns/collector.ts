@@ -1,0 +1,197 @@
+// Gathers one split's records into rows, and its faults into bad records.
+
+import { RowsBuilder } from '../../columnar/rows-builder.js';
+import type { Dataset, Field } from '../../model/schema/dataset.js';
+import { formatTime } from '../../model/time/time.js';
+import type { Value } from '../../model/values/values.js';
+import { badInput, quote, TallyError } from '../../util/errors.js';
+import type { Exact } from '../../util/exact.js';
+import { type CellReader, type CellStyle, timeReader, valueReader } from '../cells/cell-readers.js';
+import type { CellStyles } from '../cells/cell-styles.js';
+import { NULL_SPELLING } from '../cells/cells.js';
+import { unescapeExportText } from '../csv/spreadsheet-text.js';
+import type { FolderValues } from '../io/folders.js';
+import type { BadRecord, ParsedSplit, ReadOptions } from '../split.js';
+import { matchColumns, wantedColumns } from './columns.js';
+import { COUNT_COLUMN } from './reserved-columns.js';
+import { readCount, summaryReader } from './summaries.js';
+
+/** Adds a record, or throws a `TallyError` and adds nothing. The array may be reused. */
+export type AddRecord = (cells: readonly unknown[]) => void;
+
+interface Slot {
+  readonly field: Field;
+  readonly column: string;
+  /** Of its cell, or -1. */
+  readonly index: number;
+  /** What the input's folders give the field, for records that lack its column. */
+  readonly folderCell: string | null;
+  readonly read: CellReader;
+}
+
+function blame(error: unknown, { field, column }: Slot, cell?: unknown): unknown {
+  if (!(error instanceof TallyError)) return error;
+  const line = `${field.name}: ${field.type}${field.required && field.type !== 'Timestamp' ? '!' : ''}`;
+  const hint = field.type === 'Timestamp' ? '' : ` The definition says \`${line}\`.`;
+  const mayMeanNull = hint !== '' && typeof cell === 'string' && NULL_SPELLING.test(cell);
+  const nullHint = mayMeanNull ? ' If the value means null, list it in @source(nullIf:).' : '';
+  return new TallyError(error.code, `column ${quote(column)}: ${error.message}${hint}${nullHint}`);
+}
+
+function cellOf({ index, folderCell }: Slot, cells: readonly unknown[]): unknown {
+  const cell = index < 0 ? undefined : cells[index];
+  return cell === undefined ? folderCell : cell;
+}
+
+/** CSV cannot tell a blank id from none, so no format does. Taken for an id, it would make duplicates of other events. */
+function idReader(read: CellReader): CellReader {
+  return (cell) => read(typeof cell === 'string' && cell.trim() === '' ? null : cell);
+}
+
+function readSlots(slots: readonly Slot[], cells: readonly unknown[], values: Value[]): void {
+  let at = 0;
+  try {
+    for (; at < slots.length; at++) values[at] = slots[at].read(cellOf(slots[at], cells));
+  } catch (error) {
+    throw blame(error, slots[at], cellOf(slots[at], cells));
+  }
+}
+
+/** Apart from `readSlots`, so that each calls one kind of reader, which the engine can then inline. */
+function readTime(slot: Slot, cells: readonly unknown[], within: ReadOptions['within']): number {
+  try {
+    const timeMs = slot.read(cellOf(slot, cells)) as number;
+    if (!within || (timeMs >= within.fromMs && timeMs < within.toMs)) return timeMs;
+    throw badInput(`The time is ${formatTime(timeMs)}. ${timeMs < within.fromMs ? within.tooEarly : within.tooLate}`);
+  } catch (error) {
+    throw blame(error, slot);
+  }
+}
+
+export class Collector {
+  readonly #dataset: Dataset;
+  readonly #options: ReadOptions;
+  readonly #builder: RowsBuilder;
+  readonly #eventIds: (string | null)[] | undefined;
+  readonly #badRecords: BadRecord[] = [];
+  readonly #folders: FolderValues;
+  readonly #rowHashes: number[] = [];
+  #firstRecordHash: number | undefined;
+
+  constructor(dataset: Dataset, options: ReadOptions, expectedRows: number, folders: FolderValues = []) {
+    this.#folders = folders;
+    this.#dataset = dataset;
+    this.#options = options;
+    this.#builder = new RowsBuilder(dataset, expectedRows);
+    this.#eventIds = dataset.eventId && [];
+  }
+
+  /** Whether a bad record has ended the reading. */
+  get hasStopped(): boolean {
+    return this.#badRecords.length > 0 && !this.#options.keepsGoing;
+  }
+
+  /** Whether `setHash` must be called before the next record is added. */
+  get wantsHash(): boolean {
+    return this.#options.hashesEveryRow === true || this.#builder.length === 0;
+  }
+
+  setHash(hash: number): void {
+    this.#firstRecordHash ??= hash;
+    // If the record proves bad, the next one takes its place.
+    this.#rowHashes[this.#builder.length] = hash;
+  }
+
+  /** Makes the function that adds records whose cells stand in the order of `columns`. */
+  adderFor(columns: readonly string[], styles: CellStyles, emptyIsNull: boolean): AddRecord {
+    const dataset = this.#dataset;
+    const isExport = columns.includes(COUNT_COLUMN);
+    const wanted = wantedColumns(dataset, isExport);
+    const indexes = matchColumns(wanted, columns);
+    const folderKeys = this.#folders.map(([key]) => key);
+    const folderIndexes = matchColumns(wanted, folderKeys);
+    const slotOf = (declared: Field): Slot => {
+      const at = wanted.findIndex(({ field }) => field === declared);
+      const field = isExport ? { ...declared, source: {} } : declared;
+      const style: CellStyle = isExport ? { emptyIsNull, mark: '.' } : { ...styles.get(field.name), emptyIsNull };
+      return {
+        field,
+        column: columns[indexes[at]] ?? field.source.column ?? field.name,
+        index: indexes[at],
+        folderCell: this.#folders[folderIndexes[at]]?.[1] || null,
+        read: this.#readerFor(field, style, isExport),
+      };
+    };
+    if (!isExport) return this.#eventAdder(slotOf);
+    return this.#exportAdder(slotOf, new Map(wanted.map(({ column }, at) => [column, indexes[at]])));
+  }
+
+  /** Notes a bad record. An error that is not the user's is thrown again. */
+  reject(error: unknown, offset: number, text: string): void {
+    if (!(error instanceof TallyError)) throw error;
+    this.#badRecords.push({ offset, problem: error.message, text });
+  }
+
+  finish(positions: number): ParsedSplit {
+    const rows = this.#builder.finish();
+    return {
+      rows,
+      eventIds: this.#eventIds,
+      rowHashes: Float64Array.from(this.#rowHashes).subarray(0, rows.length),
+      firstRecordHash: this.#firstRecordHash,
+      positions,
+      badRecords: this.#badRecords,
+    };
+  }
+
+  #readerFor(field: Field, style: CellStyle, isExport: boolean): CellReader {
+    const { timeUnit, eventId } = this.#dataset;
+    const { textLength } = this.#options.limits;
+    if (field.type === 'Timestamp') return timeReader(field, timeUnit, style);
+    const isEscaped = isExport && style.emptyIsNull && (field.type === 'String' || field.type === 'ID');
+    const read = valueReader(field, isEscaped ? {} : style, textLength);
+    if (isEscaped) return (cell) => read(unescapeExportText(cell));
+    return field === eventId?.field ? idReader(read) : read;
+  }
+
+  #eventAdder(slotOf: (field: Field) => Slot): AddRecord {
+    const { time, dimensions, measures, eventId } = this.#dataset;
+    const timeSlot = slotOf(time);
+    const idSlots = eventId ? [slotOf(eventId.field)] : [];
+    const dimensionSlots = dimensions.map(slotOf);
+    const measureSlots = measures.map(slotOf);
+    const id: Value[] = [null];
+    const tuple: Value[] = dimensions.map(() => null);
+    const amounts: (Exact | null)[] = measures.map(() => null);
+    const { within } = this.#options;
+    const builder = this.#builder;
+    const eventIds = this.#eventIds;
+    return (cells) => {
+      const timeMs = readTime(timeSlot, cells, within);
+      readSlots(dimensionSlots, cells, tuple);
+      if (measureSlots.length > 0) readSlots(measureSlots, cells, amounts);
+      if (eventIds) {
+        readSlots(idSlots, cells, id);
+        eventIds.push(id[0]?.toString() ?? null);
+      }
+      builder.add(timeMs, tuple, amounts);
+    };
+  }
+
+  #exportAdder(slotOf: (field: Field) => Slot, indexOf: ReadonlyMap<string, number>): AddRecord {
+    const { time, dimensions, measures } = this.#dataset;
+    const timeSlot = slotOf(time);
+    const dimensionSlots = dimensions.map(slotOf);
+    const summaryReaders = measures.map(summaryReader);
+    const tuple: Value[] = dimensions.map(() => null);
+    return (cells) => {
+      const cellNamed = (column: string): unknown => cells[indexOf.get(column) as number];
+      const timeMs = readTime(timeSlot, cells, this.#options.within);
+      readSlots(dimensionSlots, cells, tuple);
+      const count = readCount(cellNamed);
+      const summaries = summaryReaders.map((read) => read(cellNamed, count));
+      this.#eventIds?.push(null);
+      this.#builder.addRolledUp(timeMs, tuple, count, summaries);
+    };
+  }
+}

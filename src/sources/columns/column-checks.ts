@@ -1,0 +1,88 @@
+// Tells the user which columns of an input are left over or absent, and refuses an input that cannot do without one.
+import type { Dataset } from '../../model/schema/dataset.js';
+import { badInput, quote } from '../../util/errors.js';
+import type { FolderValues } from '../io/folders.js';
+import { candidatesFor, listNames, unusedColumns, type Wanted, wantedAmong } from './columns.js';
+import { COUNT_COLUMN } from './reserved-columns.js';
+
+/** For one input. JSON records may bring new columns at any point, so those are added as they are met. */
+export class ColumnCheck {
+  readonly #dataset: Dataset;
+  readonly #folderKeys: readonly string[];
+  readonly #onNotice: (message: string) => void;
+  readonly #columns: Set<string>;
+
+  /** `reported` are the columns that the user has already been told about. */
+  constructor(
+    dataset: Dataset,
+    folders: FolderValues | undefined,
+    onNotice: (message: string) => void,
+    reported: readonly string[] = [],
+  ) {
+    this.#dataset = dataset;
+    this.#folderKeys = folders?.map(([key]) => key) ?? [];
+    this.#onNotice = onNotice;
+    this.#columns = new Set(reported);
+  }
+
+  /** Takes the columns of a header or a sample. `scope` says where they were found, if later records may have more. */
+  begin(columns: readonly string[], { scope = '', mayLackRequired = false } = {}): void {
+    for (const column of columns) this.#columns.add(column);
+    const unused = unusedColumns(this.#wanted, columns);
+    if (this.#columns.has(COUNT_COLUMN)) this.#refuseRenamed(unused);
+    if (!mayLackRequired) this.#refuseRequired(scope);
+    this.#reportUnused([...unused, ...unusedColumns(this.#wanted, this.#folderKeys)]);
+  }
+
+  add(columns: readonly string[]): void {
+    const late = new Set(columns.filter((column) => !this.#columns.has(column)));
+    if (late.size === 0) return;
+    for (const column of late) this.#columns.add(column);
+    // Each record is matched by itself, so a late key feeds its field even if earlier records spelled it otherwise.
+    this.#reportUnused(unusedColumns(this.#wanted, [...late]));
+  }
+
+  /** Call it once every column is known. */
+  end(): void {
+    // JSON without one good record shows no columns. Its records are refused one by one.
+    if (this.#columns.size === 0) return;
+    this.#refuseRequired('');
+    const absent = this.#absent.map(({ column }) => column);
+    if (absent.length > 0) this.#onNotice(`Reading as null, since no column was found: ${listNames(absent)}.`);
+  }
+
+  get #wanted(): Wanted[] {
+    return wantedAmong(this.#dataset, [...this.#columns]);
+  }
+
+  get #absent(): Wanted[] {
+    const wanted = this.#wanted;
+    const candidates = candidatesFor(wanted, [...this.#columns, ...this.#folderKeys]);
+    return wanted.filter((_, index) => candidates[index].length === 0);
+  }
+
+  #reportUnused(columns: readonly string[]): void {
+    if (columns.length > 0) this.#onNotice(`Ignoring columns that match no field: ${listNames(columns)}.`);
+  }
+
+  #refuseRequired(scope: string): void {
+    const needed = this.#absent.find(({ required }) => required);
+    if (!needed) return;
+    throw badInput(
+      `There is no column ${quote(needed.column)}${scope}, which ${this.#dataset.name} requires. ` +
+        `Found: ${listNames([...this.#columns])}. ` +
+        `Add the column or its header, or name another with @source(column:) on ${needed.field?.name ?? 'its field'}.`,
+    );
+  }
+
+  /** A definition may have gained fields since an export, or dropped some. Both at once is how a rename looks. */
+  #refuseRenamed(unused: readonly string[]): void {
+    const absent = this.#absent.map(({ column }) => column);
+    if (unused.length === 0 || absent.length === 0) return;
+    throw badInput(
+      `This export has ${listNames(unused)}, which ${this.#dataset.name} lacks, and lacks ${listNames(absent)}, ` +
+        'which would be null. If a field was renamed, rename its columns in the file. ' +
+        'If not, remove the columns that are left over, or load it under the definition that it was exported with.',
+    );
+  }
+}

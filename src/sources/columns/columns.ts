@@ -1,0 +1,96 @@
+// Decides which column of a file feeds which field.
+import { type Dataset, type Field, fieldsOf } from '../../model/schema/dataset.js';
+import { badInput, quote } from '../../util/errors.js';
+import { COUNT_COLUMN, summaryColumns } from './reserved-columns.js';
+
+const LISTED_NAMES_MAX = 12;
+
+/** A column that the dataset looks for. */
+export interface Wanted {
+  readonly column: string;
+  readonly required: boolean;
+  /** A reserved column has none. */
+  readonly field?: Field;
+}
+
+/** What is left of a name without letter case, spaces, `_` and `-`. */
+export function looseName(name: string): string {
+  const loose = name
+    .normalize()
+    .toLowerCase()
+    .replace(/[\s_-]/g, '');
+  return name.startsWith('__') ? `__${loose}` : loose;
+}
+
+export function listNames(names: readonly string[]): string {
+  const more = names.length - LISTED_NAMES_MAX;
+  return names.slice(0, LISTED_NAMES_MAX).map(quote).join(', ') + (more > 0 ? ` and ${more} more` : '');
+}
+
+/** An export names its columns after the fields, whatever `@source` says, and has no event ids. */
+export function wantedColumns(dataset: Dataset, isExport: boolean): Wanted[] {
+  if (!isExport) {
+    return fieldsOf(dataset).map((field) => ({
+      column: field.source.column ?? field.name,
+      required: field.required,
+      field,
+    }));
+  }
+  const fields = [dataset.time, ...dataset.dimensions];
+  return [
+    ...fields.map((field) => ({ column: field.name, required: field.required, field })),
+    { column: COUNT_COLUMN, required: true },
+    // Rows from before a required measure was added have no values for it.
+    ...dataset.measures.flatMap((measure) =>
+      Object.values(summaryColumns(measure)).map((column) => ({ column, required: false })),
+    ),
+  ];
+}
+
+/** What the dataset looks for in a file that has these columns. */
+export function wantedAmong(dataset: Dataset, columns: readonly string[]): Wanted[] {
+  return wantedColumns(dataset, columns.includes(COUNT_COLUMN));
+}
+
+function indexesByName(names: readonly (string | undefined)[]): Map<string | undefined, number[]> {
+  const indexes = new Map<string | undefined, number[]>();
+  for (const [index, name] of names.entries()) indexes.set(name, [...(indexes.get(name) ?? []), index]);
+  return indexes;
+}
+
+/** For each wanted column, where it may be. The exact spelling wins, and is not taken for another's loose match. */
+export function candidatesFor(wanted: readonly Wanted[], columns: readonly string[]): number[][] {
+  const claimed = new Set(wanted.map(({ column }) => column));
+  const exact = indexesByName(columns);
+  const loose = indexesByName(columns.map((name) => (claimed.has(name) ? undefined : looseName(name))));
+  return wanted.map(({ column }) => {
+    // `price#2` is the second column named `price`.
+    const [, name, number] = /^(.*)#([1-9]\d*)$/s.exec(column) ?? [];
+    const numbered = number ? exact.get(name)?.[+number - 1] : undefined;
+    return exact.get(column) ?? (numbered === undefined ? (loose.get(looseName(column)) ?? []) : [numbered]);
+  });
+}
+
+export function ambiguousColumns(column: string, names: readonly string[]): Error {
+  return badInput(
+    `The columns ${listNames(names)} all match ${quote(column)}. ` +
+      `Rename all but one, or pick one with @source(column: ${quote(names[0] === names[1] ? `${names[0]}#1` : names[0])}).`,
+  );
+}
+
+/** For each wanted column, its index in `columns`, or -1. */
+export function matchColumns(wanted: readonly Wanted[], columns: readonly string[]): number[] {
+  return candidatesFor(wanted, columns).map((found, index) => {
+    if (found.length <= 1) return found[0] ?? -1;
+    throw ambiguousColumns(
+      wanted[index].column,
+      found.map((at) => columns[at]),
+    );
+  });
+}
+
+/** The named columns that feed no field. */
+export function unusedColumns(wanted: readonly Wanted[], columns: readonly string[]): string[] {
+  const used = new Set(candidatesFor(wanted, columns).flat());
+  return columns.filter((name, index) => name !== '' && !used.has(index));
+}

@@ -1,0 +1,75 @@
+// Hashes records as they were sent, so that an input is recognised whatever definition it is read under.
+// Checkpoints store these hashes, so the functions here are part of the store's format.
+import { mix } from '../../partition/hash.js';
+import { ExactNumber, isMissing, Moment } from '../cells/cells.js';
+import { digitsValue } from '../cells/number-text.js';
+import { looseName } from './columns.js';
+
+/** Hashes have 52 bits, so that the sum of two is still exact. */
+const HASH_END = 2 ** 52;
+const NAMES_CACHED_MAX = 10_000;
+
+/** A sum does not depend on the order of its terms, nor on where splits fell. */
+export function addHashes(a: number, b: number): number {
+  return a + b >= HASH_END ? a + b - HASH_END : a + b;
+}
+
+function combine(high: number, low: number): number {
+  const mixed = mix(low ^ mix(high));
+  return (mix(high + mixed) >>> 12) * 2 ** 32 + mixed;
+}
+
+function hashText(text: string, seed: number): number {
+  let high = (seed / 2 ** 32) | 0;
+  let low = seed | 0;
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    high = Math.imul(high ^ code, 0x9e3779b1);
+    high ^= high >>> 15;
+    low = Math.imul(low ^ code, 0x85ebca6b);
+    low ^= low >>> 13;
+  }
+  return combine(high + text.length, low);
+}
+
+function hashInteger(integer: number, seed: number): number {
+  return combine(mix(seed / 2 ** 32) ^ (integer / 2 ** 32), seed ^ integer);
+}
+
+function textOf(cell: unknown): string {
+  if (typeof cell !== 'object') return String(cell);
+  if (cell instanceof Uint8Array) return Buffer.from(cell).toString('hex');
+  return cell instanceof ExactNumber || cell instanceof Moment ? cell.toJSON() : JSON.stringify(cell);
+}
+
+const seeds = new Map<string, number>();
+
+/** What `hashCell` needs of a column's name. */
+export function columnSeed(column: string): number {
+  const seed = seeds.get(column) ?? hashText(looseName(column), 0);
+  if (seeds.size < NAMES_CACHED_MAX) seeds.set(column, seed);
+  return seed;
+}
+
+/** A cell counts by its text, so quoting, key order and empty columns do not change a record's hash. */
+export function hashCell(cell: unknown, seed: number): number {
+  if (isMissing(cell)) return 0;
+  // Readers give plain digits as a number or as text, and making text of a number is slow.
+  if (Number.isSafeInteger(cell) && (cell as number) >= 0 && (cell as number) < 1e15)
+    return hashInteger(cell as number, seed);
+  const text = textOf(cell);
+  const integer = text.length > 1 && text.startsWith('0') ? -1 : digitsValue(text);
+  return integer >= 0 ? hashInteger(integer, seed) : hashText(text, seed);
+}
+
+/** Takes the sum of a record's cell hashes. Without this step, two records could swap a cell unnoticed. */
+export function finishRecordHash(cellSum: number): number {
+  return hashInteger(cellSum, 1);
+}
+
+export function hashRecord(cells: readonly unknown[], columnSeeds: readonly number[]): number {
+  let sum = 0;
+  for (let index = 0; index < columnSeeds.length; index++)
+    sum = addHashes(sum, hashCell(cells[index], columnSeeds[index]));
+  return finishRecordHash(sum);
+}

@@ -1,0 +1,20 @@
+// The columns by which an export carries rolled-up rows. No field's name can begin with "__".
+import type { Measure } from '../../model/schema/dataset.js';
+
+/** How many events the row stands for. A file that has this column is an export. */
+export const COUNT_COLUMN = '__count';
+
+export interface SummaryColumns {
+  /** How many of the row's events have a value. */
+  readonly count: string;
+  readonly sum: string;
+  readonly min: string;
+  readonly max: string;
+  /** For a Float: what rounding dropped from the sum. */
+  readonly residue?: string;
+}
+
+export function summaryColumns({ name, type }: Pick<Measure, 'name' | 'type'>): SummaryColumns {
+  const columns = { count: `__${name}_count`, sum: `__${name}_sum`, min: `__${name}_min`, max: `__${name}_max` };
+  return type === 'Float' ? { ...columns, residue: `__${name}_residue` } : columns;
+}

@@ -1,0 +1,79 @@
+// Finds a CSV file's delimiter and its header, which may stand below a title.
+import type { Dataset } from '../../model/schema/dataset.js';
+import { candidatesFor, wantedAmong } from '../columns/columns.js';
+import { unlessRefused } from '../errors.js';
+import { isBlank, matchAt, parseRecord, recordPattern } from './csv-records.js';
+
+export const DELIMITERS = [',', '\t', ';', '|'];
+const RECORDS_SEEN_MAX = 50;
+const NUMBER_OR_DATE = /^[+-]?\d[\d\s.,:/TZ+-]*$|\d:\d\d|\b\d\d?\b.*\b\d{4}$/;
+
+export interface CsvHeader {
+  readonly delimiter: string;
+  readonly columns: string[];
+  /** Offsets in the text. The end includes the line end. */
+  readonly start: number;
+  readonly end: number;
+}
+
+function firstRecords(text: string, delimiter: string): CsvHeader[] {
+  const pattern = recordPattern(delimiter);
+  const records: CsvHeader[] = [];
+  for (let start = 0, seen = 0; start < text.length && seen < RECORDS_SEEN_MAX; ) {
+    const record = matchAt(pattern, text, start);
+    const columns = unlessRefused(() => parseRecord(record, delimiter))?.map((name) => name.trim());
+    if (!columns || !isBlank(columns)) seen++;
+    if (columns && !isBlank(columns)) records.push({ delimiter, columns, start, end: start + record.length });
+    start += record.length;
+  }
+  return records;
+}
+
+/** The first of those that score highest, and above zero. */
+function best<Item>(items: readonly Item[], score: (item: Item) => number): Item | undefined {
+  const scores = items.map(score);
+  const top = Math.max(0, ...scores);
+  return top > 0 ? items[scores.indexOf(top)] : undefined;
+}
+
+function fieldsNamedBy({ columns }: CsvHeader, dataset: Dataset): number {
+  const found = candidatesFor(wantedAmong(dataset, columns), columns);
+  return found[0].length > 0 ? found.filter((indexes) => indexes.length > 0).length : 0;
+}
+
+/** Whether some cell is a number or a date. A bare year may well name a column. */
+function holdsData({ columns }: CsvHeader): boolean {
+  return columns.some((cell) => NUMBER_OR_DATE.test(cell) && !/^(?:19|20)\d\d$/.test(cell));
+}
+
+function filledCells({ columns }: CsvHeader): number {
+  return columns.filter((name) => name !== '').length;
+}
+
+/** The fullest record above the first event, since a spreadsheet pads a title to the table's width with empty cells. */
+function headerByShape(records: readonly CsvHeader[]): { header?: CsvHeader; score: number } {
+  const asWideAs = ({ columns }: CsvHeader) => records.filter((other) => other.columns.length === columns.length);
+  // Under a wrong delimiter, every record has one cell.
+  const scoreOf = (record: CsvHeader) => asWideAs(record).length * (record.columns.length > 1 ? 1 : 0.1);
+  const typical = best(records.toReversed(), scoreOf);
+  if (!typical) return { score: 0 };
+  const table = asWideAs(typical);
+  const fullest = Math.max(...table.map(filledCells));
+  const firstEvent = table.find((record) => holdsData(record) && filledCells(record) * 2 > fullest);
+  const above = firstEvent ? records.slice(0, records.indexOf(firstEvent)) : table;
+  // If no record above is as wide as the events, the header is among the others, and the events are ragged.
+  const fitting = above.filter((record) => table.includes(record));
+  const header = best(fitting.length > 0 ? fitting : above, filledCells) ?? table[0];
+  // Ties go to the wider table, and then away from the comma, which also occurs in text and numbers.
+  const width = typical.columns.length;
+  const tieBreak = (width + (width > 1 && typical.delimiter !== ',' ? 0.5 : 0)) / 1000;
+  return { header, score: scoreOf(typical) * (holdsData(header) ? 0.5 : 1) + tieBreak };
+}
+
+/** The record that names the dataset's time and most of its fields, or else the one that looks like a header. */
+export function findHeader(text: string, dataset: Dataset | undefined): CsvHeader | undefined {
+  const readings = DELIMITERS.map((delimiter) => firstRecords(text, delimiter));
+  const inOrder = readings.flat().sort((a, b) => a.start - b.start);
+  const named = dataset && best(inOrder, (record) => fieldsNamedBy(record, dataset));
+  return named ?? best(readings.map(headerByShape), ({ score }) => score)?.header;
+}

@@ -1,0 +1,40 @@
+// Words the faults of a whole input.
+
+import { describeBytes, type Limits, orRaise } from '../model/limits.js';
+import { badInput, limitExceeded, TallyError } from '../util/errors.js';
+
+const REASONS: Record<string, string> = {
+  ENOENT: 'There is no such file. Check the path.',
+  ENOTDIR: 'There is no such file. Check the path.',
+  EACCES: 'The file may not be read. Check its permissions.',
+};
+
+/** Words a failure of the file system for the user. Other errors pass unchanged. */
+export function unreadable(error: unknown, name: string): unknown {
+  const { code, syscall } = error as NodeJS.ErrnoException;
+  if (!code || !syscall) return error;
+  return badInput(`${name}: ${REASONS[code] ?? `The file cannot be read (${code}). Check the path and the disk.`}`);
+}
+
+export function invalidText(place: string, encoding: string): Error {
+  return badInput(
+    `${place}: The text is not valid ${encoding.toUpperCase()}. ` +
+      'Name its encoding, such as --encoding windows-1252 or --encoding utf-16le.',
+  );
+}
+
+/** What `read` gives, or undefined if it refuses its input. */
+export function unlessRefused<Result>(read: () => Result): Result | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof TallyError) return undefined;
+    throw error;
+  }
+}
+
+export function unpacksTooLarge(name: string, { decompressedBytes }: Limits): Error {
+  return limitExceeded(
+    `${name}: The file unpacks to more than ${describeBytes(decompressedBytes)}. Split it, ${orRaise('decompressedBytes')}`,
+  );
+}

@@ -1,0 +1,155 @@
+// Writes a dataset definition for a sample.
+import { badInput, quote } from '../../util/errors.js';
+import { styleOf } from '../cells/cell-styles.js';
+import { isMissing } from '../cells/cells.js';
+import { type DecimalMark, provenMarks } from '../cells/number-text.js';
+import { looseName } from '../columns/columns.js';
+import { COUNT_COLUMN, summaryColumns } from '../columns/reserved-columns.js';
+import type { FolderValues } from '../io/folders.js';
+import { type NamedColumn, nameColumns } from './field-names.js';
+import { chooseField, type FieldChoice } from './infer-field.js';
+import { chooseTime, type TimeChoice } from './infer-time.js';
+import type { InputSample } from './sample-input.js';
+
+/** Besides the time. */
+const FIELDS_MAX = 255;
+/** Each index is one more sorted copy of the events. */
+const INDEXES_MAX = 3;
+
+interface InferredField extends FieldChoice, NamedColumn {
+  readonly column: string;
+  readonly format?: string;
+  readonly distinctValues?: number;
+}
+
+function inferFields(sample: InputSample, names: readonly NamedColumn[], timeIndex: number): InferredField[] {
+  const { columns, rows, earlyRows, delimiter, declared } = sample;
+  const isExport = columns.includes(COUNT_COLUMN);
+  const cellsOf = (index: number): unknown[] => rows.map((row) => row[index]);
+  const infer = (fileMarks: readonly DecimalMark[], index: number): InferredField => {
+    const column = columns[index];
+    const cells = cellsOf(index);
+    if (column === '') return { column, name: '', doubt: 'it has no name' };
+    const style = styleOf(cells.slice(0, earlyRows), fileMarks, delimiter);
+    const choice = chooseField({
+      column,
+      cells,
+      style,
+      declared: declared?.[index],
+      isMeasure: isExport ? false : undefined,
+    });
+    return { ...choice, ...(isExport ? { name: column } : names[index]), column, distinctValues: new Set(cells).size };
+  };
+  const indexes = columns.flatMap((column, index) => {
+    // A JSON object that is null in some records shows up as a column of its own.
+    const isShell = column === '' || columns.some((other) => other.startsWith(`${column}.`));
+    const isSkipped = index === timeIndex || (isExport && column.startsWith('__'));
+    return isSkipped || (isShell && cellsOf(index).every(isMissing)) ? [] : index;
+  });
+  const alone = indexes.map((index) => infer([], index));
+  // As in a load, the numeric columns decide the decimal mark for those that prove none.
+  const numeric = indexes.filter((_, at) => alone[at].isMeasure);
+  const marks = provenMarks(numeric.flatMap((index) => cellsOf(index).slice(0, earlyRows)));
+  return marks.length === 0 ? alone : indexes.map((index) => infer(marks, index));
+}
+
+/** A folder gives one value to a whole file, so it is a label even where it is a number. */
+function folderFields(folders: FolderValues, names: readonly NamedColumn[]): InferredField[] {
+  return folders.map(([column, value], index) => ({
+    ...chooseField({ column, cells: [value], style: {}, isMeasure: false }),
+    ...names[index],
+    column,
+  }));
+}
+
+function exportedMeasures({ columns, rows }: InputSample): InferredField[] {
+  const names = columns.includes(COUNT_COLUMN)
+    ? columns.flatMap((column) => /^__(\w+)_sum$/.exec(column)?.[1] ?? [])
+    : [];
+  return names.map((name) => {
+    const { min, max, residue = '' } = summaryColumns({ name, type: 'Float' });
+    const cells = rows.flatMap((row) => [row[columns.indexOf(min)], row[columns.indexOf(max)]]);
+    const hasPlaces = cells.some((cell) => String(cell).includes('.'));
+    const declared = columns.includes(residue) ? 'Float' : hasPlaces ? 'Decimal' : 'Long';
+    return {
+      ...chooseField({ column: name, cells, style: { mark: '.' }, declared, isMeasure: true }),
+      name,
+      column: name,
+    };
+  });
+}
+
+/** Ids first. Then the dimensions with the most values, since those narrow a search most, short of free text. */
+function chooseIndexes(fields: readonly InferredField[], rowCount: number): string[] {
+  const worth = ({ name, distinctValues = 0 }: InferredField): number =>
+    (/Id$/.test(name) ? rowCount : 0) + (distinctValues * 2 > rowCount ? 1 : distinctValues);
+  const dimensions = fields.filter(({ isMeasure }) => !isMeasure).sort((a, b) => worth(b) - worth(a));
+  return dimensions.slice(0, INDEXES_MAX).map(({ name }) => name);
+}
+
+function fieldLines({ name, type, isMeasure, scale, source, format, nullIf, doubt }: InferredField): string[] {
+  const settings = Object.entries({ column: source, format, nullIf })
+    .filter(([, value]) => value !== undefined)
+    .map(([key, value]) => `${key}: ${JSON.stringify(value).replaceAll('","', '", "')}`);
+  const parts = [
+    `${name}: ${type}${type === 'Timestamp' ? '!' : ''}`,
+    ...(isMeasure ? [scale === undefined ? '@measure' : `@measure(scale: ${scale})`] : []),
+    ...(settings.length > 0 ? [`@source(${settings.join(', ')})`] : []),
+  ];
+  return [...(doubt?.split('\n').map((line) => `# ${line}`) ?? []), parts.join(' ')];
+}
+
+function datasetDirective({ unit, hasMilliseconds }: TimeChoice): string {
+  const settings = [
+    ...(hasMilliseconds ? ['granularity: MILLISECOND'] : []),
+    ...(unit === 'SECOND' ? [] : [`timeUnit: ${unit}`]),
+  ];
+  return settings.length > 0 ? `@dataset(${settings.join(', ')})` : '@dataset';
+}
+
+export function inferDefinition(sample: InputSample, allFolders: FolderValues = []): string {
+  const { columns, rows, delimiter } = sample;
+  if (rows.length === 0) throw badInput('There are no events to infer a definition from. Give one with --schema.');
+  const time = chooseTime(sample);
+  const column = columns[time.index];
+  if (delimiter && /^\d[\d\s.,:/TZ+-]{5,}$/.test(column)) {
+    throw badInput(`The first row holds data such as ${quote(column)}. Add a header row that names the columns.`);
+  }
+  const taken = new Set(columns.map(looseName));
+  const folders = allFolders.filter(([key]) => !taken.has(looseName(key)));
+  const names = nameColumns([...columns, ...folders.map(([key]) => key)]);
+  const timeName = columns.includes(COUNT_COLUMN) ? { name: column } : names[time.index];
+  const inferred = [
+    ...inferFields(sample, names, time.index),
+    ...folderFields(folders, names.slice(columns.length)),
+    ...exportedMeasures(sample),
+  ];
+  const fields = inferred.filter(({ type }) => type).slice(0, FIELDS_MAX);
+  const leftOut = [
+    ...inferred
+      .filter((field) => !fields.includes(field))
+      .map((field) => [field.column, field.type ? 'a dataset has no room for more fields' : field.doubt]),
+    ...[...(sample.unsupported ?? [])].map(([name, type]) => [name, `no field can hold the Parquet type ${type}`]),
+  ];
+  const indexes = chooseIndexes(fields, rows.length);
+  const hasUnindexed = fields.filter(({ isMeasure }) => !isMeasure).length > indexes.length;
+  const body = [
+    ...fieldLines({
+      ...timeName,
+      column,
+      type: 'Timestamp',
+      format: time.format,
+      doubt: time.doubts.join('\n') || undefined,
+    }),
+    ...fields.flatMap(fieldLines),
+    ...leftOut.map(([name, reason]) => `# The column ${quote(name)} is left out: ${reason}.`),
+  ];
+  return [
+    ...(hasUnindexed
+      ? ['# The indexes are a guess. Name the dimensions that you filter on most; answers do not change.']
+      : []),
+    ['type Event', datasetDirective(time), ...indexes.map((name) => `@index(on: ["${name}"])`), '{'].join(' '),
+    ...body.map((line) => `  ${line}`),
+    '}\n',
+  ].join('\n');
+}

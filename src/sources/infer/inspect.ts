@@ -1,0 +1,41 @@
+// Tells what dataset an input calls for. A stream can be read once, so both functions give the input to go on with.
+
+import type { Dataset } from '../../model/schema/dataset.js';
+import { withErrorPrefix } from '../../util/errors.js';
+import { unusedColumns, wantedAmong } from '../columns/columns.js';
+import type { Input } from '../split.js';
+import { inferDefinition } from './infer-definition.js';
+import { type InputSample, type SampleOptions, sampleInput } from './sample-input.js';
+
+function columnsOf({ columns, unsupported }: InputSample): string[] {
+  return [...columns, ...(unsupported?.keys() ?? [])];
+}
+
+/** Infers a definition, of a type named `Event`, from the input's first records. */
+export async function inspectInput(
+  input: Input,
+  options: SampleOptions,
+): Promise<{ sdl: string; columns: string[]; input: Input }> {
+  const { sample, input: replay } = await sampleInput(input, options);
+  return {
+    sdl: withErrorPrefix(input.name, () => inferDefinition(sample, input.folders)),
+    columns: columnsOf(sample),
+    input: replay,
+  };
+}
+
+/** Whether the input has no column that the dataset lacks. Its values are not looked at. */
+export async function fitsDataset(
+  input: Input,
+  dataset: Dataset,
+  options: SampleOptions,
+): Promise<{ fits: boolean; input: Input }> {
+  const { sample, input: replay } = await sampleInput(input, options, dataset);
+  const columns = columnsOf(sample);
+  const folderKeys = input.folders?.map(([key]) => key) ?? [];
+  const wanted = wantedAmong(dataset, columns);
+  return {
+    fits: unusedColumns(wanted, columns).length + unusedColumns(wanted, folderKeys).length === 0,
+    input: replay,
+  };
+}

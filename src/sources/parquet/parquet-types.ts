@@ -1,0 +1,84 @@
+// What each Parquet type means as a cell. hyparquet would round decimals and drop whether a time is local, so it is
+// shown a schema without those annotations, and the raw values are read here.
+
+import type { SchemaElement } from 'hyparquet';
+import type { FieldType } from '../../model/schema/dataset.js';
+import { UNIT_MS } from '../../model/time/time.js';
+import { formatScaled, narrow } from '../../util/exact.js';
+import { CalendarDay, ExactNumber, Moment } from '../cells/cells.js';
+
+export type CellMaker = (value: never) => unknown;
+
+const UNITS_PER_MS: Record<string, bigint> = { MILLIS: 1n, MICROS: 1000n, NANOS: 1_000_000n };
+const UNSUPPORTED = /^(?:LIST|MAP|TIME$|TIME_|INTERVAL|BSON|VARIANT|GEOMETRY|GEOGRAPHY|FILE)/;
+const CONVERTED_HERE = /^(?:DECIMAL|DATE|TIMESTAMP|JSON|INTERVAL|BSON)/;
+
+const decoder = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
+
+/** Bytes that are not text stay bytes, which every field refuses. */
+function textOf(bytes: Uint8Array): string | Uint8Array {
+  try {
+    return bytes && decoder.decode(bytes);
+  } catch {
+    return bytes;
+  }
+}
+
+function floorToMs(units: bigint, unitsPerMs: bigint): number {
+  const ms = Number(units / unitsPerMs);
+  return units < 0n && units % unitsPerMs !== 0n ? ms - 1 : ms;
+}
+
+export const PARSERS = {
+  stringFromBytes: textOf,
+  /** Only INT96 reaches this. */
+  timestampFromNanoseconds: (nanos: bigint): number => floorToMs(nanos, UNITS_PER_MS.NANOS),
+};
+
+function annotationOf(element: SchemaElement): string {
+  return element.logical_type?.type ?? element.converted_type ?? '';
+}
+
+export function unsupportedType(element: SchemaElement): string | undefined {
+  if (element.repetition_type === 'REPEATED') return 'LIST';
+  return UNSUPPORTED.test(annotationOf(element)) ? annotationOf(element) : undefined;
+}
+
+/** The nearest type of field. */
+export function fieldTypeFor(element: SchemaElement): FieldType {
+  const annotation = annotationOf(element);
+  if (annotation === 'DECIMAL') return 'Decimal';
+  if (annotation === 'DATE' || annotation.startsWith('TIMESTAMP') || element.type === 'INT96') return 'Timestamp';
+  if (annotation === 'FLOAT16' || element.type === 'FLOAT' || element.type === 'DOUBLE') return 'Float';
+  if (element.type === 'INT32' || element.type === 'INT64') return 'Long';
+  return element.type === 'BOOLEAN' ? 'Boolean' : 'String';
+}
+
+export function bareElement(element: SchemaElement): SchemaElement {
+  if (!CONVERTED_HERE.test(annotationOf(element))) return element;
+  return { ...element, converted_type: undefined, logical_type: undefined };
+}
+
+/** A decimal's digits are an integer, or its bytes in two's complement, big-endian. */
+function unitsOf(value: number | bigint | Uint8Array): number | bigint {
+  if (!(value instanceof Uint8Array)) return value;
+  return BigInt.asIntN(value.length * 8, BigInt(`0x0${Buffer.from(value).toString('hex')}`));
+}
+
+export function cellMakerFor(element: SchemaElement): CellMaker {
+  const { logical_type: logical, type } = element;
+  const annotation = annotationOf(element);
+  if (annotation === 'DECIMAL') {
+    const scale = (logical?.type === 'DECIMAL' ? logical.scale : element.scale) ?? 0;
+    return (value: number | bigint | Uint8Array) => new ExactNumber(formatScaled(unitsOf(value), scale));
+  }
+  if (annotation === 'DATE') return (days: number) => new CalendarDay(days * UNIT_MS.DAY);
+  if (annotation.startsWith('TIMESTAMP')) {
+    const unitsPerMs = UNITS_PER_MS[logical?.type === 'TIMESTAMP' ? logical.unit : annotation.split('_')[1]];
+    const isLocal = logical?.type === 'TIMESTAMP' && !logical.isAdjustedToUTC;
+    return (units: bigint) => new Moment(floorToMs(units, unitsPerMs), isLocal);
+  }
+  if (type === 'INT96') return (ms: number) => new Moment(ms, false);
+  if (type === 'INT64') return narrow;
+  return (value: unknown) => (value instanceof Uint8Array ? textOf(value) : value);
+}

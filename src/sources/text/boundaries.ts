@@ -1,0 +1,137 @@
+// Finds where records end in UTF-8 text, which arrives in pieces. Reading the records is left to parsers.
+import { badInput } from '../../util/errors.js';
+
+const [TAB, LF, CR, SPACE, QUOTE, COMMA, BACKSLASH, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] =
+  Buffer.from('\t\n\r ",\\[]{}');
+
+export interface BoundaryFinder {
+  /** Takes the next piece, and gives the offset in it just past the last record that ends there, or 0. */
+  scan(piece: Buffer): number;
+  /** Throws if the text cannot end here. */
+  finish?(): void;
+}
+
+/** A last CR does not count, since its LF may come with the next piece. */
+function lastLineEnd(piece: Buffer): number {
+  const afterLf = piece.lastIndexOf(LF) + 1;
+  return afterLf + piece.subarray(afterLf, -1).lastIndexOf(CR) + 1;
+}
+
+/** Counts LF, CRLF and CR alike. */
+export function countLineEnds(text: string): number {
+  let count = 0;
+  for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) count++;
+  for (let at = text.indexOf('\r'); at >= 0; at = text.indexOf('\r', at + 1)) {
+    if (text.charCodeAt(at + 1) !== LF) count++;
+  }
+  return count;
+}
+
+export const LINE_BOUNDARIES: BoundaryFinder = { scan: lastLineEnd };
+
+const [CELL_START, UNQUOTED, QUOTED, AFTER_QUOTE] = [0, 1, 2, 3];
+
+/** A quote opens a cell only at its start, padding aside. `recordPattern` must draw the same boundaries. */
+export class CsvBoundaries implements BoundaryFinder {
+  readonly #delimiter: number;
+  #state = CELL_START;
+
+  constructor(delimiter: string) {
+    this.#delimiter = delimiter.charCodeAt(0);
+  }
+
+  scan(piece: Buffer): number {
+    if (piece.includes(QUOTE)) return this.#walk(piece, 0);
+    if (this.#state === QUOTED) return 0;
+    const end = lastLineEnd(piece);
+    if (end > 0) this.#state = CELL_START;
+    this.#walk(piece, end);
+    return end;
+  }
+
+  #walk(piece: Buffer, start: number): number {
+    const delimiter = this.#delimiter;
+    let state = this.#state;
+    let end = 0;
+    for (let at = start; at < piece.length; at++) {
+      const byte = piece[at];
+      if (state === QUOTED) {
+        if (byte === QUOTE) state = AFTER_QUOTE;
+      } else if (byte === delimiter) state = CELL_START;
+      else if (byte > QUOTE) state = UNQUOTED;
+      else if (byte === QUOTE) state = state === UNQUOTED ? UNQUOTED : QUOTED;
+      else if (byte === LF || byte === CR) {
+        state = CELL_START;
+        if (byte === LF || at + 1 < piece.length) end = at + 1;
+      } else if (state !== CELL_START || (byte !== SPACE && byte !== TAB)) state = UNQUOTED;
+    }
+    this.#state = state;
+    return end;
+  }
+}
+
+/** JSON values that follow one another, with or without commas. An array's opening bracket must be off already. */
+export class JsonBoundaries implements BoundaryFinder {
+  readonly #isArray: boolean;
+  #depth = 0;
+  #isInValue = false;
+  #isInString = false;
+  #isEscaped = false;
+  #isClosed = false;
+  #hasExcess = false;
+
+  constructor(isArray: boolean) {
+    this.#isArray = isArray;
+  }
+
+  /** `onValue` suits text that comes in one piece. It also gets a last value that is cut short. */
+  scan(piece: Buffer, onValue?: (start: number, end: number) => void): number {
+    let depth = this.#depth;
+    let isInValue = this.#isInValue;
+    let start = 0;
+    let end = 0;
+    for (let at = this.#isInString ? this.#skipString(piece, 0) + 1 : 0; at < piece.length; at++) {
+      const byte = piece[at];
+      if (byte <= SPACE) continue;
+      if (depth === 0 && (byte === COMMA || byte === CLOSE_LIST)) {
+        if (isInValue) onValue?.(start, at);
+        if (byte === CLOSE_LIST) this.#isClosed = true;
+        isInValue = false;
+        end = at + 1;
+        continue;
+      }
+      if (!isInValue) {
+        isInValue = true;
+        start = at;
+        this.#hasExcess ||= this.#isClosed;
+      }
+      if (byte === QUOTE) at = this.#skipString(piece, at + 1);
+      else if (byte === OPEN_OBJECT || byte === OPEN_LIST) depth++;
+      else if ((byte === CLOSE_OBJECT || byte === CLOSE_LIST) && depth > 0 && --depth === 0) {
+        end = at + 1;
+        onValue?.(start, end);
+        isInValue = false;
+      }
+    }
+    if (isInValue) onValue?.(start, piece.length);
+    this.#depth = depth;
+    this.#isInValue = isInValue;
+    return end;
+  }
+
+  finish(): void {
+    if (this.#hasExcess) throw badInput('There is more text after the JSON array. Give each array a file of its own.');
+    if (this.#isArray && !this.#isClosed) {
+      throw badInput('The JSON array is never closed. The file may be cut short, or a quote or bracket is missing.');
+    }
+  }
+
+  /** The offset of the string's closing quote, or the piece's length. */
+  #skipString(piece: Buffer, from: number): number {
+    let at = this.#isEscaped ? from + 1 : from;
+    while (at < piece.length && piece[at] !== QUOTE) at += piece[at] === BACKSLASH ? 2 : 1;
+    this.#isInString = at >= piece.length;
+    this.#isEscaped = at > piece.length;
+    return at;
+  }
+}

@@ -1,0 +1,122 @@
+// Cuts CSV and JSON into splits.
+
+import { isUtf8 } from 'node:buffer';
+import { describeBytes, type Limits, orRaise } from '../../model/limits.js';
+import type { Dataset } from '../../model/schema/dataset.js';
+import { formatCount, limitExceeded, pluralize, quote, withErrorPrefix } from '../../util/errors.js';
+import { type CellStyles, learnStyles } from '../cells/cell-styles.js';
+import { ColumnCheck } from '../columns/column-checks.js';
+import { matchColumns, wantedAmong } from '../columns/columns.js';
+import { checkTitle, noticeTitle } from '../csv/csv-title.js';
+import { invalidText } from '../errors.js';
+import { type Content, openContent } from '../io/content.js';
+import type { Input, Split, SplitOptions } from '../split.js';
+import { type BoundaryFinder, CsvBoundaries, countLineEnds, JsonBoundaries, LINE_BOUNDARIES } from './boundaries.js';
+import { type Cut, cutRecords } from './cut-records.js';
+import { linesBeforeInvalid, readTextHead, SAMPLE_BYTES, type TextForm, type TextHead } from './text-head.js';
+
+interface FileRange {
+  readonly path: string;
+  readonly start: number;
+  readonly bytes: number;
+}
+
+export interface TextSplit extends Split {
+  readonly kind: 'text';
+  readonly name: string;
+  readonly form: TextForm;
+  readonly styles: CellStyles;
+  /** Valid UTF-8. */
+  readonly text: FileRange | Uint8Array;
+}
+
+function finderFor(form: TextForm): BoundaryFinder {
+  if (form.format === 'csv') return new CsvBoundaries(form.delimiter);
+  return form.layout === 'lines' ? LINE_BOUNDARIES : new JsonBoundaries(form.layout === 'array');
+}
+
+/** `isWhole` says whether the sample holds every record. */
+function checkHead(head: TextHead, check: ColumnCheck, isWhole: boolean, keepsGoing: boolean | undefined): void {
+  const { form, sample } = head;
+  if (form.format === 'json' && sample.rows.length === 0) return;
+  if (form.format === 'json' && !isWhole) {
+    const scope = ` in the first ${pluralize(sample.rows.length, 'record')}`;
+    check.begin(sample.columns, { scope, mayLackRequired: keepsGoing });
+    return;
+  }
+  check.begin(sample.columns);
+  check.end();
+}
+
+/** Splitting counts no lines, so a fault's line is found by reading the file again. A stream has only its offset. */
+async function locationOf(input: Input, options: SplitOptions, offset: number, linesAfter: number): Promise<string> {
+  if (!input.path && offset > 0) return `${input.name}, after byte ${formatCount(offset)}`;
+  let lines = 1 + linesAfter;
+  let left = offset;
+  let endsInCr = false;
+  for await (const chunk of offset > 0 ? (await openContent(input, options)).reader : []) {
+    const text = chunk.toString('latin1', 0, left);
+    lines += countLineEnds(text) - (endsInCr && text.startsWith('\n') ? 1 : 0);
+    endsInCr = text.endsWith('\r');
+    left -= text.length;
+    if (left === 0) break;
+  }
+  return `${input.name}, line ${lines}`;
+}
+
+function overlong(place: string, start: Buffer, { recordBytes }: Limits): Error {
+  return limitExceeded(
+    `${place}: The record that starts ${quote(start.toString('utf8', 0, 200).trimStart())} is longer than ` +
+      `${describeBytes(recordBytes)}. Look for an unclosed quote or bracket or for missing line ends, ${orRaise('recordBytes')}`,
+  );
+}
+
+function gather({ pieces }: Cut, target: Buffer): Buffer {
+  return target.subarray(
+    0,
+    pieces.reduce((at, piece) => at + piece.copy(target, at), 0),
+  );
+}
+
+export async function* splitText(
+  input: Input,
+  { reader, path, inputBytesRead }: Content,
+  dataset: Dataset,
+  options: SplitOptions,
+): AsyncGenerator<TextSplit> {
+  const { name, folders } = input;
+  const onNotice = (message: string): void => options.onNotice(`${name}: ${message}`);
+  // A file is never slow, and its sample and splits must not depend on the clock.
+  const flushAfterMs = input.path ? undefined : options.flushAfterMs;
+  const head = await readTextHead(reader, { flushAfterMs, name, dataset, sampleBytes: SAMPLE_BYTES });
+  if (!head) return onNotice('The file is empty.');
+  const { form, unit } = head;
+  const isWhole = reader.hasEnded && (await reader.peek(0)).length <= SAMPLE_BYTES;
+  checkTitle(head, name);
+  const styles = withErrorPrefix(name, () => {
+    checkHead(head, new ColumnCheck(dataset, folders, onNotice), isWhole, options.keepsGoing);
+    if (form.format === 'csv') matchColumns(wantedAmong(dataset, form.columns), form.columns);
+    noticeTitle(head, onNotice);
+    return learnStyles(dataset, head.sample, folders, onNotice);
+  });
+  const sampleColumns = form.format === 'json' && !isWhole ? head.sample.columns : undefined;
+  const finder = finderFor(form);
+  let start = head.leadBytes;
+  let positionsBefore = head.leadLines;
+  let reportedBytes = 0;
+  let scratch = Buffer.alloc(0);
+  reader.skip(start);
+  for await (const cut of cutRecords(reader, finder, { ...options, flushAfterMs })) {
+    if (path && scratch.length < cut.bytes) scratch = Buffer.allocUnsafe(2 * cut.bytes);
+    const bytes = gather(cut, path ? scratch : Buffer.from(new SharedArrayBuffer(cut.bytes)));
+    if (cut.isOverlong) throw overlong(await locationOf(input, options, start, 0), bytes, options.limits);
+    if (!isUtf8(bytes)) throw invalidText(await locationOf(input, options, start, linesBeforeInvalid(bytes)), 'utf-8');
+    const text = path ? { path, start, bytes: cut.bytes } : new Uint8Array(bytes.buffer);
+    start += cut.bytes;
+    const inputBytes = (path ? start : inputBytesRead()) - reportedBytes;
+    reportedBytes += inputBytes;
+    yield { kind: 'text', name, form, styles, text, unit, inputBytes, positionsBefore, folders, sampleColumns };
+    positionsBefore = 0;
+  }
+  withErrorPrefix(name, () => finder.finish?.());
+}

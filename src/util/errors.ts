@@ -1,0 +1,69 @@
+export type ErrorCode =
+  'BAD_USER_INPUT' | 'LIMIT_EXCEEDED' | 'CONFLICT' | 'UNAUTHENTICATED' | 'FORBIDDEN' | 'DATA_CORRUPTED' | 'UNAVAILABLE';
+
+/** A failure that the user may read: its message names the cause and the remedy. Any other error is our bug. */
+export class TallyError extends Error {
+  override readonly name = 'TallyError';
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+export function badInput(message: string): TallyError {
+  return new TallyError('BAD_USER_INPUT', message);
+}
+
+export function limitExceeded(message: string): TallyError {
+  return new TallyError('LIMIT_EXCEEDED', message);
+}
+
+export function corrupted(detail: string): TallyError {
+  return new TallyError(
+    'DATA_CORRUPTED',
+    `The store is damaged: ${detail}. Restore it from a backup or load it again.`,
+  );
+}
+
+export function isCorruption(error: unknown): error is TallyError {
+  return error instanceof TallyError && error.code === 'DATA_CORRUPTED';
+}
+
+/** Prefixes a user's error with the place where it arose. Other errors pass unchanged. */
+export function prefixError(error: unknown, place: string): unknown {
+  return error instanceof TallyError ? new TallyError(error.code, `${place}: ${error.message}`) : error;
+}
+
+/** Runs a check that does not know where its input came from, and puts that place before its refusal. */
+export function withErrorPrefix<Result>(place: string, check: () => Result): Result {
+  try {
+    return check();
+  } catch (error) {
+    throw prefixError(error, place);
+  }
+}
+
+/** For conditions that no input and no disk fault can make false. */
+export function invariant(holds: boolean, rule: string): asserts holds {
+  if (!holds) throw new Error(`Internal rule broken: ${rule}.`);
+}
+
+const QUOTED_LENGTH_MAX = 60;
+
+/** A user's value as it appears in a message: on one line, and short. */
+export function quote(value: unknown): string {
+  if (typeof value === 'object' && value !== null) return Array.isArray(value) ? 'a list' : 'an object';
+  if (typeof value !== 'string') return String(value);
+  return JSON.stringify(value.length > QUOTED_LENGTH_MAX ? `${value.slice(0, QUOTED_LENGTH_MAX)}…` : value);
+}
+
+/** A count as it appears in a message, whatever the host's locale. */
+export function formatCount(count: number): string {
+  return count.toLocaleString('en-US');
+}
+
+export function pluralize(count: number, noun: string): string {
+  return `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+}

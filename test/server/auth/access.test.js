@@ -1,0 +1,161 @@
+// Every field and route, under every scope, with and without a pin. A new one fails here until it has a rule.
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { getNamedType, isLeafType } from 'graphql';
+import { expect, test } from 'vitest';
+import { parseDefinition } from '../../../src/model/schema/definition.js';
+import { buildApi } from '../../../src/server/graphql/schema/api.js';
+import { DATA_ROUTES } from '../../../src/server/http/data-routes.js';
+import { frame, UPLOAD_TYPE } from '../../../src/server/http/upload-format.js';
+import { ask, bearer, dataset, outcomeOf, SECRET, send, startServer, subscribe } from '../../support/server.js';
+import { scratchFolder, times } from '../../support/store.js';
+
+const sdl = dataset('userId: Int serviceId: Int bytes: Int @measure');
+const schema = buildApi(parseDefinition(sdl, 'the test'));
+const pin = { userId: 5 };
+const JSON_BODY = { 'content-type': 'application/json' };
+
+/** A pin either binds a field, or the field is closed to it. */
+const FIELD_RULES = {
+  getCount: { scope: 'read', pinned: 'bound', args: 'granularity: SECOND' },
+  watchCount: { scope: 'read', pinned: 'bound', args: 'granularity: SECOND' },
+  dataset: { scope: 'read', pinned: 'closed' },
+  loads: { scope: 'read', pinned: 'closed' },
+  ingest: { scope: 'write', pinned: 'bound', args: 'key: "k", events: [{ timestamp: 11 }]' },
+  replace: { scope: 'admin', pinned: 'bound', args: 'timestampFrom: 0, timestampTo: 12, events: [{ timestamp: 9 }]' },
+  erase: { scope: 'admin', pinned: 'bound', args: 'where: { serviceId: { in: [7, 11, 14] } }' },
+  load: { scope: 'admin', pinned: 'closed', args: 'files: ["a.csv"]' },
+  cancelLoad: { scope: 'admin', pinned: 'closed', args: 'id: 1' },
+  compact: { scope: 'admin', pinned: 'closed' },
+};
+
+/** Fields below a bound one that a pinned token is refused. */
+const CLOSED_BELOW = /^(getCount|watchCount)\.plan\.|^watchCount\.groups\.pageInfo\.endCursor$/;
+const ARGUMENTS_BELOW = { groups: '(by: [userId, serviceId], first: 1)' };
+
+const upload = [JSON.stringify({ options: {}, inputs: [{ name: 'in' }] }), 'timestamp\n1\n', ''];
+const ROUTE_RULES = {
+  '/export': { scope: 'read', pinned: 'bound', headers: JSON_BODY, body: '{ "format": "csv" }' },
+  '/backup': { scope: 'admin', pinned: 'closed', headers: JSON_BODY, body: '{}' },
+  '/verify': { scope: 'admin', pinned: 'closed', headers: JSON_BODY, body: '{}' },
+  '/metrics': { scope: 'read', pinned: 'closed', method: 'GET' },
+  '/load': {
+    scope: 'admin',
+    pinned: 'closed',
+    headers: { 'content-type': UPLOAD_TYPE },
+    body: Buffer.concat(upload.map((text) => frame(Buffer.from(text)))),
+  },
+};
+
+const ROOTS = ['query', 'mutation', 'subscription'].flatMap((operation) =>
+  Object.values(schema.getRootType(operation).getFields()).map((field) => ({ operation, field })),
+);
+
+function leafPaths({ name, type }) {
+  const named = getNamedType(type);
+  return isLeafType(named)
+    ? [[name]]
+    : Object.values(named.getFields()).flatMap((inner) => leafPaths(inner).map((path) => [name, ...path]));
+}
+
+function selecting([name, ...rest]) {
+  return `${name}${ARGUMENTS_BELOW[name] ?? ''}${rest.length > 0 ? ` { ${selecting(rest)} }` : ''}`;
+}
+
+async function run(url, { operation, field: { name } }, paths, headers) {
+  const { args } = FIELD_RULES[name];
+  const selections = paths.map(([, ...path], index) => `f${index}: ${selecting(path)}`);
+  const query = `${operation} { ${name}${args ? `(${args})` : ''} { ${selections.join(' ')} } }`;
+  if (operation !== 'subscription') return ask(url, query, { headers });
+  const stream = await subscribe(url, query, undefined, headers);
+  return outcomeOf(await stream.next().finally(stream.leave));
+}
+
+const eventsOf = (userId, from) =>
+  times(6, (index) => ({ timestamp: from + index, userId, serviceId: from + (index % 2), bytes: from * index }));
+
+/** A store with user 5's events, and perhaps with others' before, among and after them. */
+async function serving(hasOthers) {
+  const importDir = scratchFolder();
+  writeFileSync(join(importDir, 'a.csv'), 'timestamp\n1\n');
+  const started = await startServer({ sdl, importDir, jwtSecret: SECRET, workers: 1 });
+  const { store } = started;
+  await store.ingest(eventsOf(5, 10));
+  if (hasOthers) {
+    await store.load([...eventsOf(4, 7), ...eventsOf(null, 0)]);
+    await store.ingest(eventsOf(6, 14));
+  }
+  return started;
+}
+
+test('every root field and route has a rule', () => {
+  expect(ROOTS.map(({ field }) => field.name).sort()).toEqual(Object.keys(FIELD_RULES).sort());
+  expect([...DATA_ROUTES.keys()].sort()).toEqual(Object.keys(ROUTE_RULES).sort());
+});
+
+test('in the server, only what makes an Access knows the engine', () => {
+  const folder = new URL('../../../src/server/', import.meta.url);
+  const reachesEngine = (name) =>
+    /engine\/engine\.js|query\/session\.js|\/catalog\/|\/store\/|\bengine[.,)]/.test(
+      readFileSync(new URL(name, folder), 'utf8').replace(/\/\/.*|\/\*[\s\S]*?\*\//g, ''),
+    );
+  const sources = readdirSync(folder, { recursive: true }).filter((name) => name.endsWith('.ts'));
+  expect(sources.filter(reachesEngine).sort()).toEqual(['graphql/yoga.ts', 'http/handler.ts']);
+});
+
+test('each field and route admits exactly the tokens that its rule names', async () => {
+  const { url, origin } = await serving(true);
+  const tokens = ['', 'read', 'write', 'read write', 'admin'].flatMap((scope) => [{ scope }, { scope, pin }]);
+  for (const claims of [undefined, ...tokens]) {
+    const headers = claims && bearer(claims);
+    const due = ({ scope, pinned }) => {
+      if (!claims) return 'UNAUTHENTICATED';
+      const hasScope = claims.scope === 'admin' || claims.scope.includes(scope);
+      return hasScope && (!claims.pin || pinned === 'bound') ? 'admitted' : 'FORBIDDEN';
+    };
+    for (const root of ROOTS) {
+      const { name } = root.field;
+      const paths = leafPaths(root.field).filter((path) => !(claims?.pin && CLOSED_BELOW.test(path.join('.'))));
+      const outcome = await run(url, root, paths, headers);
+      expect(
+        typeof outcome === 'string' ? outcome.split(':')[0] : 'admitted',
+        `${name} ${JSON.stringify([claims, outcome])}`,
+      ).toBe(due(FIELD_RULES[name]));
+    }
+    for (const [path, rule] of Object.entries(ROUTE_RULES)) {
+      const { status } = await send(origin + path, { ...rule, headers: { ...rule.headers, ...headers } });
+      expect(
+        { 200: 'admitted', 401: 'UNAUTHENTICATED', 403: 'FORBIDDEN' }[status],
+        `${path} ${JSON.stringify(claims)}`,
+      ).toBe(due(rule));
+    }
+  }
+});
+
+test("under a pin, every field is closed, or is the same whether or not there are others' events, which stay as they were", async () => {
+  const [alone, shared] = [await serving(false), await serving(true)];
+  // Someone else has used the retry key.
+  await shared.store.ingest(eventsOf(6, 1), 'k');
+  const headers = bearer({ scope: 'admin', pin });
+  const others = () => shared.store.getCount('where: { not: { userId: { eq: 5 } } }, granularity: SECOND', 'count');
+  const before = await others();
+  // Each cursor is encrypted afresh.
+  const comparable = (data) => JSON.stringify(data).replace(/"endCursor":"[\w-]+"/g, '');
+  for (const root of ROOTS.filter(({ field }) => FIELD_RULES[field.name].pinned === 'bound')) {
+    const paths = leafPaths(root.field).map((path) => [path, CLOSED_BELOW.test(path.join('.'))]);
+    for (const [path] of paths.filter(([, isClosed]) => isClosed)) {
+      expect(await run(shared.url, root, [path], headers), path.join('.')).toMatch(/^FORBIDDEN/);
+    }
+    const open = paths.flatMap(([path, isClosed]) => (isClosed ? [] : [path]));
+    const answer = await run(shared.url, root, open, headers);
+    expect(answer).toBeTypeOf('object');
+    expect(comparable(answer), root.field.name).toBe(comparable(await run(alone.url, root, open, headers)));
+  }
+  for (const [path, rule] of Object.entries(ROUTE_RULES).filter(([, { pinned }]) => pinned === 'bound')) {
+    const lines = async ({ origin }) =>
+      (await send(origin + path, { ...rule, headers: { ...rule.headers, ...headers } })).text.split('\n').sort();
+    expect(await lines(shared)).toEqual(await lines(alone));
+  }
+  expect(await others()).toEqual(before);
+  expect(await shared.store.getCount('userId: 5')).toEqual(await alone.store.getCount(''));
+});
