@@ -63,9 +63,9 @@ async function addressOf({ stderr }) {
   throw new Error(lines.join('\n'));
 }
 
-/** The product, as a user starts it. `place` is the flag that names its store, with its value. */
-export async function startTallyql(place, ...flags) {
-  const args = [BIN, 'serve', '--port', '0', ...place, ...flags];
+/** The product, as a user starts it. `storeLocation` is the flag that names its store, with its value. */
+export async function startTallyql(storeLocation, ...flags) {
+  const args = [BIN, 'serve', '--port', '0', ...storeLocation, ...flags];
   const child = spawn(process.execPath, args, { stdio: ['ignore', 'ignore', 'pipe'] });
   const stop = () => child.kill();
   process.once('exit', stop);

@@ -1,3 +1,4 @@
+// Starts a benchmark side (one database under test) in a child process, and forwards calls to it.
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';

@@ -1,3 +1,4 @@
+// The benchmark side that runs tallyql in process.
 import { join } from 'node:path';
 import { Engine } from '../../dist/engine/engine.js';
 import { parseDefinition } from '../../dist/model/schema/definition.js';

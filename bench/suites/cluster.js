@@ -1,4 +1,4 @@
-// The same events in a folder and in a sharded MongoDB on this machine, over HTTP.
+// The same events in a folder and in a sharded MongoDB on one host, over HTTP.
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
@@ -79,9 +79,9 @@ export async function measure() {
         ['--data', join(folder, 'data')],
         ['--store', `${cluster.url}/${DATABASE}`],
       ];
-      const load = (place) =>
+      const load = (storeLocation) =>
         elapsedMs(() =>
-          promisify(execFile)(process.execPath, [BIN, 'load', dataset.csv, '--schema', schema, ...place]),
+          promisify(execFile)(process.execPath, [BIN, 'load', dataset.csv, '--schema', schema, ...storeLocation]),
         );
       const loadMs = { [EMBEDDED]: await load(local), [EXACT]: await load(shared) };
       const shardBytes = await cluster.bytesByShard(DATABASE);

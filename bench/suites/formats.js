@@ -6,7 +6,7 @@ import { drawEvent, seededRandom } from '../generator.js';
 import { figure, inScratchFolder, note, table } from '../measuring.js';
 import { startSide } from '../side.js';
 
-const STRETCH_EVENTS = 200_000;
+const BATCH_EVENTS = 200_000;
 const COLUMNS = ['timestamp', 'userId', 'serviceId', 'bytes', 'agent'];
 const AGENT = 'client/4.2 (linux; x86_64), "beta" build';
 
@@ -22,21 +22,21 @@ const FORMATS = {
   'JSON array': { start: '[', record: (event) => JSON.stringify(event), between: ',', end: ']' },
 };
 
-/** One stretch of events, again and again, each time in another year. Gives the number of events. */
+/** One batch of events, again and again, each time in another year. Gives the number of events. */
 function writeFile(path, { start = '', record, between = '', end = '' }, bytesMin) {
   const random = seededRandom(4);
-  const stretch = Array.from({ length: STRETCH_EVENTS }, () => {
+  const batch = Array.from({ length: BATCH_EVENTS }, () => {
     const event = drawEvent(random);
     return record({ ...event, timestamp: new Date(1000 * event.timestamp).toISOString(), agent: AGENT });
   }).join(between);
   const file = openSync(path, 'w');
-  let stretches = 0;
-  for (let bytes = writeSync(file, start); bytes < bytesMin; stretches++) {
-    bytes += writeSync(file, (stretches > 0 ? between : '') + stretch.replaceAll('2023-', `${1900 + stretches}-`));
+  let batches = 0;
+  for (let bytes = writeSync(file, start); bytes < bytesMin; batches++) {
+    bytes += writeSync(file, (batches > 0 ? between : '') + batch.replaceAll('2023-', `${1900 + batches}-`));
   }
   writeSync(file, end);
   closeSync(file);
-  return stretches * STRETCH_EVENTS;
+  return batches * BATCH_EVENTS;
 }
 
 export async function measure({ quick }) {

@@ -1,8 +1,7 @@
-// Memory for large temporary columns. Fresh arrays cost page faults, and set off full garbage
-// collections. Within `inArena`, arrays are cut from one slab that is used again and again.
-// Elsewhere, as on the main thread, they are ordinary arrays.
+// An arena allocator for large temporary columns. Fresh arrays cause page faults and full garbage collections, so
+// within `inArena` arrays come from one reused slab. Elsewhere, as on the main thread, they are ordinary arrays.
 
-/** Only the pages that are touched take memory. What does not fit is allocated as usual. */
+/** Only the pages that are touched use memory. Arrays that do not fit are allocated normally. */
 const SLAB_BYTES = 192 * 2 ** 20;
 
 let slab: ArrayBuffer | undefined;
@@ -15,7 +14,7 @@ type ArrayType<Numbers> = {
   BYTES_PER_ELEMENT: number;
 };
 
-/** An array with any contents. */
+/** Allocates an array whose contents are uninitialized. */
 export function allocate<Numbers>(Type: ArrayType<Numbers>, length: number): Numbers {
   const bytes = 8 * Math.ceil((length * Type.BYTES_PER_ELEMENT) / 8);
   if (!isOpen || usedBytes + bytes > SLAB_BYTES) return new Type(length);
@@ -29,7 +28,7 @@ export function allocateBytes(length: number): Buffer<ArrayBuffer> {
   return Buffer.from(bytes.buffer, bytes.byteOffset, length);
 }
 
-/** For a worker's task, of which there is one at a time. Nothing that it allocates may outlive it. */
+/** Runs a worker's task with the arena on. Tasks must not overlap, and nothing a task allocates may outlive it. */
 export async function inArena<Result>(task: () => Result | Promise<Result>): Promise<Result> {
   isOpen = true;
   try {
@@ -42,12 +41,12 @@ export async function inArena<Result>(task: () => Result | Promise<Result>): Pro
 
 /** Frees what `work` allocates as soon as it returns. */
 export function withTemporaries(work: () => void): void {
-  const mark = usedBytes;
+  const usedBefore = usedBytes;
   work();
-  usedBytes = mark;
+  usedBytes = usedBefore;
 }
 
-/** For a result that must outlive the `withTemporaries` around it. */
+/** Runs `make` with the arena off, for a result that must outlive the enclosing `withTemporaries`. */
 export function outsideArena<Result>(make: () => Result): Result {
   const wasOpen = isOpen;
   isOpen = false;

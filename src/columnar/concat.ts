@@ -1,4 +1,4 @@
-// Joins batches into one.
+// Concatenates batches of rows, merging their dictionaries.
 
 import type { Layout } from '../model/schema/layout.js';
 import { allocate } from './arena.js';

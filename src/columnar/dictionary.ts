@@ -1,7 +1,8 @@
+// Builds the sorted dictionary of a Long, String or ID dimension.
 import { sortValues, type Value } from '../model/values/values.js';
 import { type DimensionColumn, NULL_ORDINAL } from './rows.js';
 
-/** Numbers values as they arrive, and renumbers them in sorted order at the end. */
+/** Assigns codes to values in order of arrival, and renumbers them in sorted order at the end. */
 export class DictionaryBuilder {
   readonly #codes = new Map<Value, number>();
 

@@ -1,3 +1,4 @@
+// Evaluates a filter and a time range on in-memory rows, one row at a time.
 import type { Filter } from '../model/filter/filter.js';
 import { contains } from '../model/filter/value-set.js';
 import type { TickRange } from '../model/time/time.js';
@@ -26,7 +27,7 @@ export interface Scope {
   readonly range: TickRange;
 }
 
-/** Tests unsorted rows one by one. Counting has a faster way; this is for when the rows themselves are wanted. */
+/** Makes a per-row test that works on unsorted rows. Use it to get the rows themselves; counts use a skip scan. */
 export function scopeTest(rows: Rows, { filter, range }: Scope): RowTest {
   const matches = compile(rows, filter);
   return (row) => rows.ticks[row] >= range.from && rows.ticks[row] < range.to && matches(row);

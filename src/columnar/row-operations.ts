@@ -1,4 +1,4 @@
-// Picks rows out of a batch, and reorders them.
+// Selects, slices, reorders and groups the rows of a batch.
 import { allocate } from './arena.js';
 import { type Amounts, countEvents, type MeasureColumn, type Rows } from './rows.js';
 
@@ -8,7 +8,7 @@ export function gather(numbers: Float64Array, positions: Uint32Array): Float64Ar
   return gathered;
 }
 
-/** Applies `change` to a measure's arrays. Those that are one array, as they are for single events, stay one. */
+/** Applies `change` to a measure's arrays. If `mins` or `maxes` is the same array as `sums`, it stays shared. */
 export function mapMeasure(column: MeasureColumn, change: (amounts: Amounts) => Amounts): MeasureColumn {
   const sums = change(column.sums);
   return {
@@ -44,44 +44,44 @@ export function takeRows(rows: Rows, positions: Uint32Array): Rows {
   };
 }
 
-function scatter(amounts: Amounts, places: Uint32Array): Amounts {
+function scatter(amounts: Amounts, destinations: Uint32Array): Amounts {
   if (Array.isArray(amounts)) {
     const moved = amounts.slice();
-    for (let row = 0; row < places.length; row++) moved[places[row]] = amounts[row];
+    for (let row = 0; row < destinations.length; row++) moved[destinations[row]] = amounts[row];
     return moved;
   }
-  const moved = allocate(Float64Array, places.length);
-  for (let row = 0; row < places.length; row++) moved[places[row]] = amounts[row];
+  const moved = allocate(Float64Array, destinations.length);
+  for (let row = 0; row < destinations.length; row++) moved[destinations[row]] = amounts[row];
   return moved;
 }
 
-// Each long loop below has a function to itself. The engine compiles such a loop while it runs, and would throw that
-// work away on reaching code after it that has not run yet.
+// Each long loop below is in a function of its own. V8 optimizes such a loop while it runs, and would deoptimize on
+// reaching later code that has not run yet.
 
 function countTargets(targets: Uint32Array, counts: Uint32Array): void {
   for (let row = 0; row < targets.length; row++) counts[targets[row]]++;
 }
 
-function assignPlaces(targets: Uint32Array, next: Uint32Array): Uint32Array {
-  const places = allocate(Uint32Array, targets.length);
-  for (let row = 0; row < targets.length; row++) places[row] = next[targets[row]]++;
-  return places;
+function assignDestinations(targets: Uint32Array, next: Uint32Array): Uint32Array {
+  const destinations = allocate(Uint32Array, targets.length);
+  for (let row = 0; row < targets.length; row++) destinations[row] = next[targets[row]]++;
+  return destinations;
 }
 
-/** The rows of each target that has any. Row `r` goes to `targets[r]`, which is less than `targetCount`. */
+/** Groups rows by target, omitting empty groups. Row `r` goes to `targets[r]`, which is less than `targetCount`. */
 export function groupRows(rows: Rows, targets: Uint32Array, targetCount: number): Map<number, Rows> {
   const starts = new Uint32Array(targetCount + 1);
   countTargets(targets, starts.subarray(1));
   for (let target = 0; target < targetCount; target++) starts[target + 1] += starts[target];
-  const places = assignPlaces(targets, starts.slice());
-  // Writing to a few places in turn is far cheaper than reading from everywhere.
-  const move = (numbers: Float64Array): Float64Array => scatter(numbers, places) as Float64Array;
+  const destinations = assignDestinations(targets, starts.slice());
+  // Scatter instead of gathering: sequential writes to a few regions miss the CPU cache far less than random reads.
+  const move = (numbers: Float64Array): Float64Array => scatter(numbers, destinations) as Float64Array;
   const grouped: Rows = {
     length: rows.length,
     ticks: move(rows.ticks),
     counts: countEvents(rows) === rows.length ? rows.counts : move(rows.counts),
     dimensions: mapColumns(rows.dimensions, (column) => ({ ...column, ordinals: move(column.ordinals) })),
-    measures: mapColumns(rows.measures, (column) => mapMeasure(column, (amounts) => scatter(amounts, places))),
+    measures: mapColumns(rows.measures, (column) => mapMeasure(column, (amounts) => scatter(amounts, destinations))),
   };
   const groups = new Map<number, Rows>();
   for (let target = 0; target < targetCount; target++) {

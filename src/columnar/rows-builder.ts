@@ -1,3 +1,4 @@
+// Builds columnar `Rows` from events or rolled-up rows, added one at a time.
 import type { Dataset } from '../model/schema/dataset.js';
 import { UNIT_MS } from '../model/time/time.js';
 import type { Tuple } from '../model/values/values.js';
@@ -43,7 +44,7 @@ function finishMeasure(growing: GrowingMeasure, length: number, isFloat: boolean
   return { present: growing.present.subarray(0, length), sums, residues, mins, maxes };
 }
 
-/** Gathers events into columns. Values come coerced and in the dataset's order, in arrays that the caller may reuse. */
+/** Values must be coerced already, and in the dataset's field order. The caller may reuse the arrays it passes. */
 export class RowsBuilder {
   readonly #dataset: Dataset;
   readonly #tickMs: number;
@@ -91,7 +92,7 @@ export class RowsBuilder {
     }
   }
 
-  /** Call it once, last. */
+  /** Call it once, after the last row is added. */
   finish(): Rows {
     const length = this.#length;
     const dimensions = this.#dataset.dimensions.map(({ name }, index) => {

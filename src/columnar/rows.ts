@@ -1,3 +1,4 @@
+// Defines `Rows`, the in-memory columnar form of events, and its basic accessors.
 import type { MeasureSpec } from '../model/schema/layout.js';
 import type { DimensionType, Value } from '../model/values/values.js';
 import { formatCount, limitExceeded } from '../util/errors.js';
@@ -6,27 +7,27 @@ import type { Exact } from '../util/exact.js';
 /** The ordinal of null, which sorts first. */
 export const NULL_ORDINAL = -Infinity;
 
-/** Ordinals sort as their values do. They index the sorted dictionary if there is one, and else are the values. */
+/** Ordinals sort in the same order as their values. They index the sorted dictionary, or without one are the values. */
 export interface DimensionColumn {
   readonly ordinals: Float64Array;
   readonly dictionary?: readonly Value[];
 }
 
-/** A typed array, unless some integer in it is too large for one. */
+/** A measure's numbers: a typed array, or a plain array if some integer needs a bigint. */
 export type Amounts = Float64Array | Exact[];
 
-/** For each row, a summary of its events' values. Where `present` is zero, so are the others. */
+/** For each row, a summary of its events' values. Where `present` is zero, the other arrays hold zero too. */
 export interface MeasureColumn {
   /** How many of the row's events have a value. */
   readonly present: Float64Array;
   readonly sums: Amounts;
-  /** For a Float: what rounding dropped from each sum. Keeping it frees sums from the order of their terms. */
+  /** For a Float: the rounding error of each sum. Carrying it makes sums nearly independent of the order of terms. */
   readonly residues?: Float64Array;
   readonly mins: Amounts;
   readonly maxes: Amounts;
 }
 
-/** Events in columns. A row stands for `counts[row]` events that are equal in tick and dimensions. Never changed. */
+/** Immutable events in columns. A row stands for `counts[row]` events with the same tick and dimension values. */
 export interface Rows {
   readonly length: number;
   readonly ticks: Float64Array;
@@ -58,14 +59,14 @@ export function measureOf(rows: Rows, { name, type }: MeasureSpec): MeasureColum
   return { present: zeros, sums: zeros, residues: type === 'Float' ? zeros : undefined, mins: zeros, maxes: zeros };
 }
 
-/** Sets one amount. Use the result in place of `amounts`, which cannot hold every integer. */
+/** Sets one amount. Use the result in place of `amounts`: a typed array is copied to a plain one to hold a bigint. */
 export function withAmount(amounts: Amounts, row: number, amount: Exact): Amounts {
   const target: Amounts = typeof amount === 'bigint' && !Array.isArray(amounts) ? Array.from(amounts) : amounts;
   (target as Exact[])[row] = amount;
   return target;
 }
 
-/** Keeps every total exact, and every running total packable. Only rolled-up rows from a file can come near it. */
+/** Keeps totals exact and running totals packable. In practice only loading rolled-up rows can approach it. */
 const DATASET_EVENTS_MAX = 2 ** 48;
 
 export function checkEventCount(events: number): number {
@@ -81,7 +82,7 @@ export function countEvents(rows: Rows): number {
   return events;
 }
 
-/** The least and greatest number, leaving out the ordinal of null. Infinite if there is none. */
+/** The least and greatest number, ignoring `NULL_ORDINAL`. With no numbers, `min` is Infinity and `max` -Infinity. */
 export function extentOf(numbers: Float64Array): { min: number; max: number; hasNull: boolean } {
   let min = Infinity;
   let max = -Infinity;

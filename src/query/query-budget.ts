@@ -1,3 +1,4 @@
+// Limits the buckets, groups and distinct values that one request may hold in memory.
 import { type Limits, orRaise } from '../model/limits.js';
 import { formatCount, limitExceeded } from '../util/errors.js';
 import type { PromiseOrValue } from '../util/promise-or-value.js';
@@ -15,14 +16,14 @@ function keysHeld({ accumulator, keys }: JobResult, { edges }: Job): number {
   return held;
 }
 
-/** The memory that the inquiries of one request hold between them. Each has limits of its own, but aliases add up. */
+/** Shared by all query executions of a request. Each has limits of its own, but aliases could multiply those. */
 export class QueryBudget {
   readonly seriesOfKey = new Map<string, PromiseOrValue<Series>>();
   readonly #counted = new Set<JobResult>();
   readonly #bucketsMax: number;
   #buckets = 0;
   #keys = 0;
-  #lastGathering: Promise<unknown> = Promise.resolve();
+  #queueTail: Promise<unknown> = Promise.resolve();
 
   constructor({ requestBuckets }: Limits) {
     this.#bucketsMax = requestBuckets;
@@ -36,9 +37,11 @@ export class QueryBudget {
     );
   }
 
-  /** Runs a job whose size is known only once it is done. Such jobs go one by one, so that they overshoot little. */
-  gather(job: Job, run: () => Promise<JobResult>): Promise<JobResult> {
-    const gathering = this.#lastGathering.then(async () => {
+  /**
+   * Runs a job whose size is unknown until it ends. Such jobs run one at a time, so only one can overshoot the limit.
+   */
+  runOpenEnded(job: Job, run: () => Promise<JobResult>): Promise<JobResult> {
+    const queued = this.#queueTail.then(async () => {
       if (this.#keys > REQUEST_KEYS_MAX) {
         throw limitExceeded(
           `The request meets more than ${formatCount(REQUEST_KEYS_MAX)} groups and distinct values in all. Narrow the filters, or use several requests.`,
@@ -49,7 +52,7 @@ export class QueryBudget {
       this.#counted.add(result);
       return result;
     });
-    this.#lastGathering = gathering.catch(() => undefined);
-    return gathering;
+    this.#queueTail = queued.catch(() => undefined);
+    return queued;
   }
 }

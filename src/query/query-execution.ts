@@ -1,3 +1,4 @@
+// Executes one count: starts its jobs, builds its series, and reports what was read for the `plan` field.
 import { setImmediate } from 'node:timers/promises';
 import { datasetVersionOf } from '../catalog/version/manifest.js';
 import { andThen, type PromiseOrValue } from '../util/promise-or-value.js';
@@ -18,12 +19,12 @@ export interface Plan {
   segments(): SegmentSummary[];
 }
 
-/** One selection on one version. */
+/** The execution of one selection against one version. */
 export class QueryExecution {
   readonly session: Session;
   readonly selection: Selection;
   readonly resultSet: ResultSet;
-  /** All that was started for it, for the plan to wait on and add up. */
+  /** All work started for this selection, which `plan` waits for and summarises. */
   readonly #work: Set<Promise<unknown>>;
   readonly #budget: QueryBudget;
   #series: PromiseOrValue<Series> | undefined;
@@ -38,7 +39,9 @@ export class QueryExecution {
 
   readonly run = (job: Job): Promise<JobResult> => {
     const isOpenEnded = job.aggregate.kind === 'distinct' || (job.grouping && !job.grouping.keys);
-    return this.track(isOpenEnded ? this.#budget.gather(job, () => this.session.run(job)) : this.session.run(job));
+    return this.track(
+      isOpenEnded ? this.#budget.runOpenEnded(job, () => this.session.run(job)) : this.session.run(job),
+    );
   };
 
   readonly series = (): PromiseOrValue<Series> => {
@@ -49,11 +52,11 @@ export class QueryExecution {
     return this.#series;
   };
 
-  /** The series, for a page of that many groups. */
+  /** The series for a page of `groups` groups. It charges the page's cells to the query budget. */
   seriesForGroups(groups: number): PromiseOrValue<Series> {
     return andThen(this.series(), (series) => {
       const cells = groups * (series.edges.length - 1);
-      // A page that is too large by itself has a refusal of its own.
+      // `ResultSet.bucketed` refuses a page above `CELLS_MAX`, with a more specific error.
       if (cells <= CELLS_MAX) this.#budget.takeBuckets(cells);
       return series;
     });
@@ -73,7 +76,9 @@ export class QueryExecution {
     return session === this.session ? this : new QueryExecution(session, this.selection, this.#work);
   }
 
-  /** What the selection's other fields read, once they are all done. If there are none, what its total reads. */
+  /**
+   * Waits for the count's other fields and reports what they read. If they ran no job, it runs and reports the total.
+   */
   async plan(): Promise<Plan> {
     const results = await this.#finishedJobs();
     if (results.length === 0) {
@@ -116,7 +121,7 @@ export class QueryExecution {
     const series = seriesOfKey.get(span.key) ?? seriesOf(this.selection, span, this.session.timeSlicer);
     seriesOfKey.set(span.key, series);
     if (!(series instanceof Promise)) return series;
-    // A later alias may have passed the limit meanwhile, and then no scan is worth starting.
+    // Check the budget again before scanning: another alias may have exceeded it while the series was being built.
     return this.track(series).then((built) => {
       this.#budget.takeBuckets(0);
       return built;

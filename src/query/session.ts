@@ -1,3 +1,4 @@
+// A session gives one request a consistent view of the store, and batches and deduplicates its jobs.
 import DataLoader from 'dataloader';
 import type { BlockCache } from '../catalog/blocks/block-cache.js';
 import type { Catalog } from '../catalog/catalog.js';
@@ -19,7 +20,7 @@ export interface QueryServices {
   readonly cursorVersions: CursorVersions;
 }
 
-/** One request's view of the store: a pinned version, and a loader that runs equal jobs once. */
+/** Retains one version until it is closed, and runs equal jobs on it only once. */
 export class Session implements ScanContext {
   readonly services: QueryServices;
   readonly manifest: Manifest;
@@ -31,7 +32,7 @@ export class Session implements ScanContext {
   readonly #older = new Map<string, Session>();
   #isClosed = false;
 
-  /** Reads the current version, or an older one that is still pinned. */
+  /** Reads the current version, or `manifest` if given, which must still be retained. */
   constructor(
     services: QueryServices,
     timeSlicer: TimeSlicer,
@@ -44,11 +45,11 @@ export class Session implements ScanContext {
     this.timeSlicer = timeSlicer;
     this.#ref = services.catalog.retain(manifest);
     this.manifest = this.#ref.manifest;
-    // On a shared store, a cursor's version may have been swept before this process's pin was known.
+    // On a shared store, a cursor's version may have been swept before other processes could see our reference to it.
     const mayBeGone = manifest !== undefined && services.catalog.store.isShared;
     const explain = (error: unknown) =>
       mayBeGone && isCorruption(error) ? cursorGone() : (this.explain(error) as Promise<Error>);
-    // Jobs of one batch start together, so the cache reads the blocks that they lack in one go. Each fails alone.
+    // A batch's jobs start together, so the cache fetches their missing blocks in one read. Each job fails separately.
     this.#jobs = new DataLoader((jobs) => Promise.all(jobs.map((job) => runJob(this, job).catch(explain))), {
       cacheKeyFn: jobKey,
     });
@@ -58,7 +59,7 @@ export class Session implements ScanContext {
     return this.#jobs.load(job);
   }
 
-  /** The session on the version that a cursor pins: this one, or another that closes with it. */
+  /** The session for a cursor's version: this one, or another that is closed along with it. */
   async at(dataset: Dataset, versionId: VersionId): Promise<Session> {
     if (versionIdText(versionId) === versionIdText(versionIdOf(this.manifest, dataset.name))) return this;
     const manifest = await this.services.cursorVersions.manifestAt(dataset, versionId);

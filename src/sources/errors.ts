@@ -1,4 +1,4 @@
-// Words the faults of a whole input.
+// Builds the errors that concern a whole input, as opposed to one record.
 
 import { describeBytes, type Limits, orRaise } from '../model/limits.js';
 import { badInput, limitExceeded, TallyError } from '../util/errors.js';
@@ -9,22 +9,22 @@ const REASONS: Record<string, string> = {
   EACCES: 'The file may not be read. Check its permissions.',
 };
 
-/** Words a failure of the file system for the user. Other errors pass unchanged. */
+/** Converts a file system error into one for the user. Other errors are returned unchanged. */
 export function unreadable(error: unknown, name: string): unknown {
   const { code, syscall } = error as NodeJS.ErrnoException;
   if (!code || !syscall) return error;
   return badInput(`${name}: ${REASONS[code] ?? `The file cannot be read (${code}). Check the path and the disk.`}`);
 }
 
-export function invalidText(place: string, encoding: string): Error {
+export function invalidText(location: string, encoding: string): Error {
   return badInput(
-    `${place}: The text is not valid ${encoding.toUpperCase()}. ` +
+    `${location}: The text is not valid ${encoding.toUpperCase()}. ` +
       'Name its encoding, such as --encoding windows-1252 or --encoding utf-16le.',
   );
 }
 
-/** What `read` gives, or undefined if it refuses its input. */
-export function unlessRefused<Result>(read: () => Result): Result | undefined {
+/** The result of `read`, or undefined if it throws a `TallyError`. */
+export function tryParse<Result>(read: () => Result): Result | undefined {
   try {
     return read();
   } catch (error) {

@@ -1,4 +1,4 @@
-// Hands an input, and later each of its splits, to the code for its format.
+// Dispatches inputs and their splits to the code for their format.
 
 import type { Dataset } from '../model/schema/dataset.js';
 import { openContent } from './io/content.js';
@@ -8,7 +8,7 @@ import { readText } from './text/read-text.js';
 import type { TextSplit } from './text/split-text.js';
 import { splitText } from './text/split-text.js';
 
-/** Cuts an input of any format into splits, in order. A fault of the whole input is thrown, with the input's name. */
+/** Cuts an input of any format into splits, in order. Throws, naming the input, if it cannot be read as a whole. */
 export async function* splitInput(input: Input, dataset: Dataset, options: SplitOptions): AsyncGenerator<Split> {
   const content = await openContent(input, options);
   try {
@@ -23,11 +23,11 @@ export async function* splitInput(input: Input, dataset: Dataset, options: Split
   }
 }
 
-/** Reads what `splitInput` gave. It throws only if the input itself can no longer be read. */
+/** Parses a split from `splitInput`. Bad records are returned; it throws only if the input can no longer be read. */
 export async function readSplit(split: Split, dataset: Dataset, options: ReadOptions): Promise<ParsedSplit> {
   const known = split as TextSplit | ParquetSplit;
   if (known.kind === 'text') return readText(known, dataset, options);
-  // A worker that meets no Parquet is spared its libraries.
+  // Imported on demand, so that workers load the Parquet libraries only if they need them.
   const { readParquet } = await import('./parquet/read-parquet.js');
   return readParquet(known, dataset, options);
 }

@@ -6,7 +6,7 @@ import type { FolderValues } from './io/folders.js';
 
 /** A file, or a stream that can be read once. */
 export interface Input {
-  /** What messages call it. */
+  /** The input's name in errors and notices. */
   readonly name: string;
   /** Only a regular file has a path and a size. */
   readonly path?: string;
@@ -17,40 +17,40 @@ export interface Input {
 
 export interface SplitOptions {
   readonly limits: Limits;
-  /** About how much decompressed text one split holds. Parquet is split by rows, to a like size. */
+  /** About how much decompressed text one split holds. Parquet is split by rows, to a similar size. */
   readonly splitBytes: number;
   /** A WHATWG encoding label. By default, UTF-8. */
   readonly encoding?: string;
-  /** Hands over the whole records that a slow stream has given, at most this long after they came. */
+  /** For slow streams: emit complete records at most this long after they arrive, even if the split is not full. */
   readonly flushAfterMs?: number;
-  /** Whether bad records will be set aside, so that JSON which begins with them may still be worth reading. */
+  /** Whether bad records are set aside. If so, JSON whose first records lack a required column is not refused early. */
   readonly keepsGoing?: boolean;
-  /** Where a stream that needs random access may be kept. The caller removes it. */
+  /** A folder for copies of streams that need random access. The caller removes it. */
   readonly scratchDir: string;
   readonly signal?: AbortSignal;
-  /** Takes one line for the user, such as which columns are ignored. */
+  /** Receives one-line notices for the user, such as which columns are ignored. */
   readonly onNotice: (message: string) => void;
 }
 
-/** Whole records of one input, as plain data that a worker can read on its own, and read again. */
+/** Whole records of one input, as plain data that a worker can parse independently, and again on a retry. */
 export interface Split {
-  /** The share of the input's own bytes that it stands for, to show progress. */
+  /** How many of the input's raw bytes the split accounts for, for progress reports. */
   readonly inputBytes: number;
-  /** What an input's positions count. */
+  /** The unit of positions within the input, as used in errors. */
   readonly unit: 'line' | 'row';
-  /** Positions between the previous split, or the input's start, and this one: a title and a header, say. */
+  /** Lines or rows skipped just before this split, such as a title and a header. */
   readonly positionsBefore: number;
   readonly folders?: FolderValues;
-  /** Given for JSON that goes on past its sample, and so may have more columns than these. */
+  /** The columns of the sample. Set for JSON that is longer than its sample, since later records may add columns. */
   readonly sampleColumns?: readonly string[];
 }
 
 export interface BadRecord {
-  /** Positions before the record in its split. */
+  /** How many lines or rows of the split come before the record. */
   readonly offset: number;
-  /** The column, the value and the remedy. The caller adds the input and the position. */
+  /** A message with the column, the value and the remedy. The caller adds the input's name and the position. */
   readonly problem: string;
-  /** The record as it stood in the input, or as JSON. */
+  /** The record's original text, or JSON for a Parquet row. */
   readonly text: string;
 }
 
@@ -59,13 +59,13 @@ export interface ParsedSplit {
   readonly rows: Rows;
   /** Each row's event id as text, if the dataset has them. */
   readonly eventIds?: (string | null)[];
-  /** The hash of each row's record as it was sent, or without `hashesEveryRow` of the first row's alone. */
+  /** The hash of each row's raw record. Without `hashesEveryRow`, only the first row's is present. */
   readonly rowHashes: Float64Array;
-  /** That of the split's first record, whether or not the dataset takes it. */
+  /** The hash of the split's first record, even if it is a bad record. */
   readonly firstRecordHash: number | undefined;
   /** The columns of its records, if the split has `sampleColumns`. */
   readonly columns?: readonly string[];
-  /** How many positions the split spans. */
+  /** How many lines or rows the split spans. */
   readonly positions: number;
   readonly badRecords: BadRecord[];
 }
@@ -75,7 +75,7 @@ export interface ReadOptions {
   /** Whether to go on after a bad record. If not, `rows` holds what came before it. */
   readonly keepsGoing: boolean;
   readonly hashesEveryRow?: boolean;
-  /** Rows whose time lies outside [fromMs, toMs) are bad records, for the reasons given. */
+  /** Rows with a time outside [fromMs, toMs) are bad records, with `tooEarly` or `tooLate` as the message. */
   readonly within?: {
     readonly fromMs: number;
     readonly toMs: number;

@@ -1,4 +1,4 @@
-// What test/fixtures was made from, and what is asked of it. Changing this means making the fixtures again.
+// The definition and events that test/fixtures was made from. Changing them means regenerating the fixtures.
 import { hash } from 'node:crypto';
 import { Readable } from 'node:stream';
 import { fileURLToPath } from 'node:url';

@@ -1,4 +1,5 @@
-// The early loads that test/fixtures/store-1-interrupted holds half published. Each failed after its fourth row.
+// The inputs of the early-publishing loads left half published in test/fixtures/store-1-interrupted. Each failed after
+// its fourth row.
 import { hash } from 'node:crypto';
 import { Readable } from 'node:stream';
 
@@ -10,7 +11,7 @@ type Call @dataset { at: Timestamp! user: Int id: ID @eventId }`;
 
 export const IN_PAIRS = { publish: 'EARLY', publishEvery: 2 };
 
-/** Rows of one user, with columns that the definition did not have yet. */
+/** CSV rows for one user. The fixture's definition has no fields for `region` and `cost`. */
 export function csvOf(user, rows) {
   return `at,user,bytes,region,cost\n${Array.from({ length: rows }, (_, at) => `${at},${user},5,eu,1\n`).join('')}`;
 }
@@ -18,16 +19,16 @@ export function csvOf(user, rows) {
 export const PIPE = { user: 1, name: 'a pipe' };
 export const FILE = { user: 2, name: 'a.csv', senderPath: '/logs/a.csv' };
 export const FILE_IN_FOLDER = { user: 3, name: 'a.csv', senderPath: '/logs/customer=c/a.csv' };
-/** This one ended well, after four rows, in the second dataset. */
+/** This load completed, with four rows, in the Visit dataset. */
 export const FINISHED_PIPE = { user: 4, name: 'a pipe' };
 
-/** JSON Lines for the third dataset, in which the id of one row is empty. */
+/** JSON Lines for the Call dataset, in which the id of one row is empty. */
 export function withEmptyId(emptyRow, rows) {
   const lineOf = (at) => `${JSON.stringify({ at, user: emptyRow, id: at === emptyRow ? '' : `${emptyRow} ${at}` })}\n`;
   return Array.from({ length: rows }, (_, at) => lineOf(at)).join('');
 }
 
-/** A file comes as an upload does, with its digest. */
+/** Builds an input. One with a `senderPath` gets a digest, as an uploaded file does. */
 export function inputOf({ name, senderPath }, text) {
   const digest = senderPath && hash('sha256', text);
   return { name, senderPath, digest, open: () => Readable.from([Buffer.from(text)]) };

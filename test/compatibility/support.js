@@ -1,3 +1,4 @@
+// Opens the stores in test/fixtures for the compatibility tests.
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';

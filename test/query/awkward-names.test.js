@@ -77,11 +77,11 @@ test('measures with such names', async () => {
   const amounts = (factor) => Object.fromEntries(NAMES.map((name, index) => [name, factor * (index + 1)]));
   const events = [{ a: 1, ...amounts(1) }, { a: 2, ...amounts(3) }, { a: 3 }];
   await store.query(INGEST, { events: events.map((event) => ({ timestamp: 1, ...event })) });
-  const figures = ['sum', 'min', 'max', 'avg'].map((figure) => `${figure} { ${NAMES} }`);
+  const aggregates = ['sum', 'min', 'max', 'avg'].map((aggregate) => `${aggregate} { ${NAMES} }`);
   const rankings = NAMES.map(
     (name) => `by_${name}: groups(by: [a], orderBy: SUM_${name}_DESC) { nodes { key { a } } }`,
   );
-  const { total, sum, min, max, avg, ...ranked } = await store.getCount('', `total ${figures} ${rankings}`);
+  const { total, sum, min, max, avg, ...ranked } = await store.getCount('', `total ${aggregates} ${rankings}`);
   expect([total, sum, min, max, avg]).toEqual([3, ...[4, 1, 3, 2].map(amounts)]);
   expect(Object.values(ranked).map(({ nodes }) => nodes.map(({ key }) => key.a))).toEqual(NAMES.map(() => [2, 1, 3]));
 });

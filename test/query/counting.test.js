@@ -64,7 +64,7 @@ test.each([
 });
 
 test('measures and distinct skip nulls', async () => {
-  const figures = 'sum { m } min { m } max { m } avg { m } distinct { b }';
+  const aggregates = 'sum { m } min { m } max { m } avg { m } distinct { b }';
   const of = (sum, min, max, avg, b) => ({
     sum: { m: sum },
     min: { m: min },
@@ -72,7 +72,7 @@ test('measures and distinct skip nulls', async () => {
     avg: { m: avg },
     distinct: { b },
   });
-  expect(await (await filled()).getCount('step: 2', `${figures} buckets { ${figures} }`)).toEqual({
+  expect(await (await filled()).getCount('step: 2', `${aggregates} buckets { ${aggregates} }`)).toEqual({
     ...of(3, -1, 4, 1.5, 3),
     buckets: [of(4, 4, 4, 4, 1), of(0, null, null, null, 1), of(-1, -1, -1, -1, 2)],
   });

@@ -1,3 +1,4 @@
+// Helpers that read text, streams and files through the source readers, without a store.
 import { mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';

@@ -1,4 +1,4 @@
-// Chromium, for the tests of one file.
+// Launches Chromium, shared by the tests of one file.
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { chromium } from 'playwright-core';
@@ -8,7 +8,7 @@ const executablePath = process.env.PATH.split(delimiter)
   .map((folder) => join(folder, 'chromium'))
   .find(existsSync);
 
-/** CI may not skip the browser's tests. */
+/** Whether to skip browser tests. They are never skipped in CI. */
 export const lacksBrowser = !executablePath && !process.env.CI;
 
 /**
@@ -40,5 +40,5 @@ export function useBrowser() {
   };
 }
 
-/** `expect` for what a page will come to show. */
+/** Like `expect`, but polls `read` until the page catches up. */
 export const soon = (read) => expect.poll(read, { timeout: 30_000, interval: 20 });

@@ -1,4 +1,4 @@
-// The built command line, in child processes that end with the test.
+// Runs the built command line in child processes, which are killed when the test ends.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
@@ -67,7 +67,7 @@ export class Server extends Run {
   }
 }
 
-/** A user at a prompt, in an empty folder. */
+/** Runs commands as a user would, in an empty scratch folder. */
 export class Shell {
   folder = scratchFolder();
   dataDir = join(this.folder, 'tallyql-data');
@@ -83,7 +83,7 @@ export class Shell {
     return readFileSync(join(this.folder, name), 'utf8');
   }
 
-  /** Its standard input stays open. */
+  /** Starts a command and leaves its standard input open. */
   start(args, env) {
     return new Run(process.execPath, [BIN, ...args], this.#options(env));
   }

@@ -1,4 +1,4 @@
-// The manual's examples, run as their reader would run them.
+// Extracts code examples from docs/ and runs them as a reader would.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';

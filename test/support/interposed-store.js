@@ -1,3 +1,4 @@
+// Wraps a store so that tests can observe, delay or fail its operations.
 const OPERATIONS = ['getMany', 'putMany', 'deleteRange', 'commit', 'reclaim'];
 
 /** A store that waits for `before(operation, argument)` ahead of each operation of `store`. */
@@ -18,7 +19,7 @@ export function interposed(store, before, overrides = {}) {
   };
 }
 
-/** Freezes a process, as far as its store can tell, from the first operation that `isDue` picks until `resume`. */
+/** Simulates a frozen process: blocks all store operations from the first that `isDue` accepts until `resume`. */
 export class Pause {
   #isDue;
   #begin;

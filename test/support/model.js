@@ -131,7 +131,7 @@ export function matches(subject, where = {}) {
 
 export const isWithin = ({ timestamp }, from = -Infinity, to = Infinity) => timestamp >= from && timestamp < to;
 
-/** Each measure as whole units, and back. All the floats in use are whole quarters, so their sums are exact here. */
+/** Converts each measure to integer units and back. All floats in use are multiples of 0.25, so sums are exact. */
 const MEASURES = {
   bytes: { units: BigInt, output: (units) => (Number.isSafeInteger(Number(units)) ? Number(units) : String(units)) },
   price: {
@@ -144,8 +144,8 @@ const MEASURES = {
 const unitsOf = (list, name) => list.flatMap((each) => (each[name] === null ? [] : [MEASURES[name].units(each[name])]));
 const sumOf = (list, name) => unitsOf(list, name).reduce((sum, units) => sum + units, 0n);
 
-function figures(list) {
-  const each = (figure) => Object.fromEntries(Object.keys(MEASURES).map((name) => [name, figure(name)]));
+function aggregates(list) {
+  const each = (aggregate) => Object.fromEntries(Object.keys(MEASURES).map((name) => [name, aggregate(name)]));
   const extreme = (position) => (name) => {
     const units = unitsOf(list, name)
       .sort((a, b) => Number(a - b))
@@ -165,12 +165,12 @@ function figures(list) {
 }
 
 function bucketEdges(list, [from, to], size) {
-  const stamps = list.map(({ timestamp }) => timestamp);
+  const timestamps = list.map(({ timestamp }) => timestamp);
   if (list.length === 0 && (from === undefined || to === undefined)) return [];
-  const end = to ?? (Math.floor(Math.max(...stamps) / size) + 1) * size;
+  const end = to ?? (Math.floor(Math.max(...timestamps) / size) + 1) * size;
   const edges = [];
   for (
-    let edge = from ?? Math.floor(Math.min(...stamps) / size) * size;
+    let edge = from ?? Math.floor(Math.min(...timestamps) / size) * size;
     edge < end;
     edge = (Math.floor(edge / size) + 1) * size
   )
@@ -222,17 +222,17 @@ export function answer(all, asked) {
   const edges = bucketEdges(list, asked.bounds, asked.step * HOUR);
   const bucketsOf = (some) =>
     edges.slice(1).map((end, index) => some.filter((subject) => isWithin(subject, edges[index], end)));
-  const line = (some) => ({ ...figures(some), count: bucketsOf(some).map(({ length }) => length) });
+  const row = (some) => ({ ...aggregates(some), count: bucketsOf(some).map(({ length }) => length) });
   const page = rankGroups(list, asked.by, asked.orderBy).slice(0, asked.first);
   return {
-    ...line(list),
+    ...row(list),
     buckets: bucketsOf(list).map((some, index) => ({
       start: new Date(1000 * edges[index]).toISOString(),
-      ...figures(some),
+      ...aggregates(some),
     })),
     groups: {
       otherTotal: list.length - page.flat().length,
-      nodes: page.map((group) => ({ key: keyOf(group, asked.by), ...line(group) })),
+      nodes: page.map((group) => ({ key: keyOf(group, asked.by), ...row(group) })),
     },
   };
 }

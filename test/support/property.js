@@ -1,3 +1,4 @@
+// Runs fast-check properties reproducibly.
 import fc from 'fast-check';
 
 /** Runs a property from a fixed seed. `SEED` picks another, and `RUNS` multiplies the number of cases. */

@@ -1,4 +1,4 @@
-// Looks at a store's raw records.
+// Reads a store's raw records, for assertions about what is stored.
 import { decodeKey, prefixRange } from '../../src/model/values/key-codec.js';
 
 /** Each record under a key prefix, as `{ tuple, key, value }`. */

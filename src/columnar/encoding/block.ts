@@ -1,4 +1,4 @@
-// Rows in columns. Stored blocks, log records and scratch files all have this form:
+// Encodes and decodes blocks of rows. Stored blocks, log records and scratch files all have this form:
 //
 //   block = rows: u32 | each dimension | packed ticks | packed running totals of counts | each measure | crc32
 //

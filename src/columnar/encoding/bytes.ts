@@ -1,4 +1,4 @@
-// A sealed record is `payload | crc32(payload): u32`. Numbers are little-endian throughout.
+// Writes and reads checksummed records, `payload | crc32(payload): u32`. Numbers are little-endian throughout.
 import { crc32 } from 'node:zlib';
 import { corrupted } from '../../util/errors.js';
 
@@ -52,7 +52,7 @@ export class ByteWriter {
     this.raw(bytes);
   }
 
-  /** Seals everything written since `start`. */
+  /** Appends the checksum of everything written since `start`. */
   appendChecksum(start: number): void {
     this.uint32(crc32(this.#bytes.subarray(start, this.length)));
   }
@@ -69,7 +69,7 @@ export function withChecksum(payload: Uint8Array): Buffer {
   return writer.finish();
 }
 
-/** The payload of a sealed record. `subject` names the record if it is damaged. */
+/** The payload of a checksummed record. `subject` names the record if it is damaged. */
 export function verifyChecksum(record: Buffer, subject: string): Buffer {
   const payloadBytes = record.length - CHECKSUM_BYTES;
   // Zero is the checksum of no bytes, so four zeroed bytes would otherwise pass.
@@ -79,7 +79,7 @@ export function verifyChecksum(record: Buffer, subject: string): Buffer {
   return payload;
 }
 
-/** Reads a sealed record. Its view runs on over the checksum, so a four-byte read may begin at any payload byte. */
+/** Reads a checksummed record. `view` includes the checksum, so a four-byte read may begin at any payload byte. */
 export class ByteReader {
   readonly view: DataView;
   readonly #payload: Buffer;

@@ -1,4 +1,5 @@
-// A dimension in a block. Null is stored as one less than the least other number, so it sorts first:
+// Writes and reads a block's dimension columns.
+// Null is stored as one less than the least other number, so it sorts first:
 //
 //   Int, Boolean      packed values | null's number, or -Infinity if there is no null: f64
 //   Long, String, ID  size: u32 | the block's sorted values, as one key | packed positions in them, -1 for null
@@ -72,7 +73,7 @@ export class DimensionReader {
     return this.#dictionary ? this.#dictionary[number] : number;
   }
 
-  /** The first row in [low, high) whose value is at least `value`, or `high`. That stretch must be sorted. */
+  /** The first row in [low, high) whose value is at least `value`, or `high`. That row range must be sorted. */
   lowerBound(value: Value, low: number, high: number): number {
     if (value === null) return low;
     const dictionary = this.#dictionary;

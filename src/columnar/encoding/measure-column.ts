@@ -1,4 +1,4 @@
-// A measure in a block:
+// Reads a block's measure columns:
 //
 //   measure  = packed running totals of `present` | sums | n: u32 | if n > 0: packed rows | [residues] | mins | maxes
 //   integers = 0: u8 | packed column,  or, if any is too large,  1: u8 | size: u32 | decimal text, joined by commas

@@ -1,4 +1,4 @@
-// Integers as bit-packed distances above a straight line, so that any one is read without decoding the rest:
+// Reads integers stored as bit-packed distances above a straight line, so any one is read without decoding the rest:
 //
 //   value(i) = base + floor(slope * i) + residual(i)
 //   column   = bits: u8 | base: f64 | slope: f64 | low 25 bits of each residual | their higher bits, if any
@@ -42,7 +42,7 @@ export class PackedColumn {
   }
 
   /**
-   * The first index in [low, high) whose value is at least `target`, or `high`. That stretch must be sorted.
+   * The first index in [low, high) whose value is at least `target`, or `high`. That range must be sorted.
    * Each probe of a large store is a miss in the processor's cache, so the line is used to make few, close together.
    */
   lowerBound(target: number, low: number, high: number): number {

@@ -1,3 +1,4 @@
+// Encodes tables.
 // A table is rows in the order of one index, cut into blocks. Block 0 is its directory, which is a block like the
 // others: row `n` has the first key of data block `n + 1` and the roll-up of all that block's rows. A last row, with
 // no events, has the table's last key. So one search serves both, and whole blocks are counted without being read.

@@ -1,14 +1,14 @@
-// Rows as a few 32-bit words each, with every column in just the bits that its range needs. Sorting moves whole
-// rows. That is several times faster than sorting row numbers, whose columns must then be fetched from all over memory.
+// Radix-sorts rows packed into a few 32-bit words each, with every column in only the bits that its range needs. Moving
+// whole rows is several times faster than sorting row numbers and then fetching each column by random access.
 import { allocate } from '../arena.js';
 import { bitsFor } from '../encoding/packed-writer.js';
 import { extentOf, NULL_ORDINAL } from '../rows.js';
 
 const WORD_BITS = 32;
-/** A digit's counters, and the places that it scatters to, must stay in the processor's cache. */
+/** Small enough that a radix digit's counters and scatter destinations stay in the CPU cache. */
 const DIGIT_BITS_MAX = 9;
 
-/** Where a row keeps some of a column's bits: those worth `weight` and up. */
+/** A bit field in one word of a row. It holds `bits` bits of a column's value, the lowest being worth `weight`. */
 interface Slice {
   readonly word: number;
   readonly shift: number;
@@ -16,11 +16,11 @@ interface Slice {
   readonly weight: number;
 }
 
-/** A column's place in the words. It holds distances above `base`, which stands for null if there are any. */
+/** How a column is packed: as offsets from `base`. If `hasNull`, offset 0 stands for null. */
 export interface PackedField {
   readonly base: number;
   readonly hasNull: boolean;
-  /** Least significant first. A constant has none. */
+  /** Least significant first. A constant column has none. */
   readonly slices: readonly Slice[];
 }
 
@@ -61,7 +61,7 @@ function readSliceOfRows(
     column[index] = base + ((words[rows[index] * stride + word] >>> shift) & mask);
 }
 
-/** Where the rows with each value of a digit begin, in words. It is the same in any order of the rows. */
+/** For each value of a digit, the word offset at which its rows start after a pass. Row order does not affect it. */
 function digitStarts(words: Int32Array, stride: number, { word, shift, bits }: Slice): Int32Array {
   const mask = maskOf(bits);
   const starts = new Int32Array(mask + 2);
@@ -75,32 +75,32 @@ function scatter(
   to: Int32Array,
   stride: number,
   { word, shift, bits }: Slice,
-  places: Int32Array,
+  nextOffsets: Int32Array,
 ): void {
   const mask = maskOf(bits);
   for (let at = 0; at < from.length; at += stride) {
     const digit = (from[at + word] >>> shift) & mask;
-    const place = places[digit];
-    places[digit] = place + stride;
-    for (let offset = 0; offset < stride; offset++) to[place + offset] = from[at + offset];
+    const destination = nextOffsets[digit];
+    nextOffsets[digit] = destination + stride;
+    for (let offset = 0; offset < stride; offset++) to[destination + offset] = from[at + offset];
   }
 }
 
-/** `scatter` for the commonest stride. */
-function scatterPairs(from: Int32Array, to: Int32Array, { word, shift, bits }: Slice, places: Int32Array): void {
+/** `scatter`, specialized for the most common stride of two words. */
+function scatterPairs(from: Int32Array, to: Int32Array, { word, shift, bits }: Slice, nextOffsets: Int32Array): void {
   const mask = maskOf(bits);
   for (let at = 0; at < from.length; at += 2) {
     const low = from[at];
     const high = from[at + 1];
     const digit = ((word === 0 ? low : high) >>> shift) & mask;
-    const place = places[digit];
-    places[digit] = place + 2;
-    to[place] = low;
-    to[place + 1] = high;
+    const destination = nextOffsets[digit];
+    nextOffsets[digit] = destination + 2;
+    to[destination] = low;
+    to[destination + 1] = high;
   }
 }
 
-/** Notes in `starts` each row that differs under `masks` from the row before it, and gives how many there are. */
+/** Writes to `starts` each row that differs under `masks` from the row before it, and returns how many there are. */
 function findChanges(words: Int32Array, masks: Int32Array, starts: Uint32Array): number {
   const stride = masks.length;
   const lowMask = masks[0];
@@ -116,7 +116,7 @@ function findChanges(words: Int32Array, masks: Int32Array, starts: Uint32Array):
       difference |= (words[at + word] ^ words[at + word - stride]) & masks[word];
     previousLow = low;
     previousHigh = high;
-    // It counts without a branch, which would often be mispredicted.
+    // Branchless `if (difference !== 0) count++`, since that branch would often be mispredicted.
     starts[count] = row;
     count = (count - ((difference | (0 - difference)) >> 31)) | 0;
   }
@@ -183,7 +183,7 @@ export class PackedRows {
     return sorted;
   }
 
-  /** Where each streak of rows that are equal in `fields` starts, and where the last one ends. */
+  /** The start of each range of rows that are equal in `fields`, followed by the end of the last range. */
   equalRanges(words: Int32Array, fields: readonly PackedField[]): Uint32Array {
     const masks = new Int32Array(this.#stride);
     for (const { word, shift, bits } of fields.flatMap(({ slices }) => slices)) masks[word] |= maskOf(bits) << shift;

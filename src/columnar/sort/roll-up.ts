@@ -1,4 +1,4 @@
-// Merges neighbouring rows. Group `g` is the rows from `starts[g]` up to `starts[g + 1]`.
+// Rolls up groups of adjacent rows into counts, sums, mins and maxes. Group `g` is the rows [starts[g], starts[g + 1]).
 
 import { addExact, type Exact, roundingError } from '../../util/exact.js';
 import { allocate } from '../arena.js';
@@ -21,7 +21,7 @@ export function sizeGroups(starts: Uint32Array): Float64Array {
   return sizes;
 }
 
-/** `summariseGroups` for integers whose sums all stay safe, which is nearly always. Undefined for any others. */
+/** Fast path of `summariseGroups` for integers whose sums are safe integers. Returns undefined for anything else. */
 function summariseSafeIntegers(
   { present, sums, residues, mins, maxes }: MeasureColumn,
   starts: Uint32Array,

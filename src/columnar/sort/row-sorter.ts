@@ -1,3 +1,4 @@
+// Sorts and rolls up a batch of rows into the order of each index.
 import { allocate } from '../arena.js';
 import { isPackable } from '../encoding/packed-writer.js';
 import { mapColumns, mapMeasure } from '../row-operations.js';
@@ -5,10 +6,12 @@ import { type Amounts, type DimensionColumn, dimensionOf, type MeasureColumn, ty
 import { type PackedField, PackedRows } from './packed-rows.js';
 import { sizeGroups, sumGroups, summariseGroups } from './roll-up.js';
 
-/** Orders that end alike share the sorting of that end. Each one kept costs a copy of the rows. */
-const KEPT_ORDERS_MAX = 2;
+/**
+ * How many intermediate sorts to cache, so that orders with a common suffix share work. Each costs a copy of the rows.
+ */
+const CACHED_ORDERS_MAX = 2;
 
-/** Rows that are still packed. */
+/** Sorted, rolled-up rows that stay bit-packed until `slice` unpacks them. */
 export interface SortedRows {
   readonly length: number;
   slice(start?: number, end?: number): Rows;
@@ -20,7 +23,7 @@ function shifted(positions: Uint32Array, shift: number): Uint32Array {
   return moved;
 }
 
-/** The arrays of a measure that can travel with their rows. The others are fetched afterwards by row number. */
+/** The arrays of a measure that can be packed and sorted with their rows. The rest are fetched later by row number. */
 function packableParts({ present, sums, residues, mins, maxes }: MeasureColumn): Float64Array[] {
   return residues ? [present] : [...new Set([present, sums, mins, maxes])].filter(isPackable);
 }
@@ -32,9 +35,11 @@ export class RowSorter {
   readonly #packed: PackedRows;
   readonly #fields: ReadonlyMap<Amounts, PackedField>;
   readonly #rowNumbers: Float64Array | undefined;
-  readonly #kept = new Map<string, Int32Array>();
+  readonly #cachedOrders = new Map<string, Int32Array>();
 
-  /** It can keep the named dimensions, and sort by them, by the ticks, and by the integer columns in `keys`. */
+  /**
+   * Results can include the dimensions in `names`, and be sorted by those, the ticks, and the integer columns `keys`.
+   */
   constructor(rows: Rows, names: readonly string[], keys: readonly Float64Array[] = []) {
     this.#rows = rows;
     this.#dimensions = new Map(names.map((name) => [name, dimensionOf(rows, name)]));
@@ -66,7 +71,7 @@ export class RowSorter {
     return { length, slice: (start = 0, end = length) => this.#unpack(words, starts.subarray(start, end + 1), names) };
   }
 
-  /** One row for each streak of `words` between neighbouring `rangeEdges`. */
+  /** Unpacks one rolled-up row for each range of packed rows between adjacent `rangeEdges`. */
   #unpack(allWords: Int32Array, rangeEdges: Uint32Array, names: readonly string[]): Rows {
     const packed = this.#packed;
     const length = rangeEdges.length - 1;
@@ -113,8 +118,8 @@ export class RowSorter {
   #sorted(fields: readonly PackedField[]): Int32Array {
     if (fields.length === 0) return this.#packed.words;
     const name = fields.map((field) => this.#packed.fields.indexOf(field)).join();
-    const words = this.#kept.get(name) ?? this.#packed.sort(this.#sorted(fields.slice(1)), fields.slice(0, 1));
-    if (this.#kept.size < KEPT_ORDERS_MAX) this.#kept.set(name, words);
+    const words = this.#cachedOrders.get(name) ?? this.#packed.sort(this.#sorted(fields.slice(1)), fields.slice(0, 1));
+    if (this.#cachedOrders.size < CACHED_ORDERS_MAX) this.#cachedOrders.set(name, words);
     return words;
   }
 }

@@ -1,4 +1,4 @@
-// What a scan adds up. A tally has one cell for each bucket of each group.
+// Accumulators, which compute one aggregate during a scan. Each has one cell for each bucket of each group.
 import type { Measure } from '../../model/schema/dataset.js';
 import type { Value } from '../../model/values/values.js';
 import { formatCount, limitExceeded } from '../../util/errors.js';
@@ -89,11 +89,11 @@ export class ExtremeAccumulator implements Accumulator {
   }
 }
 
-/** Counts the values of one of the scan's grouping dimensions. */
+/** Counts the distinct non-null values of the scan's grouping dimension at `position`. */
 export class DistinctAccumulator implements Accumulator {
   readonly #position: number;
   readonly #sets: (Set<Value> | undefined)[] = [];
-  #held = 0;
+  #valueCount = 0;
 
   constructor(position: number) {
     this.#position = position;
@@ -109,8 +109,8 @@ export class DistinctAccumulator implements Accumulator {
     const values = this.#sets[cell] ?? new Set();
     this.#sets[cell] = values;
     const before = values.size;
-    this.#held += values.add(value).size - before;
-    if (this.#held > DISTINCT_VALUES_MAX) {
+    this.#valueCount += values.add(value).size - before;
+    if (this.#valueCount > DISTINCT_VALUES_MAX) {
       throw limitExceeded(
         `distinct met more than ${formatCount(DISTINCT_VALUES_MAX)} values over all its buckets and groups. Ask for fewer at a time.`,
       );
@@ -122,7 +122,7 @@ export class DistinctAccumulator implements Accumulator {
   }
 }
 
-/** The first and last tick of the whole scan, whose stretches must be in time order. */
+/** Finds the first and last tick of the whole scan. Each row range that it is given must be in time order. */
 export class ExtentAccumulator implements Accumulator {
   firstTick = Infinity;
   lastTick = -Infinity;

@@ -1,3 +1,4 @@
+// Maps group keys to dense group numbers, which index the cells of accumulators.
 import type { Tuple, Value } from '../../model/values/values.js';
 
 /** Numbers distinct keys in the order in which they are added. */
@@ -16,7 +17,7 @@ export class GroupIndex {
 
   /** The key must be new. */
   add(valueAt: (position: number) => Value): number {
-    // An array that grows by `push` takes room for 17 values, and cursors keep millions of these.
+    // Allocate the exact size: V8 reserves 17 elements on the first `push`, and rankings keep millions of keys.
     const key = new Array<Value>(this.#width);
     for (let position = 0; position < this.#width; position++) key[position] = valueAt(position);
     this.#numbers.set(this.#identify(valueAt), this.keys.length);
@@ -28,7 +29,7 @@ export class GroupIndex {
     let text = '';
     for (let position = 0; position < this.#width; position++) {
       const value = valueAt(position);
-      // The length keeps one text from running into the next.
+      // The length prefix keeps different keys from joining into the same text.
       text += typeof value === 'string' ? `${value.length}:${value}` : `${value},`;
     }
     return text;

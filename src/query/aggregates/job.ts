@@ -1,4 +1,4 @@
-// One pass over the data that yields one aggregate. The fields of an answer are made of these.
+// Defines and runs jobs. A job is one scan that computes one aggregate; a query's fields are answered from jobs.
 
 import { type Filter, filterKey } from '../../model/filter/filter.js';
 import type { Dataset, Measure } from '../../model/schema/dataset.js';
@@ -26,7 +26,7 @@ export type Aggregate =
 
 export interface Grouping {
   readonly by: readonly string[];
-  /** The only groups to tally, in the order of their cells. Without it, every group that is met. */
+  /** The only groups to aggregate, in the order of their cells. If undefined, every group that the scan finds. */
   readonly keys?: readonly Tuple[];
 }
 
@@ -34,14 +34,14 @@ export interface Job {
   readonly dataset: Dataset;
   readonly filter: Filter;
   readonly edges: readonly number[];
-  /** Equal for equal edges, and shorter to compare. */
+  /** A short cache key that identifies `edges`. */
   readonly edgesKey: string;
   readonly grouping?: Grouping;
   readonly aggregate: Aggregate;
 }
 
 export interface JobResult<Kind extends Accumulator = Accumulator> {
-  /** Cell `group * buckets + bucket`. */
+  /** The cell for a group and bucket is `group * buckets + bucket`. */
   readonly accumulator: Kind;
   readonly keys: readonly Tuple[];
   readonly report: ScanReport;
@@ -52,11 +52,11 @@ export function aggregateKey(aggregate: Aggregate): string {
   return 'dimension' in aggregate ? `${aggregate.kind} ${aggregate.dimension}` : aggregate.kind;
 }
 
-/** Equal for jobs that give the same result from one version. A job with listed groups equals only itself. */
+/** A cache key, equal for jobs with the same result on one version. A job with `grouping.keys` equals only itself. */
 export function jobKey(job: Job): string | Job {
   if (job.grouping?.keys) return job;
   const { dataset, aggregate, edgesKey, grouping, filter } = job;
-  // JSON keeps a missing part apart from any name. In joined text, no grouping reads as one by `undefined`.
+  // JSON keeps the parts unambiguous. In joined text, no grouping would look like a dimension named "undefined".
   return JSON.stringify([dataset.name, aggregateKey(aggregate), edgesKey, grouping?.by ?? null, filterKey(filter)]);
 }
 

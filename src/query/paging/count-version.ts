@@ -1,4 +1,4 @@
-// Chooses the version that a count reads, so that a later page of groups agrees with the figures beside it.
+// Chooses the version that a count reads, so that a later page of groups agrees with the count's other fields.
 import type { VersionId } from '../../catalog/version/manifest.js';
 import { TallyError } from '../../util/errors.js';
 import type { PromiseOrValue } from '../../util/promise-or-value.js';
@@ -7,7 +7,7 @@ import { CountResult } from '../result/count-result.js';
 import type { Session } from '../session.js';
 import { type GroupArguments, readPageRequest } from './groups.js';
 
-/** What a count's fields ask for, as far as that decides its version. */
+/** The parts of a count's selection set that decide which version it reads. */
 export interface Paging {
   /** The arguments of each `groups` field that has a cursor. */
   readonly laterPages: readonly GroupArguments[];
@@ -20,7 +20,10 @@ function newestFirst(a: VersionId, b: VersionId): number {
   return b.generation - a.generation || logRecords(b) - logRecords(a);
 }
 
-/** Versions also differ by writes outside the selection and by compaction, which are no reason to refuse. */
+/**
+ * Refuses versions whose totals or sums for the selection differ. Comparing version ids would be too strict, since
+ * compaction and writes outside the selection change them too.
+ */
 async function checkTotalsAgree(sessions: ReadonlySet<Session>, selection: Selection): Promise<void> {
   const totalsIn = (session: Session) => {
     const answer = new CountResult(session, selection);
@@ -35,7 +38,7 @@ async function checkTotalsAgree(sessions: ReadonlySet<Session>, selection: Selec
   );
 }
 
-/** The session on the version of the count's cursors, the newest if they differ. Without a cursor, the request's own. */
+/** The session for the version of the count's cursors, the newest if they differ. Without cursors, it is `request`. */
 export function sessionOfCount(request: Session, selection: Selection, paging: Paging): PromiseOrValue<Session> {
   const versionIds = paging.laterPages.flatMap((args) => readPageRequest(selection, args).cursor?.versionId ?? []);
   if (versionIds.length === 0) return request;

@@ -1,3 +1,4 @@
+// Retains the versions that paging cursors refer to, and caches paging state between pages.
 import { LRUCache } from 'lru-cache';
 import type { Catalog } from '../../catalog/catalog.js';
 import { type Manifest, type VersionId, versionIdOf } from '../../catalog/version/manifest.js';
@@ -13,11 +14,11 @@ import type { Ranking } from './ranking.js';
 
 export const CURSOR_LIFE_MS = 10 * 60_000;
 const KEPT_VERSIONS_MAX = 10_000;
-/** Old versions keep their live events in memory. */
+/** Bounds memory, since a retained version keeps its live events in memory even after they are flushed. */
 const KEPT_LIVE_ROWS_MAX = 2_000_000;
 const STATE_SIZE_MIN = 500;
 
-/** What one page of groups worked out, and the next need not. */
+/** Results that one page of groups computed, and later pages reuse. */
 export interface PagingState {
   ranking?: Ranking;
   total?: number;
@@ -35,10 +36,10 @@ function liveBatches({ datasets }: Manifest): LiveBatch[] {
   return [...datasets.values()].flatMap(({ head }) => head);
 }
 
-/** Keeps the versions that cursors point into. Past a limit, those used least recently go first. */
+/** Versions expire `CURSOR_LIFE_MS` after their last use. Past a limit, the least recently used are released first. */
 export class CursorVersions {
   readonly #catalog: Catalog;
-  readonly #holdersOfBatch = new Map<LiveBatch, number>();
+  readonly #refsOfBatch = new Map<LiveBatch, number>();
   #liveRows = 0;
   readonly #versions = new LRUCache<string, VersionRef>({
     max: KEPT_VERSIONS_MAX,
@@ -46,7 +47,7 @@ export class CursorVersions {
     ttlAutopurge: true,
     updateAgeOnGet: true,
     dispose: (ref) => {
-      this.#countHolder(ref.manifest, -1);
+      this.#countBatchRefs(ref.manifest, -1);
       ref.release();
     },
   });
@@ -62,13 +63,18 @@ export class CursorVersions {
     this.#catalog = catalog.on('forget', () => this.clear());
   }
 
-  /** The manifest must still be pinned. `query` tells one paged query from another. */
+  /**
+   * Retains a version for a new cursor. The caller must still hold a reference to it. `query` is the query's digest.
+   */
   keep(manifest: Manifest, dataset: Dataset, query: string, state: PagingState): void {
     const versionId = versionIdOf(manifest, dataset.name);
     if (this.#retain(manifest, dataset, versionId)) this.#states.set(`${versionIdText(versionId)} ${query}`, state);
   }
 
-  /** Undefined if it is gone. On a shared store, the server that gave the cursor may be keeping it for us. */
+  /**
+   * The manifest of a cursor's version, or undefined if it is gone. On a shared store, another server may have issued
+   * the cursor and be retaining the version, so the manifest is rebuilt from the journal.
+   */
   async manifestAt(dataset: Dataset, versionId: VersionId): Promise<Manifest | undefined> {
     const catalog = this.#catalog;
     const kept = this.#versions.get(`${dataset.name} ${versionIdText(versionId)}`)?.manifest;
@@ -79,11 +85,12 @@ export class CursorVersions {
     if (!isPast || versionId.generation < catalog.oldestRead) return undefined;
     const ref = catalog.retain({ ...catalog.current, generation: versionId.generation });
     try {
+      // An empty commit publishes the oldest generation that this process reads, so that others do not sweep it.
       if (versionId.generation < now.generation) await catalog.write({});
       const manifest = await rewindManifest(catalog.store, catalog.current, dataset, versionId);
       return this.#retain(manifest, dataset, versionId) ? manifest : undefined;
     } catch (error) {
-      // It was swept before our pin was known.
+      // The version was swept before other processes could see our reference to it.
       if (isCorruption(error)) return undefined;
       throw error;
     } finally {
@@ -100,23 +107,23 @@ export class CursorVersions {
     this.#states.clear();
   }
 
-  /** False if it holds events that have since been erased. */
+  /** Returns false, and retains nothing, if the version predates an erasure and so may hold erased events. */
   #retain(manifest: Manifest, dataset: Dataset, versionId: VersionId): boolean {
     if (versionId.generation < this.#catalog.state.root.value.erasedAt) return false;
     const name = `${dataset.name} ${versionIdText(versionId)}`;
     if (this.#versions.get(name)) return true;
     this.#versions.set(name, this.#catalog.retain(manifest));
-    this.#countHolder(manifest, 1);
+    this.#countBatchRefs(manifest, 1);
     while (this.#liveRows > KEPT_LIVE_ROWS_MAX && this.#versions.size > 1) this.#versions.pop();
     return true;
   }
 
-  #countHolder(manifest: Manifest, change: 1 | -1): void {
+  #countBatchRefs(manifest: Manifest, change: 1 | -1): void {
     for (const batch of liveBatches(manifest)) {
-      const before = this.#holdersOfBatch.get(batch) ?? 0;
+      const before = this.#refsOfBatch.get(batch) ?? 0;
       if (before === 0 || before + change === 0) this.#liveRows += change * batch.rows.length;
-      if (before + change === 0) this.#holdersOfBatch.delete(batch);
-      else this.#holdersOfBatch.set(batch, before + change);
+      if (before + change === 0) this.#refsOfBatch.delete(batch);
+      else this.#refsOfBatch.set(batch, before + change);
     }
   }
 }

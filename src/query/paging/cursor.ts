@@ -1,4 +1,5 @@
-// A cursor is the key (stamp, digest of the query, groups passed, values of the last group...), in base64url.
+// Encodes and decodes paging cursors. A cursor is the tuple (version id, digest of the query, number of groups already
+// returned, values of the last group...), encoded as a key and then in base64url.
 import type { VersionId } from '../../catalog/version/manifest.js';
 import type { DimensionSpec } from '../../model/schema/layout.js';
 import { decodeKey, encodeKey } from '../../model/values/key-codec.js';
@@ -13,7 +14,7 @@ export interface Cursor {
 }
 
 export function versionIdText({ generation, logged }: VersionId): string {
-  // A lane that has logged nothing is the same as none.
+  // Drop trailing zeros: a writer slot that has logged nothing is the same as an absent one.
   return [generation, ...logged.slice(0, logged.findLastIndex(Boolean) + 1)].join('.');
 }
 

@@ -1,3 +1,4 @@
+// Answers the `groups` field: checks its arguments, finds the keys of one page, and builds the page's rows.
 import { hash } from 'node:crypto';
 import { versionIdOf } from '../../catalog/version/manifest.js';
 import { allOf, filterKey, within } from '../../model/filter/filter.js';
@@ -41,7 +42,7 @@ export interface GroupPage {
   readonly hasNextPage: boolean;
   readonly hasPreviousPage: boolean;
   otherTotal(): Promise<number>;
-  /** Pins the version, so ask only if the client wants it. */
+  /** Retains the version for later pages, so call it only if the client selected the cursor. */
   endCursor(): string | null;
 }
 
@@ -88,12 +89,13 @@ async function rankGroups(
   return new Ranking(keys, scores, isDescending);
 }
 
-/** The groups of one page share their scans, which skip the keys of all other groups. */
+/** Builds a page's groups. They share their scans, which are filtered to the page's keys. */
 function toGroups(execution: QueryExecution, by: readonly Dimension[], keys: readonly Tuple[]): Group[] {
   const { selection } = execution;
   const listed = by.map(({ name, type }, position) => {
     const values = [...new Set(keys.map((key) => key[position]))].sort(compareValues);
-    // Planning two long lists takes the product of their lengths. A wider filter only scans more.
+    // Planning two lists costs the product of their lengths, so a long inner list becomes one range. That scans more
+    // rows but gives the same result, since only the listed keys are aggregated.
     const isListed = position === 0 || values.length <= INNER_VALUES_MAX;
     return within(name, isListed ? setOf(values, type) : [values[0], successor(values[values.length - 1], type)]);
   });
@@ -110,7 +112,7 @@ function toGroups(execution: QueryExecution, by: readonly Dimension[], keys: rea
 export async function readGroupPage(asked: QueryExecution, args: GroupArguments): Promise<GroupPage> {
   const { dataset } = asked.selection;
   const { by, order, first, query, cursor } = readPageRequest(asked.selection, args);
-  // The count is already on the cursor's version, unless it has cursors of several.
+  // The count already reads the cursor's version, unless it has cursors from several versions.
   const execution = cursor ? asked.on(await asked.session.at(dataset, cursor.versionId)) : asked;
   const { manifest, services } = execution.session;
   const versionId = versionIdOf(manifest, dataset.name);

@@ -1,5 +1,5 @@
-// Pages through groups by key without listing them all. Each table tells how far a few of its rows reach, and only that
-// window of keys is tallied, so a page costs about its own size wherever it lies.
+// Pages through groups in key order without listing them all. It looks a few rows ahead in each table to choose a
+// window of keys, and aggregates only that window, so a page's cost depends on its size and not on its offset.
 import type { BlockCache, CachedTable } from '../../catalog/blocks/block-cache.js';
 import { datasetVersionOf } from '../../catalog/version/manifest.js';
 import type { Block } from '../../columnar/encoding/block.js';
@@ -12,9 +12,9 @@ import { compareTuples, successor, type Tuple } from '../../model/values/values.
 import { partitionPoint } from '../../util/lists.js';
 import type { QueryExecution } from '../query-execution.js';
 
-/** How far a window reaches into any one table, in rows. */
-const REACH_MIN = 4;
-const REACH_MAX = 16_384;
+/** Bounds on how many rows to look ahead in each table. */
+const LOOKAHEAD_MIN = 4;
+const LOOKAHEAD_MAX = 16_384;
 const USUAL_BLOCK_ROWS = 1024;
 
 export interface KeyOrder {
@@ -22,13 +22,13 @@ export interface KeyOrder {
   readonly isDescending: boolean;
 }
 
-/** Rows whose order begins with the grouping: a table with its directory, or a live batch. */
+/** Rows sorted by the grouping dimensions first: a table, with its directory as `block`, or a live batch. */
 interface KeySource {
   readonly block: Block;
   readonly table?: CachedTable;
 }
 
-/** The groups that come after `key`. */
+/** A filter for the groups that come after `key` in paging order. */
 function beyond(key: Tuple, { by, isDescending }: KeyOrder): Filter {
   const alternatives = by.map(({ name, type }, position) => {
     const further = isDescending ? complement(atLeast(key[position])) : atLeast(successor(key[position], type));
@@ -40,7 +40,7 @@ function beyond(key: Tuple, { by, isDescending }: KeyOrder): Filter {
   return anyOf(alternatives);
 }
 
-/** Undefined unless every run has an index that begins with the grouping. */
+/** The tables and live batches to page over. Undefined unless every run has an index that begins with the grouping. */
 export async function findKeySources(
   { session, selection }: QueryExecution,
   by: readonly Dimension[],
@@ -50,7 +50,7 @@ export async function findKeySources(
   const tables: CachedTable[] = [];
   for (const run of runs.overlapping(selection.range)) {
     const fitting = run.indexes.filter(({ on }) => names.every((name, level) => on[level] === name));
-    // The widest holds the most rows for each key, so a window cut from it is small in any of them.
+    // The widest index has the most rows per key, so a window that is small in it is small in the others too.
     const index = fitting.toSorted((a, b) => b.on.length - a.on.length)[0];
     if (!index) return undefined;
     for (const table of index.tables) tables.push(session.cache.table(run, index, table));
@@ -62,7 +62,7 @@ export async function findKeySources(
   ];
 }
 
-/** A sorted block's keys in the direction of paging, and how many of them are not beyond `after`. */
+/** Views a sorted block in paging order. `passed` is how many of its rows are at or before `after`. */
 function viewOf(block: Block, { by, isDescending }: KeyOrder, after: Tuple | undefined) {
   const keyAt = (step: number): Tuple | undefined =>
     step < block.length
@@ -73,25 +73,25 @@ function viewOf(block: Block, { by, isDescending }: KeyOrder, after: Tuple | und
   return { keyAt, passed: after ? partitionPoint(0, block.length, isPassed) : 0 };
 }
 
-/** A key beyond `after` by about `reach` rows or fewer, or undefined if the source ends sooner. */
+/** A key up to about `lookahead` rows past `after`, or undefined if the source ends sooner. */
 async function keyAhead(
   cache: BlockCache,
   { block, table }: KeySource,
   order: KeyOrder,
   after: Tuple | undefined,
-  reach: number,
+  lookahead: number,
 ): Promise<Tuple | undefined> {
   const { keyAt, passed } = viewOf(block, order, after);
-  if (!table) return keyAt(passed + reach - 1);
+  if (!table) return keyAt(passed + lookahead - 1);
   const nextFence = Math.max(passed, 1);
-  if (passed === block.length || reach >= USUAL_BLOCK_ROWS)
-    return keyAt(nextFence + Math.floor(reach / USUAL_BLOCK_ROWS));
-  // Many tables may span the same keys, and then even one block of each is far more than a page.
+  if (passed === block.length || lookahead >= USUAL_BLOCK_ROWS)
+    return keyAt(nextFence + Math.floor(lookahead / USUAL_BLOCK_ROWS));
+  // Look inside the data block: if many tables overlap, even one whole block of each is far more than a page.
   const rows = viewOf(await cache.get(table, order.isDescending ? block.length - nextFence : nextFence), order, after);
-  return rows.keyAt(rows.passed + reach - 1) ?? (nextFence < block.length - 1 ? keyAt(nextFence) : undefined);
+  return rows.keyAt(rows.passed + lookahead - 1) ?? (nextFence < block.length - 1 ? keyAt(nextFence) : undefined);
 }
 
-/** Up to `wanted` keys of groups, from just beyond `after`. */
+/** The keys of up to `wanted` groups that follow `after`. */
 export async function keysAfter(
   execution: QueryExecution,
   sources: readonly KeySource[],
@@ -102,10 +102,10 @@ export async function keysAfter(
   let { after } = page;
   let keys: Tuple[] = [];
   const inOrder = (a: Tuple, b: Tuple): number => direction * compareTuples(a, b);
-  let reach = Math.max(REACH_MIN, Math.ceil(page.wanted / sources.length));
-  for (; keys.length < page.wanted; reach = Math.min(4 * reach, REACH_MAX)) {
+  let lookahead = Math.max(LOOKAHEAD_MIN, Math.ceil(page.wanted / sources.length));
+  for (; keys.length < page.wanted; lookahead = Math.min(4 * lookahead, LOOKAHEAD_MAX)) {
     const ends = await Promise.all(
-      sources.map((source) => keyAhead(execution.session.cache, source, order, after, reach)),
+      sources.map((source) => keyAhead(execution.session.cache, source, order, after, lookahead)),
     );
     const end = ends.reduce(
       (nearest, key) => (key && (!nearest || inOrder(key, nearest) < 0) ? key : nearest),

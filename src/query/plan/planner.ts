@@ -1,4 +1,4 @@
-// Chooses an index and the tables of it to read. Pure functions.
+// Chooses, for each run, the index to scan and which of its tables to read. It does no I/O.
 import type { Index, Run, Table } from '../../catalog/version/run.js';
 import { conditionsOf, type Filter, restrictTo } from '../../model/filter/filter.js';
 import { KeyRangeTree } from '../../model/filter/key-range-tree.js';
@@ -7,7 +7,7 @@ import type { TickRange } from '../../model/time/time.js';
 import { successor } from '../../model/values/values.js';
 import { pruneHashed, pruneRanges, type Ranges } from '../../partition/pruning.js';
 
-// Guesses at how many values a scan steps through. They only rank indexes, so rough ones do.
+// Estimates of how many distinct values a scan visits. They are used only to rank indexes, so they can be rough.
 const VALUES_IN_RANGE = 100;
 const VALUES_UNFILTERED = 1000;
 
@@ -70,14 +70,14 @@ export class Planner {
     this.#by = by;
   }
 
-  /** The order that would suit best: the narrowest conditions first, and the grouping last. */
+  /** The best possible sort order for the query: its dimensions, most selective first and unfiltered ones last. */
   idealOrder(layout: Layout): string[] {
     const cost = (dimension: DimensionSpec): number => valuesVisited(this.#filter, dimension);
     const needed = narrowLayout(layout, this.#needed(this.#filter)).dimensions;
     return namesOf(needed.toSorted((a, b) => cost(a) - cost(b)));
   }
 
-  /** For rows that have every dimension of the filter, and are sorted by `on`. */
+  /** Plans a scan of rows that are sorted by `on` and have every dimension of the filter. */
   planOrder(layout: Layout, on: readonly string[], filter = this.#filter): IndexPlan {
     const tree = new KeyRangeTree(filter, narrowLayout(layout, on).dimensions);
     return { on, tree, keyLevels: this.#by.map((name) => on.indexOf(name)) };

@@ -1,4 +1,4 @@
-// The arguments of `getCount`, checked.
+// Validates the arguments of `getCount` and converts them to a `Selection`: a filter, a time range and a calendar.
 
 import type { Filter } from '../../model/filter/filter.js';
 import { readFilter } from '../../model/filter/filter-input.js';
@@ -26,7 +26,7 @@ export interface Selection {
   /** Whether `count` is a list. */
   readonly isSeries: boolean;
   readonly calendar: Calendar;
-  /** Equal for equal calendars. */
+  /** A cache key that identifies `calendar`. */
   readonly calendarKey: string;
   readonly bucketsMax: number;
 }

@@ -1,3 +1,4 @@
+// Computes the bucket edges of a time series.
 import { orRaise } from '../../model/limits.js';
 import { UNIT_MS } from '../../model/time/time.js';
 import { insideStep } from '../../model/time/time-range.js';
@@ -9,7 +10,7 @@ const EDGES_PER_CLOCK_CHECK = 128;
 
 /** The buckets of a selection. */
 export interface Series {
-  /** Rising ticks. Bucket `b` is [edges[b], edges[b + 1]), so an empty series has one edge. */
+  /** Ascending ticks. Bucket `b` is [edges[b], edges[b + 1]), so an empty series has one edge. */
   readonly edges: readonly number[];
   readonly edgesKey: string;
   readonly startsPartway: boolean;
@@ -30,7 +31,7 @@ export interface Span {
   readonly fromMs: number;
   readonly toMs: number;
   readonly buckets: number;
-  /** Equal for spans with equal edges. */
+  /** A cache key, equal for spans that have the same edges. */
   readonly key: string;
 }
 
@@ -46,7 +47,7 @@ export function spanOf(selection: Selection, firstTick: number, lastTick: number
   return { fromMs, toMs, buckets, key: `${fromMs} ${toMs} ${tickMs} ${calendarKey}` };
 }
 
-/** A zone's offsets are slow to look up, so a long series is built over several turns. */
+/** Builds the edges. Time zone offsets are slow to look up, so a long series yields to other requests as it goes. */
 export function seriesOf(
   { dataset, calendar, bucketsMax }: Selection,
   { fromMs, toMs, key }: Span,
@@ -62,11 +63,11 @@ export function seriesOf(
     }
     edges.push(ms / tickMs);
   };
-  const goOnFrom = (startMs: number): Series | Promise<Series> => {
+  const continueFrom = (startMs: number): Series | Promise<Series> => {
     let edgeMs = startMs;
     for (; edgeMs < toMs; edgeMs = calendar.next(edgeMs)) {
       if (edges.length % EDGES_PER_CLOCK_CHECK === 0 && timeSlicer.shouldYield) {
-        return timeSlicer.yield(() => 'Ask for fewer buckets').then(() => goOnFrom(edgeMs));
+        return timeSlicer.yield(() => 'Ask for fewer buckets').then(() => continueFrom(edgeMs));
       }
       addEdge(edgeMs);
     }
@@ -74,5 +75,5 @@ export function seriesOf(
     addEdge(toMs);
     return { edges, edgesKey: key, startsPartway: calendar.floor(fromMs) !== fromMs, endsPartway: edgeMs !== toMs };
   };
-  return goOnFrom(fromMs);
+  return continueFrom(fromMs);
 }

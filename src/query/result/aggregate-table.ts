@@ -1,4 +1,4 @@
-// The parts of an answer. Nothing is computed until it is asked for, and then once for all groups and buckets.
+// Lazily computed aggregates. Each is computed when first requested, once for all groups and buckets.
 
 import type { Measure } from '../../model/schema/dataset.js';
 import { toOutput } from '../../model/values/coerce.js';
@@ -14,7 +14,7 @@ import { type Aggregate, aggregateKey, type Job, type JobResult } from '../aggre
 
 export type Amount = ReturnType<typeof toOutput>;
 
-/** Tallies over one set of buckets and groups. */
+/** The accumulators for one set of buckets and groups, by aggregate. */
 export class AggregateTable {
   readonly job: Omit<Job, 'aggregate'>;
   readonly #run: (job: Job) => Promise<JobResult>;
@@ -40,7 +40,7 @@ export class AggregateTable {
   }
 }
 
-/** The aggregates of one cell of a grid. */
+/** The aggregates of one group and bucket of an `AggregateTable`. */
 export class AggregateCell {
   readonly #table: AggregateTable;
   readonly #cell: number;

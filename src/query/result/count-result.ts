@@ -1,10 +1,10 @@
+// The result of `getCount`: the row for the whole selection, with its `groups` and `plan` fields.
 import { type GroupArguments, type GroupPage, readGroupPage } from '../paging/groups.js';
 import type { Selection } from '../plan/selection.js';
 import { type Plan, QueryExecution } from '../query-execution.js';
 import type { Session } from '../session.js';
 import { ResultRow } from './result-set.js';
 
-/** The result of `getCount`. */
 export class CountResult extends ResultRow {
   readonly #execution: QueryExecution;
 

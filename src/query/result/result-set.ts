@@ -1,4 +1,4 @@
-// Lays figures out by group and bucket.
+// Arranges a selection's aggregates by group (rows) and by time bucket.
 
 import type { Filter } from '../../model/filter/filter.js';
 import { UNIT_MS } from '../../model/time/time.js';
@@ -66,7 +66,7 @@ export class ResultSet {
   }
 }
 
-/** One row of a sheet: figures over the whole range, and a series. */
+/** One row of a result set: aggregates over the whole time range, and a series of buckets. */
 export class ResultRow extends AggregateCell {
   readonly #resultSet: ResultSet;
   readonly #row: number;

@@ -1,4 +1,4 @@
-// What the manifest says of a dataset. No block is read.
+// Summarises a dataset and its segments from the manifest alone, without reading blocks.
 
 import { datasetVersionOf, type Manifest } from '../../catalog/version/manifest.js';
 import type { Run } from '../../catalog/version/run.js';
@@ -33,7 +33,7 @@ export interface DatasetSummary {
   segments(): SegmentSummary[];
 }
 
-/** A bound of one value is that value. A longer one lists its values, which part the rows of one hot key. */
+/** Formats a segment's bound as a list of values. Values after the partition key occur where a hot key is split. */
 function describeBound(bound: Tuple | undefined, run: Run, tickMs: number): string | null {
   if (!bound?.length) return null;
   const { dimensions } = run.layout;

@@ -1,3 +1,4 @@
+// The context that a scan runs in, and the time slicer that makes it yield to other requests.
 import { setImmediate } from 'node:timers/promises';
 import type { BlockCache } from '../../catalog/blocks/block-cache.js';
 import type { Manifest } from '../../catalog/version/manifest.js';
@@ -45,7 +46,7 @@ export class TimeSlicer {
   }
 }
 
-/** What a scan needs. Whoever makes it keeps the version pinned until the scans are done. */
+/** What a scan needs. Whoever makes it keeps the version retained until the scans are done. */
 export interface ScanContext {
   readonly manifest: Manifest;
   readonly cache: BlockCache;

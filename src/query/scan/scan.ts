@@ -1,4 +1,4 @@
-// Runs a walk over every table and live batch that can match: directories first, then the blocks that edges cut.
+// Runs a skip scan over every table and live batch that can match: directories first, then the blocks that edges cut.
 import type { CachedTable } from '../../catalog/blocks/block-cache.js';
 import { datasetVersionOf } from '../../catalog/version/manifest.js';
 import type { Block } from '../../columnar/encoding/block.js';
@@ -13,7 +13,7 @@ import { bucketOf, SkipScan, type Visitor } from './skip-scan.js';
 
 /** How many blocks a scan holds at once, which is also how many it asks the store for at once. */
 const BLOCKS_AT_ONCE = 256;
-/** Reading the clock costs about as much as a small walk. */
+/** Reading the clock costs about as much as a small skip scan. */
 const BLOCKS_PER_CLOCK_CHECK = 16;
 
 export interface ScanRequest {
@@ -21,10 +21,10 @@ export interface ScanRequest {
   readonly filter: Filter;
   /** Rising ticks. Bucket `b` is [edges[b], edges[b + 1]). */
   readonly edges: readonly number[];
-  /** Stretches have one value of each of these dimensions. */
+  /** Row ranges have one value of each of these dimensions. */
   readonly by: readonly string[];
   readonly measure?: string;
-  /** Whether each stretch must be in time order. */
+  /** Whether each row range must be in time order. */
   readonly inTimeOrder?: boolean;
 }
 

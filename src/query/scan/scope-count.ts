@@ -1,3 +1,4 @@
+// Counts the events that match a filter and a time range, outside any GraphQL request.
 import { EMPTY_DATASET_VERSION } from '../../catalog/version/manifest.js';
 import type { Run } from '../../catalog/version/run.js';
 import { RunList } from '../../catalog/version/run-list.js';

@@ -1,4 +1,4 @@
-// Finds the stretches of a sorted block that match a filter and fall in one group and one bucket. It skips from one
+// Finds the row ranges of a sorted block that match a filter and fall in one group and one bucket. It skips from one
 // leading value to the next by binary search, so its cost follows those values and the buckets, not the rows.
 
 import type { Block } from '../../columnar/encoding/block.js';
@@ -8,14 +8,14 @@ import { compareValues, type Value } from '../../model/values/values.js';
 import { partitionPoint } from '../../util/lists.js';
 import type { IndexPlan } from '../plan/planner.js';
 
-/** Where a stretch lies. It is valid only during the call that it is passed to. */
+/** Where a row range lies. It is valid only during the call that it is passed to. */
 export interface BlockCursor {
   readonly block: Block;
-  /** If so, each row stands for a whole data block, and the key of the row after a stretch matches too. */
+  /** If so, each row stands for a whole data block, and the key of the row after a row range matches too. */
   readonly isDirectory: boolean;
   /** Undefined if the scan has no measure, or these rows lack it. */
   readonly measure: MeasureReader | undefined;
-  /** The stretch's value of the scan's `position`-th grouping dimension. */
+  /** The row range's value of the scan's `position`-th grouping dimension. */
   key(position: number): Value;
 }
 
@@ -69,7 +69,7 @@ export class SkipScan implements BlockCursor {
     this.#search(block, false);
   }
 
-  /** Visits the data blocks that lie wholly inside a stretch, and gives the numbers of those that an edge cuts. */
+  /** Visits the data blocks that lie wholly inside a row range, and gives the numbers of those that an edge cuts. */
   overDirectory(directory: Block): number[] {
     this.#blocksToRead = [];
     this.#lastEdge = 0;
@@ -146,7 +146,7 @@ export class SkipScan implements BlockCursor {
   }
 
   #visitRange(bucket: number, start: number, end: number): void {
-    // In a directory, the last key of a stretch begins a block that may run on past it.
+    // In a directory, the last key of a row range begins a block that may run on past it.
     const wholeEnd = this.isDirectory ? end - 1 : end;
     this.#edgeAt(start);
     if (start < wholeEnd) this.#options.visit(this, bucket, start, wholeEnd);

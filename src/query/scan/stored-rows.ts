@@ -1,4 +1,4 @@
-// The rolled-up rows themselves, for when a count is not what is wanted.
+// Streams the stored, rolled-up rows that match a scope, for callers that need rows instead of aggregates.
 
 import { readRunBlocks } from '../../catalog/blocks/run-reader.js';
 import { datasetVersionOf } from '../../catalog/version/manifest.js';

@@ -6,15 +6,15 @@ import { Zone } from '../../model/time/zone.js';
 import { toDimensionValue, toMeasureValue } from '../../model/values/coerce.js';
 import { INT_MAX, type Value } from '../../model/values/values.js';
 import { badInput, quote } from '../../util/errors.js';
-import { ExactNumber, Moment, quoteCell } from './cells.js';
+import { ExactNumber, quoteCell, TypedTime } from './cells.js';
 import { patternReader } from './date-pattern.js';
 import { timeFromCommonIso } from './iso-time.js';
 import { digitsValue, type NumberStyle, plainNumber } from './number-text.js';
 import { type DateOrder, timeFromText } from './time-text.js';
 
-/** How a column writes its values. */
+/** How a column formats its numbers, dates and nulls. */
 export interface CellStyle extends NumberStyle {
-  /** True of CSV, which has no other way to write null. */
+  /** Whether an empty cell is null. Set for CSV, which has no other way to write null. */
   readonly emptyIsNull?: boolean;
   readonly dateOrder?: DateOrder;
 }
@@ -37,12 +37,12 @@ function checkRange(ms: number, cell: unknown): number {
 }
 
 function plainCell(cell: unknown): unknown {
-  if (cell instanceof Moment) checkRange(cell.ms, cell);
+  if (cell instanceof TypedTime) checkRange(cell.ms, cell);
   if (cell instanceof Uint8Array) throw badInput('The value is binary, or text that is not UTF-8. Store it as text.');
-  return cell instanceof ExactNumber || cell instanceof Moment ? cell.toJSON() : cell;
+  return cell instanceof ExactNumber || cell instanceof TypedTime ? cell.toJSON() : cell;
 }
 
-/** A spreadsheet shows a long id as 1.23457E+15, and saves it so, without its other digits. */
+/** Spreadsheets display a long id as 1.23457E+15 and save it that way, losing its other digits. */
 const ROUNDED_BY_SPREADSHEET = /^\d[.,]\d{1,5}E\+1[1-9]$/;
 
 function numberReader(field: Field, style: CellStyle): CellReader {
@@ -57,7 +57,7 @@ function numberReader(field: Field, style: CellStyle): CellReader {
     }
     return coerce(plainNumber(cell, style, isWhole));
   };
-  // Kept small, so that the engine inlines it.
+  // Fast path for small non-negative integers. It is kept short so that V8 inlines it.
   return (cell) => {
     const value = typeof cell === 'string' ? digitsValue(cell) : Number.isInteger(cell) ? (cell as number) : -1;
     // Adding zero turns -0 into 0.
@@ -74,7 +74,7 @@ function textReader(field: Dimension, { emptyIsNull }: CellStyle, textLength?: n
   };
 }
 
-/** For any field but the time. */
+/** Makes the reader for any field except the time, which uses `timeReader`. */
 export function valueReader(field: Field, style: CellStyle, textLength?: number): CellReader {
   const read = isNumeric(field) ? numberReader(field, style) : textReader(field as Dimension, style, textLength);
   return withNullIf(read, field.source.nullIf);
@@ -82,7 +82,7 @@ export function valueReader(field: Field, style: CellStyle, textLength?: number)
 
 const FRACTION_DIGITS = { SECOND: 3, MILLISECOND: 0 };
 
-/** Digits below the millisecond go first, or the nearest float might lie in the next millisecond. */
+/** Drops sub-millisecond digits before converting, since float rounding could otherwise reach the next millisecond. */
 function timeFromDecimal(plain: string, unit: TimeUnit): number {
   const point = plain.indexOf('.');
   const isCut = point >= 0 && !/^-|e/i.test(plain);
@@ -102,13 +102,13 @@ function timeTextReader(unit: TimeUnit, zone: Zone | undefined, style: CellStyle
   };
 }
 
-/** Gives milliseconds since 1970. */
+/** Makes the reader for the time field. The reader returns milliseconds since 1970. */
 export function timeReader({ source }: Pick<Field, 'source'>, unit: TimeUnit, style: CellStyle): CellReader<number> {
   const zone = source.timeZone === undefined ? undefined : Zone.named(source.timeZone);
   const readText = source.format ? patternReader(source.format, zone) : timeTextReader(unit, zone, style);
   const unitMs = UNIT_MS[unit];
   const takesNumbers = !source.format;
-  // Neighbouring rows often share their time, and patterns are slow.
+  // Cache the last result: neighbouring rows often have the same time, and parsing by pattern is slow.
   let lastText: string | undefined;
   let lastMs = 0;
   const readAny = (cell: unknown): number => {
@@ -122,7 +122,7 @@ export function timeReader({ source }: Pick<Field, 'source'>, unit: TimeUnit, st
       lastText = cell;
       return lastMs;
     }
-    if (cell instanceof Moment) {
+    if (cell instanceof TypedTime) {
       const ms = checkRange(cell.ms, cell);
       return zone && cell.isLocal ? checkRange(zone.instantOf(ms), cell) : ms;
     }

@@ -1,4 +1,4 @@
-// Learns from an input's first records how it writes numbers and dates. Every split then reads by the same rules.
+// Detects an input's number and date formats from its first records, so that every split is read by the same rules.
 import type { Dataset } from '../../model/schema/dataset.js';
 import { badInput, quote } from '../../util/errors.js';
 import { candidatesFor, wantedColumns } from '../columns/columns.js';
@@ -8,34 +8,38 @@ import { type CellStyle, isNumeric } from './cell-readers.js';
 import { ExactNumber, isMissing, quoteCell, type Sample } from './cells.js';
 import { compactTimesIn } from './compact-time.js';
 import { checkFormat } from './date-pattern.js';
-import { type DecimalMark, provenCurrency, provenMarks } from './number-text.js';
-import { provenOrder } from './time-text.js';
+import { type DecimalMark, detectCurrency, detectDecimalMarks } from './number-text.js';
+import { detectDateOrder } from './time-text.js';
 
 /** By field name. */
 export type CellStyles = ReadonlyMap<string, CellStyle>;
 
-/** `fileMarks` are those of all the numeric columns, and decide for a column that proves none itself. */
+/**
+ * Detects one column's style. `fileMarks` are the decimal marks found in all numeric columns, and apply if this
+ * column's own cells do not show one.
+ */
 export function styleOf(cells: readonly unknown[], fileMarks: readonly DecimalMark[], delimiter?: string): CellStyle {
-  const ownMarks = provenMarks(cells);
+  const ownMarks = detectDecimalMarks(cells);
   const marks = ownMarks.length > 0 ? ownMarks : fileMarks;
   const mark = marks.length === 1 ? marks[0] : undefined;
-  // Semicolons go with decimal commas. Without them, one stray "1,5" must not turn every 1.234 into 1234.
+  // Take "." for a thousands separator only on good evidence: a semicolon delimiter, which goes with decimal commas, or
+  // a value such as 1.234,5. Otherwise one stray "1,5" would turn every 1.234 into 1234.
   const groupsByPoint = mark === ',' && (delimiter === ';' || cells.some((cell) => /\.\d{3}[.,]\d/.test(String(cell))));
   return {
     emptyIsNull: delimiter !== undefined,
     mark,
-    doubtsPoint: mark ? mark === ',' && !groupsByPoint : delimiter === ';' || marks.length > 1,
-    currency: provenCurrency(cells),
-    dateOrder: provenOrder(cells),
+    isPointAmbiguous: mark ? mark === ',' && !groupsByPoint : delimiter === ';' || marks.length > 1,
+    currency: detectCurrency(cells),
+    dateOrder: detectDateOrder(cells),
   };
 }
 
-/** A spreadsheet's count of days, from 1982 to 2064. */
+/** Whether the cell could be a spreadsheet's serial date (days since 1900) between 1982 and 2064. */
 function isSerialDay(cell: unknown): boolean {
   return /^[345]\d{4}(?:[.,]\d+)?$/.test(String(cell instanceof ExactNumber ? cell.text : cell));
 }
 
-/** Refuses times such as 45413.5. As seconds, they would all fall within a few hours of 1 January 1970. */
+/** Refuses serial dates such as 45413.5. Read as seconds, they would all fall on 1 January 1970. */
 export function checkSerialDays(cells: readonly unknown[]): void {
   const fractional = cells.find((cell) => !isMissing(cell) && !/^\d+$/.test(String(cell)));
   if (fractional === undefined || !cells.every((cell) => isMissing(cell) || isSerialDay(cell))) return;
@@ -51,7 +55,7 @@ function checkTimes(dataset: Dataset, cells: readonly unknown[], onNotice: (mess
     checkFormat(time.source.format);
     return;
   }
-  const order = provenOrder(cells);
+  const order = detectDateOrder(cells);
   if (order) onNotice(`Reading dates ${order}, the only order that fits the first rows.`);
   checkSerialDays(cells);
   if (cells.length > 0 && cells.every(isSerialDay)) {
@@ -65,7 +69,7 @@ function checkTimes(dataset: Dataset, cells: readonly unknown[], onNotice: (mess
   checkNotCompact(dataset, cells);
 }
 
-/** Refuses times such as 2024050108, for a field with no `format` to say how they are meant. */
+/** Refuses ambiguous times such as 2024050108. Call it only for a time field that has no `format`. */
 function checkNotCompact({ time, timeUnit }: Dataset, cells: readonly unknown[]): void {
   const compact = compactTimesIn(cells);
   if (!compact) return;
@@ -85,12 +89,12 @@ export function learnStyles(
   const wanted = wantedColumns(dataset, false);
   const fields = candidatesFor(wanted, columns).map((indexes, at) => {
     const { field = dataset.time } = wanted[at];
-    const isTelling = field === dataset.time || isNumeric(field);
-    const cells = isTelling ? indexes.flatMap((index) => rows.map((row) => row[index])) : [];
+    const hasStyle = field === dataset.time || isNumeric(field);
+    const cells = hasStyle ? indexes.flatMap((index) => rows.map((row) => row[index])) : [];
     return { field, cells: cells.filter((cell) => !field.source.nullIf?.includes(cell as string)) };
   });
   checkTimes(dataset, fields[0].cells, onNotice);
-  // Without a column, the time comes from a folder such as `dt=20240501`.
+  // If the file has no time column, the time may come from a folder such as `dt=20240501`, so check that too.
   if (folders && fields[0].cells.length === 0 && !dataset.time.source.format) {
     const [indexes] = candidatesFor(
       wanted,
@@ -101,6 +105,6 @@ export function learnStyles(
       indexes.map((index) => folders[index][1]),
     );
   }
-  const fileMarks = provenMarks(fields.flatMap(({ field, cells }) => (isNumeric(field) ? cells : [])));
+  const fileMarks = detectDecimalMarks(fields.flatMap(({ field, cells }) => (isNumeric(field) ? cells : [])));
   return new Map(fields.map(({ field, cells }) => [field.name, styleOf(cells, fileMarks, delimiter)]));
 }

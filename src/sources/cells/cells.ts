@@ -1,8 +1,8 @@
-// A cell is one value as a file gave it: text, a number, a bigint, a Boolean, null, or one of the classes here.
+// Defines cells. A cell is one raw value from a file: text, a number, a bigint, a Boolean, null, or a class below.
 import type { FieldType } from '../../model/schema/dataset.js';
 import { quote } from '../../util/errors.js';
 
-/** A number that a JavaScript number might round, as plain decimal text. */
+/** A number kept as decimal text, because a JavaScript number might round it. */
 export class ExactNumber {
   readonly text: string;
 
@@ -15,8 +15,8 @@ export class ExactNumber {
   }
 }
 
-/** A typed time. A local one is a wall time, written as if it were UTC. */
-export class Moment {
+/** A time from a typed format such as Parquet. If `isLocal`, `ms` is a wall-clock time encoded as if it were UTC. */
+export class TypedTime {
   readonly ms: number;
   readonly isLocal: boolean;
 
@@ -31,8 +31,8 @@ export class Moment {
   }
 }
 
-/** A typed date, which as a time is its first moment. */
-export class CalendarDay extends Moment {
+/** A date from a typed format. Used as a time, it means local midnight. */
+export class CalendarDay extends TypedTime {
   constructor(ms: number) {
     super(ms, true);
   }
@@ -42,7 +42,7 @@ export class CalendarDay extends Moment {
   }
 }
 
-/** Text that often stands for null. It is null only where `nullIf` says so. */
+/** Common spellings of null, for hints and inference. A load reads them as null only if `nullIf` lists them. */
 export const NULL_SPELLING = /^(?:#?N\/A|NA|null|none|nil|nan|\\N|-)$/i;
 
 export function isMissing(cell: unknown): boolean {
@@ -50,16 +50,16 @@ export function isMissing(cell: unknown): boolean {
 }
 
 export function quoteCell(cell: unknown): string {
-  return quote(cell instanceof ExactNumber || cell instanceof Moment ? cell.toJSON() : cell);
+  return quote(cell instanceof ExactNumber || cell instanceof TypedTime ? cell.toJSON() : cell);
 }
 
-/** The first records of an input, by which its columns are matched and its habits are learnt. */
+/** The first records of an input, used to match its columns and detect its number and date formats. */
 export interface Sample {
-  /** Nested values go by their paths, such as `actor.login`. */
+  /** Nested values are named by their paths, such as `actor.login`. */
   readonly columns: readonly string[];
   readonly rows: readonly (readonly unknown[])[];
-  /** Only CSV has one. Its cells are all text, and an empty one is null. */
+  /** Set only for CSV, whose cells are all text, and null if empty. */
   readonly delimiter?: string;
-  /** Only Parquet declares its columns' types. */
+  /** The columns' declared types. Set only for Parquet. */
   readonly declared?: readonly FieldType[];
 }

@@ -1,22 +1,22 @@
-// Calendar times written as digits alone, such as 2024050108. Each would also pass for a time since 1970.
+// Detects calendar times written as digits alone, such as 2024050108, which could be mistaken for epoch times.
 import { ExactNumber } from './cells.js';
 
 const LONGEST_FORMAT = 'yyyyMMddHHmmssSSS';
 const FRACTION_FORMAT = 'yyyyMMddHHmmss.SSS';
 const COMPACT_FORMAT = /^yyyyMM(?:dd(?:HH(?:mm(?:ss(?:\.?SSS)?)?)?)?)?$/;
-/** Hour 24 and second 60 count as meant for the calendar, so that they are refused and not read as another year. */
+/** Also matches hour 24 and second 60, so that such values are refused instead of being read as epoch times. */
 const CALENDAR_DIGITS =
   /^(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:(?:0[1-9]|[12]\d|3[01])(?:(?:[01]\d|2[0-4])(?:[0-5]\d(?:(?:[0-5]\d|60)(?:\d{3})?)?)?)?)?$/;
 const GROUPED = /^\d{1,3}([,. '])\d{3}(?:\1\d{3})+$/;
-/** 1901010100 is an hour of 1901 or a second of 2030. 200105 is May 2001 or 5 January 2020. */
-const TWO_WAY_DIGITS = /^19[0-6]\d{7}$|^\d\d(?:0[1-9]|1[0-2])\d\d$/;
-/** Up to a quarter of the seconds in a run can look like hours by chance. */
+/** Ambiguous digits: 1901010100 is an hour in 1901 or an epoch second in 2030; 200105 is May 2001 or 2020-01-05. */
+const AMBIGUOUS_DIGITS = /^19[0-6]\d{7}$|^\d\d(?:0[1-9]|1[0-2])\d\d$/;
+/** The share of numbers that must look like calendar times. Up to a quarter of epoch seconds can do so by chance. */
 const CALENDAR_SHARE_MIN = 0.5;
 const CLEAR_SHARE_MIN = 0.9;
 
 interface Digits {
   readonly whole: string;
-  /** Without zeros at its end, since a column of floats writes 20240501 as 20240501.0. */
+  /** Has no trailing zeros, since a float column writes 20240501 as 20240501.0. */
   readonly fraction: string;
 }
 
@@ -24,7 +24,7 @@ export interface CompactTimes {
   /** The pattern that fits the most cells. */
   readonly format: string;
   readonly example: string;
-  /** False if the pattern leaves many numbers out, or if another reading is as likely. */
+  /** False if many numbers do not fit the pattern, or if another interpretation is as likely. */
   readonly isClear: boolean;
 }
 
@@ -40,7 +40,7 @@ function ofCommonestLength(numbers: readonly Digits[]): Digits[] {
   return groups.sort((a, b) => b.length - a.length)[0];
 }
 
-/** Undefined unless the numbers among the cells look like calendar times. A few bad cells do not hide the rest. */
+/** The cells' compact format, or undefined unless at least half of their numbers look like calendar times. */
 export function compactTimesIn(cells: readonly unknown[]): CompactTimes | undefined {
   // Zero often stands for a missing time.
   const numbers = cells.flatMap((cell) => digitsOf(cell) ?? []).filter(({ whole }) => Number(whole) > 0);
@@ -54,7 +54,7 @@ export function compactTimesIn(cells: readonly unknown[]): CompactTimes | undefi
   const isClear =
     fitting.length >= numbers.length * CLEAR_SHARE_MIN &&
     hasFraction === takesFraction &&
-    !fitting.every(({ whole }) => TWO_WAY_DIGITS.test(whole));
+    !fitting.every(({ whole }) => AMBIGUOUS_DIGITS.test(whole));
   return { format: takesFraction ? FRACTION_FORMAT : format, example, isClear };
 }
 
@@ -63,8 +63,8 @@ export function isCompactFormat(format: string): boolean {
 }
 
 /**
- * The text with exactly the digits of a compact format, or undefined if it has more or fewer. date-fns alone would
- * take 2024111 for a day, and the fraction .5 for 5 milliseconds.
+ * Normalizes text to the digits of a compact format, or returns undefined if it has too many or too few. date-fns alone
+ * would accept 2024111 as a day, and read the fraction .5 as 5 milliseconds.
  */
 export function fitCompactFormat(text: string, format: string): string | undefined {
   const digits = digitsOf(text);

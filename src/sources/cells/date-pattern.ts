@@ -5,11 +5,11 @@ import type { Zone } from '../../model/time/zone.js';
 import { badInput, quote } from '../../util/errors.js';
 import { fitCompactFormat, isCompactFormat } from './compact-time.js';
 
-// date-fns is a hundred modules, and most files need none of them.
+// date-fns is loaded on first use, because it is about a hundred modules and most files do not need it.
 const require = createRequire(import.meta.url);
 let library: (typeof import('date-fns/parse') & typeof import('@date-fns/utc')) | undefined;
 
-/** Two-digit years fall within fifty years of this, whatever today's date is. */
+/** Two-digit years resolve to within fifty years of this fixed date, so results do not depend on today's date. */
 const REFERENCE_MS = civilMs(2020, 1, 1);
 
 /** Milliseconds for the text, taken as UTC unless it has an offset. NaN if it does not fit the pattern. */
@@ -53,7 +53,7 @@ export function patternReader(format: string, zone: Zone | undefined): (text: st
     } catch (error) {
       throw badFormat(format, `cannot be used: ${(error as Error).message}`);
     }
-    // `yyyy` also takes "24", as the year 24.
+    // date-fns lets `yyyy` match "24" as the year 24, so refuse years before 1000 unless they are zero-padded.
     if (Number.isNaN(ms) || (ms < YEAR_1000_MS && !/0\d{3}/.test(text))) {
       throw badInput(`${quote(text)} is not a real time in the format ${quote(format)}. Correct it, or the format.`);
     }

@@ -5,21 +5,21 @@ export type DecimalMark = '.' | ',';
 
 /** What is known of how a column writes numbers. */
 export interface NumberStyle {
-  /** The mark that the first records prove. */
+  /** The decimal mark, if the first records show which one is used. */
   readonly mark?: DecimalMark;
-  /** Whether too little speaks for either reading of `1.234`. */
-  readonly doubtsPoint?: boolean;
+  /** Whether the first records leave it unclear if `1.234` means a fraction or 1234. */
+  readonly isPointAmbiguous?: boolean;
   /** The one currency sign that the first records use. Another is refused, since the amounts would not add up. */
   readonly currency?: string;
 }
 
-function spelling(mark: string, separator: string): RegExp {
+function numberPattern(mark: string, separator: string): RegExp {
   const grouped = `[1-9]\\d{0,2}([${separator} '’\\u00a0\\u202f\\u2009])(?:\\d{3}\\2)*\\d{3}`;
   const indian = separator === ',' ? '|[1-9]\\d?(?:,\\d\\d)+,\\d{3}' : '';
   return new RegExp(`^([+\\-−]?(?=[${mark}]?\\d)(?:\\d*|${grouped}${indian}))(?:[${mark}](\\d*))?([eE][+-]?\\d+)?$`);
 }
 
-const SPELLINGS = { '.': spelling('.', ','), ',': spelling(',', '.') };
+const NUMBER_PATTERNS = { '.': numberPattern('.', ','), ',': numberPattern(',', '.') };
 export const SAFE_DIGITS = 15;
 const PLAIN_INTEGER = /^-?\d+$/;
 const PLAIN_FRACTION = /^-?\d+\.\d+$/;
@@ -27,8 +27,8 @@ const NEVER_GROUPED = /^-?\d+\.(?:\d\d?|\d{4,})$/;
 const CURRENCY = /\p{Sc}/u;
 const CURRENCY_AT_EDGE = /(?<=^[-(]?)\p{Sc}\s?|\s?\p{Sc}(?=[-)]?$)/u;
 
-/** Restates full-width digits, and an accountant's `(5)` and `5-`, and drops the currency sign given. */
-export function undecorated(text: string, currency: string | undefined): string {
+/** Converts full-width digits and accounting negatives, `(5)` and `5-`, and drops the given currency sign. */
+export function stripDecoration(text: string, currency: string | undefined): string {
   const bare = currency ? text.replace(CURRENCY_AT_EDGE, (all) => (all.trim() === currency ? '' : all)) : text;
   return bare
     .replace(/[\uff0b-\uff19]/g, (wide) => wide.normalize('NFKC'))
@@ -37,25 +37,25 @@ export function undecorated(text: string, currency: string | undefined): string 
 }
 
 /** The currency sign of these cells, if they have one and only one. */
-export function provenCurrency(cells: readonly unknown[]): string | undefined {
+export function detectCurrency(cells: readonly unknown[]): string | undefined {
   const signs = new Set(cells.flatMap((cell) => (typeof cell === 'string' && CURRENCY.exec(cell)?.[0]) || []));
   return signs.size === 1 ? [...signs][0] : undefined;
 }
 
-/** The text in plain form, if it is a number under that decimal mark. */
+/** The number without digit groups and with "." as its mark, or undefined if the text is not a number under `mark`. */
 export function readWithMark(text: string, mark: DecimalMark): string | undefined {
-  const match = SPELLINGS[mark].exec(text);
+  const match = NUMBER_PATTERNS[mark].exec(text);
   if (!match) return undefined;
   const [, whole, , fraction, exponent = ''] = match;
   return (whole.replace('−', '-').replace(/[^\d-]/g, '') || '0') + (fraction ? `.${fraction}` : '') + exponent;
 }
 
-/** The decimal marks that these cells prove, by being numbers under one and not the other. */
-export function provenMarks(cells: readonly unknown[]): DecimalMark[] {
+/** The decimal marks in use, judged by the cells that are valid numbers under only one of the two. */
+export function detectDecimalMarks(cells: readonly unknown[]): DecimalMark[] {
   const marks = new Set<DecimalMark>();
   for (const cell of cells) {
     if (typeof cell !== 'string' || !/[.,]/.test(cell) || (marks.has('.') && PLAIN_FRACTION.test(cell))) continue;
-    const text = undecorated(cell, CURRENCY.exec(cell)?.[0]);
+    const text = stripDecoration(cell, CURRENCY.exec(cell)?.[0]);
     const fitting = (['.', ','] as const).filter((mark) => readWithMark(text, mark) !== undefined);
     if (fitting.length === 1) marks.add(fitting[0]);
   }
@@ -74,23 +74,23 @@ export function digitsValue(text: string): number {
   return value;
 }
 
-/** A number's text in plain form. Text that is no number passes unchanged, to be refused by its type. */
-export function plainNumber(text: string, { mark, doubtsPoint, currency }: NumberStyle, isWhole: boolean): string {
+/** Normalizes a number's text, and throws if it is ambiguous. Other text is returned as is, for coercion to refuse. */
+export function plainNumber(text: string, { mark, isPointAmbiguous, currency }: NumberStyle, isWhole: boolean): string {
   if (PLAIN_INTEGER.test(text)) return text;
   if (mark !== ',' && (mark ? PLAIN_FRACTION : NEVER_GROUPED).test(text)) return text;
-  const bare = undecorated(text.trim(), currency);
+  const bare = stripDecoration(text.trim(), currency);
   const byPoint = readWithMark(bare, '.');
   const byComma = readWithMark(bare, ',');
   if (byPoint === byComma) return byPoint ?? text;
-  const isTwofold = byPoint !== undefined && byComma !== undefined;
-  if (mark && !(isTwofold && doubtsPoint && bare.includes('.'))) {
+  const isAmbiguous = byPoint !== undefined && byComma !== undefined;
+  if (mark && !(isAmbiguous && isPointAmbiguous && bare.includes('.'))) {
     const plain = mark === '.' ? byPoint : byComma;
     if (plain !== undefined) return plain;
     throw badInput(`${quote(text)} does not use "${mark}" as its decimal mark, as the first rows do. Use one style.`);
   }
-  if (!isTwofold) return (byPoint ?? byComma) as string;
-  // Where points are the norm, 1.234 is a fraction and 1,234 a whole number, provided that the field agrees.
-  if (!doubtsPoint && bare.includes(',') === isWhole) return byPoint;
+  if (!isAmbiguous) return (byPoint ?? byComma) as string;
+  // Assume a decimal point if the field's type agrees: 1.234 for a fractional field, or 1,234 for an integer field.
+  if (!isPointAmbiguous && bare.includes(',') === isWhole) return byPoint;
   throw badInput(
     `${quote(text)} is ambiguous: it may be ${byPoint} or ${byComma}. ` +
       'Write it without a thousands separator, and a fraction with other than three places.',

@@ -1,4 +1,4 @@
-// Reads the common ways to write a time that need no `format`, by restating them in ISO 8601.
+// Parses common time formats that need no `@source(format:)`, by converting them to ISO 8601.
 import { LRUCache } from 'lru-cache';
 import { formatTime, timeFromIso } from '../../model/time/time.js';
 import type { Zone } from '../../model/time/zone.js';
@@ -18,14 +18,14 @@ const NAMED_MONTH_PATTERNS = ['d MMMM yyyy', 'MMMM d yyyy', 'yyyy MMMM d'];
 
 const namedDates = new LRUCache<string, string>({ max: 20_000 });
 
-/** Splits `2 May 2024 9:30 PM` into its date and the ISO 8601 text that follows a date. */
+/** Splits `2 May 2024 9:30 PM` into the date `2 May 2024` and the ISO 8601 clock `T21:30:00`. */
 function splitClock(spaced: string): { date: string; clock: string } {
   const text = spaced.replace(/\s+/g, ' ');
   const match = CLOCK.exec(text);
   if (!match) return { date: text, clock: '' };
-  const [, hours, minutes, seconds = '00', fraction = '', half, utc, offset, year = ''] = match;
-  if (half && +hours > 12) return { date: text, clock: '' };
-  const hour = half ? (+hours % 12) + (half.toUpperCase() === 'P' ? 12 : 0) : +hours;
+  const [, hours, minutes, seconds = '00', fraction = '', meridiem, utc, offset, year = ''] = match;
+  if (meridiem && +hours > 12) return { date: text, clock: '' };
+  const hour = meridiem ? (+hours % 12) + (meridiem.toUpperCase() === 'P' ? 12 : 0) : +hours;
   const clock = `T${twoDigits(hour)}:${minutes}:${seconds}${fraction}${offset ?? (utc ? 'Z' : '')}`;
   return { date: text.slice(0, match.index) + year, clock };
 }
@@ -45,17 +45,17 @@ function namedMonthDate(date: string): string {
   return ms === undefined ? '' : formatTime(ms).slice(0, 10);
 }
 
-function orderProvenBy(first: number, second: number): DateOrder | undefined {
+function orderImpliedBy(first: number, second: number): DateOrder | undefined {
   if (first > 12 === second > 12) return undefined;
   return first > 12 ? 'day first' : 'month first';
 }
 
-/** The order of day and month that these cells prove, if they prove one and only one. */
-export function provenOrder(cells: readonly unknown[]): DateOrder | undefined {
+/** The order of day and month, judged by values above 12. Undefined if the cells show neither order, or both. */
+export function detectDateOrder(cells: readonly unknown[]): DateOrder | undefined {
   const orders = new Set<DateOrder | undefined>();
   for (const cell of cells) {
     const match = typeof cell === 'string' && /^\s*(\d\d?)([-/.]) ?(\d\d?)\2 ?\d{4}/.exec(cell);
-    if (match) orders.add(orderProvenBy(+match[1], +match[3]));
+    if (match) orders.add(orderImpliedBy(+match[1], +match[3]));
   }
   orders.delete(undefined);
   return orders.size === 1 ? [...orders][0] : undefined;
@@ -65,16 +65,16 @@ export function provenOrder(cells: readonly unknown[]): DateOrder | undefined {
 export function suggestFormat(text: string, order: DateOrder): string | undefined {
   const match = /^\d\d?([-/.])\d\d?\1(\d{4}|\d\d)(?:(,? )\d\d?:\d\d(:\d\d)?( [AP]M)?)?$/i.exec(text);
   if (!match) return undefined;
-  const [, mark, year, gap, seconds, half] = match;
+  const [, mark, year, gap, seconds, meridiem] = match;
   const date = [...(order === 'day first' ? ['dd', 'MM'] : ['MM', 'dd']), 'y'.repeat(year.length)].join(mark);
-  return gap ? `${date}${gap}${half ? 'hh' : 'HH'}:mm${seconds ? ':ss' : ''}${half ? ' a' : ''}` : date;
+  return gap ? `${date}${gap}${meridiem ? 'hh' : 'HH'}:mm${seconds ? ':ss' : ''}${meridiem ? ' a' : ''}` : date;
 }
 
-function ambiguousDate(text: string, doubt: string): Error {
+function ambiguousDate(text: string, reason: string): Error {
   const dayFirst = suggestFormat(text, 'day first') ?? 'dd/MM/yyyy';
   const monthFirst = suggestFormat(text, 'month first') ?? 'MM/dd/yyyy';
   return badInput(
-    `${quote(text)} is ambiguous: ${doubt}. Decide with @source(format: "${dayFirst}") or "${monthFirst}".`,
+    `${quote(text)} is ambiguous: ${reason}. Decide with @source(format: "${dayFirst}") or "${monthFirst}".`,
   );
 }
 
@@ -84,7 +84,7 @@ function isoDate(date: string, text: string, knownOrder: DateOrder | undefined):
   const yearLast = YEAR_LAST.exec(date);
   if (yearLast) {
     const [, first, , second, year] = yearLast;
-    const order = knownOrder ?? orderProvenBy(+first, +second);
+    const order = knownOrder ?? orderImpliedBy(+first, +second);
     if (!order && +first !== +second && +first <= 12) throw ambiguousDate(text, 'day and month could be swapped');
     const [day, month] = order === 'day first' ? [first, second] : [second, first];
     return `${year}-${twoDigits(month)}-${twoDigits(day)}`;
@@ -94,7 +94,7 @@ function isoDate(date: string, text: string, knownOrder: DateOrder | undefined):
   return namedDates.get(date) as string;
 }
 
-/** Milliseconds for text that is not ISO 8601 as it stands, or undefined if it is no known way to write a time. */
+/** Parses text that `timeFromIso` does not accept into milliseconds. Undefined if its format is unknown. */
 export function timeFromText(text: string, zone: Zone | undefined, order: DateOrder | undefined): number | undefined {
   if (text.length > TEXT_LENGTH_MAX) return undefined;
   if (BASIC_ISO.test(text)) return timeFromIso(text.replace(BASIC_ISO, '$1-$2-$3T$4:$5:$6'), zone);

@@ -1,4 +1,4 @@
-// Gathers one split's records into rows, and its faults into bad records.
+// Converts one split's records into rows, and collects those that fail as bad records.
 
 import { RowsBuilder } from '../../columnar/rows-builder.js';
 import type { Dataset, Field } from '../../model/schema/dataset.js';
@@ -16,20 +16,21 @@ import { matchColumns, wantedColumns } from './columns.js';
 import { COUNT_COLUMN } from './reserved-columns.js';
 import { readCount, summaryReader } from './summaries.js';
 
-/** Adds a record, or throws a `TallyError` and adds nothing. The array may be reused. */
+/** Adds a record, or throws a `TallyError` and adds nothing. The caller may reuse the `cells` array. */
 export type AddRecord = (cells: readonly unknown[]) => void;
 
-interface Slot {
+/** Ties a field to the column that feeds it. */
+interface FieldBinding {
   readonly field: Field;
   readonly column: string;
-  /** Of its cell, or -1. */
+  /** The column's index in a record, or -1 if the input lacks it. */
   readonly index: number;
-  /** What the input's folders give the field, for records that lack its column. */
+  /** The field's value from a `key=value` folder, used when a record lacks the column. */
   readonly folderCell: string | null;
   readonly read: CellReader;
 }
 
-function blame(error: unknown, { field, column }: Slot, cell?: unknown): unknown {
+function withColumnContext(error: unknown, { field, column }: FieldBinding, cell?: unknown): unknown {
   if (!(error instanceof TallyError)) return error;
   const line = `${field.name}: ${field.type}${field.required && field.type !== 'Timestamp' ? '!' : ''}`;
   const hint = field.type === 'Timestamp' ? '' : ` The definition says \`${line}\`.`;
@@ -38,33 +39,36 @@ function blame(error: unknown, { field, column }: Slot, cell?: unknown): unknown
   return new TallyError(error.code, `column ${quote(column)}: ${error.message}${hint}${nullHint}`);
 }
 
-function cellOf({ index, folderCell }: Slot, cells: readonly unknown[]): unknown {
+function cellOf({ index, folderCell }: FieldBinding, cells: readonly unknown[]): unknown {
   const cell = index < 0 ? undefined : cells[index];
   return cell === undefined ? folderCell : cell;
 }
 
-/** CSV cannot tell a blank id from none, so no format does. Taken for an id, it would make duplicates of other events. */
+/**
+ * Reads a blank event id as no id in every format, since CSV cannot tell the two apart. Otherwise all events with a
+ * blank id would be duplicates of each other.
+ */
 function idReader(read: CellReader): CellReader {
   return (cell) => read(typeof cell === 'string' && cell.trim() === '' ? null : cell);
 }
 
-function readSlots(slots: readonly Slot[], cells: readonly unknown[], values: Value[]): void {
+function readFields(bindings: readonly FieldBinding[], cells: readonly unknown[], values: Value[]): void {
   let at = 0;
   try {
-    for (; at < slots.length; at++) values[at] = slots[at].read(cellOf(slots[at], cells));
+    for (; at < bindings.length; at++) values[at] = bindings[at].read(cellOf(bindings[at], cells));
   } catch (error) {
-    throw blame(error, slots[at], cellOf(slots[at], cells));
+    throw withColumnContext(error, bindings[at], cellOf(bindings[at], cells));
   }
 }
 
-/** Apart from `readSlots`, so that each calls one kind of reader, which the engine can then inline. */
-function readTime(slot: Slot, cells: readonly unknown[], within: ReadOptions['within']): number {
+/** Separate from `readFields` so that each call site sees one kind of reader, which V8 can then inline. */
+function readTime(binding: FieldBinding, cells: readonly unknown[], within: ReadOptions['within']): number {
   try {
-    const timeMs = slot.read(cellOf(slot, cells)) as number;
+    const timeMs = binding.read(cellOf(binding, cells)) as number;
     if (!within || (timeMs >= within.fromMs && timeMs < within.toMs)) return timeMs;
     throw badInput(`The time is ${formatTime(timeMs)}. ${timeMs < within.fromMs ? within.tooEarly : within.tooLate}`);
   } catch (error) {
-    throw blame(error, slot);
+    throw withColumnContext(error, binding);
   }
 }
 
@@ -98,11 +102,11 @@ export class Collector {
 
   setHash(hash: number): void {
     this.#firstRecordHash ??= hash;
-    // If the record proves bad, the next one takes its place.
+    // Indexed by row, so if this record turns out to be bad, the next record's hash overwrites it.
     this.#rowHashes[this.#builder.length] = hash;
   }
 
-  /** Makes the function that adds records whose cells stand in the order of `columns`. */
+  /** Makes the function that adds records whose cells are in the order of `columns`. */
   adderFor(columns: readonly string[], styles: CellStyles, emptyIsNull: boolean): AddRecord {
     const dataset = this.#dataset;
     const isExport = columns.includes(COUNT_COLUMN);
@@ -110,7 +114,7 @@ export class Collector {
     const indexes = matchColumns(wanted, columns);
     const folderKeys = this.#folders.map(([key]) => key);
     const folderIndexes = matchColumns(wanted, folderKeys);
-    const slotOf = (declared: Field): Slot => {
+    const bind = (declared: Field): FieldBinding => {
       const at = wanted.findIndex(({ field }) => field === declared);
       const field = isExport ? { ...declared, source: {} } : declared;
       const style: CellStyle = isExport ? { emptyIsNull, mark: '.' } : { ...styles.get(field.name), emptyIsNull };
@@ -122,11 +126,11 @@ export class Collector {
         read: this.#readerFor(field, style, isExport),
       };
     };
-    if (!isExport) return this.#eventAdder(slotOf);
-    return this.#exportAdder(slotOf, new Map(wanted.map(({ column }, at) => [column, indexes[at]])));
+    if (!isExport) return this.#eventAdder(bind);
+    return this.#exportAdder(bind, new Map(wanted.map(({ column }, at) => [column, indexes[at]])));
   }
 
-  /** Notes a bad record. An error that is not the user's is thrown again. */
+  /** Keeps a bad record. Any error other than a `TallyError` is rethrown. */
   reject(error: unknown, offset: number, text: string): void {
     if (!(error instanceof TallyError)) throw error;
     this.#badRecords.push({ offset, problem: error.message, text });
@@ -154,12 +158,12 @@ export class Collector {
     return field === eventId?.field ? idReader(read) : read;
   }
 
-  #eventAdder(slotOf: (field: Field) => Slot): AddRecord {
+  #eventAdder(bind: (field: Field) => FieldBinding): AddRecord {
     const { time, dimensions, measures, eventId } = this.#dataset;
-    const timeSlot = slotOf(time);
-    const idSlots = eventId ? [slotOf(eventId.field)] : [];
-    const dimensionSlots = dimensions.map(slotOf);
-    const measureSlots = measures.map(slotOf);
+    const timeBinding = bind(time);
+    const idBindings = eventId ? [bind(eventId.field)] : [];
+    const dimensionBindings = dimensions.map(bind);
+    const measureBindings = measures.map(bind);
     const id: Value[] = [null];
     const tuple: Value[] = dimensions.map(() => null);
     const amounts: (Exact | null)[] = measures.map(() => null);
@@ -167,27 +171,27 @@ export class Collector {
     const builder = this.#builder;
     const eventIds = this.#eventIds;
     return (cells) => {
-      const timeMs = readTime(timeSlot, cells, within);
-      readSlots(dimensionSlots, cells, tuple);
-      if (measureSlots.length > 0) readSlots(measureSlots, cells, amounts);
+      const timeMs = readTime(timeBinding, cells, within);
+      readFields(dimensionBindings, cells, tuple);
+      if (measureBindings.length > 0) readFields(measureBindings, cells, amounts);
       if (eventIds) {
-        readSlots(idSlots, cells, id);
+        readFields(idBindings, cells, id);
         eventIds.push(id[0]?.toString() ?? null);
       }
       builder.add(timeMs, tuple, amounts);
     };
   }
 
-  #exportAdder(slotOf: (field: Field) => Slot, indexOf: ReadonlyMap<string, number>): AddRecord {
+  #exportAdder(bind: (field: Field) => FieldBinding, indexOf: ReadonlyMap<string, number>): AddRecord {
     const { time, dimensions, measures } = this.#dataset;
-    const timeSlot = slotOf(time);
-    const dimensionSlots = dimensions.map(slotOf);
+    const timeBinding = bind(time);
+    const dimensionBindings = dimensions.map(bind);
     const summaryReaders = measures.map(summaryReader);
     const tuple: Value[] = dimensions.map(() => null);
     return (cells) => {
       const cellNamed = (column: string): unknown => cells[indexOf.get(column) as number];
-      const timeMs = readTime(timeSlot, cells, this.#options.within);
-      readSlots(dimensionSlots, cells, tuple);
+      const timeMs = readTime(timeBinding, cells, this.#options.within);
+      readFields(dimensionBindings, cells, tuple);
       const count = readCount(cellNamed);
       const summaries = summaryReaders.map((read) => read(cellNamed, count));
       this.#eventIds?.push(null);

@@ -1,11 +1,11 @@
-// Tells the user which columns of an input are left over or absent, and refuses an input that cannot do without one.
+// Reports an input's unused and missing columns, and refuses an input that lacks a required one.
 import type { Dataset } from '../../model/schema/dataset.js';
 import { badInput, quote } from '../../util/errors.js';
 import type { FolderValues } from '../io/folders.js';
-import { candidatesFor, listNames, unusedColumns, type Wanted, wantedAmong } from './columns.js';
+import { candidatesFor, listNames, unusedColumns, type WantedColumn, wantedAmong } from './columns.js';
 import { COUNT_COLUMN } from './reserved-columns.js';
 
-/** For one input. JSON records may bring new columns at any point, so those are added as they are met. */
+/** Checks one input. JSON records may introduce new columns at any point, which are passed to `add`. */
 export class ColumnCheck {
   readonly #dataset: Dataset;
   readonly #folderKeys: readonly string[];
@@ -25,7 +25,7 @@ export class ColumnCheck {
     this.#columns = new Set(reported);
   }
 
-  /** Takes the columns of a header or a sample. `scope` says where they were found, if later records may have more. */
+  /** Checks the columns of a header or sample. `scope` is text for errors, such as " in the first 10 records". */
   begin(columns: readonly string[], { scope = '', mayLackRequired = false } = {}): void {
     for (const column of columns) this.#columns.add(column);
     const unused = unusedColumns(this.#wanted, columns);
@@ -38,24 +38,25 @@ export class ColumnCheck {
     const late = new Set(columns.filter((column) => !this.#columns.has(column)));
     if (late.size === 0) return;
     for (const column of late) this.#columns.add(column);
-    // Each record is matched by itself, so a late key feeds its field even if earlier records spelled it otherwise.
+    // Match the new columns on their own: each JSON record is matched separately, so a new key can feed a field even if
+    // earlier records spelled that key differently.
     this.#reportUnused(unusedColumns(this.#wanted, [...late]));
   }
 
   /** Call it once every column is known. */
   end(): void {
-    // JSON without one good record shows no columns. Its records are refused one by one.
+    // JSON with no valid record has no columns. Its records are reported individually as bad records.
     if (this.#columns.size === 0) return;
     this.#refuseRequired('');
     const absent = this.#absent.map(({ column }) => column);
     if (absent.length > 0) this.#onNotice(`Reading as null, since no column was found: ${listNames(absent)}.`);
   }
 
-  get #wanted(): Wanted[] {
+  get #wanted(): WantedColumn[] {
     return wantedAmong(this.#dataset, [...this.#columns]);
   }
 
-  get #absent(): Wanted[] {
+  get #absent(): WantedColumn[] {
     const wanted = this.#wanted;
     const candidates = candidatesFor(wanted, [...this.#columns, ...this.#folderKeys]);
     return wanted.filter((_, index) => candidates[index].length === 0);
@@ -75,7 +76,10 @@ export class ColumnCheck {
     );
   }
 
-  /** A definition may have gained fields since an export, or dropped some. Both at once is how a rename looks. */
+  /**
+   * Refuses an export with both unused and missing columns, which suggests a renamed field. Either alone is fine, since
+   * the definition may have gained or dropped fields since the export.
+   */
   #refuseRenamed(unused: readonly string[]): void {
     const absent = this.#absent.map(({ column }) => column);
     if (unused.length === 0 || absent.length === 0) return;

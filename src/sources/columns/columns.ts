@@ -6,14 +6,14 @@ import { COUNT_COLUMN, summaryColumns } from './reserved-columns.js';
 const LISTED_NAMES_MAX = 12;
 
 /** A column that the dataset looks for. */
-export interface Wanted {
+export interface WantedColumn {
   readonly column: string;
   readonly required: boolean;
-  /** A reserved column has none. */
+  /** Undefined for an export's reserved columns, such as `__count`. */
   readonly field?: Field;
 }
 
-/** What is left of a name without letter case, spaces, `_` and `-`. */
+/** Normalizes a name for loose matching, by lowercasing it and removing spaces, `_` and `-`. A leading `__` stays. */
 export function looseName(name: string): string {
   const loose = name
     .normalize()
@@ -27,8 +27,8 @@ export function listNames(names: readonly string[]): string {
   return names.slice(0, LISTED_NAMES_MAX).map(quote).join(', ') + (more > 0 ? ` and ${more} more` : '');
 }
 
-/** An export names its columns after the fields, whatever `@source` says, and has no event ids. */
-export function wantedColumns(dataset: Dataset, isExport: boolean): Wanted[] {
+/** The columns to look for. An export names its columns after the fields, ignoring `@source`, and has no event ids. */
+export function wantedColumns(dataset: Dataset, isExport: boolean): WantedColumn[] {
   if (!isExport) {
     return fieldsOf(dataset).map((field) => ({
       column: field.source.column ?? field.name,
@@ -40,7 +40,7 @@ export function wantedColumns(dataset: Dataset, isExport: boolean): Wanted[] {
   return [
     ...fields.map((field) => ({ column: field.name, required: field.required, field })),
     { column: COUNT_COLUMN, required: true },
-    // Rows from before a required measure was added have no values for it.
+    // Optional even for a required measure, since rows stored before it was added have no values for it.
     ...dataset.measures.flatMap((measure) =>
       Object.values(summaryColumns(measure)).map((column) => ({ column, required: false })),
     ),
@@ -48,7 +48,7 @@ export function wantedColumns(dataset: Dataset, isExport: boolean): Wanted[] {
 }
 
 /** What the dataset looks for in a file that has these columns. */
-export function wantedAmong(dataset: Dataset, columns: readonly string[]): Wanted[] {
+export function wantedAmong(dataset: Dataset, columns: readonly string[]): WantedColumn[] {
   return wantedColumns(dataset, columns.includes(COUNT_COLUMN));
 }
 
@@ -58,8 +58,11 @@ function indexesByName(names: readonly (string | undefined)[]): Map<string | und
   return indexes;
 }
 
-/** For each wanted column, where it may be. The exact spelling wins, and is not taken for another's loose match. */
-export function candidatesFor(wanted: readonly Wanted[], columns: readonly string[]): number[][] {
+/**
+ * For each wanted column, the indexes in `columns` that match it. An exact match wins, and a column that matches one
+ * wanted name exactly is never a loose match for another.
+ */
+export function candidatesFor(wanted: readonly WantedColumn[], columns: readonly string[]): number[][] {
   const claimed = new Set(wanted.map(({ column }) => column));
   const exact = indexesByName(columns);
   const loose = indexesByName(columns.map((name) => (claimed.has(name) ? undefined : looseName(name))));
@@ -79,7 +82,7 @@ export function ambiguousColumns(column: string, names: readonly string[]): Erro
 }
 
 /** For each wanted column, its index in `columns`, or -1. */
-export function matchColumns(wanted: readonly Wanted[], columns: readonly string[]): number[] {
+export function matchColumns(wanted: readonly WantedColumn[], columns: readonly string[]): number[] {
   return candidatesFor(wanted, columns).map((found, index) => {
     if (found.length <= 1) return found[0] ?? -1;
     throw ambiguousColumns(
@@ -90,7 +93,7 @@ export function matchColumns(wanted: readonly Wanted[], columns: readonly string
 }
 
 /** The named columns that feed no field. */
-export function unusedColumns(wanted: readonly Wanted[], columns: readonly string[]): string[] {
+export function unusedColumns(wanted: readonly WantedColumn[], columns: readonly string[]): string[] {
   const used = new Set(candidatesFor(wanted, columns).flat());
   return columns.filter((name, index) => name !== '' && !used.has(index));
 }

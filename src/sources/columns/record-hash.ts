@@ -1,7 +1,7 @@
 // Hashes records as they were sent, so that an input is recognised whatever definition it is read under.
 // Checkpoints store these hashes, so the functions here are part of the store's format.
 import { mix } from '../../partition/hash.js';
-import { ExactNumber, isMissing, Moment } from '../cells/cells.js';
+import { ExactNumber, isMissing, TypedTime } from '../cells/cells.js';
 import { digitsValue } from '../cells/number-text.js';
 import { looseName } from './columns.js';
 
@@ -9,7 +9,7 @@ import { looseName } from './columns.js';
 const HASH_END = 2 ** 52;
 const NAMES_CACHED_MAX = 10_000;
 
-/** A sum does not depend on the order of its terms, nor on where splits fell. */
+/** Adds modulo 2^52. A sum does not depend on the order of its terms, or on where the input was split. */
 export function addHashes(a: number, b: number): number {
   return a + b >= HASH_END ? a + b - HASH_END : a + b;
 }
@@ -39,22 +39,22 @@ function hashInteger(integer: number, seed: number): number {
 function textOf(cell: unknown): string {
   if (typeof cell !== 'object') return String(cell);
   if (cell instanceof Uint8Array) return Buffer.from(cell).toString('hex');
-  return cell instanceof ExactNumber || cell instanceof Moment ? cell.toJSON() : JSON.stringify(cell);
+  return cell instanceof ExactNumber || cell instanceof TypedTime ? cell.toJSON() : JSON.stringify(cell);
 }
 
 const seeds = new Map<string, number>();
 
-/** What `hashCell` needs of a column's name. */
+/** The seed to pass to `hashCell` for the cells of this column. */
 export function columnSeed(column: string): number {
   const seed = seeds.get(column) ?? hashText(looseName(column), 0);
   if (seeds.size < NAMES_CACHED_MAX) seeds.set(column, seed);
   return seed;
 }
 
-/** A cell counts by its text, so quoting, key order and empty columns do not change a record's hash. */
+/** Hashes a cell's text, and a missing cell to 0, so quoting and empty columns do not change a record's hash. */
 export function hashCell(cell: unknown, seed: number): number {
   if (isMissing(cell)) return 0;
-  // Readers give plain digits as a number or as text, and making text of a number is slow.
+  // Readers return digits as either a number or text. Both are hashed as integers, since formatting a number is slow.
   if (Number.isSafeInteger(cell) && (cell as number) >= 0 && (cell as number) < 1e15)
     return hashInteger(cell as number, seed);
   const text = textOf(cell);
@@ -62,7 +62,7 @@ export function hashCell(cell: unknown, seed: number): number {
   return integer >= 0 ? hashInteger(integer, seed) : hashText(text, seed);
 }
 
-/** Takes the sum of a record's cell hashes. Without this step, two records could swap a cell unnoticed. */
+/** Mixes the sum of a record's cell hashes. Without it, swapping a cell between records would not change the total. */
 export function finishRecordHash(cellSum: number): number {
   return hashInteger(cellSum, 1);
 }

@@ -1,4 +1,4 @@
-// The columns by which an export carries rolled-up rows. No field's name can begin with "__".
+// Names the extra columns in which an export keeps rolled-up rows. They begin with "__", which no field name can.
 import type { Measure } from '../../model/schema/dataset.js';
 
 /** How many events the row stands for. A file that has this column is an export. */

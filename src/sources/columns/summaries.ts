@@ -1,4 +1,4 @@
-// Reads the reserved columns of an export, and refuses figures that no events could have given.
+// Reads the reserved columns of an export, and refuses aggregates that contradict each other.
 
 import type { MeasureSummary } from '../../columnar/rows-builder.js';
 import type { Measure } from '../../model/schema/dataset.js';
@@ -10,8 +10,8 @@ import { COUNT_COLUMN, summaryColumns } from './reserved-columns.js';
 
 const COUNT_MAX = 2 ** 36;
 const SUM_LENGTH_MAX = 100;
-/** How far, relative to its terms, rounding may take a Float's sum. */
-const FLOAT_SLACK = 1e-6;
+/** The rounding error allowed in a Float's sum, relative to the size of its terms. */
+const FLOAT_TOLERANCE = 1e-6;
 const NO_VALUES: MeasureSummary = { present: 0, sum: 0, residue: 0, min: 0, max: 0 };
 
 export type CellNamed = (column: string) => unknown;
@@ -32,7 +32,7 @@ export function readCount(cellNamed: CellNamed): number {
   throw badInput(`column "${COUNT_COLUMN}": ${count} is not a count from 1 to ${formatCount(COUNT_MAX)}. Correct it.`);
 }
 
-/** A sum may pass the bounds of its measure's type. */
+/** Parses a sum, which unlike a single value may exceed the range of its measure's type. */
 function toSum(input: unknown, { type, scale }: Measure): Exact {
   const text = typeof input === 'object' ? '' : String(input);
   const isRounded = typeof input === 'number' && Math.abs(input) > Number.MAX_SAFE_INTEGER;
@@ -45,7 +45,7 @@ function toSum(input: unknown, { type, scale }: Measure): Exact {
   throw badInput(`${quoteCell(input)} is not a sum of ${type} values. Export the rows again.`);
 }
 
-/** One value is the least and one the greatest, and the others lie between. */
+/** Whether `present` values, including `min` and `max` and all between the two, could add up to `sum`. */
 function isPossible({ present, sum, residue, min, max }: MeasureSummary, isFloat: boolean): boolean {
   if (min > max) return false;
   if (present === 1) return min === max && sum === min && residue === 0;
@@ -54,10 +54,10 @@ function isPossible({ present, sum, residue, min, max }: MeasureSummary, isFloat
     return sum >= BigInt(min) * others + BigInt(max) && sum <= BigInt(max) * others + BigInt(min);
   }
   const [least, greatest, total] = [min, max, sum].map(Number);
-  const slack = Math.max(-least, greatest) * present * FLOAT_SLACK;
+  const tolerance = Math.max(-least, greatest) * present * FLOAT_TOLERANCE;
   const isWithin =
-    total >= least * (present - 1) + greatest - slack && total <= greatest * (present - 1) + least + slack;
-  return isWithin && Math.abs(residue) <= slack;
+    total >= least * (present - 1) + greatest - tolerance && total <= greatest * (present - 1) + least + tolerance;
+  return isWithin && Math.abs(residue) <= tolerance;
 }
 
 export function summaryReader(measure: Measure): (cellNamed: CellNamed, count: number) => MeasureSummary {

@@ -1,7 +1,7 @@
-// Finds a CSV file's delimiter and its header, which may stand below a title.
+// Finds a CSV file's delimiter and its header row, which may come after title lines.
 import type { Dataset } from '../../model/schema/dataset.js';
 import { candidatesFor, wantedAmong } from '../columns/columns.js';
-import { unlessRefused } from '../errors.js';
+import { tryParse } from '../errors.js';
 import { isBlank, matchAt, parseRecord, recordPattern } from './csv-records.js';
 
 export const DELIMITERS = [',', '\t', ';', '|'];
@@ -21,7 +21,7 @@ function firstRecords(text: string, delimiter: string): CsvHeader[] {
   const records: CsvHeader[] = [];
   for (let start = 0, seen = 0; start < text.length && seen < RECORDS_SEEN_MAX; ) {
     const record = matchAt(pattern, text, start);
-    const columns = unlessRefused(() => parseRecord(record, delimiter))?.map((name) => name.trim());
+    const columns = tryParse(() => parseRecord(record, delimiter))?.map((name) => name.trim());
     if (!columns || !isBlank(columns)) seen++;
     if (columns && !isBlank(columns)) records.push({ delimiter, columns, start, end: start + record.length });
     start += record.length;
@@ -29,7 +29,7 @@ function firstRecords(text: string, delimiter: string): CsvHeader[] {
   return records;
 }
 
-/** The first of those that score highest, and above zero. */
+/** The first item with the highest score, or undefined if no score is above zero. */
 function best<Item>(items: readonly Item[], score: (item: Item) => number): Item | undefined {
   const scores = items.map(score);
   const top = Math.max(0, ...scores);
@@ -41,7 +41,7 @@ function fieldsNamedBy({ columns }: CsvHeader, dataset: Dataset): number {
   return found[0].length > 0 ? found.filter((indexes) => indexes.length > 0).length : 0;
 }
 
-/** Whether some cell is a number or a date. A bare year may well name a column. */
+/** Whether some cell is a number or a date. A bare year does not count, since it is often a column name. */
 function holdsData({ columns }: CsvHeader): boolean {
   return columns.some((cell) => NUMBER_OR_DATE.test(cell) && !/^(?:19|20)\d\d$/.test(cell));
 }
@@ -50,7 +50,10 @@ function filledCells({ columns }: CsvHeader): number {
   return columns.filter((name) => name !== '').length;
 }
 
-/** The fullest record above the first event, since a spreadsheet pads a title to the table's width with empty cells. */
+/**
+ * Guesses the header without a dataset: the record with the most non-empty cells above the first data row. Width alone
+ * is not enough, since spreadsheets pad title lines to the table's width.
+ */
 function headerByShape(records: readonly CsvHeader[]): { header?: CsvHeader; score: number } {
   const asWideAs = ({ columns }: CsvHeader) => records.filter((other) => other.columns.length === columns.length);
   // Under a wrong delimiter, every record has one cell.
@@ -61,16 +64,16 @@ function headerByShape(records: readonly CsvHeader[]): { header?: CsvHeader; sco
   const fullest = Math.max(...table.map(filledCells));
   const firstEvent = table.find((record) => holdsData(record) && filledCells(record) * 2 > fullest);
   const above = firstEvent ? records.slice(0, records.indexOf(firstEvent)) : table;
-  // If no record above is as wide as the events, the header is among the others, and the events are ragged.
+  // Prefer records as wide as the data rows. If there are none, the rows are ragged, so consider every record above.
   const fitting = above.filter((record) => table.includes(record));
   const header = best(fitting.length > 0 ? fitting : above, filledCells) ?? table[0];
-  // Ties go to the wider table, and then away from the comma, which also occurs in text and numbers.
+  // Break ties in favour of the wider table, and then against the comma, which also occurs in text and numbers.
   const width = typical.columns.length;
   const tieBreak = (width + (width > 1 && typical.delimiter !== ',' ? 0.5 : 0)) / 1000;
   return { header, score: scoreOf(typical) * (holdsData(header) ? 0.5 : 1) + tieBreak };
 }
 
-/** The record that names the dataset's time and most of its fields, or else the one that looks like a header. */
+/** The record that names the dataset's time column and the most other fields, or else the most header-like one. */
 export function findHeader(text: string, dataset: Dataset | undefined): CsvHeader | undefined {
   const readings = DELIMITERS.map((delimiter) => firstRecords(text, delimiter));
   const inOrder = readings.flat().sort((a, b) => a.start - b.start);

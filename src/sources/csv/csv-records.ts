@@ -1,4 +1,5 @@
-// Reads CSV text. udsv is fast but checks nothing, so it gets only the runs of records that a pattern has shown to be
+// Parses CSV text into records.
+// udsv is fast but checks nothing, so it gets only the runs of records that a pattern has shown to be
 // well formed. Any other record goes to csv-parse, which is strict.
 import { CsvError, parse } from 'csv-parse/sync';
 import { initParser } from 'udsv';

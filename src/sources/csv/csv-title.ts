@@ -1,5 +1,5 @@
-// Judges the text above a CSV file's header, which a load skips. A title that is wrongly refused costs the user an
-// edit, but rows that are wrongly skipped give a wrong count, so doubtful lines are refused.
+// Checks the title (the text above a CSV file's header), which a load skips. Doubtful lines are refused: a wrongly
+// refused title only costs the user an edit, but wrongly skipped rows give a wrong count.
 import { badInput, quote } from '../../util/errors.js';
 import type { Sample } from '../cells/cells.js';
 import { looseName } from '../columns/columns.js';
@@ -8,12 +8,12 @@ import { type CellKind, isLabel, kindOf, type TitleLine, titleLinesOf } from './
 
 const ROWS_SEEN_MAX = 50;
 
-/** What the lines of a title are compared with. */
+/** Describes the table below the header, for comparing title lines with it. */
 interface Table {
   readonly names: readonly string[];
-  /** For each column, what its first rows hold. */
+  /** For each column, the kinds of cell in its first rows. */
   readonly kinds: readonly ReadonlySet<CellKind>[];
-  /** Values of the first column, and cells that begin more than one line of the title. None of them is a label. */
+  /** Cells that cannot be labels: the first column's values, and cells that begin more than one title line. */
   readonly firstCells: ReadonlySet<unknown>;
 }
 
@@ -38,7 +38,7 @@ function fitsColumns({ kinds }: TitleLine, table: Table): boolean {
   return kinds.every((kind, at) => kind === 'empty' || !table.kinds[at]?.size || table.kinds[at].has(kind));
 }
 
-/** Whether a line is a fact about the report, such as `Generated,2024-06-01`, and no row that begins with such a word. */
+/** Whether a line is report metadata, such as `Generated,2024-06-01`, and not a data row that begins like a label. */
 function isLabelled(line: TitleLine, table: Table): boolean {
   const [first] = line.cells;
   const fits = fitsColumns(line, table);
@@ -50,15 +50,15 @@ function holdsData(line: TitleLine, table: Table): boolean {
   return line.kinds.some(isValue) && !isLabelled(line, table);
 }
 
-/** Whether a line looks like an event, whatever stands around it. */
+/** Whether a line looks like an event by itself, regardless of its neighbours. */
 function isEvent(line: TitleLine, table: Table): boolean {
   const { cells, kinds } = line;
   if (!holdsData(line, table)) return false;
-  // A date alone is a common title. Seconds since 1970 are not.
+  // A lone date is a common title, so a single cell counts as an event only if it looks like an epoch time.
   if (cells.length === 1 && table.names.length > 1) return /^\d{10,}$/.test(cells[0]) && fitsColumns(line, table);
   if (kinds[0] === 'time' || !kinds.includes('text')) return true;
   if (isValue(kinds[0]) && cells.length >= table.names.length) return true;
-  // Where no column is seen to hold times, any number may be one.
+  // If no column holds recognizable times, any number might be the time.
   const mayHoldTime = kinds.includes('time') || !table.kinds.some((column) => column.has('time'));
   return mayHoldTime && fitsColumns(line, table);
 }
@@ -75,7 +75,7 @@ function areHeaderAndRow(line: TitleLine, next: TitleLine, table: Table): boolea
   if (width > 1 && next.cells.length > 1 && !columns.includes(-1)) return true;
   if (!holdsData(next, table)) return false;
   if (columns.some((column, at) => isValue(next.kinds[at]) && table.kinds[column]?.has(next.kinds[at]))) return true;
-  // Two columns without a time are more likely names and values, such as `Customer,Acme` above `Seats,5`.
+  // Two columns without a time are more likely label-value pairs, such as `Customer,Acme` above `Seats,5`.
   return width === next.cells.length && (width > 2 || (width === 2 && next.kinds.includes('time')));
 }
 

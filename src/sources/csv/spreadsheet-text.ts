@@ -1,21 +1,24 @@
-// A spreadsheet runs a cell that begins like a formula, unless an apostrophe stands before it.
+// Escapes CSV text against formula injection. Spreadsheets evaluate a cell that begins like a formula, unless it is
+// prefixed with an apostrophe.
 
 const FORMULA_START = '[=+\\-@\\t\\r＝＋－＠]';
 const FORMULA = new RegExp(`^${FORMULA_START}`);
-/** Empty text gets an apostrophe to tell it from null. So does text that already looks escaped, to be reversible. */
+/**
+ * Also matches empty text, to distinguish it from null, and text that looks escaped, so that escaping is reversible.
+ */
 const NEEDS_ESCAPE = new RegExp(`^'*(?:${FORMULA_START}|$)`);
 
-/** For output that only people read. */
+/** Escapes text in output that is not loaded again. It is not reversible. */
 export function asSpreadsheetText(text: string): string {
   return FORMULA.test(text) ? `'${text}` : text;
 }
 
-/** For an export in CSV, which `unescapeExportText` reads back. */
+/** Escapes text in a CSV export, so that `unescapeExportText` can restore it. */
 export function escapeExportText(text: string): string {
   return NEEDS_ESCAPE.test(text) ? `'${text}` : text;
 }
 
-/** An empty cell is null. */
+/** Reverses `escapeExportText`. An empty cell is null. */
 export function unescapeExportText(cell: unknown): unknown {
   if (typeof cell !== 'string') return cell;
   if (cell === '') return null;

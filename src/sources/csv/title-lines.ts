@@ -1,8 +1,8 @@
-// Cuts the text above a CSV file's header into cells, and tells what each holds.
+// Splits the text above a CSV file's header into lines and cells, and classifies each cell.
 import { timeFromIso } from '../../model/time/time.js';
 import { NULL_SPELLING } from '../cells/cells.js';
 import { timeFromText } from '../cells/time-text.js';
-import { unlessRefused } from '../errors.js';
+import { tryParse } from '../errors.js';
 import { wordsOf } from '../infer/field-names.js';
 import { countLineEnds } from '../text/boundaries.js';
 import { DELIMITERS } from './csv-header.js';
@@ -10,9 +10,9 @@ import { matchAt, parseRecord, recordPattern } from './csv-records.js';
 
 const YEAR = /^(?:19|20)\d\d$/;
 const TIME_AS_DIGITS = /^(?:\d{9,}|(?:19|20)\d{6})(?:\.\d+)?$/;
-/** Digits with marks or single letters among them: amounts, and times in rare forms such as `03/04/24 10h05`. */
+/** Digits mixed with punctuation or single letters: amounts, and times in rare formats such as `03/04/24 10h05`. */
 const NUMBER = /^[-+(\p{Sc}]*\d(?:[\d\s\p{P}\p{S}]|[a-z](?=\d))*$/iu;
-/** Words with which reports introduce facts about themselves. */
+/** Words that commonly label report metadata, as in `Generated on` or `Account`. */
 const LABEL_WORDS = new Set(
   (
     'account as author balance by company count created currency customer date downloaded end exported filter from ' +
@@ -34,9 +34,9 @@ export interface TitleLine {
 }
 
 function isTime(cell: string): boolean {
-  // Only text in the shape of a date is refused, for being ambiguous or impossible.
+  // The parsers throw only for text shaped like a date (ambiguous or impossible), so a throw also means a time.
   const read = () => (timeFromIso(cell) ?? timeFromText(cell, undefined, undefined)) !== undefined;
-  return TIME_AS_DIGITS.test(cell) || (unlessRefused(read) ?? true);
+  return TIME_AS_DIGITS.test(cell) || (tryParse(read) ?? true);
 }
 
 /** A bare year counts as text, since it may well be part of a title or name a column. */
@@ -48,8 +48,8 @@ export function kindOf(cell: string): CellKind {
 }
 
 /**
- * Whether a cell says what the rest of its line is, as `Generated on`, `Seats:` and `# Seats` do. One telling word is
- * enough unless `isStrict`, which keeps out values such as `page view`.
+ * Whether a cell labels the rest of its line, as `Generated on`, `Seats:` and `# Seats` do. One label word is enough,
+ * unless `isStrict`: then every word must be a label or filler word, which excludes values such as `page view`.
  */
 export function isLabel(cell: string, isStrict: boolean): boolean {
   if (/^\D+:(?:\s|$)|^#\D*$/.test(cell)) return true;
@@ -58,19 +58,22 @@ export function isLabel(cell: string, isStrict: boolean): boolean {
   return !isStrict || words.every((word) => LABEL_WORDS.has(word) || LABEL_FILLER.test(word));
 }
 
-/** A table that was pasted in may have a delimiter of its own. Ties go away from the comma, which numbers hold too. */
+/**
+ * Splits by the delimiter that gives the most cells, since a pasted table may not use the header's. The comma loses
+ * ties, because it also occurs in numbers.
+ */
 function cellsOf(text: string, headerDelimiter: string): string[] {
   const delimiters = headerDelimiter !== ',' && text.includes(headerDelimiter) ? [headerDelimiter] : DELIMITERS;
   const readings = delimiters.map((delimiter) => {
-    const parsed = unlessRefused(() => parseRecord(text, delimiter));
-    // A stray quote must not hide a row.
+    const parsed = tryParse(() => parseRecord(text, delimiter));
+    // If parsing fails, ignore the quotes, so that a stray one cannot hide a data row.
     return parsed ?? (delimiter === headerDelimiter ? text.replaceAll('"', '').split(delimiter) : []);
   });
   const cells = readings.reduce((widest, reading) => (reading.length >= widest.length ? reading : widest));
   return cells.slice(0, cells.findLastIndex((cell) => cell.trim() !== '') + 1).map((cell) => cell.trim());
 }
 
-/** The lines that are not blank, and the number of the line that follows them all. */
+/** The title's non-blank lines, and the line number of the header that follows. */
 export function titleLinesOf(title: string, delimiter: string): { lines: TitleLine[]; headerLine: number } {
   const pattern = recordPattern(delimiter);
   const lines: TitleLine[] = [];

@@ -28,19 +28,20 @@ function camelCase(column: string, position: number): string {
 }
 
 export function nameColumns(columns: readonly string[]): NamedColumn[] {
-  const wishes = columns.map((column, index) => camelCase(column, index + 1));
+  const preferredNames = columns.map((column, index) => camelCase(column, index + 1));
   const looseNames = columns.map(looseName);
   const taken = new Set<string>();
   return columns.map((column, index) => {
-    const wish = wishes[index];
-    // A column that is spelt as the name has the first claim to it.
+    const preferred = preferredNames[index];
+    // A column spelt exactly like a name has priority for it, and a numbered name must not take another column's.
     const isFree = (name: string) =>
-      !taken.has(name) && (name === wish ? name === column || !columns.includes(name) : !wishes.includes(name));
-    let name = wish;
-    for (let number = 2; !isFree(name); number++) name = `${wish}${number}`;
+      !taken.has(name) &&
+      (name === preferred ? name === column || !columns.includes(name) : !preferredNames.includes(name));
+    let name = preferred;
+    for (let number = 2; !isFree(name); number++) name = `${preferred}${number}`;
     taken.add(name);
-    const twins = columns.flatMap((other, at) => (other === column ? at : []));
-    if (twins.length > 1) return { name, source: `${column}#${twins.indexOf(index) + 1}` };
+    const duplicates = columns.flatMap((other, at) => (other === column ? at : []));
+    if (duplicates.length > 1) return { name, source: `${column}#${duplicates.indexOf(index) + 1}` };
     const isFound =
       looseName(name) === looseNames[index] && looseNames.filter((loose) => loose === looseNames[index]).length === 1;
     return isFound ? { name } : { name, source: column };

@@ -1,8 +1,8 @@
-// Writes a dataset definition for a sample.
+// Infers a dataset definition, as SDL text, from a sample of an input.
 import { badInput, quote } from '../../util/errors.js';
 import { styleOf } from '../cells/cell-styles.js';
 import { isMissing } from '../cells/cells.js';
-import { type DecimalMark, provenMarks } from '../cells/number-text.js';
+import { type DecimalMark, detectDecimalMarks } from '../cells/number-text.js';
 import { looseName } from '../columns/columns.js';
 import { COUNT_COLUMN, summaryColumns } from '../columns/reserved-columns.js';
 import type { FolderValues } from '../io/folders.js';
@@ -11,7 +11,7 @@ import { chooseField, type FieldChoice } from './infer-field.js';
 import { chooseTime, type TimeChoice } from './infer-time.js';
 import type { InputSample } from './sample-input.js';
 
-/** Besides the time. */
+/** Not counting the time field. */
 const FIELDS_MAX = 255;
 /** Each index is one more sorted copy of the events. */
 const INDEXES_MAX = 3;
@@ -29,7 +29,7 @@ function inferFields(sample: InputSample, names: readonly NamedColumn[], timeInd
   const infer = (fileMarks: readonly DecimalMark[], index: number): InferredField => {
     const column = columns[index];
     const cells = cellsOf(index);
-    if (column === '') return { column, name: '', doubt: 'it has no name' };
+    if (column === '') return { column, name: '', caveat: 'it has no name' };
     const style = styleOf(cells.slice(0, earlyRows), fileMarks, delimiter);
     const choice = chooseField({
       column,
@@ -41,19 +41,19 @@ function inferFields(sample: InputSample, names: readonly NamedColumn[], timeInd
     return { ...choice, ...(isExport ? { name: column } : names[index]), column, distinctValues: new Set(cells).size };
   };
   const indexes = columns.flatMap((column, index) => {
-    // A JSON object that is null in some records shows up as a column of its own.
-    const isShell = column === '' || columns.some((other) => other.startsWith(`${column}.`));
+    // Skip always-empty columns that are unnamed or stand for a JSON object that is null in some records.
+    const isPlaceholder = column === '' || columns.some((other) => other.startsWith(`${column}.`));
     const isSkipped = index === timeIndex || (isExport && column.startsWith('__'));
-    return isSkipped || (isShell && cellsOf(index).every(isMissing)) ? [] : index;
+    return isSkipped || (isPlaceholder && cellsOf(index).every(isMissing)) ? [] : index;
   });
   const alone = indexes.map((index) => infer([], index));
-  // As in a load, the numeric columns decide the decimal mark for those that prove none.
+  // As in a load, a column that does not show its decimal mark uses the one found in the other numeric columns.
   const numeric = indexes.filter((_, at) => alone[at].isMeasure);
-  const marks = provenMarks(numeric.flatMap((index) => cellsOf(index).slice(0, earlyRows)));
+  const marks = detectDecimalMarks(numeric.flatMap((index) => cellsOf(index).slice(0, earlyRows)));
   return marks.length === 0 ? alone : indexes.map((index) => infer(marks, index));
 }
 
-/** A folder gives one value to a whole file, so it is a label even where it is a number. */
+/** A folder has one value for a whole file, so it becomes a dimension even if that value is a number. */
 function folderFields(folders: FolderValues, names: readonly NamedColumn[]): InferredField[] {
   return folders.map(([column, value], index) => ({
     ...chooseField({ column, cells: [value], style: {}, isMeasure: false }),
@@ -79,15 +79,18 @@ function exportedMeasures({ columns, rows }: InputSample): InferredField[] {
   });
 }
 
-/** Ids first. Then the dimensions with the most values, since those narrow a search most, short of free text. */
+/**
+ * Picks ids first, then the dimensions with the most distinct values, which are the most selective. Dimensions that are
+ * unique in most rows rank low, as likely free text.
+ */
 function chooseIndexes(fields: readonly InferredField[], rowCount: number): string[] {
-  const worth = ({ name, distinctValues = 0 }: InferredField): number =>
+  const score = ({ name, distinctValues = 0 }: InferredField): number =>
     (/Id$/.test(name) ? rowCount : 0) + (distinctValues * 2 > rowCount ? 1 : distinctValues);
-  const dimensions = fields.filter(({ isMeasure }) => !isMeasure).sort((a, b) => worth(b) - worth(a));
+  const dimensions = fields.filter(({ isMeasure }) => !isMeasure).sort((a, b) => score(b) - score(a));
   return dimensions.slice(0, INDEXES_MAX).map(({ name }) => name);
 }
 
-function fieldLines({ name, type, isMeasure, scale, source, format, nullIf, doubt }: InferredField): string[] {
+function fieldLines({ name, type, isMeasure, scale, source, format, nullIf, caveat }: InferredField): string[] {
   const settings = Object.entries({ column: source, format, nullIf })
     .filter(([, value]) => value !== undefined)
     .map(([key, value]) => `${key}: ${JSON.stringify(value).replaceAll('","', '", "')}`);
@@ -96,7 +99,7 @@ function fieldLines({ name, type, isMeasure, scale, source, format, nullIf, doub
     ...(isMeasure ? [scale === undefined ? '@measure' : `@measure(scale: ${scale})`] : []),
     ...(settings.length > 0 ? [`@source(${settings.join(', ')})`] : []),
   ];
-  return [...(doubt?.split('\n').map((line) => `# ${line}`) ?? []), parts.join(' ')];
+  return [...(caveat?.split('\n').map((line) => `# ${line}`) ?? []), parts.join(' ')];
 }
 
 function datasetDirective({ unit, hasMilliseconds }: TimeChoice): string {
@@ -128,7 +131,7 @@ export function inferDefinition(sample: InputSample, allFolders: FolderValues = 
   const leftOut = [
     ...inferred
       .filter((field) => !fields.includes(field))
-      .map((field) => [field.column, field.type ? 'a dataset has no room for more fields' : field.doubt]),
+      .map((field) => [field.column, field.type ? 'a dataset has no room for more fields' : field.caveat]),
     ...[...(sample.unsupported ?? [])].map(([name, type]) => [name, `no field can hold the Parquet type ${type}`]),
   ];
   const indexes = chooseIndexes(fields, rows.length);
@@ -139,7 +142,7 @@ export function inferDefinition(sample: InputSample, allFolders: FolderValues = 
       column,
       type: 'Timestamp',
       format: time.format,
-      doubt: time.doubts.join('\n') || undefined,
+      caveat: time.caveats.join('\n') || undefined,
     }),
     ...fields.flatMap(fieldLines),
     ...leftOut.map(([name, reason]) => `# The column ${quote(name)} is left out: ${reason}.`),

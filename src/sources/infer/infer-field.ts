@@ -1,17 +1,17 @@
-// Chooses the type and the role of a column other than the time. When in doubt it keeps text, which loses nothing.
+// Infers the type of a non-time column, and whether it is a measure. When unsure it chooses text, which is lossless.
 
 import type { FieldType } from '../../model/schema/dataset.js';
 import { DECIMAL_DIGITS_MAX } from '../../model/values/coerce.js';
 import { quote } from '../../util/errors.js';
 import { type CellStyle, valueReader } from '../cells/cell-readers.js';
 import { ExactNumber, isMissing, NULL_SPELLING } from '../cells/cells.js';
-import { plainNumber, readWithMark, undecorated } from '../cells/number-text.js';
+import { plainNumber, readWithMark, stripDecoration } from '../cells/number-text.js';
 import { listNames } from '../columns/columns.js';
-import { unlessRefused } from '../errors.js';
+import { tryParse } from '../errors.js';
 import { wordsOf } from './field-names.js';
 import { hasTimeWord } from './infer-time.js';
 
-/** Last words that make a number a label. Summing it would mean nothing. */
+/** A numeric column whose name ends in one of these words is an id or a code, so it is not made a measure. */
 const LABEL_WORD =
   /^(?:ids?|(?:user|service|account|customer|tenant|order|session|event|[ugp]|uu|gu)id|key|code|zip|zipcode|postcode|status|number|no|nr|num|type|kind|category|class|level|tier|port|version|phone|sku|ean|isbn|user|account|customer|tenant|service|flight|year|quarter|month|week|weekday|day|hour|minute)$/;
 const DECIMAL_PLACES = { min: 2, max: 4 };
@@ -24,27 +24,28 @@ export interface FieldChoice {
   readonly isMeasure?: boolean;
   readonly scale?: number;
   readonly nullIf?: readonly string[];
-  readonly doubt?: string;
+  /** Printed as a comment in the inferred definition. */
+  readonly caveat?: string;
 }
 
 export interface ColumnFacts {
   readonly column: string;
   readonly cells: readonly unknown[];
   readonly style: CellStyle;
-  /** What a typed file declares. */
+  /** The type that a Parquet file declares, or that an export's columns imply. */
   readonly declared?: FieldType;
-  /** What an export shows. */
+  /** Set if the role is already known, as it is for the columns of exports and for folders. */
   readonly isMeasure?: boolean;
 }
 
 function holdsAll({ cells, style }: ColumnFacts, type: FieldType, scale = 0): boolean {
   const read = valueReader({ name: '', type, required: false, scale, source: {} }, style);
-  return cells.every((cell) => unlessRefused(() => read(cell)) !== undefined);
+  return cells.every((cell) => tryParse(() => read(cell)) !== undefined);
 }
 
-function asText(facts: ColumnFacts, doubt?: string): FieldChoice {
-  if (holdsAll(facts, 'String')) return { type: 'String', doubt };
-  return { doubt: 'it holds lists, binary data, very long text, or fractions among text' };
+function asText(facts: ColumnFacts, caveat?: string): FieldChoice {
+  if (holdsAll(facts, 'String')) return { type: 'String', caveat };
+  return { caveat: 'it holds lists, binary data, very long text, or fractions among text' };
 }
 
 function textOf(cell: unknown): string {
@@ -53,7 +54,7 @@ function textOf(cell: unknown): string {
 }
 
 function isNumber(cell: unknown, { currency }: CellStyle): boolean {
-  const text = undecorated(textOf(cell), currency);
+  const text = stripDecoration(textOf(cell), currency);
   return readWithMark(text, '.') !== undefined || readWithMark(text, ',') !== undefined;
 }
 
@@ -66,12 +67,12 @@ function looksLikeLabel(column: string, texts: readonly string[]): boolean {
 }
 
 function asLabel(facts: ColumnFacts, texts: readonly string[]): FieldChoice {
-  // As numbers, 1.10 and 1.1 would be one label. Data frames write whole numbers as 5.0.
+  // Only integers become numeric dimensions, since 1.10 and 1.1 would merge. Data frames write integers as 5.0.
   const isPlain = texts.every((text) => /^-?\d+$/.test(text)) || texts.every((text) => /^-?\d+\.0$/.test(text));
   const type = isPlain ? (['Int', 'Long'] as const).find((integer) => holdsAll(facts, integer)) : undefined;
   if (!type) return asText(facts, 'Kept as text, since it looks like an id or a code.');
   const isSure = wordsOf(facts.column).at(-1) === 'id' || facts.isMeasure === false;
-  return { type, doubt: isSure ? undefined : 'Taken for an id or a code. To sum it instead, add @measure.' };
+  return { type, caveat: isSure ? undefined : 'Taken for an id or a code. To sum it instead, add @measure.' };
 }
 
 function placesOf(plain: string): number {
@@ -83,7 +84,7 @@ function asMeasure(facts: ColumnFacts, texts: readonly string[]): FieldChoice {
   const { declared, cells, style } = facts;
   if (declared === 'Float') return { type: 'Float', isMeasure: true };
   const plains = texts.map((text, index) =>
-    typeof cells[index] === 'string' ? unlessRefused(() => plainNumber(text, style, false)) : text,
+    typeof cells[index] === 'string' ? tryParse(() => plainNumber(text, style, false)) : text,
   );
   const unsure = plains.indexOf(undefined);
   if (unsure >= 0) {
@@ -97,11 +98,13 @@ function asMeasure(facts: ColumnFacts, texts: readonly string[]): FieldChoice {
   const scale = declared || places === 0 ? places : Math.max(places, DECIMAL_PLACES.min);
   const wantsDecimal = declared === 'Decimal' || outgrowsFloat || places <= DECIMAL_PLACES.max;
   if (wantsDecimal && scale <= DECIMAL_DIGITS_MAX && holdsAll(facts, 'Decimal', scale)) {
-    const doubt = declared ? undefined : `Exact to ${scale} places. If later rows have more, raise scale or use Float.`;
-    return { type: 'Decimal', isMeasure: true, scale, doubt };
+    const caveat = declared
+      ? undefined
+      : `Exact to ${scale} places. If later rows have more, raise scale or use Float.`;
+    return { type: 'Decimal', isMeasure: true, scale, caveat };
   }
   if (!holdsAll(facts, 'Float')) return asText(facts, 'Kept as text, since no numeric type holds all its values.');
-  return { type: 'Float', isMeasure: true, doubt: 'For exact sums, use Decimal with @measure(scale:).' };
+  return { type: 'Float', isMeasure: true, caveat: 'For exact sums, use Decimal with @measure(scale:).' };
 }
 
 function asNumber(facts: ColumnFacts): FieldChoice {
@@ -119,7 +122,7 @@ export function chooseField(given: ColumnFacts): FieldChoice {
   if (declared === 'String') return asText(facts);
   if (declared === 'Boolean') return { type: 'Boolean' };
   if (cells.length === 0 && !declared && !isMeasure) {
-    return { type: 'String', doubt: 'The sample has no value for it, so its type is a guess.' };
+    return { type: 'String', caveat: 'The sample has no value for it, so its type is a guess.' };
   }
   const nullIf = cells.filter((cell): cell is string => typeof cell === 'string' && NULL_SPELLING.test(cell));
   const values = cells.filter((cell) => !nullIf.includes(cell as string));
@@ -127,7 +130,7 @@ export function chooseField(given: ColumnFacts): FieldChoice {
   if (isBoolean || ((values.length > 0 || cells.length === 0) && values.every((cell) => isNumber(cell, facts.style)))) {
     const choice: FieldChoice = isBoolean ? { type: 'Boolean' } : asNumber({ ...facts, cells: values });
     if (nullIf.length === 0 || choice.type === 'String') return choice;
-    return { ...choice, nullIf, doubt: `${choice.doubt ?? ''} Reading ${listNames(nullIf)} as null.`.trim() };
+    return { ...choice, nullIf, caveat: `${choice.caveat ?? ''} Reading ${listNames(nullIf)} as null.`.trim() };
   }
   if (nullIf.length > 0)
     return asText(facts, `${listNames(nullIf)} is kept as text. If it means null, add @source(nullIf:).`);

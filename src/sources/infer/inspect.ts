@@ -1,4 +1,5 @@
-// Tells what dataset an input calls for. A stream can be read once, so both functions give the input to go on with.
+// Infers a definition from an input, or checks whether the input fits a dataset. A stream can be read only once, so
+// both functions return an input to use in place of the one passed in.
 
 import type { Dataset } from '../../model/schema/dataset.js';
 import { withErrorPrefix } from '../../util/errors.js';
@@ -24,7 +25,7 @@ export async function inspectInput(
   };
 }
 
-/** Whether the input has no column that the dataset lacks. Its values are not looked at. */
+/** Whether every column of the input matches a field of the dataset. Values are not checked. */
 export async function fitsDataset(
   input: Input,
   dataset: Dataset,

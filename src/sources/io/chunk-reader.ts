@@ -1,7 +1,8 @@
+// Reads a stream of bytes with look-ahead, deadlines and cancellation.
+
 /** What `next` gives when its deadline passes first. The chunk is not lost: a later call gets it. */
 export const IDLE = Symbol('idle');
 
-/** Reads a stream of bytes with look-ahead, deadlines and cancellation. */
 export class ChunkReader implements AsyncIterable<Buffer> {
   readonly #chunks: AsyncIterator<Buffer>;
   readonly #signal: AbortSignal | undefined;
@@ -43,7 +44,7 @@ export class ChunkReader implements AsyncIterable<Buffer> {
     if (bytes > 0) this.#ahead[0] = this.#ahead[0].subarray(bytes);
   }
 
-  /** Does not wait, since a source that is stuck in a read would never answer. */
+  /** Closes the source without waiting, since a source that is blocked in a read might never respond. */
   close(): void {
     this.#chunks.return?.().catch(() => {});
   }

@@ -1,4 +1,4 @@
-// Opens an input and takes off its wrappings: gzip, and any encoding other than UTF-8.
+// Opens an input, decompresses gzip, and converts text in other encodings to UTF-8.
 
 import { randomUUID } from 'node:crypto';
 import { mkdir, writeFile } from 'node:fs/promises';
@@ -16,13 +16,13 @@ const MAGIC_BYTES = 4;
 const GUNZIP_CHUNK_BYTES = 256 * 1024;
 const GZIP_MAGIC = '1f8b';
 const PARQUET_MAGIC = '50415231';
-/** By the hexadecimal digits that they begin with. */
-const UNREAD_FORMATS: Record<string, string> = {
+/** Unsupported formats and what to do about each, by their magic bytes in hexadecimal. */
+const UNSUPPORTED_FORMATS: Record<string, string> = {
   '504b0304': 'a zip archive or an Excel workbook. Unpack it, or save the sheet as CSV',
   d0cf11e0: 'an Excel workbook. Save the sheet as CSV',
   '28b52ffd': 'compressed with zstd. Unpack it, or use gzip',
   fd377a58: 'compressed with xz. Unpack it, or use gzip',
-  // Its fourth byte is the level of compression.
+  // Only seven digits, since the last one is bzip2's compression level.
   '425a683': 'compressed with bzip2. Unpack it, or use gzip',
   '50415245': 'encrypted Parquet. Write it without encryption',
 };
@@ -31,9 +31,9 @@ export interface Content {
   readonly isParquet: boolean;
   /** Parquet, or text in UTF-8. */
   readonly reader: ChunkReader;
-  /** The file that holds exactly these bytes, if there is one. */
+  /** The input's path, if it is a regular file that needed no decompression or transcoding. */
   readonly path?: string;
-  /** How many of the input's own bytes have been read. */
+  /** How many raw (still compressed) bytes of the input have been read. */
   inputBytesRead(): number;
 }
 
@@ -77,8 +77,8 @@ async function magicOf(reader: ChunkReader): Promise<string> {
   return (await reader.peek(MAGIC_BYTES)).toString('hex', 0, MAGIC_BYTES);
 }
 
-/** Copies a stream to a new file, for a format that is not read from start to end. Gives its path. */
-export async function keepInFile(chunks: AsyncIterable<Buffer>, scratchDir: string): Promise<string> {
+/** Copies a stream to a scratch file, for formats that need random access. Returns its path. */
+export async function spoolToFile(chunks: AsyncIterable<Buffer>, scratchDir: string): Promise<string> {
   await mkdir(scratchDir, { recursive: true });
   const path = join(scratchDir, randomUUID());
   await writeFile(path, chunks);
@@ -105,8 +105,8 @@ export async function openContent(
       reader = new ChunkReader(gunzipped(reader, input.name, options.limits), options.signal);
     }
     const magic = await magicOf(reader);
-    const unread = Object.keys(UNREAD_FORMATS).find((start) => magic.startsWith(start));
-    if (unread) throw badInput(`${input.name}: The file is ${UNREAD_FORMATS[unread]}.`);
+    const unsupported = Object.keys(UNSUPPORTED_FORMATS).find((start) => magic.startsWith(start));
+    if (unsupported) throw badInput(`${input.name}: The file is ${UNSUPPORTED_FORMATS[unsupported]}.`);
     const isParquet = magic === PARQUET_MAGIC;
     if (!isParquet && decoder.encoding !== 'utf-8') {
       reader = new ChunkReader(transcoded(reader, decoder, input.name), options.signal);

@@ -1,4 +1,4 @@
-// Folders named `key=value`, in which Hive, Spark and DuckDB keep the columns that they partition files by.
+// Reads values from folders named `key=value`, in which Hive, Spark and DuckDB keep their partition columns.
 import { unescape as percentDecode } from 'node:querystring';
 import { looseName } from '../columns/columns.js';
 
@@ -7,19 +7,19 @@ const HIVE_NULL = '__HIVE_DEFAULT_PARTITION__';
 /** The keys and values that a file's path gives. A null value is empty, as in CSV. */
 export type FolderValues = readonly (readonly [key: string, value: string])[];
 
-/** The path is absolute, and may come from another system. Of two folders with one key, the inner one wins. */
+/** `path` is absolute, in POSIX or Windows form. If two folders have the same key, the inner one wins. */
 export function folderValuesOf(path: string): FolderValues {
   const byKey = new Map<string, readonly [string, string]>();
   for (const folder of path.split(path.startsWith('/') ? '/' : /[\\/]/).slice(0, -1)) {
     const [, key, value] = /^([^=]+)=(.*)$/s.exec(folder)?.map((part) => percentDecode(part)) ?? [];
-    // Names that begin with "__" are kept for the columns of exports.
+    // Names that begin with "__" are reserved for the columns of exports.
     if (key === undefined || key.startsWith('__')) continue;
     byKey.set(looseName(key), [key, value === HIVE_NULL ? '' : value]);
   }
   return [...byKey.values()];
 }
 
-/** Whether the two give one key different values. */
+/** Whether some key has different values in `a` and `b`. */
 export function foldersConflict(a: FolderValues = [], b: FolderValues = []): boolean {
   return a.some(([key, value]) => b.some(([otherKey, otherValue]) => otherValue !== value && isSameKey(key, otherKey)));
 }

@@ -1,4 +1,4 @@
-// Turns what the user named into inputs.
+// Resolves file paths, folders, globs and `-` (standard input) into inputs.
 
 import { createReadStream, type Stats } from 'node:fs';
 import { stat } from 'node:fs/promises';
@@ -29,7 +29,7 @@ export async function fileInput(path: string, name: string = path): Promise<Inpu
   return stats.isFile() ? { ...input, path: resolve(path), sizeBytes: stats.size } : input;
 }
 
-/** The files of a folder or a glob, by name. Anything else is taken for a file's path. */
+/** The files in a folder or matching a glob, sorted by name. Any other pattern is returned as a file path. */
 export async function pathsOf(pattern: string): Promise<string[]> {
   const stats: Stats | undefined = await stat(pattern).catch(() => undefined);
   if (stats?.isDirectory()) {
@@ -43,7 +43,7 @@ export async function pathsOf(pattern: string): Promise<string[]> {
   return paths.sort();
 }
 
-/** Files, globs, folders and `-`, in the order given and then by name. A file named twice is read once. */
+/** Inputs in the order of their patterns, and by name within each. A file that matches twice is read once. */
 export async function findInputs(patterns: readonly string[]): Promise<Input[]> {
   const inputs = new Map<string, Input>();
   const found: FoundFile[] = [];

@@ -1,5 +1,5 @@
-// Refuses the files of Delta, Iceberg and Hudi tables. Such a table keeps the files of deleted and rewritten rows, and
-// only its log tells which are live, so reading the files as they lie would count too much.
+// Refuses files that belong to Delta, Iceberg or Hudi tables. Such tables keep files with deleted and rewritten rows,
+// and only their logs say which files are current, so loading the files directly would overcount.
 import { readdir, realpath, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { badInput } from '../../util/errors.js';
@@ -7,10 +7,10 @@ import { badInput } from '../../util/errors.js';
 const ICEBERG_MARKER = /\.metadata\.json(?:\.gz)?$|^version-hint\.te?xt$/;
 
 export interface FoundFile {
-  /** Absolute, with its links not yet followed. */
+  /** Absolute, with symbolic links unresolved. */
   readonly path: string;
   readonly name: string;
-  /** False of a file that a folder or a glob led to. */
+  /** True if the user named this file, and false if it was found through a folder or a glob. */
   readonly isNamed: boolean;
 }
 
@@ -30,7 +30,7 @@ async function tableAt(folder: string): Promise<LakeTable | undefined> {
   return names.some((name) => ICEBERG_MARKER.test(name)) ? { folder, kind: 'an Iceberg table' } : undefined;
 }
 
-/** The nearest table at or above a folder. `known` keeps the answers, since files share their folders. */
+/** The nearest table at or above a folder. `known` caches the results, since many files share a folder. */
 async function tableAround(folder: string, known: Map<string, LakeTable | undefined>): Promise<LakeTable | undefined> {
   if (!known.has(folder)) {
     const parent = dirname(folder);
@@ -39,17 +39,19 @@ async function tableAround(folder: string, known: Map<string, LakeTable | undefi
   return known.get(folder);
 }
 
-/** One file of a table passes if it was named. Several do not, since that is how a shell hands over a glob. */
+/**
+ * Allows one explicitly named file per table. Several are refused, since they may be a glob that the shell expanded.
+ */
 export async function checkNoLakeTable(files: readonly FoundFile[]): Promise<void> {
   const known = new Map<string, LakeTable | undefined>();
   const namedByTable = new Map<string, string>();
   for (const { path, name, isNamed } of files) {
     const target = await realpath(path).catch(() => path);
-    // A link may lead into a table, or out of one to where its data is kept.
+    // Check both ends of a symbolic link: it may point into a table, or from a table to data kept elsewhere.
     const table = (await tableAround(dirname(target), known)) ?? (await tableAround(dirname(path), known));
     if (!table) continue;
     if (!isNamed || (namedByTable.get(table.folder) ?? path) !== path) {
-      // The table's own folder goes unnamed, since it may lie above a server's import folder.
+      // The error omits the table's folder, which may lie outside a server's import folder.
       throw badInput(
         `${name}: The file is part of ${table.kind}, whose files may hold rows that were deleted or replaced. ` +
           "Export the table's live rows to Parquet or CSV outside its folder, and load those.",

@@ -1,10 +1,13 @@
-// Finds in JSON records the values that a dataset wants.
+// Looks up a dataset's columns in JSON records, by exact or loose name.
 import { ambiguousColumns, looseName } from '../columns/columns.js';
 import { isJsonObject, type JsonObject } from './json-records.js';
 
-const KEYS_REMEMBERED_MAX = 10_000;
+const KEYS_CACHED_MAX = 10_000;
 
-/** Finds a column in records, whose keys may differ from one to the next. `claimed` are the columns wanted as spelt. */
+/**
+ * Makes a function that finds `column` in a record, whose keys may differ from other records'. `claimed` holds the
+ * exact names of all wanted columns, which are never loose matches for another column.
+ */
 export function columnFinder(column: string, claimed: ReadonlySet<string>): (record: JsonObject) => unknown {
   const target = looseName(column);
   const looseNames = new Map<string, string>();
@@ -14,7 +17,7 @@ export function columnFinder(column: string, claimed: ReadonlySet<string>): (rec
       let loose = looseNames.get(path);
       if (loose === undefined) {
         loose = looseName(path);
-        if (looseNames.size < KEYS_REMEMBERED_MAX) looseNames.set(path, loose);
+        if (looseNames.size < KEYS_CACHED_MAX) looseNames.set(path, loose);
       }
       if (loose === target) {
         if (path === column || !claimed.has(path)) found.push([path, object[key]]);

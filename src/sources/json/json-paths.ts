@@ -1,7 +1,7 @@
-// Finds the columns of JSON records, whose keys may differ from one record to the next.
+// Collects the columns that occur in JSON records, whose keys may differ from one record to the next.
 import { DEPTH_MAX, isJsonObject, type JsonObject } from './json-records.js';
 
-/** Keys that are data, such as ids, would otherwise fill memory. */
+/** Bounds memory for records that use data, such as ids, as keys. */
 const PATHS_MAX = 10_000;
 
 interface PathNode {
@@ -9,7 +9,7 @@ interface PathNode {
   readonly children: Map<string, PathNode>;
 }
 
-/** The paths that `visitLeaves` gives. It runs for every record, so it keeps a tree and joins each path only once. */
+/** The distinct paths that `visitLeaves` would report. `add` runs for every record, so a trie avoids joining paths. */
 export class JsonPaths {
   readonly paths: string[] = [];
   readonly #root: PathNode = { isLeaf: false, children: new Map() };

@@ -1,17 +1,17 @@
-// Reads JSON records.
+// Splits JSON text into records and parses them, keeping long numbers exact on request.
 import { parse as parseLossless } from 'lossless-json';
 import { badInput } from '../../util/errors.js';
 import { ExactNumber, quoteCell } from '../cells/cells.js';
 import { countLineEnds, JsonBoundaries } from '../text/boundaries.js';
 
 export type JsonObject = Record<string, unknown>;
-/** One record a line; the elements of an array; or objects in a row, each over several lines. */
+/** JSON Lines; the elements of one array; or consecutive objects that may each span several lines. */
 export type JsonLayout = 'lines' | 'array' | 'sequence';
 export type JsonVisitor = (text: string, linesBefore: number) => void;
 
-/** A float holds any 15 digits. This finds numbers with more, and now and then text that looks like one. */
+/** Matches numbers that may exceed the 15 digits that a float holds exactly. Matches inside strings are harmless. */
 const LONG_NUMBER = /-?[\d.]{16,}(?:[eE][+-]?\d+)?/g;
-/** Spelt out, the pattern lets the engine skip ahead, which is ten times as fast as `{16}`. */
+/** Repeating the class lets V8's regular expression engine skip ahead, which is ten times as fast as `{16}`. */
 const LONG_DIGITS = new RegExp('[\\d.]'.repeat(16));
 /** An object nested deeper than this counts as one value. */
 export const DEPTH_MAX = 8;
@@ -28,7 +28,7 @@ export function mayHoldLongNumbers(text: string): boolean {
   return LONG_DIGITS.test(text);
 }
 
-/** The numbers that `JSON.parse` may round, as it gives them. Undefined if there are none. */
+/** The numbers in `text` that `JSON.parse` may round, as their rounded values. Undefined if there are none. */
 export function longNumbersIn(text: string): number[] | undefined {
   return mayHoldLongNumbers(text) ? text.match(LONG_NUMBER)?.map(Number) : undefined;
 }
@@ -51,7 +51,7 @@ function visitLines(text: string, visit: JsonVisitor): void {
   for (let start = 0, line = 0; start < lines.length; line++) {
     const found = lines.indexOf('\n', start);
     const end = found < 0 ? lines.length : found;
-    // Trimming also drops the byte order marks of files that were joined.
+    // Trimming also drops the byte order marks left by concatenating files.
     const record = lines.slice(start, end).trim();
     if (record !== '') visit(record, line);
     start = end + 1;

@@ -37,7 +37,9 @@ function hashJsonRecord(record: JsonObject): number {
   return finishRecordHash(sum);
 }
 
-/** Makes the function that adds a record of `splitText`, or throws a `TallyError` and adds nothing. */
+/**
+ * Makes the function that adds one record of `splitText`. For a bad record it throws a `TallyError` and adds nothing.
+ */
 export function jsonAdder(
   splitText: string,
   dataset: Dataset,

@@ -8,13 +8,13 @@ import type { AsyncBuffer, ColumnMetaData, RowGroup } from 'hyparquet';
 import { parquetHeader } from 'hyparquet/src/column.js';
 import { badInput, formatCount, quote } from '../../util/errors.js';
 
-/** Small chunks lie side by side, so one read serves many. */
+/** Column chunks are adjacent in the file, so one read of this size covers many small ones. */
 const READ_BYTES_MIN = 1 << 20;
 
 /** The offset in the chunk of the first page that fails its checksum. */
 function firstDamagedPage(chunk: Uint8Array, valueCount: number): number | undefined {
   const reader = { view: new DataView(chunk.buffer, chunk.byteOffset, chunk.length), offset: 0 };
-  // Some writers count bytes after the last page as part of the chunk, so the values tell where to stop.
+  // Some writers include bytes after the last page in the chunk's size, so stop once all values are accounted for.
   for (let values = 0; values < valueCount && reader.offset < chunk.length; ) {
     const pageStart = reader.offset;
     const {
@@ -25,7 +25,7 @@ function firstDamagedPage(chunk: Uint8Array, valueCount: number): number | undef
     } = parquetHeader(reader);
     if (!(bodyBytes >= 0)) throw new Error('a page has no valid size');
     const body = chunk.subarray(reader.offset, reader.offset + bodyBytes);
-    // Thrift has only signed integers.
+    // Thrift stores the CRC as a signed integer, hence `>>> 0`.
     if (crc !== undefined && crc32(body) !== crc >>> 0) return pageStart;
     reader.offset += bodyBytes;
     values += (v1 ?? v2)?.num_values ?? 0;
@@ -47,17 +47,22 @@ export async function checkPageChecksums(
   wanted: readonly string[],
   signal?: AbortSignal,
 ): Promise<void> {
-  let held = new Uint8Array(0);
-  let heldStart = 0;
+  let buffer = new Uint8Array(0);
+  let bufferStart = 0;
   for (const chunk of chunksOf(groups, wanted)) {
     signal?.throwIfAborted();
     const start = Number(chunk.dictionary_page_offset || chunk.data_page_offset);
     const end = start + Number(chunk.total_compressed_size);
-    if (start < heldStart || end > heldStart + held.length) {
-      held = new Uint8Array(await file.slice(start, Math.min(Math.max(end, start + READ_BYTES_MIN), file.byteLength)));
-      heldStart = start;
+    if (start < bufferStart || end > bufferStart + buffer.length) {
+      buffer = new Uint8Array(
+        await file.slice(start, Math.min(Math.max(end, start + READ_BYTES_MIN), file.byteLength)),
+      );
+      bufferStart = start;
     }
-    const damagedAt = firstDamagedPage(held.subarray(start - heldStart, end - heldStart), Number(chunk.num_values));
+    const damagedAt = firstDamagedPage(
+      buffer.subarray(start - bufferStart, end - bufferStart),
+      Number(chunk.num_values),
+    );
     if (damagedAt === undefined) continue;
     throw badInput(
       `${name}: The column ${quote(chunk.path_in_schema.join('.'))} is damaged: its page at byte ` +

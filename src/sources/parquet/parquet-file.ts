@@ -53,7 +53,7 @@ function topNames(columns: readonly ParquetColumn[]): string[] {
   return [...new Set(columns.map(({ path }) => path[0]))];
 }
 
-async function blamingFile<Result>(name: string, read: () => Promise<Result>): Promise<Result> {
+async function withFileErrors<Result>(name: string, read: () => Promise<Result>): Promise<Result> {
   try {
     return await read();
   } catch (error) {
@@ -73,7 +73,7 @@ export class ParquetFile {
   readonly #limits: Limits;
 
   static open(path: string, name: string, limits: Limits): Promise<ParquetFile> {
-    return blamingFile(name, async () => {
+    return withFileErrors(name, async () => {
       const file = await asyncBufferFromFile(path);
       return new ParquetFile(name, file, await parquetMetadataAsync(file, { geoparquet: false }), limits);
     });
@@ -96,7 +96,7 @@ export class ParquetFile {
     checkUnpackedSize(this.#name, groups, topNames(columns), this.#limits);
   }
 
-  /** `read` does not check, since splits share pages and each would check them again. */
+  /** Verifies page checksums. It is separate from `read`, since splits share pages and would verify them repeatedly. */
   async checkPages(
     columns: readonly ParquetColumn[],
     signal?: AbortSignal,
@@ -105,11 +105,11 @@ export class ParquetFile {
     // The check holds one column of a row group in memory.
     for (const column of columns) this.checkSize([column], groups);
     const check = () => checkPageChecksums(this.#name, this.#file, groups, topNames(columns), signal);
-    // A stop that was asked for is no fault of the file.
-    await blamingFile(this.#name, check).finally(() => signal?.throwIfAborted());
+    // If the signal was aborted, report that instead of an unreadable file.
+    await withFileErrors(this.#name, check).finally(() => signal?.throwIfAborted());
   }
 
-  /** The cells of the first rows. It stays within one row group. */
+  /** The cells of the first rows, from the first non-empty row group only. */
   async sample(columns: readonly ParquetColumn[], rowsMax = SAMPLE_ROWS): Promise<Sample> {
     const length = columns.length > 0 ? Math.min(this.groupRows.find((rows) => rows > 0) ?? 0, rowsMax) : 0;
     const group = this.#metadata.row_groups.find(({ num_rows: rows }) => rows > 0);
@@ -122,9 +122,9 @@ export class ParquetFile {
     return { columns: columns.map(({ name }) => name), rows, declared: columns.map(({ fieldType }) => fieldType) };
   }
 
-  /** For each column, its values in the rows [rowStart, rowEnd). `cellOf` makes cells of them. */
+  /** For each column, its raw values in the rows [rowStart, rowEnd). `cellOf` converts them to cells. */
   read(columns: readonly ParquetColumn[], rowStart: number, rowEnd: number): Promise<unknown[][]> {
-    return blamingFile(this.#name, async () => {
+    return withFileErrors(this.#name, async () => {
       const chunks: ColumnData[] = [];
       await parquetRead({
         file: this.#file,
@@ -143,7 +143,7 @@ export class ParquetFile {
   }
 }
 
-/** Chunks are whole pages, so they may reach beyond the rows asked for. */
+/** Extracts one column's values in [rowStart, rowEnd). Chunks are whole pages, so they may extend past that range. */
 function gather(chunks: readonly ColumnData[], column: ParquetColumn, rowStart: number, rowEnd: number): unknown[] {
   const [top, ...keys] = column.path;
   const values = new Array<unknown>(rowEnd - rowStart);

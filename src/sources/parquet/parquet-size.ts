@@ -1,12 +1,12 @@
-// Refuses Parquet that would unpack to more than is allowed, before it is unpacked.
+// Refuses Parquet files whose decompressed size would exceed the limits, before decompressing them.
 import type { Compressors, RowGroup } from 'hyparquet';
 import { compressors } from 'hyparquet-compressors';
 import { describeBytes, type Limits, orRaise } from '../../model/limits.js';
 import { limitExceeded } from '../../util/errors.js';
 import { unpacksTooLarge } from '../errors.js';
 
-/** A run of equal values takes next to nothing in the file, but each takes a slot once it is read. */
-const SLOT_BYTES = 8;
+/** The least memory per decoded value. Repeated values take almost no space in the file, but an array element each. */
+const VALUE_BYTES_MIN = 8;
 
 function rowGroupTooLarge(name: string, { rowGroupBytes }: Limits): Error {
   return limitExceeded(
@@ -14,7 +14,7 @@ function rowGroupTooLarge(name: string, { rowGroupBytes }: Limits): Error {
   );
 }
 
-/** Goes by the file's own index, and counts only the top-level columns in `wanted`. */
+/** Uses the sizes in the file's metadata, and counts only the top-level columns in `wanted`. */
 export function checkUnpackedSize(
   name: string,
   groups: readonly RowGroup[],
@@ -26,7 +26,7 @@ export function checkUnpackedSize(
     let groupBytes = 0;
     for (const { meta_data: column } of columns) {
       if (!column || !wanted.includes(column.path_in_schema[0])) continue;
-      groupBytes += Math.max(Number(column.total_uncompressed_size), SLOT_BYTES * Number(rows));
+      groupBytes += Math.max(Number(column.total_uncompressed_size), VALUE_BYTES_MIN * Number(rows));
     }
     if (groupBytes > limits.rowGroupBytes) throw rowGroupTooLarge(name, limits);
     fileBytes += groupBytes;
@@ -34,7 +34,7 @@ export function checkUnpackedSize(
   if (fileBytes > limits.decompressedBytes) throw unpacksTooLarge(name, limits);
 }
 
-/** A page states its own size, which is what gets allocated, and which need not agree with the index. */
+/** Decompressors that refuse oversized pages. A page header sets the allocation, and may contradict the metadata. */
 export function boundedCompressors(name: string, limits: Limits): Compressors {
   const bounded = Object.entries(compressors).map(([codec, unpack]) => [
     codec,

@@ -1,11 +1,11 @@
-// What each Parquet type means as a cell. hyparquet would round decimals and drop whether a time is local, so it is
-// shown a schema without those annotations, and the raw values are read here.
+// Converts Parquet values to cells. hyparquet would round decimals and lose whether a time is local, so it is given a
+// schema without those annotations, and the raw values are converted here.
 
 import type { SchemaElement } from 'hyparquet';
 import type { FieldType } from '../../model/schema/dataset.js';
 import { UNIT_MS } from '../../model/time/time.js';
 import { formatScaled, narrow } from '../../util/exact.js';
-import { CalendarDay, ExactNumber, Moment } from '../cells/cells.js';
+import { CalendarDay, ExactNumber, TypedTime } from '../cells/cells.js';
 
 export type CellMaker = (value: never) => unknown;
 
@@ -15,7 +15,7 @@ const CONVERTED_HERE = /^(?:DECIMAL|DATE|TIMESTAMP|JSON|INTERVAL|BSON)/;
 
 const decoder = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
-/** Bytes that are not text stay bytes, which every field refuses. */
+/** Decodes UTF-8. Invalid text is returned as bytes, which every field then refuses. */
 function textOf(bytes: Uint8Array): string | Uint8Array {
   try {
     return bytes && decoder.decode(bytes);
@@ -31,7 +31,7 @@ function floorToMs(units: bigint, unitsPerMs: bigint): number {
 
 export const PARSERS = {
   stringFromBytes: textOf,
-  /** Only INT96 reaches this. */
+  /** Called only for INT96, since `bareElement` removes the annotations of all other timestamps. */
   timestampFromNanoseconds: (nanos: bigint): number => floorToMs(nanos, UNITS_PER_MS.NANOS),
 };
 
@@ -44,7 +44,7 @@ export function unsupportedType(element: SchemaElement): string | undefined {
   return UNSUPPORTED.test(annotationOf(element)) ? annotationOf(element) : undefined;
 }
 
-/** The nearest type of field. */
+/** The field type that best matches a Parquet column. */
 export function fieldTypeFor(element: SchemaElement): FieldType {
   const annotation = annotationOf(element);
   if (annotation === 'DECIMAL') return 'Decimal';
@@ -59,7 +59,7 @@ export function bareElement(element: SchemaElement): SchemaElement {
   return { ...element, converted_type: undefined, logical_type: undefined };
 }
 
-/** A decimal's digits are an integer, or its bytes in two's complement, big-endian. */
+/** A decimal's unscaled value, which Parquet stores as an integer or as big-endian two's complement bytes. */
 function unitsOf(value: number | bigint | Uint8Array): number | bigint {
   if (!(value instanceof Uint8Array)) return value;
   return BigInt.asIntN(value.length * 8, BigInt(`0x0${Buffer.from(value).toString('hex')}`));
@@ -76,9 +76,9 @@ export function cellMakerFor(element: SchemaElement): CellMaker {
   if (annotation.startsWith('TIMESTAMP')) {
     const unitsPerMs = UNITS_PER_MS[logical?.type === 'TIMESTAMP' ? logical.unit : annotation.split('_')[1]];
     const isLocal = logical?.type === 'TIMESTAMP' && !logical.isAdjustedToUTC;
-    return (units: bigint) => new Moment(floorToMs(units, unitsPerMs), isLocal);
+    return (units: bigint) => new TypedTime(floorToMs(units, unitsPerMs), isLocal);
   }
-  if (type === 'INT96') return (ms: number) => new Moment(ms, false);
+  if (type === 'INT96') return (ms: number) => new TypedTime(ms, false);
   if (type === 'INT64') return narrow;
   return (value: unknown) => (value instanceof Uint8Array ? textOf(value) : value);
 }

@@ -6,10 +6,10 @@ import type { ParsedSplit, ReadOptions } from '../split.js';
 import { cellOf, ParquetFile } from './parquet-file.js';
 import type { ParquetSplit } from './split-parquet.js';
 
-/** An input is looked up by its first good row, which is taken to be among this many. */
+/** A load recognizes an input by the hash of its first valid row, which is assumed to be among this many. */
 const FIRST_ROWS_HASHED = 64;
 
-/** Hashes cover the columns that feed no field too. One column is read at a time, to bound memory. */
+/** Hashes rows over all supported columns, even those that feed no field. Reads one at a time, to bound memory. */
 async function hashRows(file: ParquetFile, rowStart: number, rowEnd: number): Promise<Float64Array> {
   const sums = new Float64Array(rowEnd - rowStart);
   for (const column of sums.length > 0 ? file.columns.filter(({ unsupported }) => !unsupported) : []) {

@@ -6,11 +6,11 @@ import { isNumeric } from '../cells/cell-readers.js';
 import { type CellStyles, learnStyles } from '../cells/cell-styles.js';
 import { ColumnCheck } from '../columns/column-checks.js';
 import { candidatesFor, matchColumns, wantedAmong, wantedColumns } from '../columns/columns.js';
-import { type Content, keepInFile } from '../io/content.js';
+import { type Content, spoolToFile } from '../io/content.js';
 import type { Input, Split, SplitOptions } from '../split.js';
 import { type ParquetColumn, ParquetFile } from './parquet-file.js';
 
-/** About what a value takes in CSV, so that splits of either hold a like number of rows. */
+/** The typical size of a value in CSV, so that Parquet and CSV splits hold a similar number of rows. */
 const BYTES_PER_VALUE = 7;
 
 export interface ParquetSplit extends Split {
@@ -58,16 +58,16 @@ export async function* splitParquet(
   dataset: Dataset,
   options: SplitOptions,
 ): AsyncGenerator<ParquetSplit> {
-  // Parquet's index is at its end, so a stream is first kept in a file.
-  const path = content.path ?? (await keepInFile(content.reader, options.scratchDir));
+  // Parquet's metadata is at its end, so a stream must be copied to a file first.
+  const path = content.path ?? (await spoolToFile(content.reader, options.scratchDir));
   const file = await ParquetFile.open(path, name, options.limits);
   const onNotice = (message: string): void => options.onNotice(`${name}: ${message}`);
   const columns = withErrorPrefix(name, () => usedColumns(file, dataset, new ColumnCheck(dataset, folders, onNotice)));
   file.checkSize(columns.map((index) => file.columns[index]));
-  // Columns that feed no field are read too, for the hashes by which a load knows a repeated file.
+  // Check unused columns too, since they go into the hashes by which a load recognizes a repeated file.
   const readable = file.columns.filter(({ unsupported }) => !unsupported);
   await file.checkPages(readable, options.signal);
-  // Decoding is slow work for this thread, and typed values have no style to learn.
+  // Sample only the untyped columns: decoding blocks the main thread, and typed values have no format to detect.
   const sample = await file.sample(untypedColumns(file, dataset));
   const styles = withErrorPrefix(name, () => learnStyles(dataset, sample, folders, onNotice));
   const rowsMax = Math.max(1, options.splitBytes / (columns.length * BYTES_PER_VALUE));
@@ -93,7 +93,7 @@ export async function* splitParquet(
   }
 }
 
-/** Joins small row groups and parts large ones. Edges follow the groups', so that few pages are decoded twice. */
+/** Merges small row groups and divides large ones. Ranges align with row groups, so few pages are decoded twice. */
 function* rowRanges(groupRows: readonly number[], rowsMax: number): Generator<[start: number, end: number]> {
   let start = 0;
   let groupEnd = 0;

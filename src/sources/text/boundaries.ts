@@ -1,4 +1,4 @@
-// Finds where records end in UTF-8 text, which arrives in pieces. Reading the records is left to parsers.
+// Finds record boundaries in UTF-8 text that arrives in pieces, without parsing the records.
 import { badInput } from '../../util/errors.js';
 
 const [TAB, LF, CR, SPACE, QUOTE, COMMA, BACKSLASH, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] =
@@ -11,7 +11,7 @@ export interface BoundaryFinder {
   finish?(): void;
 }
 
-/** A last CR does not count, since its LF may come with the next piece. */
+/** The offset just past the last line end, or 0. A trailing CR is ignored, since its LF may be in the next piece. */
 function lastLineEnd(piece: Buffer): number {
   const afterLf = piece.lastIndexOf(LF) + 1;
   return afterLf + piece.subarray(afterLf, -1).lastIndexOf(CR) + 1;
@@ -31,7 +31,7 @@ export const LINE_BOUNDARIES: BoundaryFinder = { scan: lastLineEnd };
 
 const [CELL_START, UNQUOTED, QUOTED, AFTER_QUOTE] = [0, 1, 2, 3];
 
-/** A quote opens a cell only at its start, padding aside. `recordPattern` must draw the same boundaries. */
+/** A quote is special only at the start of a cell, after any padding. `recordPattern` must find the same boundaries. */
 export class CsvBoundaries implements BoundaryFinder {
   readonly #delimiter: number;
   #state = CELL_START;
@@ -70,7 +70,7 @@ export class CsvBoundaries implements BoundaryFinder {
   }
 }
 
-/** JSON values that follow one another, with or without commas. An array's opening bracket must be off already. */
+/** Scans consecutive JSON values, with or without commas. The caller must skip an array's opening bracket. */
 export class JsonBoundaries implements BoundaryFinder {
   readonly #isArray: boolean;
   #depth = 0;
@@ -84,7 +84,7 @@ export class JsonBoundaries implements BoundaryFinder {
     this.#isArray = isArray;
   }
 
-  /** `onValue` suits text that comes in one piece. It also gets a last value that is cut short. */
+  /** Pass `onValue` only if the whole text is in one piece. It is also called for a truncated last value. */
   scan(piece: Buffer, onValue?: (start: number, end: number) => void): number {
     let depth = this.#depth;
     let isInValue = this.#isInValue;

@@ -1,4 +1,4 @@
-// Cuts a stream of text into runs of whole records, in bounded memory.
+// Cuts a stream of text into batches of whole records, in bounded memory.
 
 import { type ChunkReader, IDLE } from '../io/chunk-reader.js';
 import type { SplitOptions } from '../split.js';
@@ -9,7 +9,7 @@ const PIECE_BYTES_MAX = 256 * 1024;
 export interface Cut {
   readonly pieces: readonly Buffer[];
   readonly bytes: number;
-  /** If so, this is the start of one record that is too long, and the last cut. */
+  /** If true, this cut is the start of a record that exceeds `recordBytes`, and no more cuts follow. */
   readonly isOverlong?: boolean;
 }
 
@@ -40,7 +40,7 @@ export async function* cutRecords(
   };
   for (let chunk = await reader.next(); chunk !== undefined; chunk = await reader.next(deadlineMs)) {
     for (let at = 0; chunk !== IDLE && at < chunk.length; ) {
-      // A piece stops at the limit, so that the limit holds wherever the pieces fall.
+      // End the piece where the open record would reach the limit, so that the limit does not depend on chunk sizes.
       const piece = chunk.subarray(at, at + Math.min(pieceBytes, limits.recordBytes - open.bytes));
       if (piece.length === 0) {
         if (whole.bytes > 0) yield whole;

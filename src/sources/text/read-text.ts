@@ -15,7 +15,7 @@ import type { ParsedSplit, ReadOptions } from '../split.js';
 import { countLineEnds } from './boundaries.js';
 import type { TextSplit } from './split-text.js';
 
-/** Blank lines make a count of lines a poor guess at the rows, so it is capped. Columns grow when they must. */
+/** Caps preallocation, since blank lines can make the line count far exceed the rows. Columns grow if needed. */
 const EXPECTED_CELLS_MAX = 4_000_000;
 const ESTIMATE_CHARACTERS = 65_536;
 

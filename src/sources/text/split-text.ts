@@ -48,7 +48,10 @@ function checkHead(head: TextHead, check: ColumnCheck, isWhole: boolean, keepsGo
   check.end();
 }
 
-/** Splitting counts no lines, so a fault's line is found by reading the file again. A stream has only its offset. */
+/**
+ * Describes a byte offset for an error. Splitting does not count lines, so a file is read again to find the line
+ * number. A stream cannot be, and gets the byte offset.
+ */
 async function locationOf(input: Input, options: SplitOptions, offset: number, linesAfter: number): Promise<string> {
   if (!input.path && offset > 0) return `${input.name}, after byte ${formatCount(offset)}`;
   let lines = 1 + linesAfter;
@@ -64,9 +67,9 @@ async function locationOf(input: Input, options: SplitOptions, offset: number, l
   return `${input.name}, line ${lines}`;
 }
 
-function overlong(place: string, start: Buffer, { recordBytes }: Limits): Error {
+function overlong(location: string, start: Buffer, { recordBytes }: Limits): Error {
   return limitExceeded(
-    `${place}: The record that starts ${quote(start.toString('utf8', 0, 200).trimStart())} is longer than ` +
+    `${location}: The record that starts ${quote(start.toString('utf8', 0, 200).trimStart())} is longer than ` +
       `${describeBytes(recordBytes)}. Look for an unclosed quote or bracket or for missing line ends, ${orRaise('recordBytes')}`,
   );
 }
@@ -86,7 +89,7 @@ export async function* splitText(
 ): AsyncGenerator<TextSplit> {
   const { name, folders } = input;
   const onNotice = (message: string): void => options.onNotice(`${name}: ${message}`);
-  // A file is never slow, and its sample and splits must not depend on the clock.
+  // Time-based flushing is only for streams: a file's sample and splits must not depend on the clock.
   const flushAfterMs = input.path ? undefined : options.flushAfterMs;
   const head = await readTextHead(reader, { flushAfterMs, name, dataset, sampleBytes: SAMPLE_BYTES });
   if (!head) return onNotice('The file is empty.');

@@ -1,4 +1,4 @@
-// Tells from the start of a text what form it has, and takes a sample of its records.
+// Detects from the start of a text whether it is CSV or JSON, and samples its records.
 import { isUtf8 } from 'node:buffer';
 import type { Dataset } from '../../model/schema/dataset.js';
 import { badInput } from '../../util/errors.js';
@@ -6,7 +6,7 @@ import type { Sample } from '../cells/cells.js';
 import { candidatesFor, wantedAmong } from '../columns/columns.js';
 import { findHeader } from '../csv/csv-header.js';
 import { visitCsv } from '../csv/csv-records.js';
-import { invalidText, unlessRefused } from '../errors.js';
+import { invalidText, tryParse } from '../errors.js';
 import type { ChunkReader } from '../io/chunk-reader.js';
 import { type JsonLayout, longNumbersIn, parseJsonRecord, visitJson, visitLeaves } from '../json/json-records.js';
 import type { Split } from '../split.js';
@@ -14,7 +14,7 @@ import { countLineEnds, LINE_BOUNDARIES } from './boundaries.js';
 
 /** How much of a text a load looks at before it begins. */
 export const SAMPLE_BYTES = 256 * 1024;
-/** How far a header is looked for. */
+/** How far into a text to search for the header. */
 const HEAD_BYTES_MAX = 4 * 2 ** 20;
 const JSON_COLUMNS_MAX = 2000;
 
@@ -25,7 +25,7 @@ export type TextForm =
 export interface TextHead {
   readonly form: TextForm;
   readonly unit: Split['unit'];
-  /** What stands before the first record: a byte order mark, a title, a header, or an array's bracket. */
+  /** The length of what precedes the first record: a byte order mark, a title, a header, or an array's bracket. */
   readonly leadBytes: number;
   readonly leadLines: number;
   readonly title: string;
@@ -76,7 +76,7 @@ function jsonHead(text: string, layout: JsonLayout): TextHead {
   const indexes = new Map<string, number>();
   const rows: unknown[][] = [];
   visitJson(Buffer.from(body), body, layout, (record) => {
-    const parsed = unlessRefused(() => parseJsonRecord(record, longNumbersIn(record) !== undefined));
+    const parsed = tryParse(() => parseJsonRecord(record, longNumbersIn(record) !== undefined));
     if (!parsed) return;
     const row: unknown[] = [];
     visitLeaves(parsed, (path, value) => {
@@ -100,7 +100,7 @@ export function linesBeforeInvalid(bytes: Buffer): number {
 
 function describe(bytes: Buffer, isWhole: boolean, { name, dataset }: HeadOptions): TextHead | undefined {
   const wholeLines = isWhole ? bytes : bytes.subarray(0, LINE_BOUNDARIES.scan(bytes));
-  // UTF-16 without a byte order mark passes for UTF-8, with a NUL beside each letter.
+  // UTF-16 without a byte order mark can be valid UTF-8, so detect it by the NUL beside its first letter.
   const invalidAt = bytes.subarray(0, 2).includes(0) ? 0 : isUtf8(wholeLines) ? -1 : linesBeforeInvalid(wholeLines);
   if (invalidAt >= 0) throw invalidText(`${name}, line ${invalidAt + 1}`, 'utf-8');
   const text = bytes.toString();
@@ -108,20 +108,21 @@ function describe(bytes: Buffer, isWhole: boolean, { name, dataset }: HeadOption
   return layout ? jsonHead(text, layout) : csvHead(text, isWhole, dataset);
 }
 
-/** Whether what a slow stream has given so far is enough to start on. */
-function isTelling({ sample: { columns, rows } }: TextHead, dataset?: Dataset): boolean {
+/** Whether a slow stream has sent enough to start: at least one row and, given a dataset, its time column. */
+function isEnoughToStart({ sample: { columns, rows } }: TextHead, dataset?: Dataset): boolean {
   if (rows.length === 0 || !dataset) return rows.length > 0;
   return candidatesFor(wantedAmong(dataset, columns), columns)[0].length > 0;
 }
 
-/** Undefined for a blank text. It consumes nothing. */
+/** Returns undefined for blank text. Consumes nothing from the reader. */
 export async function readTextHead(reader: ChunkReader, options: HeadOptions): Promise<TextHead | undefined> {
   for (let wanted = options.sampleBytes; ; ) {
     const held = await reader.peek(wanted + 1, performance.now() + (options.flushAfterMs ?? Infinity));
     const isFull = held.length > wanted;
     const isWhole = !isFull && reader.hasEnded;
     const head = describe(held.subarray(0, wanted), isWhole, options);
-    if (head && (isWhole || (isFull ? head.sample.rows.length > 0 : isTelling(head, options.dataset)))) return head;
+    if (head && (isWhole || (isFull ? head.sample.rows.length > 0 : isEnoughToStart(head, options.dataset))))
+      return head;
     if (isWhole || (isFull && wanted >= HEAD_BYTES_MAX)) {
       if (head || (isWhole && /^[\s,;|"]*$/.test(held.toString()))) return head;
       throw badInput(

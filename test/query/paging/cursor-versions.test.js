@@ -5,7 +5,7 @@ import { TestStore } from '../../support/store.js';
 
 const sdl = dataset('a: Int b: Int m: Int @measure');
 const EARLIER = [1, 2, 3].map((a) => ({ timestamp: a, a, b: 0, m: a }));
-/** They change every figure, and the span of an open series. */
+/** They change every aggregate, and the span of an open series. */
 const LATER = [-9, 90].map((m) => ({ timestamp: 9, a: 2, b: 1, m }));
 
 const page = (after, fields = 'nodes { total } otherTotal') =>
@@ -22,13 +22,13 @@ async function changed() {
   return { store, after };
 }
 
-test.each(['before', 'after'])("every field %s a later page reads the cursor's version", async (place) => {
+test.each(['before', 'after'])("every field %s a later page reads the cursor's version", async (position) => {
   const store = await TestStore.open({ sdl });
   await store.load(EARLIER);
   const others = `total count buckets { start total } sum { m } min { m } max { m } avg { m } distinct { b }
     byB: groups(by: [b]) { nodes { key { b } count } pageInfo { endCursor } } plan { segmentsTotal segments { id } }`;
   const later = page(`"${await cursorOf(store)}"`);
-  const fields = place === 'before' ? `${others} ${later}` : `${later} ${others}`;
+  const fields = position === 'before' ? `${others} ${later}` : `${later} ${others}`;
   const expected = await store.getCount('granularity: SECOND', fields);
   expect(expected).toMatchObject({ total: 3, count: [1, 1, 1], groups: { nodes: [{ total: 1 }], otherTotal: 2 } });
   await store.load(LATER);
@@ -49,7 +49,7 @@ test.each([
   ['a skipped fragment', 'getCount { total ...Page @skip(if: $yes) }', 5],
   ['a fragment that is not included', 'getCount { total ... @include(if: false) { ...Page } }', 5],
   ['another count', 'getCount { total } other: getCount { ...Page }', 5],
-])('a cursor in %s', async (_place, fields, total) => {
+])('a cursor in %s', async (_position, fields, total) => {
   const { store, after } = await changed();
   const fragment = fields.includes('...Page') ? `fragment Page on EventCount { ${page('$after')} }` : '';
   const query = `query ($after: String, $yes: Boolean = true) { __typename @include(if: $yes) ${fields} } ${fragment}`;
@@ -68,7 +68,7 @@ test('without a cursor a count is current, and so is dataset beside one that has
   }
 });
 
-test('cursors of different versions each keep theirs, and no figure is given that contradicts one', async () => {
+test('cursors of different versions each keep theirs, and no aggregate is given that contradicts one', async () => {
   const { store, after } = await changed();
   const pages = `old: ${page(`"${after}"`)} young: ${page(`"${await cursorOf(store)}"`)}`;
   await store.ingest(LATER);
@@ -127,16 +127,16 @@ test("a subscription with a cursor stays on the cursor's version until that is g
   expect((await stream.next()).errors).toMatchObject([{ extensions: { code: 'CONFLICT' } }]);
 });
 
-test("a request that ends while its cursor's version is looked up does not hold that version", async () => {
+test("a request that ends while its cursor's version is looked up does not retain that version", async () => {
   const store = await TestStore.open({ sdl });
   await store.ingest(EARLIER);
   await cursorOf(store);
-  const stamp = versionIdOf(store.engine.catalog.current, 'Event');
+  const versionId = versionIdOf(store.engine.catalog.current, 'Event');
   await store.ingest(LATER);
   const session = store.engine.openSession();
-  const pins = vi.spyOn(store.engine.catalog, 'retain');
-  const opening = session.at(store.engine.dataset(), stamp);
+  const retains = vi.spyOn(store.engine.catalog, 'retain');
+  const opening = session.at(store.engine.dataset(), versionId);
   session.close();
   await expect(opening).rejects.toThrow('The request has ended.');
-  expect(pins).not.toHaveBeenCalled();
+  expect(retains).not.toHaveBeenCalled();
 });

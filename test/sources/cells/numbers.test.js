@@ -44,7 +44,7 @@ test.each([
   expect(numbers(type, delimiter, cells)).rejects.toThrow(message),
 );
 
-test('one numeric column proves the decimal mark for another', async () => {
+test('one numeric column decides the decimal mark for another', async () => {
   expect(await values('t;a;b\n1;1.200;2,5\n', dataset('a: Int b: Float @measure'))).toEqual([[1200, 2.5]]);
 });
 

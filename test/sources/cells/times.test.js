@@ -80,7 +80,7 @@ test.each([
   [['2024-05-01 12:00'], 'format: "yyyy-MM-dd hh:mm"', 'no AM or PM'],
 ])('refuses %j with @source(%s)', (cells, source, message) => expect(times(cells, source)).rejects.toThrow(message));
 
-test('the quick way through ISO 8601 agrees with the general one', () => {
+test('the fast ISO 8601 parser agrees with the general one', () => {
   const date = fc.date({ min: new Date('1900-01-01'), max: new Date('2100-01-01'), noInvalidDate: true });
   const ending = fc.constantFrom('', 'Z', '+05:30', '-11:00', '999Z');
   const zone = fc.constantFrom(undefined, Zone.named('America/New_York'));

@@ -92,7 +92,7 @@ describe('columns', () => {
     ]);
   });
 
-  test('match by their exact spelling first, and by number among twins', async () => {
+  test('match by their exact spelling first, and by number among duplicates', async () => {
     expect(await values('t,user_id,userId\n1,2,3\n', dataset('userId: Int'))).toEqual([[3]]);
     expect(await values('t,a,a\n1,2,3\n', dataset('b: Int @source(column: "a#2")'))).toEqual([[3]]);
   });

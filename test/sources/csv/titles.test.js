@@ -6,7 +6,7 @@ const usage = dataset('user: String calls: Int');
 const TIME_FIRST = 't,user,calls\n1700000003,carol,1\n1700000004,dave,2\n1700000005,erin,3\n';
 const TIME_SECOND = 'user,t,calls\ncarol,2024-05-03,1\ndave,2024-05-04,2\nerin,2024-05-05,3\n';
 
-test('rows above a second, wider header are refused with their place and the remedy', async () => {
+test('rows above a second, wider header are refused with their line and the remedy', async () => {
   await expect(read(`Usage\r\n\r\nt,user\r\n1700000001,alice\r\n${TIME_FIRST}`, usage)).rejects.toThrow(
     'in, line 3: "t,user" begins a table of its own, but stands above the header. Everything above line 5 would be ' +
       'left out. Give each table a file and a header of its own, or remove the lines if they hold no events.',

@@ -12,7 +12,7 @@ async function infer(content) {
   return { sdl, definition, fields: lines.filter((line) => /^\w+:/.test(line)), ...(await read(input, definition)) };
 }
 
-test('prints a whole definition, with its doubts', async () => {
+test('prints a whole definition, with its caveats', async () => {
   const { sdl, events } = await infer('Usage\n\nWhen;User ID;Zip;Cost Total $\n13.05.2024 10:00;5;01067;1.234,5\n');
   expect(sdl).toBe(`type Event @dataset @index(on: ["userId"]) @index(on: ["zip"]) {
   # The sample's dates make sense only with the day first.

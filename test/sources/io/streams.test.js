@@ -25,7 +25,7 @@ test.each([
   await expect(read(bytes, notes)).rejects.toThrow(/^in, line \d: The text is not valid UTF-8.*--encoding/);
 });
 
-test('invalid text far into a file is placed by line, and in a stream by byte', async () => {
+test('invalid text far into a file is located by line, and in a stream by byte', async () => {
   const bytes = Buffer.from(`${MANY_ROWS}1,\xe9\n`, 'latin1');
   await expect(read(await file(bytes), notes, { splitBytes: 1000 })).rejects.toThrow('in, line 20002: The text is not');
   await expect(read(bytes, notes, { splitBytes: 1000 })).rejects.toThrow(/^in, after byte [\d,]+: The text is not/);
