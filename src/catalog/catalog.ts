@@ -1,3 +1,4 @@
+// The catalog: gives readers the current version of a store, and commits every change to it.
 import { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
@@ -22,7 +23,7 @@ import { furthest, isWithin } from './wal/positions.js';
 
 const POLL_MS = 50;
 
-/** Work that other processes can see is under way. It ends at the latest with its process's lease. */
+/** Work in progress that other processes can see. It ends when `end` is called or its process's lease is lost. */
 export interface Activity {
   readonly id: string;
   /** Aborts if the lease is lost. */
@@ -33,14 +34,13 @@ export interface Activity {
 interface Events {
   /** That dataset's events or runs have changed. */
   change: [dataset: string];
-  /** A generation is no longer read. */
+  /** A generation may have lost its last reader, so the sweeper may have work to do. */
   release: [];
-  /** Older versions must no longer be read: they hold erased events, or were pinned under a lease that is lost. */
+  /** Older versions must no longer be read: they hold erased events, or were retained under a lease that is lost. */
   forget: [];
   failure: [error: unknown];
 }
 
-/** The current version of a store, and the one way to change it. */
 export class Catalog extends EventEmitter<Events> {
   readonly store: Store;
   readonly #view: CatalogView;
@@ -60,7 +60,7 @@ export class Catalog extends EventEmitter<Events> {
     this.store = store;
     this.#view = view;
     this.#revision = revision;
-    view.onMove = (before) => this.#tellOfMove(before);
+    view.onAdvance = (before) => this.#emitChanges(before);
   }
 
   get current(): Manifest {
@@ -81,7 +81,7 @@ export class Catalog extends EventEmitter<Events> {
     return Math.min(this.#oldestReadHere, ...this.#otherSlots.map(({ oldestRead }) => oldestRead));
   }
 
-  /** Oldest first. */
+  /** The replacements and erasures in progress in any process, oldest first. */
   get replacements(): Replacement[] {
     return this.state.root.value.replacements.filter(({ activity }) => this.isActive(activity));
   }
@@ -91,12 +91,14 @@ export class Catalog extends EventEmitter<Events> {
       throw new TallyError('UNAVAILABLE', 'The definitions in the store have changed. Restart this tallyql.');
   }
 
-  /** Takes in what others committed more than `ageMs` ago. Undefined if there can be nothing new. */
+  /**
+   * Picks up other processes' commits, unless the view is under `ageMs` old. Returns undefined if no read is needed.
+   */
   refreshIfStale(ageMs?: number): Promise<void> | undefined {
     return this.#view.refreshIfStale(ageMs);
   }
 
-  /** Waits for something that this process or another will bring about. */
+  /** Polls `isMet` until it is true, refreshing the view between attempts. */
   async until(isMet: () => boolean | Promise<boolean>, signal: AbortSignal): Promise<void> {
     while (!(await isMet())) {
       signal.throwIfAborted();
@@ -105,7 +107,7 @@ export class Catalog extends EventEmitter<Events> {
     }
   }
 
-  /** Pins the current version, or an older one that is still pinned. */
+  /** Takes a reference to the current version, or to an older one that is still retained. */
   retain(manifest = this.current): VersionRef {
     const { signal } = this.#view.known.lease;
     const explain = async (error: unknown): Promise<unknown> => {
@@ -116,7 +118,7 @@ export class Catalog extends EventEmitter<Events> {
     return { manifest, release: this.#refs.retain(manifest.generation), explain };
   }
 
-  /** Keeps the current version readable for the length of `work`. */
+  /** Retains the current version while `work` runs. */
   async reading<Result>(work: (manifest: Manifest) => Promise<Result>): Promise<Result> {
     const { manifest, release, explain } = this.retain();
     try {
@@ -128,7 +130,7 @@ export class Catalog extends EventEmitter<Events> {
     }
   }
 
-  /** Others learn of it with the next commit. */
+  /** Starts an activity. Other processes see it after this process's next commit. */
   begin(): Activity {
     const { activities, signal } = this.#view.known.lease;
     const id = randomId();
@@ -148,7 +150,7 @@ export class Catalog extends EventEmitter<Events> {
     return this.isActiveHere(activity) || this.#otherSlots.some(({ activities }) => activities.includes(activity));
   }
 
-  /** Whether the store knows that the activity has ended, so that no commit of its can still land. */
+  /** Whether the activity's end is recorded in the store, so that none of its commits can still be applied. */
   isFenced(activity: string): boolean {
     return !this.isActive(activity) && !this.#view.known.lease.written.activities.includes(activity);
   }
@@ -158,13 +160,16 @@ export class Catalog extends EventEmitter<Events> {
     return this.#mutex(async () => {
       for (;;) {
         signal?.throwIfAborted();
-        const outcome = await this.#try(change);
-        if (outcome !== 'stale') return outcome === 'landed';
+        const outcome = await this.#tryCommit(change);
+        if (outcome !== 'stale') return outcome === 'committed';
       }
     });
   }
 
-  /** Logs live events, with records that vouch for them. Once it resolves, they are durable and visible. */
+  /**
+   * Appends live events to this process's log, in one commit with their idempotency `records`. Once it resolves, the
+   * events are durable and visible.
+   */
   append(dataset: Dataset, rows: Rows, records: readonly Entry[], readSet: ReadSet): Promise<void> {
     const { name } = dataset;
     const layout = layoutOf(dataset);
@@ -173,17 +178,17 @@ export class Catalog extends EventEmitter<Events> {
       if (this.#view.isInDoubt) await this.#view.refresh();
       const { slot, written } = this.#view.known.lease;
       const recordId = { slot, position: loggedIn(written, name) + 1 };
-      const outcome = await this.#try(
+      const outcome = await this.#tryCommit(
         { expect: readSet.expectations, put: [[logKey(name, slot, recordId.position), record], ...records] },
         { logged: [...written.logged.filter(([other]) => other !== name), [name, recordId.position]] },
       );
-      if (outcome !== 'landed') throw new ReadSetConflict();
+      if (outcome !== 'committed') throw new ReadSetConflict();
       await this.#view.apply((known) => {
-        const held = datasetVersionOf(known.manifest, name);
-        if (isWithin(recordId, held.logged)) return known;
+        const current = datasetVersionOf(known.manifest, name);
+        if (isWithin(recordId, current.logged)) return known;
         const batch = new LiveBatch(rows, layout, [{ ...recordId, rows: rows.length, bytes: record.length }]);
-        const logged = furthest(held.logged, [...Array(slot).fill(0), recordId.position]);
-        const datasetVersion = { ...held, head: appendToHead(held.head, batch), logged };
+        const logged = furthest(current.logged, [...Array(slot).fill(0), recordId.position]);
+        const datasetVersion = { ...current, head: appendToHead(current.head, batch), logged };
         return {
           ...known,
           manifest: manifestOf(known.state, new Map(known.manifest.datasets).set(name, datasetVersion)),
@@ -193,8 +198,8 @@ export class Catalog extends EventEmitter<Events> {
   }
 
   /**
-   * Changes runs. Once it resolves, the edit is durable and visible. `make` is called with what is then current, and
-   * again whenever another process gets in first. Gives the edit that landed.
+   * Commits an edit to a dataset's runs, and returns it once it is durable and visible. `make` builds the edit from the
+   * current state, and is called again whenever another process commits first.
    */
   commit<Made extends Edit>(make: () => Made): Promise<Made> {
     return this.#mutex(async () => {
@@ -204,9 +209,9 @@ export class Catalog extends EventEmitter<Events> {
         if (edit.flush || edit.remove || edit.begins) this.checkUpToDate();
         const { record } = this.state.root;
         const { change, applyTo } = planEdit(this.#view.known, edit, this.replacements);
-        const outcome = await this.#try(change);
-        if (outcome === 'landed') {
-          edit.readSet?.wrote(change.put ?? []);
+        const outcome = await this.#tryCommit(change);
+        if (outcome === 'committed') {
+          edit.readSet?.afterCommit(change.put ?? []);
           await this.#view.apply(applyTo);
           return edit;
         }
@@ -216,10 +221,10 @@ export class Catalog extends EventEmitter<Events> {
     });
   }
 
-  /** Waits for commits, and gives up the lease. */
+  /** Waits for queued commits, then releases the lease. */
   close(): Promise<void> {
     this.#isClosed = true;
-    return this.#mutex(() => this.#view.known.lease.leave().catch((error) => void this.emit('failure', error)));
+    return this.#mutex(() => this.#view.known.lease.release().catch((error) => void this.emit('failure', error)));
   }
 
   get #otherSlots(): WriterSlot[] {
@@ -231,7 +236,7 @@ export class Catalog extends EventEmitter<Events> {
     return Math.min(this.#refs.oldest, this.current.generation);
   }
 
-  async #try(change: Commit, slot?: Partial<WriterSlot>): Promise<Outcome> {
+  async #tryCommit(change: Commit, slot?: Partial<WriterSlot>): Promise<Outcome> {
     try {
       const outcome = await this.#view.known.lease.commit(change, { ...slot, oldestRead: this.#oldestReadHere });
       if (outcome === 'stale') await this.#view.refresh();
@@ -242,7 +247,7 @@ export class Catalog extends EventEmitter<Events> {
     }
   }
 
-  #tellOfMove({ lease, manifest, state }: KnownState): void {
+  #emitChanges({ lease, manifest, state }: KnownState): void {
     if (this.state.root.value.erasedAt > state.root.value.erasedAt || lease !== this.#view.known.lease)
       this.emit('forget');
     if (this.current === manifest) return;

@@ -1,4 +1,4 @@
-// The dataset definitions that a store keeps.
+// Reads the dataset definitions kept in a store, and merges in those given when it is opened.
 import { generatedTypeNames, rootFieldNames } from '../model/schema/api-names.js';
 import type { Dataset } from '../model/schema/dataset.js';
 import { defaultDataset, parseDefinition } from '../model/schema/definition.js';
@@ -11,9 +11,9 @@ import { decodeRecord, decodeStateRecord, encodeRecord, encodeStateRecord } from
 import { datasetRootOf, loggedIn, type Root, readState, type State } from './version/state.js';
 
 interface StoredDefinitions {
-  /** In the order in which the store first held them. */
+  /** Each dataset's SDL, in the order in which the datasets were added. */
   readonly sdls: readonly string[];
-  /** Whether the user gave none. Until it holds an event, such a dataset gives way to the first that is given. */
+  /** True if the definition is inferred or the default. The user's own replaces it if the store is still unused. */
   readonly isAssumed: boolean;
 }
 
@@ -26,9 +26,9 @@ export interface Definitions {
 /** Where the definitions come from when a store is opened. */
 export interface DefinitionSource {
   readonly given?: readonly Dataset[];
-  /** Called for a new store when none is given. If it has no answer either, the default dataset is used. */
+  /** Called for a new store when no definition is given. If it returns undefined, the default dataset is used. */
   readonly infer?: () => Promise<Dataset | undefined>;
-  /** They are checked against the store's, but not kept. */
+  /** If true, the definitions are checked against the stored ones but not saved. */
   readonly isPreview?: boolean;
 }
 
@@ -45,8 +45,8 @@ function checkGeneratedNames(datasets: readonly Dataset[]): void {
   }
 }
 
-function merge(held: readonly Dataset[], given: readonly Dataset[], isFixed: (name: string) => boolean): Dataset[] {
-  const datasets = new Map(held.map((dataset) => [dataset.name, dataset]));
+function merge(existing: readonly Dataset[], given: readonly Dataset[], isFixed: (name: string) => boolean): Dataset[] {
+  const datasets = new Map(existing.map((dataset) => [dataset.name, dataset]));
   for (const dataset of given) {
     const before = datasets.get(dataset.name);
     const changes = before && isFixed(dataset.name) ? forbiddenChanges(before, dataset) : [];
@@ -67,32 +67,32 @@ function hasEvents({ root, slots }: State, name: string): boolean {
   return runs > 0 || slots.some(({ value }, slot) => loggedIn(value, name) > (flushed[slot] ?? 0));
 }
 
-/** The store's datasets, after taking in and saving whatever `source` brings. */
+/** Merges the definitions from `source` into the stored ones, saves the result and returns it. */
 export async function settleDefinitions(store: Store, source: DefinitionSource): Promise<Definitions> {
   const key = encodeKey(KEYS.definitions);
   for (;;) {
     const state = await readState(store);
     const { root, slots } = state;
-    const [bytes, rootNow] = await store.getMany([key, ROOT_KEY]);
-    if (rootNow && decodeStateRecord<Root>(rootNow, 'the root record').revision !== root.value.revision) continue;
+    const [bytes, latestRoot] = await store.getMany([key, ROOT_KEY]);
+    if (latestRoot && decodeStateRecord<Root>(latestRoot, 'the root record').revision !== root.value.revision) continue;
     const stored = bytes && decodeRecord<StoredDefinitions>(bytes, 'the record of definitions');
     if (!stored && root.value.revision > 0) throw corrupted('its definitions are missing');
     const isInUse = store.isShared && slots.some(({ value }) => value.holder !== null);
     const isUntouched = root.value.changes === 0 && slots.every(({ value }) => value.logged.length === 0);
     const isNew = !stored || (stored.isAssumed && isUntouched && !isInUse);
-    const held = isNew ? [] : parseDefinition(stored.sdls.join('\n'), 'The stored definition');
+    const existing = isNew ? [] : parseDefinition(stored.sdls.join('\n'), 'The stored definition');
     const given = source.given ?? (isNew ? [(await source.infer?.()) ?? defaultDataset()] : []);
-    const datasets = merge(held, given, (name) => isInUse || hasEvents(state, name));
+    const datasets = merge(existing, given, (name) => isInUse || hasEvents(state, name));
     checkGeneratedNames(datasets);
     const sdls = datasets.map(({ sdl }) => sdl);
     const record = encodeRecord({ sdls, isAssumed: !source.given && (stored?.isAssumed ?? true) });
     if (source.isPreview || bytes?.equals(record)) return { datasets, revision: root.value.revision };
     const revision = root.value.revision + (stored?.sdls.join() === sdls.join() ? 0 : 1);
-    const landed = await store.commit({
+    const isCommitted = await store.commit({
       expect: [
         [key, bytes],
         [ROOT_KEY, root.record],
-        // What is allowed only while nobody else is there must fail if somebody has come.
+        // Some changes are allowed only while no other process has the store open, so fail if one has joined since.
         ...(isInUse ? [] : slots.map((slot, number) => [slotKey(number), slot.record] as const)),
       ],
       put: [
@@ -100,6 +100,6 @@ export async function settleDefinitions(store: Store, source: DefinitionSource):
         [ROOT_KEY, encodeStateRecord({ ...root.value, revision })],
       ],
     });
-    if (landed) return { datasets, revision };
+    if (isCommitted) return { datasets, revision };
   }
 }

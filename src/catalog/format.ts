@@ -1,3 +1,4 @@
+// Writes and checks the store's format version.
 import type { Entry, Store } from '../store/store.js';
 import { badInput, corrupted, TallyError } from '../util/errors.js';
 import { ALL_KEYS, FORMAT_KEY, ROOT_KEY, slotKey } from './keys.js';
@@ -6,7 +7,7 @@ import { FIRST_ROOT, FIRST_SLOT } from './version/state.js';
 
 const FORMAT_VERSION = 1;
 
-/** Stands in for the format version while a restore runs, so that nothing else takes the store. */
+/** Stored in place of the format version during a restore, so that no other process opens the store. */
 const RESTORING = Buffer.from('restoring');
 
 async function isEmpty(store: Store): Promise<boolean> {
@@ -14,7 +15,7 @@ async function isEmpty(store: Store): Promise<boolean> {
   return true;
 }
 
-/** False if the store is not empty. */
+/** Reserves an empty store for a restore. Returns false if it is not empty. */
 export async function claimForRestore(store: Store): Promise<boolean> {
   return (await isEmpty(store)) && store.commit({ expect: [[FORMAT_KEY, undefined]], put: [[FORMAT_KEY, RESTORING]] });
 }
@@ -36,7 +37,7 @@ export function checkFormatRecord(record: Buffer): void {
   if (format !== FORMAT_VERSION) throw corrupted('its format version is unreadable');
 }
 
-/** Marks a new store with our format, and refuses any store in another. */
+/** Initialises an empty store, and rejects a store whose format this release cannot read. */
 export async function checkFormat(store: Store, { mustExist = false } = {}): Promise<void> {
   if (await isEmpty(store)) {
     if (mustExist)

@@ -4,32 +4,32 @@ import type { Tuple } from '../model/values/values.js';
 import { lowDiscrepancy } from '../util/random.js';
 
 export const KEYS = {
-  /** Then: run, table, block. They sort before all else. */
+  /** Then: run, table, block. Blocks sort before all other keys. */
   blocks: ['b'],
-  /** Then: load. Asks the process that runs it to stop it. */
+  /** Then: load id. Asks the process that is running the load to cancel it. */
   cancellations: ['cancel'],
   definitions: ['definitions'],
-  /** Then: name. Says which activity took that duty last. */
+  /** Then: lock name. The id of the activity that last took the leased lock. */
   locks: ['duty'],
-  /** Then: generation. What that generation changed, kept while an older one is being read. */
+  /** Then: generation. The journal: what that generation changed, kept while an older one is being read. */
   edits: ['edit'],
-  /** Then: time, a random id. Lists the receipts that expire at that time. */
+  /** Then: time, a random id. Lists the idempotency records that expire at that time. */
   expiries: ['expiry'],
   /** The format version, as plain digits, so that every release can read it. */
   format: ['format'],
-  /** Then: the negated time of its start, load. */
+  /** Then: negated start time, load id. The load history, newest first. */
   loads: ['load'],
-  /** Then: dataset, lane, position. Live events. */
+  /** Then: dataset, writer slot, position. The write-ahead log of live events. */
   log: ['log'],
-  /** Then: dataset, kind, name. */
+  /** Then: dataset, kind, name. Idempotency records. */
   receipts: ['receipt'],
   /** Then: dataset, generation. A time range from which events were removed. */
   removals: ['removal'],
   /** Then: dataset, run. */
   runs: ['run'],
-  /** Then: null for the root, or a lane's number. One scan reads the root and then the lanes. */
+  /** Then: null for the root, or a writer slot's number. One scan reads the root and then the slots. */
   state: ['state'],
-  /** Then: dataset, run. Marks blocks that are being written. */
+  /** Then: dataset, run. The pending marker of a run whose blocks are being written. */
   pendingRuns: ['unlisted'],
 } as const satisfies Record<string, Tuple>;
 
@@ -49,8 +49,8 @@ export function logKey(dataset: string, slot: number, position: number): Buffer 
   return encodeKey([...KEYS.log, dataset, slot, position]);
 }
 
-// A run's id begins with a stripe. Successive runs get stripes far apart, so that however the stripes are shared
-// among shards, each gets its part of every load.
+// A run id starts with a two-digit hex prefix, its stripe. Successive runs get stripes far apart, so each load spreads
+// over all shards however the key range is split between them.
 const STRIPES = 256;
 const stripeAt = (share: number): string =>
   Math.floor(share * STRIPES)
@@ -67,7 +67,7 @@ export function jobIdOf(runId: string): string {
   return runId.split('.')[1];
 }
 
-/** The key below which that share of all blocks is expected to lie. */
+/** The key below which the fraction `share` of all blocks is expected to lie. Used to pre-split shards. */
 export function blockKeyAt(share: number): Buffer {
   return encodeKey([...KEYS.blocks, stripeAt(share)]);
 }

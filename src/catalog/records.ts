@@ -1,4 +1,4 @@
-// Small records are JSON, sealed with a checksum.
+// Encodes and decodes the catalog's small records: JSON followed by a checksum.
 
 import { verifyChecksum, withChecksum } from '../columnar/encoding/bytes.js';
 import { corrupted } from '../util/errors.js';
@@ -15,12 +15,12 @@ export function parseJson<Parsed>(bytes: Buffer, subject: string, revive?: Param
   }
 }
 
-/** `subject` names the record if it is damaged. */
+/** `subject` names the record in the error if it is damaged. */
 export function decodeRecord<Record>(bytes: Buffer, subject: string): Record {
   return parseJson(verifyChecksum(bytes, subject), subject);
 }
 
-/** The fields of the root, the slots and the journal that are stored under another name than the code gives them. */
+/** Fields of the root, the writer slots and the journal whose stored name differs from their name in the code. */
 const STORED_NAMES = new Map([
   ['slots', 'lanes'],
   ['oldestRead', 'pinned'],
@@ -37,7 +37,7 @@ function renameFields(value: unknown, names: ReadonlyMap<string, string>): unkno
   );
 }
 
-/** For the root, a writer slot or an edit in the journal. */
+/** Encodes the root, a writer slot or a journal edit, with the stored field names. */
 export function encodeStateRecord(record: object): Buffer {
   return encodeRecord(renameFields(record, STORED_NAMES));
 }

@@ -1,4 +1,4 @@
-// What a store keeps in its folder.
+// The layout of a local store's data folder.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { badInput } from '../util/errors.js';
@@ -15,7 +15,7 @@ export function hasStore(dataDir: string): boolean {
   return existsSync(databaseDirOf(dataDir));
 }
 
-/** Opening a store empties its scratch folder, which in any other folder would be somebody's own. */
+/** Rejects a folder that has a `scratch` subfolder but no store, because opening a store would delete its contents. */
 export function checkDataFolder(dataDir: string): void {
   if (hasStore(dataDir) || !existsSync(scratchRootOf(dataDir))) return;
   throw badInput(`${dataDir} is no store, and its "scratch" would be overwritten. Name a new folder with --data.`);

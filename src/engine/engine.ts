@@ -1,3 +1,4 @@
+// Opens and closes a store, and wires its catalog to the read path and the write path.
 import { setMaxListeners } from 'node:events';
 import { rm } from 'node:fs/promises';
 import { BlockCache } from '../catalog/blocks/block-cache.js';
@@ -28,10 +29,10 @@ export interface EngineOptions extends StoreLocation, Partial<Settings> {
   readonly definitions?: Omit<DefinitionSource, 'infer'> & {
     readonly infer?: (scratchRoot: string) => Promise<Dataset | undefined>;
   };
-  /** Takes the failures of background work. */
+  /** Called when background work fails. */
   readonly onFailure?: (error: unknown) => void;
   readonly onExpiry?: IngestServices['onExpiry'];
-  /** Stands between the engine and its store, as a test that injects faults does. */
+  /** Wraps the store before the engine uses it, for example to inject faults in tests. */
   readonly wrapStore?: (store: Store) => Store;
 }
 
@@ -58,12 +59,12 @@ export class Engine {
     let catalog: Catalog | undefined;
     try {
       await checkFormat(store, options);
-      // It is ours alone, so whatever is there is that of a process that died.
+      // No other running process uses this scratch folder, so anything in it was left by a crash.
       await rm(scratchRoot, { recursive: true, force: true });
       const infer = async () => definitions.infer?.(scratchRoot);
       await freeAbandonedSlots(store);
       let settled: Definitions;
-      // Until it has its lease, another process may change the definitions in any way.
+      // Until this process has a lease, another may change the definitions incompatibly. Retry if they changed.
       do {
         await catalog?.close();
         settled = await settleDefinitions(store, { ...definitions, infer });
@@ -119,7 +120,7 @@ export class Engine {
     return this.#query.cache;
   }
 
-  /** Without a name, the store's first. */
+  /** Finds a dataset by name. The default is the store's first dataset. */
   dataset(name?: string): Dataset {
     const dataset = this.datasets.find((candidate) => name === undefined || candidate.name === name);
     if (dataset) return dataset;
@@ -132,7 +133,7 @@ export class Engine {
     return this.#writers.get(dataset) as DatasetWriter;
   }
 
-  /** Drops what has expired, seals live events, merges all that may be merged, and gives the freed space back. */
+  /** Drops expired events, flushes live events, merges runs fully, and reclaims the freed space. */
   async compact(dataset = this.dataset()): Promise<void> {
     const writer = this.writer(dataset);
     await this.catalog.refreshIfStale();
@@ -144,17 +145,17 @@ export class Engine {
     await this.catalog.store.reclaim();
   }
 
-  /** Takes in the writes of other processes, as a read must before it begins. Undefined if there is nothing to wait for. */
+  /** Picks up other processes' writes. Await it before a read. Returns undefined if no refresh is needed. */
   refreshIfStale(): Promise<void> | undefined {
     return this.catalog.refreshIfStale(this.settings.stalenessMs);
   }
 
-  /** Pins the current version for one request. Close the session when the request is done. */
+  /** Retains the current version for one request. Close the session when the request is done. */
   openSession(isAbandoned?: () => boolean): Session {
     return new Session(this.#query, new TimeSlicer(this.settings.queryTimeoutMs, isAbandoned));
   }
 
-  /** Lets acknowledged and queued mutations finish, and gives up loads, seals and merges, which can be done again. */
+  /** Lets queued mutations finish, and aborts loads, flushes and merges, which can be run again. */
   close(): Promise<void> {
     this.#closed ??= this.#close();
     return this.#closed;

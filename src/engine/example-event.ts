@@ -1,3 +1,4 @@
+// Picks a stored event whose values can be used in example queries.
 import { dimensionOf, valueAt } from '../columnar/rows.js';
 import { ALL_TIME, UNIT_MS } from '../model/time/time.js';
 import type { Value } from '../model/values/values.js';
@@ -9,13 +10,13 @@ export interface ExampleEvent {
   readonly values: ReadonlyMap<string, Value>;
 }
 
-/** Any one event of the store's first dataset, or if it has none, only the present time. */
+/** Returns some event of the first dataset or, if it is empty, the current time with no values. */
 export async function findExampleEvent(engine: Engine): Promise<ExampleEvent> {
   const dataset = engine.dataset();
   const session = engine.openSession();
   try {
     for await (const rows of storedRows(session, dataset, { filter: true, range: ALL_TIME })) {
-      // Nulls sort first, and make poor examples.
+      // Take the last row, because nulls sort first and make poor examples.
       const row = rows.length - 1;
       const values = dataset.dimensions.map(({ name }) => [name, valueAt(dimensionOf(rows, name), row)] as const);
       return { timeMs: rows.ticks[row] * UNIT_MS[dataset.granularity], values: new Map(values) };

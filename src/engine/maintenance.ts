@@ -1,4 +1,5 @@
-// The work that time makes due, rather than any write.
+// Periodic maintenance: sweeping, starting the writers' background tasks, expiring idempotency records, and the
+// heartbeat.
 import { runHeartbeat } from '../catalog/coordination/heartbeat.js';
 import { forgetExpired } from '../catalog/dedup/idempotency-records.js';
 import type { DatasetWriter } from '../ingest/dataset-writer.js';
@@ -6,33 +7,33 @@ import type { IngestServices } from '../ingest/services.js';
 import { UNIT_MS } from '../model/time/time.js';
 import type { Settings } from './settings.js';
 
-const TIDY_GAP_MS = 10 * UNIT_MS.MINUTE;
+const MAINTENANCE_INTERVAL_MS = 10 * UNIT_MS.MINUTE;
 /** The longest that a subscription lags behind another server's write. */
 const POLL_MS_MAX = 250;
 
-/** Gives the function that stops it. */
+/** Returns a function that stops maintenance and waits for it to finish. */
 export function startMaintenance(
   { catalog, sweeper, closing, onFailure }: IngestServices,
   { leaseMs, stalenessMs, compactsInBackground }: Settings,
   writers: readonly DatasetWriter[],
 ): () => Promise<void> {
   const { store } = catalog;
-  let tidying = Promise.resolve();
-  const tidy = (): void => {
+  let expiring = Promise.resolve();
+  const maintain = (): void => {
     sweeper.start();
     if (compactsInBackground) for (const writer of writers) writer.startWhatIsDue();
-    tidying = tidying.then(() => forgetExpired(store, closing)).catch(onFailure);
+    expiring = expiring.then(() => forgetExpired(store, closing)).catch(onFailure);
   };
-  const timer = setInterval(tidy, TIDY_GAP_MS).unref();
-  tidy();
+  const timer = setInterval(maintain, MAINTENANCE_INTERVAL_MS).unref();
+  maintain();
 
-  // The lease must outlive `closing`, for the writes that are still being finished.
+  // The heartbeat has its own signal, because writes that finish after `closing` aborts still need the lease.
   const stopped = new AbortController();
   const pollMs = Math.min(POLL_MS_MAX, stalenessMs / 2 || POLL_MS_MAX);
-  const stepping = store.isShared && runHeartbeat(catalog, { leaseMs, pollMs }, stopped.signal, () => sweeper.start());
+  const heartbeat = store.isShared && runHeartbeat(catalog, { leaseMs, pollMs }, stopped.signal, () => sweeper.start());
   return async () => {
     clearInterval(timer);
     stopped.abort();
-    await Promise.all([tidying, stepping]);
+    await Promise.all([expiring, heartbeat]);
   };
 }

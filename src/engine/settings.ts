@@ -1,3 +1,4 @@
+// The engine's tuning settings, their defaults, and how the memory budget is divided.
 import { availableParallelism } from 'node:os';
 import { DEFAULT_LIMITS, type Limits } from '../model/limits.js';
 import { UNIT_MS } from '../model/time/time.js';
@@ -7,29 +8,30 @@ export interface Settings {
   readonly limits: Limits;
   readonly workers: number;
   readonly cacheBytes: number;
-  /** Fewer would make a count search less and directories larger. */
+  /** Rows per block. Smaller blocks mean less to search for each count, but larger directories. */
   readonly blockRows: number;
   readonly splitBytes: number;
   readonly globalTableRows?: number;
-  /** Live events are sealed into segments at this many. */
+  /** Live events are flushed to segments once there are this many rows. */
   readonly flushRows: number;
   readonly keyWindowMs: number;
   readonly queryTimeoutMs: number;
   readonly compactsInBackground: boolean;
-  /** On a shared store: how long a silent process keeps its work and its lane. */
+  /** On a shared store: how long an unresponsive process keeps its writer slot and its work in progress. */
   readonly leaseMs: number;
-  /** On a shared store: how much older than a query the writes that it misses may be. */
+  /** On a shared store: a query may miss other processes' writes that are up to this old. */
   readonly stalenessMs: number;
 }
 
 const MIB = 2 ** 20;
 export const MEMORY_MIB_DEFAULT = 1024;
 export const MEMORY_MIB_MIN = 640;
-// Measured: Node with RocksDB's write buffers and what the allocator keeps back, and one worker at the default size of a partition.
+// Measured memory use. The base covers Node, RocksDB's write buffers and allocator overhead. The worker figure is for
+// one worker at the default partition size.
 const BASE_MIB = 400;
 const WORKER_MIB = 190;
 
-/** Shares a budget of memory between workers, which may take up to half, and the cache, which gets the rest. */
+/** Divides a memory budget between the workers, which get up to half, and the cache, which gets what is left. */
 export function withinMemory(memoryMib: number, workers?: number): Pick<Settings, 'workers' | 'cacheBytes'> {
   const threads = workers ?? Math.max(1, Math.min(availableParallelism(), Math.floor(memoryMib / 2 / WORKER_MIB)));
   return { workers: threads, cacheBytes: MIB * Math.max(32, memoryMib - BASE_MIB - threads * WORKER_MIB) };

@@ -1,4 +1,4 @@
-// Where a store lives, and where its scratch files go.
+// Opens the store at a location, either a local folder or MongoDB, and chooses its scratch folder.
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { blockKeyAt } from '../catalog/keys.js';
@@ -12,7 +12,7 @@ export interface StoreLocation {
   readonly dataDir: string;
   /** A MongoDB address, to be used in place of the folder. */
   readonly storeUrl?: string;
-  /** A mistyped place must not answer as an empty store. */
+  /** Fail if there is no store, so that a mistyped location does not look like an empty store. */
   readonly mustExist?: boolean;
 }
 

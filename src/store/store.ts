@@ -1,3 +1,4 @@
+// The ordered key-value interface that the RocksDB and MongoDB stores implement.
 import type { KeyRange } from '../model/values/key-codec.js';
 
 export type Entry = readonly [key: Buffer, value: Buffer];
@@ -10,25 +11,25 @@ export interface Commit {
   readonly remove?: readonly Buffer[];
 }
 
-/** An ordered key-value store. Keys sort by their bytes. A read sees every write that had ended when it began. */
+/** Keys sort by their bytes. A read sees every write that finished before the read began. */
 export interface Store {
   /** Whether other processes may have it open too. */
   readonly isShared: boolean;
   getMany(keys: readonly Buffer[]): Promise<(Buffer | undefined)[]>;
-  /** Entries in key order. Only with `isSnapshot` are they sure to be from one point in time. */
+  /** Yields entries in key order. They are guaranteed to come from one point in time only with `isSnapshot`. */
   scan(range: KeyRange, options?: { readonly isSnapshot: boolean }): AsyncIterable<Entry>;
   /** Need not be atomic, nor durable before the next commit. */
   putMany(entries: readonly Entry[]): Promise<void>;
   /** Need not be atomic, nor durable before the next commit. */
   deleteRange(range: KeyRange): Promise<void>;
   /**
-   * Applies all of a change and makes it durable, with every write that finished before it. Gives false, and changes
-   * nothing, if an expectation fails. If it throws, the change may have landed, or may yet.
+   * Applies a change atomically and makes it durable, along with every write that finished before it. Returns false,
+   * changing nothing, if an expectation fails. If it throws, the change may have been applied, or may still be.
    */
   commit(change: Commit): Promise<boolean>;
-  /** Gives back the space of what was deleted. */
+  /** Frees the disk space of deleted entries. */
   reclaim(): Promise<void>;
-  /** For a store with files of its own: throws if any is damaged, whether or not a read would meet the damage. */
+  /** For a store with its own files: throws if any is damaged, even in parts that no read has touched. */
   checkFiles?(): Promise<void>;
   close(): Promise<void>;
 }

@@ -1,3 +1,4 @@
+// Tests of the MongoDB `Store` against a real cluster.
 import { Binary, MongoClient } from 'mongodb';
 import { expect, onTestFinished, test } from 'vitest';
 import { openStore } from '../../src/engine/store-location.js';
@@ -12,7 +13,7 @@ export function testAdapter(cluster, newUrl) {
     return store;
   }
 
-  /** Commits, unless `data` names others. */
+  /** Fails the next `times` commands: `commitTransaction`, unless `data` names others. */
   async function failCommands(times, data) {
     const admin = cluster().client.db('admin');
     const configureFailPoint = 'failCommand';
@@ -27,17 +28,17 @@ export function testAdapter(cluster, newUrl) {
   testConformance(open);
 
   test.each([
-    ['landed', { writeConcernError: { code: 64, errmsg: 'waiting for replication timed out' } }],
-    ['did not land', { closeConnection: true }],
-  ])('a commit of unknown outcome that %s is settled, and takes effect once', async (outcome, failure) => {
+    ['was applied', { writeConcernError: { code: 64, errmsg: 'waiting for replication timed out' } }],
+    ['was not applied', { closeConnection: true }],
+  ])('a commit of unknown outcome that %s is resolved, and takes effect once', async (outcome, failure) => {
     const url = newUrl();
     const store = await open(url);
-    // The driver itself asks twice.
+    // Fail twice, because the driver itself retries a commit once.
     await failCommands(2, failure);
     expect(await store.commit({ expect: [[bytes(1), undefined]], put: [[bytes(1), bytes(7)]] })).toBe(true);
     const items = cluster().client.db(url.split('/').at(-1)).collection('entries');
-    const verdicts = await items.find({ settledAt: { $exists: true } }, { sort: { settledAt: 1 } }).toArray();
-    expect(verdicts.map(({ hasLanded }) => hasLanded)).toEqual(outcome === 'landed' ? [true] : [false, true]);
+    const outcomes = await items.find({ settledAt: { $exists: true } }, { sort: { settledAt: 1 } }).toArray();
+    expect(outcomes.map(({ hasLanded }) => hasLanded)).toEqual(outcome === 'was applied' ? [true] : [false, true]);
     expect((await items.findOne({ _id: '01' })).value).toEqual(new Binary(bytes(7)));
   });
 

@@ -10,7 +10,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { MongoClient } from 'mongodb';
 
 const SETS = { config: 1, one: 3, two: 1 };
-const PATIENCE_MS = 90_000;
+const RETRY_TIMEOUT_MS = 90_000;
 
 async function freePorts(count) {
   const probes = Array.from({ length: count }, () => createServer().listen(0, '127.0.0.1'));
@@ -20,8 +20,8 @@ async function freePorts(count) {
   return ports;
 }
 
-async function patiently(attempt) {
-  for (const deadline = Date.now() + PATIENCE_MS; ; await sleep(100)) {
+async function withRetries(attempt) {
+  for (const deadline = Date.now() + RETRY_TIMEOUT_MS; ; await sleep(100)) {
     try {
       return await attempt();
     } catch (error) {
@@ -44,7 +44,7 @@ async function ask(port, command) {
 
 export class Cluster {
   folder = mkdtempSync(join(tmpdir(), 'tallyql-cluster-'));
-  /** By replica set, each as `{ set, port, child }`. */
+  /** The members of each replica set, as `{ set, port, child }`. */
   members = {};
   #children = new Set();
 
@@ -67,7 +67,7 @@ export class Cluster {
     await Promise.all(Object.keys(SETS).map((set) => this.#startSet(set)));
     const [port] = ports;
     await this.#spawn('mongos', port, ['--configdb', hostsOf('config')]);
-    for (const set of ['one', 'two']) await patiently(() => ask(port, { addShard: hostsOf(set), name: set }));
+    for (const set of ['one', 'two']) await withRetries(() => ask(port, { addShard: hostsOf(set), name: set }));
     this.url = `mongodb://127.0.0.1:${port}`;
     this.client = new MongoClient(this.url);
   }
@@ -106,13 +106,13 @@ export class Cluster {
     });
     this.#children.add(child);
     child.on('exit', () => this.#children.delete(child));
-    await patiently(() => child.exitCode !== null || ask(port, { ping: 1 }));
+    await withRetries(() => child.exitCode !== null || ask(port, { ping: 1 }));
     if (child.exitCode !== null) throw new Error(`${program} ended:\n${readFileSync(log, 'utf8').slice(-2000)}`);
     return child;
   }
 
   primaryOf(set) {
-    return patiently(() =>
+    return withRetries(() =>
       Promise.any(
         this.members[set].map(async (member) => {
           if ((await ask(member.port, { hello: 1 })).isWritablePrimary) return member;

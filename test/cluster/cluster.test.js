@@ -1,4 +1,4 @@
-// One file, since the tests share one cluster and some of them break it for a while.
+// Runs all cluster tests from one file, because they share one cluster and some of them disrupt it.
 import { afterAll, beforeAll, describe } from 'vitest';
 import { testSharing } from '../sharing/suite.js';
 import { TestStore } from '../support/store.js';

@@ -1,4 +1,4 @@
-// Real processes on the real cluster.
+// Tests that run real server processes against the real cluster.
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
@@ -68,7 +68,7 @@ class Traffic {
     return times(WRITERS, (user) => data[`u${user}`].total);
   }
 
-  /** Resolves once every writer and a reader have got on. */
+  /** Resolves once every writer and at least one reader have made progress. */
   async progress() {
     const [before, reads] = [[...this.acknowledged], this.reads];
     await eventually(() => {
@@ -86,22 +86,23 @@ class Traffic {
 export function testServers(cluster, newUrl) {
   const itemsOf = (url) => cluster().client.db(url.split('/').at(-1)).collection('entries');
 
-  /** Stops the server that is merging, and gives it, with the activity that holds the duty. */
+  /** Pauses the server that holds the merge lock. Returns its process, and a check for whether it has lost the lock. */
   async function pauseCompactor(url, servers) {
     const items = itemsOf(url);
     const merging = async () => {
-      const duty = await items.findOne({ _id: hex(encodeKey([...KEYS.locks, 'merge Event'])) });
+      const lock = await items.findOne({ _id: hex(encodeKey([...KEYS.locks, 'merge Event'])) });
       const slots = await items
         .find({ _id: { $in: servers.map((_, slot) => hex(slotKey(slot))) } }, { sort: { _id: 1 } })
         .toArray();
-      const activity = duty?.value.buffer.toString();
-      const isBusy = ({ value }) => decodeRecord(Buffer.from(value.buffer), 'a lane').activities.includes(activity);
+      const activity = lock?.value.buffer.toString();
+      const isBusy = ({ value }) =>
+        decodeRecord(Buffer.from(value.buffer), 'a writer slot').activities.includes(activity);
       return { activity, slot: slots.findIndex(isBusy) };
     };
     for (; ; await sleep(5)) {
       const { activity, slot } = await merging();
       if (slot < 0) continue;
-      // The servers took the lanes in the order in which they were started.
+      // The servers took their writer slots in the order in which they were started.
       const { child } = servers[slot];
       child.kill('SIGSTOP');
       await sleep(300);
@@ -140,7 +141,7 @@ export function testServers(cluster, newUrl) {
       await traffic.progress();
       await cluster().startMember(primary);
 
-      // Commits now span both shards: lanes and runs on one, the log and the receipts on the other.
+      // From here commits span both shards: writer slots and runs on one, the log and idempotency records on the other.
       await move(encodeKey(KEYS.runs), 'two');
       await traffic.progress();
       for (const toShard of ['two', 'one']) await move(blockKeyAt(0.25), toShard);
@@ -174,8 +175,8 @@ export function testServers(cluster, newUrl) {
       'a.csv',
       HEADER + times(48_000, (row) => `${row * 1300},${row % 977},${row % 7}\n`).join(''),
     );
-    const series = (...place) =>
-      shell.output(['query', '{ getCount(serviceId: 3, granularity: WEEK) { count } }', ...place]);
+    const series = (...location) =>
+      shell.output(['query', '{ getCount(serviceId: 3, granularity: WEEK) { count } }', ...location]);
     await shell.output(['load', file, '--time-chunk', 'month']);
     await shell.output(['backup', 'one.backup']);
     await shell.output(['restore', 'one.backup', '--store', url]);

@@ -1,3 +1,4 @@
+// Vitest configuration for the cluster tests, with timeouts long enough to start MongoDB.
 import { defineConfig } from 'vitest/config';
 import base from '../../vitest.config.js';
 

@@ -14,7 +14,7 @@ const writes = fc.array(fc.record({ events: model.events(120), options: fc.optio
   maxLength: 4,
 });
 
-/** Gives all the events. A write without options is a mutation. */
+/** Applies the writes and returns all their events. A write with options is a load, and one without is a mutation. */
 async function fill(store, list) {
   for (const [index, { events, options }] of list.entries()) {
     await (options ? store.load(events, { ...options, key: String(index) }) : store.ingest(events));

@@ -33,7 +33,7 @@ test('a store of a newer format is refused', async () => {
   );
 });
 
-test('blocks whose commit never came are swept at the next start', async () => {
+test('blocks that were never committed are swept at the next start', async () => {
   const store = await filledStore();
   const { sweeper, catalog } = store.engine.writer().services;
   await sweeper.markPending('Event', ['lost.0'], catalog.begin());

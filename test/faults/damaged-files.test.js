@@ -1,4 +1,4 @@
-// Damage to RocksDB's own files. `RUNS=100` tries a hundred times as many places.
+// Damage to RocksDB's own files. `RUNS=100` tries a hundred times as many offsets.
 import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
@@ -6,10 +6,10 @@ import { expect, onTestFinished, test } from 'vitest';
 import { backUp } from '../../src/engine/admin/backup.js';
 import { RocksDbStore } from '../../src/store/rocksdb/rocksdb-store.js';
 import { scratchFolder, TestStore } from '../support/store.js';
-import { Bench, FILLINGS, rightOrCorrupted } from './support.js';
+import { FILL_STEPS, Harness, rightOrCorrupted } from './support.js';
 
-const PLACES = 6 * Number(process.env.RUNS ?? 1);
-/** RocksDB drops the rest of a damaged page of its log, and goes on with the next. */
+const OFFSETS = 6 * Number(process.env.RUNS ?? 1);
+/** RocksDB skips the rest of a damaged log page, and continues with the next page. */
 const LOG_PAGE_BYTES = 32 * 1024;
 const FOOTER_BYTES = 53;
 const EVERYTHING = { start: Buffer.of(0), end: Buffer.of(0xff) };
@@ -24,21 +24,21 @@ const change = (path, edit) => writeFileSync(path, edit(readFileSync(path)));
 const flipped = (bytes, at, mask = 1) => bytes.fill(bytes[at] ^ mask, at, at + 1);
 
 /** Two tables, of which the newer overwrites records of the older, and a log. */
-async function fillFiles(bench) {
-  for (const some of [FILLINGS.slice(0, 1), FILLINGS.slice(1, 3), FILLINGS.slice(3)]) {
-    await bench.use({}, async (engine) => {
-      for (const filling of some) await filling(engine);
+async function fillFiles(harness) {
+  for (const some of [FILL_STEPS.slice(0, 1), FILL_STEPS.slice(1, 3), FILL_STEPS.slice(3)]) {
+    await harness.use({}, async (engine) => {
+      for (const fillStep of some) await fillStep(engine);
     });
   }
-  return join(bench.dataDir, 'rocksdb');
+  return join(harness.dataDir, 'rocksdb');
 }
 
-function* damagesTo(size, places) {
+function* damagesTo(size, offsets) {
   yield ['deleted', (path) => rmSync(path)];
-  for (let place = 0; place < Math.min(places, size); place++) {
-    const at = size - 1 - Math.floor((place * size) / Math.min(places, size));
-    yield [`flipped at ${at}`, (path) => change(path, (bytes) => flipped(bytes, at, 1 << (place % 8)))];
-    if (place % 3 === 0) yield [`cut at ${at}`, (path) => change(path, (bytes) => bytes.subarray(0, at))];
+  for (let index = 0; index < Math.min(offsets, size); index++) {
+    const at = size - 1 - Math.floor((index * size) / Math.min(offsets, size));
+    yield [`flipped at ${at}`, (path) => change(path, (bytes) => flipped(bytes, at, 1 << (index % 8)))];
+    if (index % 3 === 0) yield [`cut at ${at}`, (path) => change(path, (bytes) => bytes.subarray(0, at))];
   }
 }
 
@@ -50,21 +50,21 @@ test.each([
   ['COMMITS', /^COMMITS$/, true],
   ['any other file', /^(IDENTITY|OPTIONS)/, false],
 ])('damage to %s gives the right answer or DATA_CORRUPTED', async (_kind, pattern, matters) => {
-  const bench = new Bench();
-  const whole = await fillFiles(bench);
-  const dataDir = join(bench.folder, 'damaged');
+  const harness = new Harness();
+  const whole = await fillFiles(harness);
+  const dataDir = join(harness.folder, 'damaged');
   const folder = join(dataDir, 'rocksdb');
   let refusals = 0;
   for (const name of readdirSync(whole).filter((candidate) => pattern.test(candidate))) {
-    for (const [how, damage] of damagesTo(readFileSync(join(whole, name)).length, matters ? PLACES : 1)) {
+    for (const [how, damage] of damagesTo(readFileSync(join(whole, name)).length, matters ? OFFSETS : 1)) {
       rmSync(dataDir, { recursive: true, force: true });
       cpSync(whole, folder, { recursive: true });
       damage(join(folder, name));
       const before = filesIn(folder);
-      const isRight = await rightOrCorrupted(`${name} ${how}`, bench, { dataDir });
+      const isRight = await rightOrCorrupted(`${name} ${how}`, harness, { dataDir });
       if (isRight) continue;
       refusals++;
-      // Whatever a repair could use is still there.
+      // A refused open must leave every file unchanged, so that a repair is still possible.
       const after = filesIn(folder);
       for (const [kept, bytes] of before) expect(after.get(kept), `${kept}, with ${name} ${how}`).toBe(bytes);
     }
@@ -78,7 +78,7 @@ async function open(folder) {
   return store;
 }
 
-/** Each value is one commit, under the key of its position. */
+/** Commits each value separately, under the key `key <index>`. */
 async function commitAll(folder, values) {
   const store = await open(folder);
   for (const [index, value] of values.entries())
@@ -137,7 +137,7 @@ test('a key that is damaged while the store is open is not taken for absent, nor
   await expect(store.getMany([Buffer.from('key 0')])).rejects.toMatchObject(corrupted);
   await expect(keysIn(store)).rejects.toMatchObject(corrupted);
   await expect(store.checkFiles()).rejects.toMatchObject(corrupted);
-  // Erasure relies on it, and the binding would report success.
+  // Erasure relies on `reclaim`, and the binding alone would report success.
   await expect(store.reclaim()).rejects.toThrow('met a damaged one');
 });
 
@@ -153,7 +153,7 @@ test('no byte of a table can be damaged unnoticed, up to its footer', async () =
   }
 });
 
-test('a backup is refused if a scan would pass over damaged records', async () => {
+test('a backup is refused if a scan would skip damaged records', async () => {
   const store = await TestStore.open();
   await store.ingest([{ timestamp: 1 }], 'a retry key');
   await store.reopen();

@@ -1,5 +1,5 @@
-// Our own decoders, fed every flip and cut of a sample. With the checksum made right again, they must still end
-// cleanly, and what they give must be bounded.
+// Feeds each decoder bit flips and truncations at every offset of a sample. Even with the checksum recomputed, it must
+// either throw a `TallyError` or return a result of bounded size.
 import { createHash } from 'node:crypto';
 import { Readable } from 'node:stream';
 import { expect, test } from 'vitest';
@@ -68,9 +68,9 @@ function checkBounded({ length, dimensions }) {
 }
 
 const RUN = { id: '00.a.0', rows: 2, segments: [{ lower: [null, 'a'], upper: [2n ** 60n], events: 3 }] };
-const FLUSHED = {
+const CHECKSUMMED = {
   'a block': [encodeBlock(ROWS, LAYOUT), (bytes) => checkBounded(decodeBlock(bytes, LAYOUT, 'a block'))],
-  // Its rows take no bytes, so only their number says how much memory to take.
+  // Constant columns take no bytes per row, so the row count alone decides how much memory is allocated.
   'a block of constants': [
     encodeBlock(rowsOf([{ timestamp: 1, user: 1 }]), PLAIN),
     (bytes) => checkBounded(decodeBlock(bytes, PLAIN, 'a block')),
@@ -83,8 +83,8 @@ const FLUSHED = {
   'any other record': [encodeRecord({ generation: 3, datasets: ['Event'] }), (bytes) => decodeRecord(bytes, 'it')],
 };
 
-test.each(Object.keys(FLUSHED))('%s', async (name) => {
-  const [sample, decode] = FLUSHED[name];
+test.each(Object.keys(CHECKSUMMED))('%s', async (name) => {
+  const [sample, decode] = CHECKSUMMED[name];
   expect(await outcomeOf(decode, sample)).toBe('decoded');
   expect(await outcomesOf(decode, damagesOf(sample))).toEqual(['DATA_CORRUPTED']);
   const withNewChecksums = [...damagesOf(sample.subarray(0, -4))].map(withChecksum);
@@ -97,7 +97,12 @@ test('a key', async () => {
 });
 
 test('a cursor', async () => {
-  const cursor = encodeCursor({ stamp: { generation: 3, logged: [1, 2] }, query: 'q', passed: 5, lastKey: [7, 'a'] });
+  const cursor = encodeCursor({
+    versionId: { generation: 3, logged: [1, 2] },
+    query: 'q',
+    passed: 5,
+    lastKey: [7, 'a'],
+  });
   const decode = (bytes) => decodeCursor(bytes.toString('base64url'), 'q', LAYOUT.dimensions);
   expect(await outcomesOf(decode, damagesOf(Buffer.from(cursor, 'base64url')))).toEqual(['BAD_USER_INPUT', 'decoded']);
 });

@@ -1,13 +1,13 @@
-// A store in memory that fails on demand, and knows what a power cut would leave of it.
+// An in-memory store that fails on demand, and tracks what would survive a power cut.
 import { TallyError } from '../../src/util/errors.js';
 
 const nameOf = (key) => key.toString('latin1');
 
 export class FaultyStore {
   isShared = false;
-  /** The operation at which the fault struck, once it has. */
-  struck;
-  /** Without it, commits are no more durable than other writes. */
+  /** The name of the operation that the injected fault hit, once it has. */
+  failedOperation;
+  /** If false, commits are not made durable, like any other write. */
   syncs = true;
   commits = 0;
   #entries;
@@ -19,9 +19,12 @@ export class FaultyStore {
     this.#durable = entries;
   }
 
-  /** Fails the operation that is `step` from now. With `lands`, it counts only writes, and that one takes effect. */
-  failAt(step, { lands = false, forGood = false } = {}) {
-    this.#fault = { step, lands, forGood };
+  /**
+   * Fails the operation `step` operations from now. With `applies`, only writes are counted, and the failing write
+   * still takes effect. With `permanent`, every later operation fails too.
+   */
+  failAt(step, { applies = false, permanent = false } = {}) {
+    this.#fault = { step, applies, permanent };
   }
 
   heal() {
@@ -84,10 +87,10 @@ export class FaultyStore {
   async #do(operation, isWrite, effect) {
     await new Promise(setImmediate);
     const fault = this.#fault;
-    const strikes = fault && !this.struck && (isWrite || !fault.lands) && fault.step-- === 0;
-    if (!strikes && !(this.struck && fault?.forGood)) return effect();
-    if (strikes && fault.lands) effect();
-    this.struck ??= operation;
+    const fires = fault && !this.failedOperation && (isWrite || !fault.applies) && fault.step-- === 0;
+    if (!fires && !(this.failedOperation && fault?.permanent)) return effect();
+    if (fires && fault.applies) effect();
+    this.failedOperation ??= operation;
     throw new TallyError('UNAVAILABLE', `The test failed ${operation}.`);
   }
 }

@@ -1,4 +1,4 @@
-// The real server, when the system really refuses its writes.
+// Runs the real server while the operating system refuses its writes.
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
@@ -11,7 +11,7 @@ import { times } from '../support/store.js';
 const EVENTS = 500;
 const WRITES_MAX = 500;
 const SERVE = [process.execPath, BIN, 'serve', '--port', '0'];
-/** Mounts that only this command and its children see, so that none can be left behind. */
+/** A private mount namespace, so that no mount can be left behind. */
 const UNSHARE = ['--map-root-user', '--mount'];
 const canMount = spawnSync('unshare', [...UNSHARE, 'mount', '-t', 'tmpfs', 'tmpfs', '/tmp']).status === 0;
 
@@ -25,7 +25,7 @@ function send(server, number) {
   return ask(server, INGEST, { events, key: `key ${number}` });
 }
 
-/** Writes until one is refused, and gives how many were not. */
+/** Writes until one is refused, and returns the total number acknowledged. */
 async function writeUntilRefused(server, from, cause) {
   for (let number = from; number < WRITES_MAX; number++) {
     const answer = await send(server, number);
@@ -53,7 +53,7 @@ test('at a limit on the size of files, writes fail clearly, reads go on, and not
   await expectRecovery(await shell.serve(), acknowledged);
 });
 
-/** A disk of 1 MiB at `shell.dataDir`. Gives the path by which we reach it, and a way to start servers on it. */
+/** Mounts a 1 MiB disk at `shell.dataDir`. Returns its path from outside the namespace, and a way to start servers. */
 async function mountSmallDisk(shell) {
   mkdirSync(shell.dataDir);
   const script = 'mount -t tmpfs -o size=1m tmpfs "$0" && echo mounted && exec cat';
@@ -76,7 +76,7 @@ test.runIf(canMount)('on a full disk, writes fail clearly, reads go on, and noth
   expect(await ask(server, 'mutation { compact { total } }')).toMatch(/^UNAVAILABLE: .*no space left on device/i);
   const acknowledged = await writeUntilRefused(server, 1, 'No space left on device');
 
-  // The log ends in a torn record, and what followed it could not be read back.
+  // Writes still fail once there is space: the log ends in a torn record, and nothing after it could be read back.
   rmSync(ballast);
   expect(await send(server, acknowledged)).toMatch(/^UNAVAILABLE: .*then restart/);
   expect((await server.stop()).status).toBe(0);

@@ -1,12 +1,12 @@
-// A power cut under the real RocksDB: its write-ahead log keeps only what it held at the last write that reached the
-// native binding with `sync: true`.
+// Simulates a power cut under the real RocksDB, by truncating its write-ahead log to its size at the last write that
+// reached the native binding with `sync: true`.
 import { cpSync, readdirSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { RocksDbStore } from '../../src/store/rocksdb/rocksdb-store.js';
 import { scratchFolder } from '../support/store.js';
-import { Bench, countsIn, expectSound, FILLINGS } from './support.js';
+import { countsIn, expectSound, FILL_STEPS, Harness } from './support.js';
 
 const require = createRequire(import.meta.url);
 const binding = createRequire(require.resolve('level-rocksdb'))('rocksdb/binding.js');
@@ -24,29 +24,29 @@ function watchWrites(onWritten, { dropsSync = false } = {}) {
   onTestFinished(() => spy.mockRestore());
 }
 
-/** The counts that a power cut leaves after each acknowledged write, and those that were acknowledged. */
+/** Returns, for each write, the counts that were acknowledged and the counts left by a power cut right after it. */
 async function cutAfterEachWrite(options) {
-  const bench = new Bench();
-  const folder = join(bench.dataDir, 'rocksdb');
+  const harness = new Harness();
+  const folder = join(harness.dataDir, 'rocksdb');
   const syncedBytes = new Map();
   watchWrites((_operations, isSynced) => {
     if (isSynced) for (const name of logsIn(folder)) syncedBytes.set(name, statSync(join(folder, name)).size);
   }, options);
   const [acknowledged, copies, left] = [[], [], []];
-  await bench.use({}, async (engine) => {
-    for (const filling of FILLINGS) {
-      await filling(engine);
-      const copy = join(bench.folder, `cut ${copies.length}`);
+  await harness.use({}, async (engine) => {
+    for (const fillStep of FILL_STEPS) {
+      await fillStep(engine);
+      const copy = join(harness.folder, `cut ${copies.length}`);
       cpSync(folder, join(copy, 'rocksdb'), { recursive: true });
       for (const name of logsIn(folder)) truncateSync(join(copy, 'rocksdb', name), syncedBytes.get(name) ?? 0);
-      // It is never synced.
+      // COMMITS is not synced after commits, so assume that its contents are lost.
       writeFileSync(join(copy, 'rocksdb', 'COMMITS'), '');
       copies.push(copy);
       acknowledged.push(await countsIn(engine));
     }
   });
   for (const dataDir of copies)
-    left.push(await bench.use({ dataDir }, (engine) => expectSound(engine).then(() => countsIn(engine))));
+    left.push(await harness.use({ dataDir }, (engine) => expectSound(engine).then(() => countsIn(engine))));
   return { acknowledged, left };
 }
 

@@ -1,4 +1,4 @@
-// A small store with something of everything, in engines that open in a millisecond.
+// Helpers for the fault tests: engines that open quickly, and a small store with every kind of record.
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import pLimit from 'p-limit';
@@ -26,7 +26,7 @@ export const FILLED = { ann: 3, bob: 4, cy: 2, dee: 1 };
 export const eventsOf = (user, count) => times(count, (index) => ({ timestamp: 10 + index, user, bytes: index }));
 export const withIds = (events) => events.map((event) => ({ ...event, id: `${event.user} ${event.timestamp}` }));
 
-/** Starting threads would take most of the time, so until the test ends, tasks run in this one. */
+/** Runs worker tasks on this thread until the test ends, because starting threads would dominate the run time. */
 function runTasksHere() {
   const mutex = pLimit(1);
   const spy = vi.spyOn(WorkerPool.prototype, 'run').mockImplementation(async (assignment) => {
@@ -38,7 +38,7 @@ function runTasksHere() {
 }
 
 /** Opens engines for one test. */
-export class Bench {
+export class Harness {
   folder = scratchFolder();
   dataDir = join(this.folder, 'data');
   /** Failures of background work that are not a `TallyError`, and so are bugs. */
@@ -49,7 +49,7 @@ export class Bench {
     onTestFinished(() => expect(this.bugs).toEqual([]));
   }
 
-  /** On `store`, or on RocksDB in `dataDir`. It waits for the sweep that follows opening. */
+  /** Opens an engine on `store`, or on RocksDB in `dataDir`, and waits for the initial sweep. */
   async open({ store, dataDir = this.dataDir, ...options } = {}) {
     const spy = store && vi.spyOn(RocksDbStore, 'open').mockResolvedValue(store);
     const onFailure = (error) => error instanceof TallyError || this.bugs.push(error);
@@ -78,7 +78,7 @@ export function load(engine, events, options = {}) {
 }
 
 /** Together they store `FILLED`: two runs, and live events under a key and under ids. Each is safe to repeat. */
-export const FILLINGS = [
+export const FILL_STEPS = [
   (engine) => load(engine, eventsOf('ann', 3)),
   (engine) => load(engine, withIds(eventsOf('bob', 4))),
   (engine) => engine.writer().ingest(eventsOf('cy', 2), 'first key'),
@@ -86,10 +86,10 @@ export const FILLINGS = [
 ];
 
 export async function fill(engine) {
-  for (const filling of FILLINGS) await filling(engine);
+  for (const fillStep of FILL_STEPS) await fillStep(engine);
 }
 
-/** The events of each user that has any, from the user's index. They must add up to the count by time. */
+/** Returns the count of each user that has events, and checks that these add up to the unfiltered total. */
 export async function countsIn(engine) {
   await engine.refreshIfStale();
   const dataset = engine.dataset();
@@ -100,7 +100,7 @@ export async function countsIn(engine) {
   return Object.fromEntries(counts.filter(([, events]) => events > 0));
 }
 
-/** It passes `verify`, and holds nothing that a sweep should have removed. */
+/** Checks that the store passes `verify` and holds nothing that a sweep should have removed. */
 export async function expectSound(engine) {
   const { store, current } = engine.catalog;
   const { runs, head } = current.datasets.get('Event');
@@ -108,14 +108,14 @@ export async function expectSound(engine) {
   expect({
     problems: (await verifyStore(engine.catalog)).problems,
     orphans: await orphanRuns(engine),
-    marks: await count('unlisted'),
+    pendingMarkers: await count('unlisted'),
     edits: await count('edit'),
     runs: await count('run'),
     log: await count('log'),
   }).toEqual({
     problems: [],
     orphans: [],
-    marks: 0,
+    pendingMarkers: 0,
     edits: 0,
     runs: runs.all.length,
     log: head.flatMap(({ records }) => records).length,
@@ -123,12 +123,12 @@ export async function expectSound(engine) {
 }
 
 /**
- * Opens a damaged copy of the filled store, counts, repeats every write, and counts again. Gives true if all went
+ * Opens a damaged copy of the filled store, counts, repeats every write, and counts again. Returns true if all went
  * well and false on DATA_CORRUPTED, and fails on anything else.
  */
-export async function rightOrCorrupted(damage, bench, options) {
+export async function rightOrCorrupted(damage, harness, options) {
   try {
-    await bench.use(options, async (engine) => {
+    await harness.use(options, async (engine) => {
       expect(await countsIn(engine)).toEqual(FILLED);
       await fill(engine);
       expect(await countsIn(engine)).toEqual(FILLED);

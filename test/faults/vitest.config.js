@@ -1,3 +1,4 @@
+// Vitest configuration that runs only the fault tests.
 import { defineConfig } from 'vitest/config';
 import base, { FAULT_TESTS } from '../../vitest.config.js';
 

@@ -1,4 +1,4 @@
-// Narrow interleavings, each forced by holding one store operation back.
+// Races between processes, each forced by pausing one store operation.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { claimForRestore } from '../../src/catalog/format.js';
@@ -23,7 +23,7 @@ function newPause() {
   return pause;
 }
 
-/** Scans of the state wait for `pause` after the root, and then read the lanes afresh. */
+/** Makes state scans pause after the root and then read the writer slots afresh, which simulates a torn scan. */
 const scanningAcross = (pause) => (store) => ({
   ...store,
   async *scan(range, options) {
@@ -40,22 +40,23 @@ const scanningAcross = (pause) => (store) => ({
   },
 });
 
-test("an event id counts once though its load's commit throws and lands late", async () => {
+test("an event id counts once though its load's commit throws and is applied late", async () => {
   const [first] = await nodes(1, { sdl: dataset('id: ID @eventId') });
   let late;
-  let hasLanded = false;
+  let isApplied = false;
   const wrap = (store) => ({
     ...store,
     async commit(change) {
       if (writes(KEYS.edits)('commit', change)) late ??= change;
-      if (late && !hasLanded) throw new Error('no answer');
+      if (late && !isApplied) throw new Error('no answer');
       return store.commit(change);
     },
-    // It lands just after the mutation has found the load's claim not upheld, and a heartbeat learns of that.
+    // Apply the commit just after the mutation has found the load's claim unconfirmed, then send a heartbeat so that
+    // the process notices.
     async getMany(keys) {
       const values = await store.getMany(keys);
-      if (late && !hasLanded && keys[0]?.includes('claim')) {
-        hasLanded = await store.commit(late);
+      if (late && !isApplied && keys[0]?.includes('claim')) {
+        isApplied = await store.commit(late);
         await node.engine.catalog.write({});
       }
       return values;
@@ -85,7 +86,7 @@ test('an erasure removes what the replacement before it added, though its scan w
   expect([(await erasing).removed, await total(b)]).toEqual([1, 0]);
 });
 
-test('a sealer with an old view does not hand later arrivals to a replacement', async () => {
+test('a flusher with a stale view does not let a replacement remove events that arrived after it began', async () => {
   const [a] = await nodes(1);
   const b = await a.another({ stalenessMs: 1e9 });
   await b.ingest(users(1, 50));
@@ -93,7 +94,7 @@ test('a sealer with an old view does not hand later arrivals to a replacement', 
   const { catalog } = b.engine;
   const write = catalog.write.bind(catalog);
   let replacing;
-  // The replacement begins, and events arrive, between the sealer's look at the store and its taking the duty.
+  // The replacement begins, and events arrive, after the flusher has refreshed its view but before it takes the lock.
   vi.spyOn(catalog, 'write').mockImplementationOnce(async (change) => {
     replacing = replace(a, FIRST_TEN);
     await reached;
@@ -116,7 +117,7 @@ test('a rewrite that an erasure overtook leaves no copy of the erased rows', asy
   await eventually(async () => expect(await total(b)).toBe(2));
   a.pause.resume();
   await a.pause.at(writes(KEYS.pendingRuns));
-  // It has begun again. Only the original is left, which the erasure is waiting to sweep.
+  // The replacement has restarted. The only orphan is the original run, which the erasure is waiting to sweep.
   expect(await orphanRuns(b.engine)).toHaveLength(1);
   a.pause.resume();
   await replacing;
@@ -125,7 +126,7 @@ test('a rewrite that an erasure overtook leaves no copy of the erased rows', asy
   expect(await total(b)).toBe(1);
 });
 
-test('a definition that drops a field is refused if a process has joined since it was judged', async () => {
+test('a definition that drops a field is refused if a process has joined since it was checked', async () => {
   const [first] = await nodes(1, { sdl: dataset('userId: Int') });
   await first.close();
   const pause = newPause();
@@ -145,7 +146,7 @@ test('a store that is being restored cannot be opened', async () => {
   await expect(TestStore.open({ dataDir })).rejects.toThrow('A restore into this store has not finished.');
 });
 
-test('a process that starts frees a lane that has long been silent, and no other', async () => {
+test('a process that starts frees a writer slot that has long been idle, and no other', async () => {
   const [dead] = await nodes(1);
   const reached = dead.pause.at(writesBlocks);
   replace(dead, { ...FIRST_TEN, events: users(1) }).catch(() => undefined);
@@ -157,15 +158,15 @@ test('a process that starts frees a lane that has long been silent, and no other
 });
 
 test("a lease lasts as long as its holder's setting says, and through a slow start", async () => {
-  const [calm] = await nodes(1);
-  const { signal } = calm.engine.catalog.begin();
-  const hasty = await calm.another({ leaseMs: 100 });
+  const [longLease] = await nodes(1);
+  const { signal } = longLease.engine.catalog.begin();
+  const shortLease = await longLease.another({ leaseMs: 100 });
   const isRuns = (name, range) => name === 'scan' && isOfKind(range.start, KEYS.runs);
   let starts = 0;
   const wrap = (store) => interposed(store, (...call) => isRuns(...call) && starts++ === 0 && sleep(1200));
-  await (await calm.another({ leaseMs: 600, wrap })).ingest(users(1));
-  await calm.engine.catalog.refreshIfStale();
-  expect([signal.aborted, starts, await total(hasty)]).toEqual([false, 1, 1]);
+  await (await longLease.another({ leaseMs: 600, wrap })).ingest(users(1));
+  await longLease.engine.catalog.refreshIfStale();
+  expect([signal.aborted, starts, await total(shortLease)]).toEqual([false, 1, 1]);
 });
 
 test('a read that lost its lease does not report damage', async () => {
@@ -202,7 +203,7 @@ test('a cursor that another process has taken over outlives the one that gave it
   await page(b, second);
 });
 
-test('a process with older definitions ingests for as long as a newer one seals', async () => {
+test('a process with older definitions ingests for as long as a newer one flushes', async () => {
   const [old] = await nodes(1, { sdl: dataset('userId: Int'), flushRows: 10 });
   await old.another({ sdl: dataset('userId: Int region: String') });
   await old.engine.catalog.refreshIfStale();

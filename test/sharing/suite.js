@@ -1,4 +1,5 @@
-// Several engines on one store. `newStore` gives a function that opens one more `TestStore` on it.
+// Tests of several engines sharing one store. `newStore` creates a store, and returns a function that opens another
+// `TestStore` on it.
 import { expect, test } from 'vitest';
 import { KEYS, ROOT_KEY } from '../../src/catalog/keys.js';
 import { eraseEvents } from '../../src/ingest/delete/erase-events.js';
@@ -22,7 +23,7 @@ export function testSharing(newStore, { leaseMs }) {
         expect(await recordsUnder(node.engine.catalog.store, ...kind)).toEqual([]);
     });
 
-  test('a write is visible to the next query anywhere, through seals and merges, and mutations leave the root alone', async () => {
+  test('a write is visible to the next query anywhere, through flushes and merges, and mutations leave the root alone', async () => {
     const all = await nodes(3, { flushRows: 40, compactsInBackground: true });
     const root = () => all[0].engine.catalog.store.getMany([ROOT_KEY]);
     const before = await root();
@@ -97,7 +98,7 @@ export function testSharing(newStore, { leaseMs }) {
     expect((await ending).message).toBe('The load was cancelled.');
   });
 
-  test('a replacement takes what every process held when it began, and refuses a rival', async () => {
+  test('a replacement takes what every process held when it began, and refuses an overlapping one', async () => {
     const [a, b] = await nodes(2, { leaseMs: 60_000 });
     await b.load(users(4, 1).concat(users(4, 15)));
     await b.ingest(users(3, 2));
@@ -106,7 +107,7 @@ export function testSharing(newStore, { leaseMs }) {
     await reached;
     await b.ingest(users(5, 4));
     await expect(replace(b, { timestampFrom: 9, timestampTo: 12 })).rejects.toThrow(/^Another process is replacing/);
-    // This one only shares a run with it.
+    // This replacement shares a run with the first, but their ranges do not overlap.
     const neighbour = replace(b, { timestampFrom: 10, timestampTo: 20, where: { userId: { lt: 2 } } });
     a.pause.resume();
     expect([(await replacing).removed, (await neighbour).removed]).toEqual([7, 2]);

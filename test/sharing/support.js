@@ -1,3 +1,4 @@
+// Helpers for running several engines ("nodes") on one store, and for pausing them at chosen store operations.
 import { onTestFinished } from 'vitest';
 import { replaceEvents } from '../../src/ingest/delete/replace-events.js';
 import { decodeKey } from '../../src/model/values/key-codec.js';
@@ -14,7 +15,7 @@ export const writesBlocks = (name) => name === 'putMany';
 export const removesRuns = (name, change) =>
   name === 'commit' && change.put?.some(([key, value]) => isOfKind(key, ['edit']) && !value.includes('"removed":[]'));
 
-/** One RocksDB that stands in for a cluster. Gives the function that opens one more `TestStore` on it. */
+/** Creates one RocksDB store that stands in for a cluster. Returns a function that opens another `TestStore` on it. */
 export async function newLocalStore() {
   const shared = await RocksDbStore.open(scratchFolder());
   onTestFinished(() => shared.close());
@@ -22,7 +23,10 @@ export async function newLocalStore() {
   return (options, wrap) => TestStore.open({ ...options, wrapStore: (own) => wrap(inPlaceOf(own)) });
 }
 
-/** Each node can be paused, and opens `another` with further options, of which `wrap` changes its view of the store. */
+/**
+ * Opens `count` nodes. Each has a `pause`, and an `another(options)` that opens one more node. The option `wrap` wraps
+ * that node's store.
+ */
 export function joinNodes(join, count, options) {
   const another = async ({ wrap = (store) => store, ...own } = {}) => {
     const pause = new Pause();

@@ -1,6 +1,6 @@
-// Cursors keep their versions for ten minutes, and under the mixed load RocksDB's write buffer of 64 MiB fills and
-// empties about as often. So the first third of a run is for warming up, and each other third must span such a cycle.
-// Medians pass over the peaks of single merges.
+// Decides whether memory stayed flat during a soak run. Cursors retain their versions for ten minutes, and under the
+// mixed load RocksDB's 64 MiB write buffer fills and empties about as often. So the first third of a run is warm-up,
+// and each other third must span a full cycle. Medians ignore the peaks of single merges.
 export const MINUTES_MIN = 30;
 const GROWTH_MAX = 0.05;
 

@@ -1,4 +1,4 @@
-// Aims SIGKILL at a phase of a server that runs with the phase reporter, and counts where the kills really fell.
+// Sends SIGKILL during a chosen phase of a server that runs with phase-reporter.js, and counts the phases actually hit.
 import { createInterface } from 'node:readline';
 
 export const PHASES = [
@@ -14,19 +14,19 @@ export const PHASES = [
   'sweep',
 ];
 const BUILDS = new Set(['atomic load', 'early load', 'replacement', 'erasure', 'flush', 'compaction']);
-/** If the phase has not begun by then, the kill falls where it may. */
+/** If the target phase has not begun by then, the server is killed anyway. */
 const WAIT_FOR_PHASE_MS = 5000;
 
 export class Killer {
-  /** By phase, the kills that fell while it was under way. Phases overlap, so one kill may count for several. */
+  /** The number of kills during each phase. Phases overlap, so one kill may count for several. */
   hits = new Map(PHASES.map((phase) => [phase, 0]));
   #typicalMs = new Map();
 
-  /** Follows a new server. Once `arm` is called, the kill comes `share` of the way through the next `target`. */
+  /** Follows a new server. After `arm`, kills it the fraction `share` of the way through the next `target` phase. */
   follow(server, target, share) {
     const open = new Map(PHASES.map((phase) => [phase, []]));
     let state = 'idle';
-    // The first workshop of a process mostly waits for a thread to start, which would be a dull place for every kill.
+    // Skip a process's first build: it mostly waits for a worker thread to start, so a kill there tests little.
     let isWarm = target === 'recovery';
     let timer;
     const killIn = (delayMs) => {

@@ -9,7 +9,7 @@ import { parseArgs } from 'node:util';
 import { Killer, PHASES } from './killer.js';
 import { Ledger, SDL } from './ledger.js';
 import { Random } from './random.js';
-import { Site } from './server.js';
+import { Deployment } from './server.js';
 
 const REPORTER = ['--import', new URL('phase-reporter.js', import.meta.url).href];
 const ROUNDS_PER_CLEARING = 25;
@@ -25,25 +25,25 @@ const { values, positionals } = parseArgs({
 });
 const count = Number(values.count);
 if (!(Number.isInteger(count) && count > 0)) throw new Error('Give --count a whole number from 1 up.');
-const site = new Site(SDL, values.store);
+const deployment = new Deployment(SDL, values.store);
 const serveFlags = ['--seal-rows', '60', '--workers', '1', ...positionals];
 const ledger = new Ledger();
 const killer = new Killer();
 let retried = 0;
 
-/** On a shared store, what a dead process had begun stands in the way until its lease runs out. */
+/** Retries on a shared store, where a killed process's unfinished work blocks writes until its lease expires. */
 async function perform(server, write) {
   for (;;) {
     try {
       return await ledger.perform(server, write);
     } catch (error) {
-      if (!site.isShared || !['CONFLICT', 'UNAVAILABLE'].includes(error.code)) throw error;
+      if (!deployment.isShared || !['CONFLICT', 'UNAVAILABLE'].includes(error.code)) throw error;
       await sleep(100);
     }
   }
 }
 
-async function settle(server) {
+async function checkAndRetry(server) {
   await server.ready();
   if (ledger.acknowledged + ledger.inDoubt.size === 0) await server.checkEmpty();
   await ledger.check(server);
@@ -52,7 +52,7 @@ async function settle(server) {
   await ledger.check(server);
 }
 
-/** Each client sends one write after another. The one that the kill is aimed at is sure to be among them. */
+/** Returns one write generator per client, chosen so that the `target` phase is sure to occur. */
 function clientsFor(target) {
   const change = (random) => {
     const kind = ['replacement', 'erasure', 'compaction'].includes(target) ? target : undefined;
@@ -74,7 +74,7 @@ async function writeUntilKilled(server, round, target) {
         await sleep(random.below(10));
       }
     } catch (error) {
-      // That is how `fetch` reports a broken connection.
+      // `fetch` reports a broken connection as a TypeError.
       if (!(server.child.killed && error instanceof TypeError)) throw error;
     }
   };
@@ -84,11 +84,11 @@ async function writeUntilKilled(server, round, target) {
 async function playRound(round) {
   const random = new Random(values.seed, round);
   const target = PHASES[(round - 1) % PHASES.length];
-  const server = site.serve(serveFlags, REPORTER);
+  const server = deployment.serve(serveFlags, REPORTER);
   const { arm, killed } = killer.follow(server, target, random.share());
   const play = async () => {
     if (target === 'recovery') return arm();
-    await settle(server);
+    await checkAndRetry(server);
     if (round % ROUNDS_PER_CLEARING === 0) await ledger.clear(server);
     arm();
     await writeUntilKilled(server, round, target);
@@ -111,10 +111,10 @@ for (let round = 1; round <= count; round++) {
     console.log(`${round} kills in ${seconds} s: ${ledger.acknowledged} writes acknowledged, ${retried} retried`);
   }
 }
-const last = site.serve(serveFlags);
-await settle(last);
+const last = deployment.serve(serveFlags);
+await checkAndRetry(last);
 await last.stop();
-await site.verify();
+await deployment.verify();
 console.log('Under way when the kills fell (several may be at once):');
 for (const [phase, hits] of killer.hits) console.log(`  ${phase.padEnd(12)} ${hits}`);
 console.log(

@@ -1,5 +1,5 @@
-// What the store must hold, kept outside the process that is killed. Each write's events have a `batch` of their own,
-// so the count of each batch tells what became of each write.
+// The store's expected contents, tracked outside the process that is killed. Each write's events have their own `batch`
+// value, so the count of each batch shows what happened to that write.
 import { deepStrictEqual } from 'node:assert';
 import { isDeepStrictEqual } from 'node:util';
 
@@ -8,23 +8,24 @@ export const SDL = `type Event @dataset {
 }`;
 
 const DAY = 86_400;
-// A file is refused a second time if some of its events may have been removed since, so only the first day has removals.
+// Reloading a file is refused if some of its events may have been removed, so erasures and filtered replacements are
+// confined to the first day, and loads use other days.
 const CHANGING = { from: 0, to: DAY };
 const LOADED = { from: DAY, to: 2 * DAY };
 const RELOADED = { from: 2 * DAY, to: 3 * DAY };
 const PUBLISH_EVERY = 100;
 
-const figuresOf = (events) =>
+const totalsOf = (events) =>
   events.length > 0 ? [events.length, events.reduce((sum, { amount }) => sum + amount, 0)] : undefined;
 
 /**
- * A write has `send`, which is safe to repeat, and `states`: the figures of its batches before it, at each point where
- * it may be cut off, and after it.
+ * A write has `send`, which is safe to repeat, and `states`: the `[count, sum]` of its batches before it, at each point
+ * where it may be interrupted, and after it.
  */
 export class Ledger {
   acknowledged = 0;
   inDoubt = new Set();
-  #figures = new Map();
+  #totals = new Map();
   /** Acknowledged batches that no replacement or erasure has chosen yet. */
   #removable = [];
   #mutations = [];
@@ -37,17 +38,17 @@ export class Ledger {
     this.inDoubt.delete(write);
     this.acknowledged++;
     for (const [index, batch] of write.batches.entries()) {
-      const figures = write.states.at(-1)[index];
-      if (figures) this.#figures.set(batch, figures);
-      else this.#figures.delete(batch);
+      const totals = write.states.at(-1)[index];
+      if (totals) this.#totals.set(batch, totals);
+      else this.#totals.delete(batch);
     }
     write.onDone?.();
   }
 
-  /** Throws unless the store holds all that was acknowledged, and of each write in doubt all or nothing. */
+  /** Throws unless the store holds every acknowledged write, and each write in doubt is in one of its `states`. */
   async check(server) {
-    const found = await server.tally('batch');
-    const expected = new Map(this.#figures);
+    const found = await server.totalsBy('batch');
+    const expected = new Map(this.#totals);
     for (const { batches, states } of this.inDoubt) {
       const state = batches.map((batch) => found.get(batch));
       if (!states.some((allowed) => isDeepStrictEqual(allowed, state)))
@@ -63,10 +64,10 @@ export class Ledger {
     if (accepted > 0) throw new Error(`A late retry added ${accepted} events.`);
   }
 
-  /** Keeps rounds quick, however many there are. */
+  /** Erases everything, so that rounds stay quick in a long run. */
   async clear(server) {
     await server.ask('mutation { erase(where: { batch: { gte: 0 } }) { removed } }');
-    this.#figures.clear();
+    this.#totals.clear();
     this.#removable = [];
   }
 
@@ -75,7 +76,7 @@ export class Ledger {
     const { batch, events } = this.#newBatch(random, 1 + random.below(20), CHANGING, hasIds);
     const write = {
       batches: [batch],
-      states: [[undefined], [figuresOf(events)]],
+      states: [[undefined], [totalsOf(events)]],
       send: (server) => server.ingest(events, hasIds ? undefined : `key ${batch}`),
       onDone: () => {
         this.#removable.push(batch);
@@ -94,12 +95,12 @@ export class Ledger {
     const stops = events.map((_event, rows) => rows).filter((rows) => (isEarly ? rows % PUBLISH_EVERY : rows) === 0);
     return {
       batches: [batch],
-      states: [...stops, events.length].map((rows) => [figuresOf(events.slice(0, rows))]),
+      states: [...stops, events.length].map((rows) => [totalsOf(events.slice(0, rows))]),
       send: (server) => server.upload(events, options),
     };
   }
 
-  /** One at a time, as each replaces the one before. */
+  /** A replacing load. Only one may run at a time, since each replaces the one before. */
   reload(random) {
     const { batch, events } = this.#newBatch(random, 1 + random.below(200), RELOADED, false);
     return {
@@ -126,7 +127,7 @@ export class Ledger {
     const where = `{ batch: { in: [${batches}] } }`;
     return {
       batches,
-      states: [batches.map((batch) => this.#figures.get(batch)), [undefined, undefined]],
+      states: [batches.map((batch) => this.#totals.get(batch)), [undefined, undefined]],
       send: (server) => server.ask(`mutation { erase(where: ${where}, timestampTo: ${CHANGING.to}) { removed } }`),
     };
   }
@@ -137,13 +138,13 @@ export class Ledger {
 
   #swap(old, batch, events) {
     const states = [
-      [this.#figures.get(old), undefined],
-      [undefined, figuresOf(events)],
+      [this.#totals.get(old), undefined],
+      [undefined, totalsOf(events)],
     ];
     return { batches: [old, batch], states };
   }
 
-  /** If there is none, a batch that has no events. */
+  /** Picks a batch to remove. Returns -1, a batch with no events, if there is none. */
   #takeRemovable(random) {
     return this.#removable.splice(random.below(this.#removable.length), 1)[0] ?? -1;
   }

@@ -15,14 +15,16 @@ const SERVICES = 10;
 const HISTORY = { from: 0, to: 180 * DAY };
 const CORRECTED = { from: 200 * DAY, to: 201 * DAY };
 const GROWING = { from: 201 * DAY, to: 1e6 * DAY };
-/** Then new events move on by a month, as real ones would. Ever larger merges would take ever more memory. */
+/**
+ * After this many, new events move on a month, as real ones would. Otherwise merges, and their memory, keep growing.
+ */
 const EVENTS_PER_MONTH = 10_000;
 const UPDATES_WATCHED = 5;
 const HISTORY_FILES = 15;
 const HISTORY_FILE_EVENTS = 100_000;
 
-/** Each value's `[events, sum of amount]`, as `Server.tally` gives them. */
-function tallyInto(groups, dimension, events, sign = 1) {
+/** Adds events to a map from each value to `[events, sum of amount]`, the form that `Server.totalsBy` returns. */
+function addToTotals(groups, dimension, events, sign = 1) {
   for (const event of events) {
     const [count, sum] = groups.get(event[dimension]) ?? [0, 0];
     if (count + sign === 0) groups.delete(event[dimension]);
@@ -53,11 +55,11 @@ export class Clients {
       const events = this.#newEvents(HISTORY_FILE_EVENTS, { from: file * span, to: (file + 1) * span });
       await this.#server.upload(events);
       this.#count(events);
-      for (const event of events) tallyInto(this.#historyOfUser[event.user], 'service', [event]);
+      for (const event of events) addToTotals(this.#historyOfUser[event.user], 'service', [event]);
     }
   }
 
-  /** Some are sent twice at once, and some again by a client that gave up waiting. */
+  /** Some mutations are sent twice concurrently, and some are retried after a client timeout. */
   async mutate() {
     const events = this.#newEvents(1 + this.#random.below(20), this.#today);
     const key = `key ${this.#keys++}`;
@@ -107,7 +109,7 @@ export class Clients {
     deepStrictEqual(found, this.#historyOfUser[user]);
   }
 
-  /** These read every index, which keeps the cache turning over. */
+  /** These queries read every index, which keeps the cache evicting. */
   async querySeries() {
     const filter = this.#random.pick([
       '',
@@ -126,7 +128,7 @@ export class Clients {
 
   /** The pages must add up to the first one's total, while writes go on. */
   async page() {
-    await this.#server.tally('user', { first: 500, ...GROWING });
+    await this.#server.totalsBy('user', { first: 500, ...GROWING });
   }
 
   /** Follows the new events for a while. Their total must hold all that was acknowledged before, and never fall. */
@@ -147,10 +149,10 @@ export class Clients {
     strictEqual(seen, UPDATES_WATCHED, 'A subscription ended early');
   }
 
-  /** No write may be under way. */
+  /** Call only while no write is in progress. */
   async checkTotals(server = this.#server) {
-    deepStrictEqual(await server.tally('user'), this.#byUser);
-    deepStrictEqual(await server.tally('service'), this.#byService);
+    deepStrictEqual(await server.totalsBy('user'), this.#byUser);
+    deepStrictEqual(await server.totalsBy('service'), this.#byService);
   }
 
   get #today() {
@@ -160,8 +162,8 @@ export class Clients {
 
   #count(events, sign = 1) {
     this.events += sign * events.length;
-    tallyInto(this.#byUser, 'user', events, sign);
-    tallyInto(this.#byService, 'service', events, sign);
+    addToTotals(this.#byUser, 'user', events, sign);
+    addToTotals(this.#byService, 'service', events, sign);
   }
 
   #newEvents(length, { from, to }) {

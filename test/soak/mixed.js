@@ -6,13 +6,13 @@ import { parseArgs } from 'node:util';
 import { CRITERION, judgeMemory, MINUTES_MIN, median } from './flat-memory.js';
 import { Clients, SDL } from './mixed-clients.js';
 import { Random } from './random.js';
-import { Site } from './server.js';
+import { Deployment } from './server.js';
 
 const MIB = 2 ** 20;
-/** These give the smallest cache, which the history overfills, and a seal every few seconds. */
+/** These give the smallest cache, which the history overfills, and a flush every few seconds. */
 const SERVE_FLAGS = ['--memory-mb', '640', '--workers', '2', '--seal-rows', '2000'];
 const CACHE_FULL_BYTES = 31 * MIB;
-/** Each client, and the least time from one of its requests to the next. */
+/** Each client's method, and the minimum interval between its requests in milliseconds. */
 const WRITERS = [
   ['mutate', 60],
   ['mutate', 60],
@@ -37,14 +37,14 @@ const { values, positionals } = parseArgs({
 });
 const seconds = Math.round(60 * Number(values.minutes));
 if (!(seconds >= 3)) throw new Error('Give --minutes a number from 0.05 up.');
-const site = new Site(SDL, values.store);
-const server = await site.serve([...SERVE_FLAGS, ...positionals]).ready();
+const deployment = new Deployment(SDL, values.store);
+const server = await deployment.serve([...SERVE_FLAGS, ...positionals]).ready();
 const clients = new Clients(server, new Random(values.seed));
 const done = {};
 const rssSamples = [];
 let cacheFullAt;
 
-/** Gives the function that stops them, and waits for their last requests. */
+/** Starts the clients. Returns a function that stops them and waits for their last requests. */
 function start(kinds) {
   let isStopped = false;
   const loops = kinds.map(async ([kind, gapMs]) => {
@@ -77,15 +77,15 @@ await clients.loadHistory();
 console.log(`Loaded ${clients.events} events of history. Memory is flat if ${CRITERION}.`);
 const [stopWriters, stopReaders] = [start(WRITERS), start(READERS)];
 for (let second = 1; second <= seconds; second++) await Promise.all([sample(second), sleep(1000)]);
-// A subscription waits for writes.
+// Stop the readers first, because a subscription needs further writes in order to finish.
 await stopReaders();
 await stopWriters();
 console.log('Done:', done);
 
 await clients.checkTotals();
 await server.stop();
-await site.verify();
-const restarted = await site.serve(positionals).ready();
+await deployment.verify();
+const restarted = await deployment.serve(positionals).ready();
 await clients.checkTotals(restarted);
 await restarted.stop();
 console.log(`The count and sum of every user and service are exact, also after a restart: ${clients.events} events.`);

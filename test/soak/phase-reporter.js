@@ -1,5 +1,5 @@
-// Loaded into the server before its own code. It writes "+phase" and "-phase" to descriptor 3 as each begins and ends,
-// so that kills can be aimed, and counted by where they fell. It changes nothing else.
+// Preloaded into the server with `--import`. Writes "+phase" and "-phase" to file descriptor 3 as each phase begins and
+// ends, so that kills can be timed and attributed. It changes no other behaviour.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { writeSync } from 'node:fs';
 import { isMainThread } from 'node:worker_threads';
@@ -33,7 +33,7 @@ if (isMainThread) {
   around(Catalog.prototype, 'append', (call) => report('mutation', call));
   around(Catalog.prototype, 'commit', (call) => report('publishing', call));
   around(Sweeper.prototype, 'sweep', (call) => report('sweep', call));
-  // These spend time waiting for each other. They count as under way only while they have a workshop.
+  // The operations below often wait for each other, so they count as in progress only while they have a build context.
   around(BuildContext, 'use', (call) => report(purpose.getStore(), call));
   around(Flusher.prototype, 'flushThrough', (call) => purpose.run('flush', call));
   for (const method of ['compactStep', 'compactFully'])

@@ -1,14 +1,14 @@
+// A seeded random number generator (Marsaglia's xorshift), so that soak runs can be repeated.
 import { createHash } from 'node:crypto';
 
-/** Numbers that follow from the names given, by Marsaglia's xorshift. */
 export class Random {
   #state;
 
-  constructor(...names) {
-    this.#state = createHash('sha256').update(names.join()).digest().readInt32LE() || 1;
+  constructor(...seeds) {
+    this.#state = createHash('sha256').update(seeds.join()).digest().readInt32LE() || 1;
   }
 
-  /** In [0, 1). */
+  /** A number in [0, 1). */
   share() {
     this.#state ^= this.#state << 13;
     this.#state ^= this.#state >>> 17;

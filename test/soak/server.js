@@ -1,4 +1,4 @@
-// The built server in a process of its own, and a client for it. Nothing here needs the test runner.
+// Runs the built server in a child process, and provides a client for it. Independent of the test runner.
 import { spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
@@ -20,8 +20,8 @@ class Refusal extends Error {
   }
 }
 
-/** Where the servers of one program keep their data. The folder is left behind only if the program fails. */
-export class Site {
+/** The store and the server processes of one soak run. Its folder is left behind only if the run fails. */
+export class Deployment {
   #children = new Set();
   #env;
 
@@ -118,7 +118,7 @@ class Server {
     return (await this.ask(query, { events, key })).replace;
   }
 
-  /** As `tallyql load --url` sends a file. */
+  /** Uploads the events as a CSV file, the way `tallyql load --url` does. */
   async upload(events, options = {}) {
     const names = Object.keys(events[0]);
     const file = Buffer.from(`${names}\n${events.map((event) => `${names.map((name) => event[name])}\n`).join('')}`);
@@ -132,8 +132,11 @@ class Server {
     return result;
   }
 
-  /** Pages through the groups of one dimension. Gives the total, and each value's `[events, sum of amount]`. */
-  async tally(dimension, { first = 1000, ...variables } = {}) {
+  /**
+   * Pages through the groups of one dimension and returns each value's `[events, sum of amount]`. Throws if the groups
+   * do not add up to the total.
+   */
+  async totalsBy(dimension, { first = 1000, ...variables } = {}) {
     const query = `query ($from: Timestamp, $to: Timestamp, $after: String) {
       getCount(timestampFrom: $from, timestampTo: $to) {
         total

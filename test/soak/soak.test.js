@@ -1,4 +1,4 @@
-// A few rounds of the program that kills, and proof that the checks of both programs can fail.
+// Runs a few rounds of kills.js, and shows that the checks of kills.js and mixed.js can fail.
 import { execFile } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
@@ -21,7 +21,7 @@ test('the ledger notices a write that is lost, doubled or half done', async () =
   const [[count, sum], whole] = [first, second].map(({ states }) => states.at(-1)[0]);
   await ledger.perform({ upload: () => undefined }, first);
   ledger.inDoubt.add(second);
-  const check = (...batches) => ledger.check({ tally: () => new Map(batches.entries()) });
+  const check = (...batches) => ledger.check({ totalsBy: () => new Map(batches.entries()) });
   await check([count, sum]);
   await check([count, sum], whole);
   await expect(check()).rejects.toThrow('deep-equal');

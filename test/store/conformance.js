@@ -1,4 +1,4 @@
-// What every kind of store must do. `open` gives a new, empty one.
+// Conformance tests that every `Store` implementation must pass. `open` returns a new, empty store.
 import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { times } from '../support/store.js';
@@ -48,7 +48,7 @@ export function testConformance(open) {
     expect(await store.getMany([a, b, c])).toEqual([undefined, undefined, b]);
   });
 
-  test('of commits that expect the same, one lands', async () => {
+  test('of concurrent commits with the same expectation, exactly one succeeds', async () => {
     const store = await open();
     const claim = (id) =>
       store.commit({
@@ -58,9 +58,9 @@ export function testConformance(open) {
           [bytes(id), bytes(id)],
         ],
       });
-    const landed = await Promise.all(times(6, (index) => claim(10 + index)));
-    expect(landed.filter(Boolean)).toHaveLength(1);
-    expect(await keysOf(store)).toEqual([[1], [10 + landed.indexOf(true)]]);
+    const committed = await Promise.all(times(6, (index) => claim(10 + index)));
+    expect(committed.filter(Boolean)).toHaveLength(1);
+    expect(await keysOf(store)).toEqual([[1], [10 + committed.indexOf(true)]]);
   });
 
   test('two commits cannot each write what the other only expects', async () => {
@@ -78,7 +78,7 @@ export function testConformance(open) {
     }
   });
 
-  test('values of any size are kept whole, and go whole', async () => {
+  test('values of any size are stored and deleted whole', async () => {
     const store = await open();
     const large = randomBytes(17 * 2 ** 20);
     await store.commit({

@@ -1,3 +1,4 @@
+// The in-memory cache of blocks that all queries share.
 import DataLoader from 'dataloader';
 import { Block } from '../../columnar/encoding/block.js';
 import { type Layout, narrowLayout } from '../../model/schema/layout.js';
@@ -17,7 +18,7 @@ export function describeBlock(runId: string, tableId: number, block: number): st
   return `block ${block} of table ${tableId} of run ${runId}`;
 }
 
-/** A table's share of the cache, by block number. */
+/** One table's cached blocks, indexed by block number. */
 export interface CachedTable {
   readonly runId: string;
   readonly tableId: number;
@@ -27,17 +28,17 @@ export interface CachedTable {
   readonly wasUsed: Uint8Array;
 }
 
-interface Resident {
+interface CacheEntry {
   readonly table: CachedTable;
   readonly number: number;
   readonly bytes: number;
-  next?: Resident;
+  next?: CacheEntry;
 }
 
 /**
- * Checked blocks, within a budget of memory. Misses of one tick, from any request, become one read of the store.
- * It evicts by the clock rule, under which a hit is two array accesses and no hashing.
- * A block that is read only once, as by a long scan, is the first to go.
+ * Caches verified blocks within a memory budget. Misses in the same event loop turn, from any request, are batched into
+ * one store read. Eviction uses the CLOCK algorithm, so a hit costs two array accesses and no hashing, and blocks that
+ * are read only once, as in a long scan, are evicted first.
  */
 export class BlockCache {
   hits = 0;
@@ -46,8 +47,8 @@ export class BlockCache {
   readonly #tables = new WeakMap<Table, CachedTable>();
   readonly #reads: DataLoader<Buffer, Buffer | undefined>;
   #usedBytes = 0;
-  #oldest: Resident | undefined;
-  #newest: Resident | undefined;
+  #oldest: CacheEntry | undefined;
+  #newest: CacheEntry | undefined;
 
   constructor(store: Store, budgetBytes: number) {
     this.#budgetBytes = budgetBytes;
@@ -68,7 +69,7 @@ export class BlockCache {
     return cached;
   }
 
-  /** The block itself if it is in memory, so that a warm query never waits. */
+  /** Returns the block synchronously if it is in memory, so that a warm query never awaits. */
   get(table: CachedTable, number: number): Block | Promise<Block> {
     const known = table.blocks[number];
     if (known) {
@@ -100,25 +101,25 @@ export class BlockCache {
     }
   }
 
-  #enqueue(resident: Resident): void {
-    if (this.#newest) this.#newest.next = resident;
-    else this.#oldest = resident;
-    this.#newest = resident;
+  #enqueue(entry: CacheEntry): void {
+    if (this.#newest) this.#newest.next = entry;
+    else this.#oldest = entry;
+    this.#newest = entry;
   }
 
-  /** Evicts the oldest block, or gives it another round if it has been used. */
+  /** Evicts the oldest block, or moves it to the back of the queue if it has been used. */
   #advanceHand(): void {
-    const resident = this.#oldest as Resident;
-    const { table, number } = resident;
-    this.#oldest = resident.next;
-    if (!resident.next) this.#newest = undefined;
-    resident.next = undefined;
+    const entry = this.#oldest as CacheEntry;
+    const { table, number } = entry;
+    this.#oldest = entry.next;
+    if (!entry.next) this.#newest = undefined;
+    entry.next = undefined;
     if (table.wasUsed[number] === 1) {
       table.wasUsed[number] = 0;
-      this.#enqueue(resident);
+      this.#enqueue(entry);
     } else {
       table.blocks[number] = undefined;
-      this.#usedBytes -= resident.bytes;
+      this.#usedBytes -= entry.bytes;
     }
   }
 }

@@ -1,11 +1,11 @@
-// Reads blocks in order, past the cache.
+// Reads a run's blocks sequentially, bypassing the cache.
 
 import type { Store } from '../../store/store.js';
 import { corrupted } from '../../util/errors.js';
 import type { Run, Table } from '../version/run.js';
 import { blockKey, describeBlock } from './block-cache.js';
 
-/** From block `first` on, where 0 is the directory. */
+/** Yields a table's blocks in batches, starting at block `first`. Block 0 is the directory. */
 export async function* readTableBlocks(
   store: Store,
   run: Run,
@@ -21,7 +21,7 @@ export async function* readTableBlocks(
   }
 }
 
-/** The data blocks that hold a run's rows with every dimension, in `run.layout`. */
+/** Yields the data blocks of the run's full index, which has every dimension and uses `run.layout`. */
 export async function* readRunBlocks(store: Store, run: Run, blocksAtOnce: number): AsyncGenerator<Buffer[]> {
   for (const table of run.indexes[0].tables) yield* readTableBlocks(store, run, table, { first: 1, blocksAtOnce });
 }

@@ -1,4 +1,5 @@
-// Keeps a process in step with the others on a shared store, and frees the lanes of those that have gone silent.
+// The heartbeat on a shared store: renews this process's lease, polls for other processes' commits, and frees the
+// writer slots whose leases have expired.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Store } from '../../store/store.js';
 import type { Catalog } from '../catalog.js';
@@ -7,32 +8,33 @@ import { encodeStateRecord } from '../records.js';
 import { freed, readState, type Stored, type WriterSlot } from '../version/state.js';
 import { BEATS_PER_LEASE } from './lease.js';
 
-/** Enough that clocks which are set at all cannot differ by as much. */
+/** A margin wide enough to cover the skew between reasonably synchronised clocks. */
 const ABANDONED_AFTER_LEASES = 4;
 
-function free(store: Store, slot: number, { value, record }: Stored<WriterSlot>): Promise<boolean> {
+function freeSlot(store: Store, slot: number, { value, record }: Stored<WriterSlot>): Promise<boolean> {
   return store.commit({ expect: [[slotKey(slot), record]], put: [[slotKey(slot), encodeStateRecord(freed(value))]] });
 }
 
 /**
- * A short command does not live to count beats, so a process that starts goes by the clock. Freeing a lane too early
- * would cost its holder work, and nothing more.
+ * Frees, at startup, slots that have long been idle by the wall clock, because a short-lived command exits before it
+ * could count heartbeats. Freeing a slot too early is safe: its holder only loses work in progress.
  */
 export async function freeAbandonedSlots(store: Store): Promise<void> {
   for (const [number, slot] of store.isShared ? (await readState(store)).slots.entries() : []) {
     const { holder, writtenMs, leaseMs } = slot.value;
-    if (holder !== null && Date.now() - writtenMs > ABANDONED_AFTER_LEASES * leaseMs) await free(store, number, slot);
+    if (holder !== null && Date.now() - writtenMs > ABANDONED_AFTER_LEASES * leaseMs)
+      await freeSlot(store, number, slot);
   }
 }
 
 async function repeat(
   catalog: Catalog,
-  gapMs: number,
+  intervalMs: number,
   signal: AbortSignal,
   step: () => Promise<void> | undefined,
 ): Promise<void> {
   let isFailing = false;
-  while (await sleep(gapMs, true, { signal }).catch(() => false)) {
+  while (await sleep(intervalMs, true, { signal }).catch(() => false)) {
     try {
       await step();
       isFailing = false;
@@ -45,13 +47,13 @@ async function repeat(
 
 export interface HeartbeatSettings {
   readonly leaseMs: number;
-  /** How often to look for the changes of others, for subscriptions and for reads that may be stale. */
+  /** How often to poll for other processes' commits, for subscriptions and for reads that allow staleness. */
   readonly pollMs: number;
 }
 
 /**
- * Runs until `signal` aborts. Another's lease expires once we have seen no renewal for as many of our beats as it
- * lasts. Counting beats needs no shared clock, and an outage that silences everyone costs nobody a lease.
+ * Runs until `signal` aborts. Another process's lease expires when it goes unrenewed for its whole duration, measured
+ * in our own heartbeats. That needs no shared clock, and an outage that stops every process expires no lease.
  */
 export async function runHeartbeat(
   catalog: Catalog,
@@ -59,17 +61,17 @@ export async function runHeartbeat(
   signal: AbortSignal,
   onBeat: () => void,
 ): Promise<void> {
-  const silences: { beat: number; beats: number }[] = [];
+  const lastSeen: { beat: number; missedBeats: number }[] = [];
   const beat = async (): Promise<void> => {
     await catalog.write({});
     await catalog.refreshIfStale();
     for (const [slot, { value, record }] of catalog.state.slots.entries()) {
-      const beats = silences[slot]?.beat === value.beat ? silences[slot].beats + 1 : 0;
-      silences[slot] = { beat: value.beat, beats };
-      if (value.holder === null || beats !== Math.ceil((BEATS_PER_LEASE * value.leaseMs) / leaseMs)) continue;
-      // Its last transaction may still hold the record, and our own beats must not wait for that.
-      free(catalog.store, slot, { value, record }).catch((error) => {
-        silences[slot].beats = 0;
+      const missedBeats = lastSeen[slot]?.beat === value.beat ? lastSeen[slot].missedBeats + 1 : 0;
+      lastSeen[slot] = { beat: value.beat, missedBeats };
+      if (value.holder === null || missedBeats !== Math.ceil((BEATS_PER_LEASE * value.leaseMs) / leaseMs)) continue;
+      // Not awaited: the holder's last transaction may still lock the record, which must not delay our heartbeat.
+      freeSlot(catalog.store, slot, { value, record }).catch((error) => {
+        lastSeen[slot].missedBeats = 0;
         catalog.emit('failure', error);
       });
     }

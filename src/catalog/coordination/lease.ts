@@ -1,5 +1,6 @@
-// A process's hold on a lane. Every commit that it makes rewrites the lane's record, on condition that the record is
-// as it left it. So once others have freed the lane, a process that was only paused can commit nothing more.
+// A process's lease on a writer slot. Every commit also rewrites the slot's record, on condition that the record is
+// unchanged since this process last wrote it. This is the fence: once the slot has been freed, a process that was only
+// paused can commit nothing more.
 import { setMaxListeners } from 'node:events';
 import type { Commit, Store } from '../../store/store.js';
 import { limitExceeded, TallyError } from '../../util/errors.js';
@@ -18,20 +19,20 @@ function leaseLost(): TallyError {
   );
 }
 
-/** 'refused' means that one of the change's own expectations failed, and 'stale' that the lane was not as expected. */
-export type Outcome = 'landed' | 'refused' | 'stale';
+/** 'refused': one of the change's own expectations failed. 'stale': the writer slot was not as expected. */
+export type Outcome = 'committed' | 'refused' | 'stale';
 
 export class Lease {
   readonly slot: number;
   readonly holder: string;
-  /** The store learns of changes to it with the next commit. */
+  /** The ids of the activities in progress. Changes reach the store with the next commit. */
   readonly activities = new Set<string>();
   readonly #store: Store;
   readonly #lost = new AbortController();
   #stored: Stored<WriterSlot>;
   #beat: number;
 
-  /** A store that admits one process needs no write for this, so it opens even on a full disk. */
+  /** Takes a free slot or adds one. An unshared store needs no write for this, so it opens even on a full disk. */
   static async take(store: Store, leaseMs: number): Promise<Lease> {
     const holder = randomId();
     for (;;) {
@@ -42,12 +43,12 @@ export class Lease {
       if (slot >= SLOTS_MAX) throw limitExceeded(`${SLOTS_MAX} processes have this store open. Stop some of them.`);
       const value = { ...freed(slots[slot]?.value ?? FIRST_SLOT), holder, leaseMs, writtenMs: Date.now() };
       const record = encodeStateRecord(value);
-      const counted = free < 0 ? [encodeStateRecord({ ...root.value, slots: slot + 1 })] : [];
-      const landed = await store.commit({
-        expect: [[slotKey(slot), slots[slot]?.record], ...counted.map(() => [ROOT_KEY, root.record] as const)],
-        put: [[slotKey(slot), record], ...counted.map((newRoot) => [ROOT_KEY, newRoot] as const)],
+      const rootUpdates = free < 0 ? [encodeStateRecord({ ...root.value, slots: slot + 1 })] : [];
+      const isCommitted = await store.commit({
+        expect: [[slotKey(slot), slots[slot]?.record], ...rootUpdates.map(() => [ROOT_KEY, root.record] as const)],
+        put: [[slotKey(slot), record], ...rootUpdates.map((newRoot) => [ROOT_KEY, newRoot] as const)],
       });
-      if (landed) return new Lease(store, slot, holder, { value, record });
+      if (isCommitted) return new Lease(store, slot, holder, { value, record });
     }
   }
 
@@ -65,7 +66,7 @@ export class Lease {
     return this.#lost.signal;
   }
 
-  /** The lane as it was last written. */
+  /** The slot's record as it was last written. */
   get written(): WriterSlot {
     return this.#stored.value;
   }
@@ -75,13 +76,13 @@ export class Lease {
     return !this.signal.aborted;
   }
 
-  /** The lanes that other processes hold. */
+  /** The slots that other processes hold. */
   othersIn({ slots }: State): WriterSlot[] {
     if (!this.#store.isShared) return [];
     return slots.map(({ value }) => value).filter(({ holder }) => holder !== null && holder !== this.holder);
   }
 
-  /** One at a time. */
+  /** Commits a change together with the updated slot record. Calls must not overlap. */
   async commit({ expect = [], put = [], remove }: Commit, slot: Partial<WriterSlot>): Promise<Outcome> {
     const key = slotKey(this.slot);
     const before = this.#stored.record;
@@ -94,24 +95,26 @@ export class Lease {
       ...slot,
     };
     const record = encodeStateRecord(value);
-    const landed = await this.#store.commit({
+    const isCommitted = await this.#store.commit({
       expect: [...expect, [key, before]],
       put: [...put, [key, record]],
       remove,
     });
-    const [found] = landed ? [record] : await this.#store.getMany([key]);
+    const [found] = isCommitted ? [record] : await this.#store.getMany([key]);
     if (found?.equals(before)) return 'refused';
-    const now = landed ? value : found && decodeStateRecord<WriterSlot>(found, `the record of slot ${this.slot}`);
-    if (!found || now?.holder !== this.holder) {
+    const latest = isCommitted
+      ? value
+      : found && decodeStateRecord<WriterSlot>(found, `the record of slot ${this.slot}`);
+    if (!found || latest?.holder !== this.holder) {
       this.#lost.abort(leaseLost());
       return 'stale';
     }
-    // If it is not this commit's record, an earlier commit landed although it threw.
-    this.#stored = { value: now, record: found };
-    return found.equals(record) ? 'landed' : 'stale';
+    // If the record is not this commit's, an earlier commit was applied even though it threw.
+    this.#stored = { value: latest, record: found };
+    return found.equals(record) ? 'committed' : 'stale';
   }
 
-  /** Keeps the lease for the length of `work`, which must make no commit. */
+  /** Keeps renewing the lease while `work` runs. `work` must not commit. */
   async renewDuring<Result>(work: () => Promise<Result>): Promise<Result> {
     if (!this.#store.isShared) return work();
     let renewing: Promise<unknown> = Promise.resolve();
@@ -127,7 +130,7 @@ export class Lease {
     }
   }
 
-  async leave(): Promise<void> {
+  async release(): Promise<void> {
     if (this.#store.isShared && !this.signal.aborted) await this.commit({}, { ...freed(this.written) });
   }
 }

@@ -1,3 +1,4 @@
+// Optimistic concurrency control: tracks the records that were read, so that a commit fails if any has changed.
 import type { Entry, Expectation, Store } from '../../store/store.js';
 import { TallyError } from '../../util/errors.js';
 
@@ -11,7 +12,7 @@ export class ReadSetConflict extends TallyError {
   }
 }
 
-/** The records that a decision rests on. The commit that acts on it expects them unchanged. */
+/** The records that an operation has read. Its commit expects them to be unchanged. */
 export class ReadSet {
   readonly #store: Store;
   #seen = new Map<string, Expectation>();
@@ -33,8 +34,8 @@ export class ReadSet {
     return values;
   }
 
-  /** After a commit: a later one relies only on those of the records that this one wrote. */
-  wrote(entries: readonly Entry[]): void {
+  /** Keeps only the tracked records that the commit wrote, with their new values, for the next commit to expect. */
+  afterCommit(entries: readonly Entry[]): void {
     const named = entries.map((entry) => [entry[0].toString('latin1'), entry] as const);
     this.#seen = new Map(named.filter(([name]) => this.#seen.has(name)));
   }

@@ -1,4 +1,5 @@
-// What the store remembers so that a retry adds nothing. Each receipt has a time after which it is forgotten.
+// Idempotency records: the retry keys, event ids and loaded inputs that the store remembers so that a retry adds
+// nothing. Each record has an expiry time.
 import { randomUUID } from 'node:crypto';
 import { encodeKey, prefixRange } from '../../model/values/key-codec.js';
 import type { Entry, Store } from '../../store/store.js';
@@ -6,12 +7,12 @@ import type { ReadSet } from '../coordination/read-set.js';
 import { KEYS } from '../keys.js';
 import { decodeRecord, encodeRecord } from '../records.js';
 
-/** 'progress' is the checkpoint of format 1. */
+/** 'progress' holds the load checkpoints that format 1 wrote. */
 export type RecordKind = 'key' | 'file' | 'checkpoint' | 'progress' | 'id' | 'claim';
 
-interface Stored<Receipt> {
+interface Stored<Value> {
   readonly expiresMs: number;
-  readonly receipt: Receipt;
+  readonly receipt: Value;
 }
 
 interface Expiry {
@@ -24,8 +25,8 @@ function idempotencyKey(dataset: string, kind: RecordKind, name: string): Buffer
   return encodeKey([...KEYS.receipts, dataset, kind, name]);
 }
 
-/** One kind of receipt, of one dataset. */
-export class IdempotencyRecords<Receipt> {
+/** The idempotency records of one kind in one dataset. */
+export class IdempotencyRecords<Value> {
   readonly #store: Store;
   readonly #dataset: string;
   readonly #kind: RecordKind;
@@ -42,22 +43,22 @@ export class IdempotencyRecords<Receipt> {
     return idempotencyKey(this.#dataset, this.#kind, name);
   }
 
-  /** With `readSet`, the commit that acts on the answer can check that it still holds. */
-  async find(names: readonly string[], readSet?: ReadSet): Promise<(Receipt | undefined)[]> {
+  /** Looks up unexpired records. With `readSet`, the commit that acts on the result can check that it still holds. */
+  async find(names: readonly string[], readSet?: ReadSet): Promise<(Value | undefined)[]> {
     if (names.length === 0) return [];
     const records = await (readSet ?? this.#store).getMany(names.map((name) => this.#keyOf(name)));
     const nowMs = Date.now();
     return records.map((record) => {
-      const stored = record && decodeRecord<Stored<Receipt>>(record, 'a receipt');
+      const stored = record && decodeRecord<Stored<Value>>(record, 'a receipt');
       return stored && stored.expiresMs > nowMs ? stored.receipt : undefined;
     });
   }
 
-  /** The entries that give each of `names` this receipt. They belong in the commit that they vouch for. */
-  entries(names: readonly string[], receipt: Receipt): Entry[] {
+  /** The entries that store `value` under each of `names`. Commit them together with the write that they record. */
+  entries(names: readonly string[], value: Value): Entry[] {
     if (names.length === 0) return [];
     const expiresMs = Date.now() + this.#keepMs;
-    const record = encodeRecord({ expiresMs, receipt } satisfies Stored<Receipt>);
+    const record = encodeRecord({ expiresMs, receipt: value } satisfies Stored<Value>);
     const expiry: Expiry = { dataset: this.#dataset, kind: this.#kind, names };
     return [
       ...names.map((name): Entry => [this.#keyOf(name), record]),
@@ -66,7 +67,7 @@ export class IdempotencyRecords<Receipt> {
   }
 }
 
-/** Deletes the receipts that have expired. Its cost follows their number, not the number that are kept. */
+/** Deletes expired records. The cost is proportional to the number expired, not to the number stored. */
 export async function forgetExpired(store: Store, signal: AbortSignal): Promise<void> {
   const nowMs = Date.now();
   const due = { start: encodeKey(KEYS.expiries), end: prefixRange([...KEYS.expiries, nowMs]).end };
@@ -75,7 +76,7 @@ export async function forgetExpired(store: Store, signal: AbortSignal): Promise<
     const { dataset, kind, names } = decodeRecord<Expiry>(record, 'a list of receipts');
     const keys = names.map((name) => idempotencyKey(dataset, kind, name));
     const found = await store.getMany(keys);
-    // A name may have been given a new receipt since, or be given one right now.
+    // A name may have been written again since, or be written concurrently, so recheck it and delete conditionally.
     const expired = keys
       .map((key, index) => [key, found[index]] as const)
       .filter(([, stored]) => stored && decodeRecord<Stored<unknown>>(stored, 'a receipt').expiresMs <= nowMs);

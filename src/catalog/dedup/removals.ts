@@ -1,4 +1,5 @@
-// Records what replacements and erasures removed, so that a file loaded before then is not taken to be still there.
+// Records what replacements and erasures removed, so that a repeated load can tell whether the events that it loaded
+// earlier are still in the store.
 
 import type { TickRange } from '../../model/time/time.js';
 import { encodeKey, prefixRange } from '../../model/values/key-codec.js';
@@ -6,7 +7,7 @@ import type { Entry, Store } from '../../store/store.js';
 import { KEYS } from '../keys.js';
 import { decodeRecord, encodeRecord } from '../records.js';
 
-/** It covers every row that was removed, and may cover more. */
+/** Covers every row that was removed, and may cover more. */
 export interface Removal extends TickRange {
   /**
    * The dimensions that the filter named, and a hash of their values in each removed row. The filter itself is not

@@ -1,3 +1,4 @@
+// Garbage collection of blocks, log records and journal records.
 import pLimit from 'p-limit';
 import { decodeKey, prefixRange } from '../../model/values/key-codec.js';
 import type { Entry } from '../../store/store.js';
@@ -6,7 +7,7 @@ import { tryWithLock } from '../coordination/leased-lock.js';
 import { blocksOfRun, editKey, KEYS, logKey, pendingRunKey, runKey } from '../keys.js';
 import { keptEdits } from '../version/journal.js';
 
-/** Deletes what edits removed, once nobody reads it, and the blocks of runs whose commit never came. */
+/** Deletes what edits removed once nobody reads it, and the blocks of runs that were never committed. */
 export class Sweeper {
   readonly #catalog: Catalog;
   readonly #mutex = pLimit(1);
@@ -17,18 +18,20 @@ export class Sweeper {
     catalog.on('release', () => !catalog.store.isShared && catalog.oldestRead > this.#triedThrough && this.start());
   }
 
-  /** Marks runs whose blocks are about to be written. They are swept if the activity ends without committing them. */
+  /**
+   * Writes pending markers for runs about to be written. They are swept if the activity ends before committing them.
+   */
   async markPending(dataset: string, runIds: readonly string[], { id }: Activity): Promise<void> {
     await this.#catalog.write({ put: runIds.map((runId): Entry => [pendingRunKey(dataset, runId), Buffer.from(id)]) });
   }
 
-  /** A sweep that fails costs only space, and a later one makes up for it. */
+  /** Starts a sweep in the background. A failed sweep only wastes space until a later one succeeds. */
   start(): void {
     this.#triedThrough = this.#catalog.oldestRead;
     if (this.#mutex.pendingCount === 0) this.sweep().catch((error) => this.#catalog.emit('failure', error));
   }
 
-  /** It leaves the work to any other process that is sweeping. */
+  /** Does nothing if another process is already sweeping. */
   sweep(): Promise<void> {
     const catalog = this.#catalog;
     return this.#mutex(async () => {
@@ -56,11 +59,11 @@ export class Sweeper {
 
   async #findOrphans(): Promise<string[][]> {
     const catalog = this.#catalog;
-    const marks: Entry[] = [];
-    for await (const mark of catalog.store.scan(prefixRange(KEYS.pendingRuns))) marks.push(mark);
-    // Only a state that is newer than a mark is sure to know of its activity.
-    if (marks.length > 0) await catalog.refreshIfStale();
-    return marks
+    const markers: Entry[] = [];
+    for await (const marker of catalog.store.scan(prefixRange(KEYS.pendingRuns))) markers.push(marker);
+    // Refresh after the scan: a state older than a marker might not list the marker's activity yet.
+    if (markers.length > 0) await catalog.refreshIfStale();
+    return markers
       .filter(([, activity]) => catalog.isFenced(activity.toString()))
       .map(([key]) => decodeKey(key).slice(-2) as string[]);
   }
@@ -68,16 +71,18 @@ export class Sweeper {
   async #sweepOrphans(orphans: readonly string[][]): Promise<void> {
     const { store } = this.#catalog;
     if (orphans.length === 0) return;
-    // A commit that threw may have landed, and so may one that came between the mark's reading and the activity's end.
-    const listed = await store.getMany(orphans.map(([dataset, runId]) => runKey(dataset, runId)));
-    for (const [index, [, runId]] of orphans.entries()) if (!listed[index]) await store.deleteRange(blocksOfRun(runId));
+    // Keep the blocks of runs that were committed after all: by a commit that threw but was applied, or by one made
+    // after the marker was read and before the activity ended.
+    const runRecords = await store.getMany(orphans.map(([dataset, runId]) => runKey(dataset, runId)));
+    for (const [index, [, runId]] of orphans.entries())
+      if (!runRecords[index]) await store.deleteRange(blocksOfRun(runId));
     await store.commit({ remove: orphans.map(([dataset, runId]) => pendingRunKey(dataset, runId)) });
   }
 
   async #sweepRemoved(): Promise<void> {
     const catalog = this.#catalog;
     const { store, current } = catalog;
-    // A process that joins after the lanes are read starts from this generation or a later one.
+    // A process that joins after this refresh starts at `current` or later, so it needs nothing that is swept here.
     await catalog.refreshIfStale();
     const oldestRead = Math.min(current.generation, catalog.oldestRead);
     const records: Buffer[] = [];

@@ -1,3 +1,4 @@
+// Keeps this process's copy of the catalog state up to date with the store.
 import pLimit from 'p-limit';
 import type { Dataset } from '../../model/schema/dataset.js';
 import type { Store } from '../../store/store.js';
@@ -12,14 +13,14 @@ export interface KnownState {
   readonly manifest: Manifest;
 }
 
-/** The lease comes first, since it is what keeps the records in place while they are read. */
+/** Takes a lease and reads the manifest. The lease comes first because it stops the records from being swept. */
 async function join(store: Store, datasets: readonly Dataset[], leaseMs: number): Promise<KnownState> {
   const lease = await Lease.take(store, leaseMs);
   try {
     const state = await readState(store);
     return { lease, state, manifest: await lease.renewDuring(() => readManifest(store, state, datasets)) };
   } catch (error) {
-    await lease.leave().catch(() => undefined);
+    await lease.release().catch(() => undefined);
     throw error;
   }
 }
@@ -27,8 +28,8 @@ async function join(store: Store, datasets: readonly Dataset[], leaseMs: number)
 /** What this process knows of the store. It only ever moves forward. */
 export class CatalogView {
   known: KnownState;
-  onMove: (before: KnownState) => void = () => undefined;
-  /** Set when a commit threw, and so may have landed unseen. */
+  onAdvance: (before: KnownState) => void = () => undefined;
+  /** Set when a commit threw, and so may have been applied without this process knowing. */
   isInDoubt = false;
   readonly #store: Store;
   readonly #datasets: readonly Dataset[];
@@ -49,32 +50,35 @@ export class CatalogView {
     this.known = known;
   }
 
-  /** Takes in what others committed more than `ageMs` ago. Undefined if there can be nothing new, to spare a wait. */
+  /**
+   * Picks up other processes' commits, unless the view is under `ageMs` old. Returns undefined if no read is needed,
+   * which saves the caller an `await`.
+   */
   refreshIfStale(ageMs = 0): Promise<void> | undefined {
     const isFresh = !this.#store.isShared || performance.now() - this.#freshAtMs < ageMs;
     return isFresh && !this.isInDoubt ? undefined : this.refresh();
   }
 
-  /** Reads the store. Callers share a read, but never one that began before they called. */
+  /** Rereads the state. Concurrent callers share one read, but never a read that began before their call. */
   refresh(): Promise<void> {
     this.#waitingRefresh ??= this.#mutex(async () => {
       const startMs = performance.now();
       const wasInDoubt = this.isInDoubt;
       this.#waitingRefresh = undefined;
-      this.#moveTo((await this.#follow()) ?? (await join(this.#store, this.#datasets, this.#leaseMs)));
+      this.#advanceTo((await this.#catchUp()) ?? (await join(this.#store, this.#datasets, this.#leaseMs)));
       this.#freshAtMs = startMs;
       if (wasInDoubt) this.isInDoubt = false;
     });
     return this.#waitingRefresh;
   }
 
-  /** Takes in a commit of our own without reading it back. A refresh may have done so already. */
+  /** Applies one of our own commits without reading it back. A refresh may have picked it up already. */
   apply(change: (known: KnownState) => KnownState): Promise<void> {
-    return this.#mutex(() => this.#moveTo(change(this.known)));
+    return this.#mutex(() => this.#advanceTo(change(this.known)));
   }
 
-  /** Undefined if the lease is lost, when the journal may no longer reach back to what we know. */
-  async #follow(): Promise<KnownState | undefined> {
+  /** Replays the journal and logs. Returns undefined if the lease is lost, since they may then have been swept. */
+  async #catchUp(): Promise<KnownState | undefined> {
     const { lease, manifest } = this.known;
     const state = await readState(this.#store);
     if (!lease.isHeldIn(state)) return undefined;
@@ -86,9 +90,9 @@ export class CatalogView {
     }
   }
 
-  #moveTo(known: KnownState): void {
+  #advanceTo(known: KnownState): void {
     const before = this.known;
     this.known = known;
-    this.onMove(before);
+    this.onAdvance(before);
   }
 }

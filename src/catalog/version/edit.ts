@@ -1,4 +1,4 @@
-// How a change to one dataset's runs becomes a commit and a new manifest. Pure functions.
+// Pure functions that turn a change to one dataset's runs into a store commit and a new manifest.
 import type { Dataset } from '../../model/schema/dataset.js';
 import type { Commit, Entry } from '../../store/store.js';
 import { TallyError } from '../../util/errors.js';
@@ -17,7 +17,7 @@ import type { Replacement, Root } from './state.js';
 /** A run whose blocks are written. Without `asOf`, it takes the generation that publishes it. */
 export type NewRun = Omit<Run, 'asOf'> & { readonly asOf?: number };
 
-/** Further records for a commit, given the generation that it makes. */
+/** Builds extra records for a commit, given the generation that the commit creates. */
 export type Records = (generation: number) => readonly Entry[];
 
 /** One atomic change to one dataset. */
@@ -25,7 +25,7 @@ export interface Edit {
   readonly dataset: Dataset;
   readonly add?: readonly NewRun[];
   readonly remove?: readonly Run[];
-  /** The stretch of the log whose events `add` holds. */
+  /** The range of the log whose events are in the added runs. */
   readonly flush?: { readonly from: Positions; readonly to: Positions };
   readonly records?: Records;
   readonly readSet?: ReadSet;
@@ -34,7 +34,7 @@ export interface Edit {
   readonly dropsBeforeMs?: number;
 }
 
-/** Another process has removed a run, or sealed events, that an edit was made from. Nothing was stored. */
+/** Another process has removed a run, or flushed events, that this edit was built from. Nothing was stored. */
 export class Superseded extends TallyError {
   constructor() {
     super('CONFLICT', 'Another process rewrote the same segments meanwhile. Nothing was changed; try again.');
@@ -46,20 +46,23 @@ export interface PlannedEdit {
   applyTo(known: KnownState): KnownState;
 }
 
-/** `underWay` is the replacements that have not ended. */
-export function planEdit({ state, manifest }: KnownState, edit: Edit, underWay: readonly Replacement[]): PlannedEdit {
+export function planEdit(
+  { state, manifest }: KnownState,
+  edit: Edit,
+  activeReplacements: readonly Replacement[],
+): PlannedEdit {
   const { name } = edit.dataset;
   const before = state.root.value;
   const generation = before.generation + 1;
-  const held = datasetVersionOf(manifest, name);
+  const current = datasetVersionOf(manifest, name);
   const add = (edit.add ?? []).map((run) => ({ ...run, asOf: run.asOf ?? generation }));
   const removed = (edit.remove ?? []).map(({ id }) => id);
-  const runs = held.runs.edited(add, removed);
-  const isCurrent = runs.all.length === held.runs.all.length + add.length - removed.length;
-  if (!isCurrent || (edit.flush && !reaches(edit.flush.from, held.flushed))) throw new Superseded();
+  const runs = current.runs.edited(add, removed);
+  const isCurrent = runs.all.length === current.runs.all.length + add.length - removed.length;
+  if (!isCurrent || (edit.flush && !reaches(edit.flush.from, current.flushed))) throw new Superseded();
 
-  const flushed = furthest(held.flushed, edit.flush?.to ?? []);
-  const droppedBeforeMs = edit.dropsBeforeMs ?? held.droppedBeforeMs;
+  const flushed = furthest(current.flushed, edit.flush?.to ?? []);
+  const droppedBeforeMs = edit.dropsBeforeMs ?? current.droppedBeforeMs;
   const value: Root = {
     ...before,
     generation,
@@ -69,11 +72,11 @@ export function planEdit({ state, manifest }: KnownState, edit: Edit, underWay: 
       ...before.datasets.filter((dataset) => dataset.name !== name),
       { name, runs: runs.all.length, flushed, droppedBeforeMs },
     ],
-    replacements: edit.begins ? [...underWay, edit.begins] : underWay,
+    replacements: edit.begins ? [...activeReplacements, edit.begins] : activeReplacements,
   };
   const root = { value, record: encodeStateRecord(value) };
   const added = add.map(({ id }) => id);
-  const journalled: JournalEdit = { dataset: name, added, removed, flushedBefore: held.flushed, flushed };
+  const journalled: JournalEdit = { dataset: name, added, removed, flushedBefore: current.flushed, flushed };
   const change: Commit = {
     expect: [[ROOT_KEY, state.root.record], ...(edit.readSet?.expectations ?? [])],
     put: [
@@ -86,9 +89,9 @@ export function planEdit({ state, manifest }: KnownState, edit: Edit, underWay: 
   };
   const applyTo = (known: KnownState): KnownState => {
     if (known.manifest.generation >= generation) return known;
-    const now = datasetVersionOf(known.manifest, name);
-    const head = keepInHead(now.head, (recordId) => !isWithin(recordId, flushed));
-    const datasetVersion = edit.begins ? now : { runs, head, flushed, logged: now.logged, droppedBeforeMs };
+    const latest = datasetVersionOf(known.manifest, name);
+    const head = keepInHead(latest.head, (recordId) => !isWithin(recordId, flushed));
+    const datasetVersion = edit.begins ? latest : { runs, head, flushed, logged: latest.logged, droppedBeforeMs };
     const next = { ...known.state, root };
     return {
       ...known,

@@ -1,5 +1,6 @@
-// What each generation changed. Other processes follow it forward, a cursor follows it back, and once no older
-// generation is being read, the sweeper deletes what it removed and then the record itself.
+// The journal records what each generation changed. Other processes replay it to catch up, and paging cursors undo it
+// to reach an older version. Once no older generation is being read, the sweeper deletes what an edit removed, and then
+// the edit's own record.
 
 import { decodeKey, encodeKey } from '../../model/values/key-codec.js';
 import type { Store } from '../../store/store.js';
@@ -22,7 +23,7 @@ export function decodeEdit(record: Buffer): JournalEdit {
   return decodeStateRecord(record, SUBJECT);
 }
 
-/** The edits that are still kept, up to that generation. */
+/** The edits not yet swept, up to and including generation `through`. */
 export async function* keptEdits(
   store: Store,
   through = Number.MAX_SAFE_INTEGER - 1,

@@ -1,3 +1,4 @@
+// The manifest: an immutable version of the store, listing each dataset's runs and live events.
 import type { LiveBatch } from '../wal/head.js';
 import type { Positions } from '../wal/positions.js';
 import { RunList } from './run-list.js';
@@ -26,7 +27,7 @@ export function datasetVersionOf(manifest: Manifest, dataset: string): DatasetVe
   return manifest.datasets.get(dataset) ?? EMPTY_DATASET_VERSION;
 }
 
-/** Names what a version holds of one dataset, in a way that every process understands. */
+/** Identifies a version of one dataset. It means the same in every process that shares the store. */
 export interface VersionId {
   readonly generation: number;
   readonly logged: Positions;

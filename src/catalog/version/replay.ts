@@ -1,5 +1,5 @@
-// Builds manifests from the store's records: afresh, from an earlier manifest, or from a later one. The caller's lease
-// must pin the older generation, so that no record goes away meanwhile.
+// Builds manifests from the store's records: from scratch, forward from an earlier manifest, or back from a later one.
+// The caller's lease must retain the older generation, so that no record is swept meanwhile.
 import type { Dataset } from '../../model/schema/dataset.js';
 import { layoutOf } from '../../model/schema/layout.js';
 import { prefixRange } from '../../model/values/key-codec.js';
@@ -29,7 +29,7 @@ export function manifestOf(state: State, datasets: ReadonlyMap<string, DatasetVe
   return { version, generation, datasets };
 }
 
-/** `head` with the log's records after `from` and up to `to`. */
+/** Returns `head` plus the log records after `from` and up to `to`. */
 async function readLog(
   store: Store,
   dataset: Dataset,
@@ -37,14 +37,14 @@ async function readLog(
   [from, to]: readonly [Positions, Positions],
 ): Promise<readonly LiveBatch[]> {
   const recordIds = recordIdsBetween(from, to);
-  let longer = head;
+  let extended = head;
   for (let start = 0; start < recordIds.length; start += LOG_RECORDS_AT_ONCE) {
-    const some = recordIds.slice(start, start + LOG_RECORDS_AT_ONCE);
-    const records = await store.getMany(some.map(({ slot, position }) => logKey(dataset.name, slot, position)));
-    for (const [index, recordId] of some.entries())
-      longer = appendToHead(longer, decodeLogRecord(records[index], recordId, layoutOf(dataset)));
+    const batch = recordIds.slice(start, start + LOG_RECORDS_AT_ONCE);
+    const records = await store.getMany(batch.map(({ slot, position }) => logKey(dataset.name, slot, position)));
+    for (const [index, recordId] of batch.entries())
+      extended = appendToHead(extended, decodeLogRecord(records[index], recordId, layoutOf(dataset)));
   }
-  return longer;
+  return extended;
 }
 
 async function editRuns(
@@ -65,7 +65,7 @@ function changesTo(dataset: string, edits: readonly JournalEdit[]): [added: stri
   return [own.flatMap(({ added }) => added), own.flatMap(({ removed }) => removed)];
 }
 
-/** The holdings in `state`, given their runs and what is already known of the log. */
+/** Builds a dataset's version in `state` from its runs, reading only the log records that `known` lacks. */
 async function completeDatasetVersion(
   store: Store,
   dataset: Dataset,
@@ -88,24 +88,25 @@ async function completeDatasetVersion(
 
 export async function readManifest(store: Store, state: State, datasets: readonly Dataset[]): Promise<Manifest> {
   const { generation } = state.root.value;
-  // Records of runs outlive their removal, and others may be adding more. The journal tells which are not ours.
-  const unlisted = new Set<string>();
-  for await (const { removed } of keptEdits(store, generation)) for (const id of removed) unlisted.add(id);
+  // A removed run's record stays until it is swept, and other processes may be adding runs during the scan. The journal
+  // tells which runs do not belong to this generation.
+  const excluded = new Set<string>();
+  for await (const { removed } of keptEdits(store, generation)) for (const id of removed) excluded.add(id);
   const found: Run[][] = datasets.map(() => []);
   for (const [index, { name }] of datasets.entries())
     for await (const [, record] of store.scan(prefixRange([...KEYS.runs, name]))) found[index].push(decodeRun(record));
   for await (const edit of keptEdits(store))
-    if (edit.generation > generation) for (const id of edit.added) unlisted.add(id);
+    if (edit.generation > generation) for (const id of edit.added) excluded.add(id);
 
-  const datasetVersion = new Map<string, DatasetVersion>();
+  const versions = new Map<string, DatasetVersion>();
   for (const [index, dataset] of datasets.entries()) {
-    const runs = new RunList(found[index].filter(({ id }) => !unlisted.has(id)));
-    datasetVersion.set(dataset.name, await completeDatasetVersion(store, dataset, state, runs, EMPTY_DATASET_VERSION));
+    const runs = new RunList(found[index].filter(({ id }) => !excluded.has(id)));
+    versions.set(dataset.name, await completeDatasetVersion(store, dataset, state, runs, EMPTY_DATASET_VERSION));
   }
-  return manifestOf(state, datasetVersion);
+  return manifestOf(state, versions);
 }
 
-/** Datasets that did not change keep their holdings, and if none did, the manifest stays the same too. */
+/** Unchanged datasets keep the same `DatasetVersion` object. If nothing changed, `manifest` itself is returned. */
 export async function advanceManifest(
   store: Store,
   manifest: Manifest,
@@ -113,30 +114,30 @@ export async function advanceManifest(
   datasets: readonly Dataset[],
 ): Promise<Manifest> {
   const edits = await editsBetween(store, manifest.generation, state.root.value.generation);
-  const datasetVersion = new Map<string, DatasetVersion>();
+  const versions = new Map<string, DatasetVersion>();
   for (const dataset of datasets) {
     const known = datasetVersionOf(manifest, dataset.name);
     const runs = await editRuns(store, dataset.name, known.runs, changesTo(dataset.name, edits));
-    datasetVersion.set(dataset.name, await completeDatasetVersion(store, dataset, state, runs, known));
+    versions.set(dataset.name, await completeDatasetVersion(store, dataset, state, runs, known));
   }
   const isSame =
-    edits.length === 0 && [...datasetVersion].every(([name, held]) => held === datasetVersionOf(manifest, name));
-  return isSame ? manifest : manifestOf(state, datasetVersion);
+    edits.length === 0 && [...versions].every(([name, version]) => version === datasetVersionOf(manifest, name));
+  return isSame ? manifest : manifestOf(state, versions);
 }
 
-/** A manifest that holds only `dataset`, as it was at `versionId`, which `manifest` must have reached. */
+/** A manifest with only `dataset`, at the given version. That version must not be newer than `manifest`. */
 export async function rewindManifest(
   store: Store,
   manifest: Manifest,
   dataset: Dataset,
   { generation, logged }: VersionId,
 ): Promise<Manifest> {
-  const now = datasetVersionOf(manifest, dataset.name);
+  const current = datasetVersionOf(manifest, dataset.name);
   const edits = await editsBetween(store, generation, manifest.generation);
-  const flushed = edits.find((edit) => edit.dataset === dataset.name)?.flushedBefore ?? now.flushed;
-  const runs = await editRuns(store, dataset.name, now.runs, changesTo(dataset.name, edits).toReversed());
-  const stillLive = keepInHead(now.head, (recordId) => isWithin(recordId, logged));
-  const flushedSince = now.flushed.map((position, slot) => Math.min(position, logged[slot] ?? 0));
+  const flushed = edits.find((edit) => edit.dataset === dataset.name)?.flushedBefore ?? current.flushed;
+  const runs = await editRuns(store, dataset.name, current.runs, changesTo(dataset.name, edits).toReversed());
+  const stillLive = keepInHead(current.head, (recordId) => isWithin(recordId, logged));
+  const flushedSince = current.flushed.map((position, slot) => Math.min(position, logged[slot] ?? 0));
   const head = await readLog(store, dataset, stillLive, [flushed, flushedSince]);
   return { ...manifest, generation, datasets: new Map([[dataset.name, { runs, head, flushed, logged }]]) };
 }

@@ -1,3 +1,4 @@
+// An immutable list of runs that can be searched by time range.
 import type { TickRange } from '../../model/time/time.js';
 import { partitionPoint } from '../../util/lists.js';
 import type { Run } from './run.js';
@@ -6,22 +7,22 @@ import type { Run } from './run.js';
 export class RunList {
   readonly all: readonly Run[];
   readonly segments: number;
-  /** The last tick of each run and all before it, which rises even where runs overlap. */
-  readonly #reaches: readonly number[];
+  /** The running maximum of `lastTick`. It never decreases, even where runs overlap, so it can be binary searched. */
+  readonly #maxLastTicks: readonly number[];
 
   constructor(runs: readonly Run[]) {
     this.all = runs.toSorted((a, b) => a.firstTick - b.firstTick);
     this.segments = runs.reduce((sum, run) => sum + run.segments.length, 0);
-    let reach = -Infinity;
-    this.#reaches = this.all.map(({ lastTick }) => {
-      reach = Math.max(reach, lastTick);
-      return reach;
+    let maxLastTick = -Infinity;
+    this.#maxLastTicks = this.all.map(({ lastTick }) => {
+      maxLastTick = Math.max(maxLastTick, lastTick);
+      return maxLastTick;
     });
   }
 
   overlapping({ from, to }: TickRange): Run[] {
     if (from >= to) return [];
-    const start = partitionPoint(0, this.all.length, (index) => this.#reaches[index] < from);
+    const start = partitionPoint(0, this.all.length, (index) => this.#maxLastTicks[index] < from);
     const end = partitionPoint(start, this.all.length, (index) => this.all[index].firstTick < to);
     return this.all.slice(start, end).filter(({ lastTick }) => lastTick >= from);
   }

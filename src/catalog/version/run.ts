@@ -1,3 +1,4 @@
+// The metadata of a run (its segments, indexes and tables) and the codec for its record.
 import { verifyChecksum, withChecksum } from '../../columnar/encoding/bytes.js';
 import type { PartitionMethod, PartitionOptions } from '../../model/schema/dataset.js';
 import type { Layout } from '../../model/schema/layout.js';
@@ -9,40 +10,40 @@ import { parseJson } from '../records.js';
 export interface Segment extends Bounded {
   readonly firstTick: number;
   readonly lastTick: number;
-  /** Rolled-up rows, with every dimension. */
+  /** The number of rolled-up rows in the index that has every dimension. */
   readonly rows: number;
   readonly events: number;
-  /** Its own tables, and its share by rows of those that span the run. */
+  /** The size of its own tables, plus a share of the global indexes in proportion to its rows. */
   readonly bytes: number;
 }
 
 export interface Table extends Bounded {
   /** Unique in its run. */
   readonly id: number;
-  /** Data blocks, numbered from 1. */
+  /** The number of data blocks. They are numbered from 1, and block 0 is the directory. */
   readonly blocks: number;
 }
 
 export interface Index {
   readonly on: readonly string[];
   /**
-   * An index that starts with the partition dimensions has one table for each segment. Any other spans the run, and
-   * is cut on its own key, so that a query does not pay for every partition.
+   * An index that starts with the partition dimensions has one table per segment. Any other is a global index: it
+   * covers the whole run and is split on its own key, so a query need not visit every partition.
    */
   readonly isPerSegment: boolean;
   readonly tables: readonly Table[];
 }
 
-/** The segments that one load, seal or compaction made for one time chunk. Runs are added and removed whole. */
+/** The segments that one load, flush or compaction made for one time chunk. Runs are added and removed whole. */
 export interface Run {
   readonly id: string;
-  /** Its events count as having arrived by this generation. A replacement spares those that came after it began. */
+  /** The generation by which its events had arrived. A replacement leaves runs alone that arrived after it began. */
   readonly asOf: number;
   /** Its dimensions are in the order of `indexes[0]`, which holds them all. */
   readonly layout: Layout;
   readonly by: PartitionMethod;
   readonly on: readonly string[];
-  /** What the load or the definition asked for. Whatever rewrites the run keeps to it. */
+  /** The partitioning that the load or the definition asked for. Rewrites of the run use it too. */
   readonly declared: PartitionOptions;
   readonly firstTick: number;
   readonly lastTick: number;

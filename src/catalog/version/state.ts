@@ -1,5 +1,5 @@
-// The few small records that say what a store holds right now. Changes to runs rewrite the root. A mutation rewrites
-// only its process's lane, so writers do not queue on one record.
+// The root and writer slot records, which define the store's current state. Changes to runs rewrite the root. A
+// mutation rewrites only its own process's slot, so writers do not contend for one record.
 
 import type { TickRange } from '../../model/time/time.js';
 import { decodeKey, prefixRange } from '../../model/values/key-codec.js';
@@ -11,15 +11,15 @@ import type { Positions } from '../wal/positions.js';
 
 export interface DatasetRoot {
   readonly name: string;
-  /** Reveals a run's record that went missing, which no checksum would. */
+  /** The number of runs. It detects a missing run record, which no checksum would. */
   readonly runs: number;
-  /** Events up to here in the log are in runs. */
+  /** Events up to these log positions have been flushed to runs. */
   readonly flushed: Positions;
   /** Retention has dropped the events before this instant. */
   readonly droppedBeforeMs?: number;
 }
 
-/** A replacement or erasure that has begun. It is under way for as long as its activity is. */
+/** A replacement or erasure that has begun. It is in progress for as long as its activity is. */
 export interface Replacement {
   readonly activity: string;
   readonly dataset: string;
@@ -33,29 +33,29 @@ export interface Replacement {
 export interface Root {
   /** Counts the edits, each of which has a record in the journal. */
   readonly generation: number;
-  /** Counts those that changed runs. */
+  /** Counts the edits other than those that only begin a replacement. */
   readonly changes: number;
   /** Counts the changes to definitions. */
   readonly revision: number;
   readonly slots: number;
-  /** The generation of the latest erasure. Older ones must not be kept for cursors. */
+  /** The generation of the latest erasure. Older generations must not be retained for cursors. */
   readonly erasedAt: number;
   readonly datasets: readonly DatasetRoot[];
   readonly replacements: readonly Replacement[];
 }
 
 export interface WriterSlot {
-  /** The lease that has it, or null if it is free. */
+  /** The id of the lease that holds the slot, or null if the slot is free. */
   readonly holder: string | null;
-  /** Changes with every write, which shows that the holder is alive. */
+  /** A heartbeat counter. It increases with every write, which shows that the holder is alive. */
   readonly beat: number;
-  /** The holder renews it several times in this span. */
+  /** The lease's duration. The holder renews it several times within this period. */
   readonly leaseMs: number;
-  /** By the holder's clock. */
+  /** When the slot was last written, by the holder's clock. */
   readonly writtenMs: number;
   /** The oldest generation that the holder may still read. */
   readonly oldestRead: number;
-  /** What the holder is busy with. */
+  /** The ids of the holder's activities in progress. */
   readonly activities: readonly string[];
   readonly logged: readonly (readonly [dataset: string, records: number])[];
 }
@@ -102,7 +102,10 @@ export function loggedIn({ logged }: WriterSlot, dataset: string): number {
   return logged.find(([name]) => name === dataset)?.[1] ?? 0;
 }
 
-/** The lanes may be newer than the root. That is a true state too: they have only gained whole mutations. */
+/**
+ * Reads the root and then the writer slots. The slots may be newer than the root, which is still consistent because
+ * their logs only grow by whole mutations.
+ */
 export async function readState(store: Store): Promise<State> {
   let root: Stored<Root> | undefined;
   const slots: Stored<WriterSlot>[] = [];

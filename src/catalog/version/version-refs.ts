@@ -1,3 +1,4 @@
+// Reference counts for the versions that this process is reading, which keep them from being swept.
 import type { Manifest } from './manifest.js';
 
 /** A version that stays readable until it is released. */
@@ -5,7 +6,10 @@ export interface VersionRef {
   readonly manifest: Manifest;
   /** May be called more than once. */
   release(): void;
-  /** The error to report for a failed read. Without its lease a process pins nothing, so a gap then is no damage. */
+  /**
+   * Maps a failed read to the error to report. A process that has lost its lease retains nothing, so a missing record
+   * is then reported as a lost lease rather than as corruption.
+   */
   explain(error: unknown): Promise<unknown>;
 }
 
@@ -19,12 +23,12 @@ export class VersionRefs {
     this.#onReleased = onReleased;
   }
 
-  /** Infinite if there is none. */
+  /** The oldest retained generation, or Infinity if there is none. */
   get oldest(): number {
     return Math.min(...this.#readersOfGeneration.keys());
   }
 
-  /** Gives the function that releases it. */
+  /** Returns a function that releases the reference. */
   retain(generation: number): () => void {
     const readers = this.#readersOfGeneration;
     readers.set(generation, (readers.get(generation) ?? 0) + 1);

@@ -1,4 +1,4 @@
-// Live events: acknowledged and logged, but not yet sealed into a run. A log record is
+// The head: live events that are logged and acknowledged, but not yet flushed to a run. A log record is
 //
 //   size: u32 | layout, as JSON | size: u32 | block | crc32
 
@@ -14,7 +14,7 @@ import { sumRows } from '../../util/lists.js';
 import { parseJson } from '../records.js';
 import type { LogRecordId } from './positions.js';
 
-/** Merging stops here, since a query sorts a new batch on the main thread. */
+/** Batches are not merged beyond this size, because a query sorts each new batch on the main thread. */
 const BATCH_ROWS_MAX = 16_384;
 const SORTED_ORDERS_MAX = 8;
 
@@ -44,7 +44,7 @@ export class LiveBatch {
     ({ min: this.firstTick, max: this.lastTick } = extentOf(rows.ticks));
   }
 
-  /** The batch in the order of an index on `names`. It is sorted when first asked for, so writes never wait for that. */
+  /** The batch, sorted like an index on `names`. Sorted lazily and cached, so writes never wait for a sort. */
   sortedBy(names: readonly string[]): Block {
     const key = names.join();
     let block = this.#sorted.get(key);
@@ -58,7 +58,10 @@ export class LiveBatch {
   }
 }
 
-/** Merges the newest batches while they are of like size, so that a query meets few and a row is copied seldom. */
+/**
+ * Appends a batch, merging it with the newest ones while they are of similar size. Queries then scan few batches, and
+ * each row is copied only a few times.
+ */
 export function appendToHead(head: readonly LiveBatch[], batch: LiveBatch): LiveBatch[] {
   let start = head.length;
   let length = batch.rows.length;
@@ -74,7 +77,7 @@ export function appendToHead(head: readonly LiveBatch[], batch: LiveBatch): Live
   return [...head.slice(0, start), new LiveBatch(concatRows(rows, batch.layout), batch.layout, records)];
 }
 
-/** Only the records that `isKept` picks. A batch that keeps them all stays the same, with its sorted orders. */
+/** Filters the head by log record. A batch that keeps all its records is reused, along with its cached sorts. */
 export function keepInHead(head: readonly LiveBatch[], isKept: (recordId: LogRecordId) => boolean): LiveBatch[] {
   return head.flatMap((batch) => {
     const records = batch.records.filter(isKept);
@@ -97,7 +100,7 @@ export function encodeLogRecord(rows: Rows, layout: Layout): Buffer {
   return writer.finish();
 }
 
-/** `layout` is the dataset's present one. */
+/** `layout` is the dataset's current layout, which may have more fields than the record. */
 export function decodeLogRecord(record: Buffer | undefined, recordId: LogRecordId, layout: Layout): LiveBatch {
   const subject = `log record ${recordId.position} of slot ${recordId.slot}`;
   if (!record) throw corrupted(`${subject} is missing`);

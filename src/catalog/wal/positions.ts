@@ -1,6 +1,7 @@
-// Each process logs live events in a lane of its own, so a place in a dataset's log is one position for each lane.
+// Positions in a dataset's log. Each process appends under its own writer slot, so a point in the log is a vector with
+// one position per slot.
 
-/** By lane: how many of its records come before the place. A lane that is left out has none. */
+/** For each writer slot, the number of its records up to this point. A missing entry means 0. */
 export type Positions = readonly number[];
 
 export function furthest(a: Positions, b: Positions): Positions {
@@ -11,7 +12,7 @@ export function reaches(positions: Positions, goal: Positions): boolean {
   return goal.every((position, slot) => position <= (positions[slot] ?? 0));
 }
 
-/** Names one log record. Positions count from 1. */
+/** Identifies one log record. Positions count from 1. */
 export interface LogRecordId {
   readonly slot: number;
   readonly position: number;

@@ -1,4 +1,4 @@
-// The file that `backup` writes, which holds entries of the store as they are, whatever kind of store it was:
+// The backup file format. It holds raw store entries, and is the same for every kind of store:
 //
 //   "tallyql backup 1\n" | (key size: u32le | value size: u32le | key | value)* | 0: u64 | SHA-256 of all before
 import { createHash } from 'node:crypto';
@@ -6,8 +6,8 @@ import { ChunkReader } from '../../sources/io/chunk-reader.js';
 import type { Entry } from '../../store/store.js';
 import { badInput, TallyError } from '../../util/errors.js';
 
-const NAME = 'tallyql backup ';
-const HEADING = Buffer.from(`${NAME}1\n`);
+const MAGIC = 'tallyql backup ';
+const HEADER = Buffer.from(`${MAGIC}1\n`);
 const SIZES_BYTES = 8;
 const DIGEST_BYTES = 32;
 const CHUNK_BYTES = 2 ** 20;
@@ -16,7 +16,7 @@ const ENTRY_BYTES_MAX = 2 ** 29;
 
 export async function* writeArchive(entries: AsyncIterable<Entry>): AsyncGenerator<Buffer> {
   const hash = createHash('sha256');
-  let parts: Buffer[] = [HEADING];
+  let parts: Buffer[] = [HEADER];
   let bytes = 0;
   const flush = (): Buffer => {
     const chunk = Buffer.concat(parts);
@@ -37,7 +37,10 @@ export async function* writeArchive(entries: AsyncIterable<Entry>): AsyncGenerat
   yield hash.digest();
 }
 
-/** The entries are known to be right only once it has ended without an error. `name` names the file in errors. */
+/**
+ * Yields a backup's entries. The checksum comes last, so they can be trusted only once the generator finishes without
+ * an error. `name` identifies the file in errors.
+ */
 export async function* readArchive(chunks: AsyncIterable<Buffer>, name: string): AsyncGenerator<Entry> {
   const damaged = (detail: string): TallyError =>
     new TallyError('DATA_CORRUPTED', `The backup ${name} ${detail}. Use another copy, or take a new backup.`);
@@ -51,12 +54,12 @@ export async function* readArchive(chunks: AsyncIterable<Buffer>, name: string):
     return bytes;
   };
   try {
-    const heading = (await reader.peek(HEADING.length)).subarray(0, HEADING.length);
-    if (!heading.toString().startsWith(NAME))
+    const header = (await reader.peek(HEADER.length)).subarray(0, HEADER.length);
+    if (!header.toString().startsWith(MAGIC))
       throw badInput(
         `${name} is not a backup. Name a file that tallyql backup wrote; unpack it if you have compressed it.`,
       );
-    if (!(await take(HEADING.length)).equals(HEADING))
+    if (!(await take(HEADER.length)).equals(HEADER))
       throw badInput(`${name} is from a newer tallyql. Upgrade tallyql.`);
     for (;;) {
       const sizes = await take(SIZES_BYTES);

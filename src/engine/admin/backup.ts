@@ -1,3 +1,4 @@
+// Takes a consistent backup of a store while it is in use.
 import { blockKey } from '../../catalog/blocks/block-cache.js';
 import { readTableBlocks } from '../../catalog/blocks/run-reader.js';
 import type { Catalog } from '../../catalog/catalog.js';
@@ -11,10 +12,13 @@ import { writeArchive } from './archive.js';
 
 const BLOCKS_AT_ONCE = 256;
 
-/** Every record but blocks from one instant, and then the blocks of that instant's runs, which the pin keeps. */
+/**
+ * Yields a snapshot of all records other than blocks, then the blocks of that snapshot's runs. The version reference
+ * keeps those blocks from being swept meanwhile.
+ */
 async function* entriesOf(catalog: Catalog): AsyncGenerator<Entry> {
   const { store } = catalog;
-  // A scan can pass over damaged records, and a copy without some event ids would let their events count twice.
+  // A scan can silently skip damaged records, and a backup that lacks event ids would let retries count twice.
   await store.checkFiles?.();
   const ref = catalog.retain();
   try {
@@ -31,7 +35,7 @@ async function* entriesOf(catalog: Catalog): AsyncGenerator<Entry> {
         let number = 0;
         for await (const blocks of readTableBlocks(store, run, table, { first: 0, blocksAtOnce: BLOCKS_AT_ONCE })) {
           for (const block of blocks) {
-            // A backup of damage would be found out only when it is needed.
+            // Verify now, or a damaged block would be discovered only when the backup is restored.
             verifyChecksum(block, `a block of run ${run.id}`);
             yield [blockKey(run.id, table.id, number++), block];
           }
@@ -45,7 +49,7 @@ async function* entriesOf(catalog: Catalog): AsyncGenerator<Entry> {
   }
 }
 
-/** A consistent copy of the store, with its retry keys, taken while it is in use. */
+/** Streams the backup file, which includes the idempotency records. */
 export function backUp(catalog: Catalog): AsyncGenerator<Buffer> {
   return writeArchive(entriesOf(catalog));
 }

@@ -1,3 +1,4 @@
+// Exports a dataset's rolled-up rows as CSV or JSON Lines, in a form that can be loaded back.
 import { stringify } from 'csv-stringify/sync';
 import type { Scope } from '../../columnar/row-filter.js';
 import { dimensionOf, measureOf, type Rows, valueAt } from '../../columnar/rows.js';
@@ -71,7 +72,7 @@ function formatRows(rows: Rows, columns: readonly Column[], format: ExportFormat
   }
   const string = (text: string, { index }: { index: number }): string =>
     columns[index].isText ? escapeExportText(text) : text;
-  // A load drops padding that is not inside quotes.
+  // Quote values with leading or trailing whitespace, because a load trims unquoted cells.
   return stringify(records, { cast: { string, boolean: String }, quoted_match: /[\r;\t]|^\s|\s$/ });
 }
 
@@ -94,7 +95,7 @@ async function* exportScope(
   }
 }
 
-/** The rolled-up rows of one version, as text. A bad request is refused at once, before any of it. */
+/** Streams the rows of one version as text. An invalid request throws immediately, before any output. */
 export function exportText(
   engine: Engine,
   request: ExportRequest,

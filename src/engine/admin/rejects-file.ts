@@ -1,13 +1,17 @@
+// Writes the records that a load rejected to a file.
 import { type FileHandle, open } from 'node:fs/promises';
 import type { RejectedRecord } from '../../ingest/load/request.js';
 import { badInput } from '../../util/errors.js';
 
-/** Bad records as JSON Lines, each with its place, its problem and its text. */
+/** Rejected records as JSON Lines, each with its file, position, problem and original text. */
 export class RejectsFile {
   readonly #file: FileHandle;
   #isCleared = false;
 
-  /** `flags` are those of `fs.open`. What the file holds stays until the first write, since a rerun may read nothing. */
+  /**
+   * `flags` are passed to `fs.open`. The file is not truncated until the first write, so a rerun that skips all its
+   * inputs keeps the earlier rejects.
+   */
   static async create(path: string, name: string, flags: 'a' | 'ax'): Promise<RejectsFile> {
     try {
       return new RejectsFile(await open(path, flags));

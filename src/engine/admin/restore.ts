@@ -1,3 +1,4 @@
+// Restores a backup into an empty store.
 import { Catalog } from '../../catalog/catalog.js';
 import { settleDefinitions } from '../../catalog/definitions.js';
 import { checkFormatRecord, claimForRestore } from '../../catalog/format.js';
@@ -13,7 +14,10 @@ import { type Verified, verifyStore } from './verify.js';
 
 const BYTES_PER_WRITE = 4 * 2 ** 20;
 
-/** Writes all but the format version, which it gives: the mark in its place keeps the store closed until the end. */
+/**
+ * Writes every entry except the format version, which it returns. Until the caller writes that, the "restoring" marker
+ * in its place stops other processes from opening the store.
+ */
 async function copyIn(store: Store, entries: AsyncIterable<Entry>): Promise<Buffer> {
   let format: Buffer | undefined;
   let batch: Entry[] = [];
@@ -33,7 +37,7 @@ async function copyIn(store: Store, entries: AsyncIterable<Entry>): Promise<Buff
 }
 
 async function verifyCopy(store: Store): Promise<Verified> {
-  // The processes that held the lanes work on the original.
+  // Free all writer slots: their holders were using the original store, not this copy.
   const { slots } = await readState(store);
   await store.commit({ put: slots.map(({ value }, slot) => [slotKey(slot), encodeStateRecord(freed(value))]) });
   const catalog = await Catalog.open(store, await settleDefinitions(store, {}), DEFAULT_SETTINGS.leaseMs);
@@ -42,7 +46,7 @@ async function verifyCopy(store: Store): Promise<Verified> {
   return verified;
 }
 
-/** Fills a new store from a backup, and checks all of it. If anything is wrong, the store is left empty. */
+/** Fills an empty store from a backup and verifies it. On any failure the store is left empty. */
 export async function restore(location: StoreLocation, chunks: AsyncIterable<Buffer>, name: string): Promise<Verified> {
   const store = await openStore(location);
   try {

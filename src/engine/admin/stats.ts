@@ -1,4 +1,4 @@
-// The state of an engine, as an operator watches it. No block is read.
+// Engine statistics for monitoring. Collecting them reads no blocks.
 import { datasetVersionOf } from '../../catalog/version/manifest.js';
 import { sumEvents } from '../../util/lists.js';
 import type { Engine } from '../engine.js';
@@ -6,7 +6,7 @@ import type { Engine } from '../engine.js';
 export interface DatasetStats {
   readonly name: string;
   readonly events: number;
-  /** Those in no segment yet. */
+  /** Events not yet flushed to a segment. */
   readonly liveEvents: number;
   readonly segments: number;
   readonly segmentBytes: number;

@@ -1,3 +1,4 @@
+// Checks a store's integrity: the checksum of every record and block, and the event counts of every index.
 import { describeBlock } from '../../catalog/blocks/block-cache.js';
 import { readTableBlocks } from '../../catalog/blocks/run-reader.js';
 import type { Catalog } from '../../catalog/catalog.js';
@@ -13,7 +14,7 @@ import { sumEvents } from '../../util/lists.js';
 
 const BLOCKS_AT_ONCE = 64;
 const PROBLEMS_MAX = 100;
-/** These hold a few plain bytes, on which no count depends. */
+/** Kinds of record that have no checksum. They hold a few plain bytes on which no count depends. */
 const WITHOUT_CHECKSUM = new Set<unknown>([KEYS.format, KEYS.cancellations, KEYS.locks, KEYS.pendingRuns].flat());
 
 export interface Verified {
@@ -21,11 +22,11 @@ export interface Verified {
   readonly segments: number;
   readonly blocks: number;
   readonly records: number;
-  /** The first hundred. */
+  /** At most `PROBLEMS_MAX` of them. */
   readonly problems: readonly string[];
 }
 
-/** Checks each block against its checksum and the directory. Gives the table's events. */
+/** Checks each block against its checksum and the directory. Returns the table's event count. */
 async function verifyTable(store: Store, run: Run, index: Index, table: Table): Promise<number> {
   const layout = narrowLayout(run.layout, index.on);
   let directory: Block | undefined;
@@ -54,12 +55,15 @@ async function verifyIndex(store: Store, run: Run, index: Index): Promise<void> 
     throw corrupted(`an index of run ${run.id} has ${events} events, and the run ${run.events}`);
 }
 
-/** Reads everything from the store itself, past the cache. Opening it has already shown that no record is missing. */
+/**
+ * Reads everything from the store, bypassing the cache. Opening the catalog has already checked that no run or log
+ * record is missing.
+ */
 export async function verifyStore(catalog: Catalog): Promise<Verified> {
   const { store } = catalog;
   const found = { events: 0, segments: 0, blocks: 0, records: 0, problems: [] as string[] };
   const ref = catalog.retain();
-  const note = async (failure: unknown): Promise<void> => {
+  const recordProblem = async (failure: unknown): Promise<void> => {
     const error = await ref.explain(failure);
     if (!isCorruption(error)) throw error;
     if (found.problems.length < PROBLEMS_MAX) found.problems.push(error.message);
@@ -72,19 +76,19 @@ export async function verifyStore(catalog: Catalog): Promise<Verified> {
         const [kind] = decodeKey(key);
         if (!WITHOUT_CHECKSUM.has(kind)) verifyChecksum(value, `a record of the kind "${kind}"`);
       } catch (error) {
-        await note(error);
+        await recordProblem(error);
       }
     }
   };
   try {
-    await verifyRecords().catch(note);
+    await verifyRecords().catch(recordProblem);
     for (const { runs, head } of ref.manifest.datasets.values()) {
       found.events += sumEvents([...runs.all, ...head]);
       found.segments += runs.segments;
       for (const run of runs.all) {
         for (const index of run.indexes) {
           found.blocks += index.tables.reduce((sum, { blocks }) => sum + blocks + 1, 0);
-          await verifyIndex(store, run, index).catch(note);
+          await verifyIndex(store, run, index).catch(recordProblem);
         }
       }
     }

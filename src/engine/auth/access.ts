@@ -1,4 +1,5 @@
-// The only way from a resolver or a route to the engine. Every method that reads or writes data begins with `#requireUnpinned` or `#requireScopeAndPin`.
+// Authorization: the only path from a resolver or a route to the engine. Every method that reads or writes data begins
+// with `#requireUnpinned` or `#requireScopeAndPin`.
 import { type EraseRequest, eraseEvents } from '../../ingest/delete/erase-events.js';
 import { type ChangeResult, type ReplaceRequest, replaceEvents } from '../../ingest/delete/replace-events.js';
 import type { EventInput } from '../../ingest/live/event-input.js';
@@ -24,20 +25,22 @@ import type { Grant, TokenScope } from './grant.js';
 import { forbidden, Pin } from './pin.js';
 import { PinnedCountResult, withPlainCursor } from './pinned-result.js';
 
-/** Hears of writes, for logs and metrics. */
+/** Notified of writes, for logs and metrics. */
 export interface WriteObserver {
   onAdded(dataset: string, by: 'ingest' | 'replace', events: number, duplicates: number): void;
   onLoad(load: SubmittedLoad): void;
 }
 
 export interface Watched {
-  /** On the current version or its cursor's, once the previous answer's has been released. */
+  /**
+   * Answers on the current version, or on the cursor's if there is one. Release the previous answer's version first.
+   */
   answer(): PromiseOrValue<CountResult>;
-  /** Gives the function that stops it. */
+  /** Calls `listener` whenever the dataset changes. Returns a function that unsubscribes. */
   onChange(listener: () => void): () => void;
 }
 
-/** The store's version counts everyone's writes. */
+/** Pinned tokens get version 0, since the real one would reveal other customers' activity. */
 async function hidingVersion<Result extends { version: number }>(
   change: Promise<Result>,
   pin: Pin | undefined,
@@ -60,7 +63,7 @@ export class Access {
     this.#isAbandoned = isAbandoned;
   }
 
-  /** A read waits for this first. Undefined if there is nothing to wait for. */
+  /** Await this before a read. Returns undefined if no refresh is needed. */
   refreshIfStale(): Promise<void> | undefined {
     return this.#engine.refreshIfStale();
   }
@@ -144,7 +147,10 @@ export class Access {
     return this.#requireUnpinned('read', 'loads').loads.latest(first);
   }
 
-  /** In two steps, so that a caller is refused before any file is looked at or any upload read. */
+  /**
+   * Authorizes a load and returns the function that submits it, so that a caller is rejected before any file or upload
+   * is read.
+   */
   loader(): (datasetName: string | undefined, request: LoadRequest) => SubmittedLoad {
     const engine = this.#requireUnpinned('admin', 'A load');
     return (datasetName, request) => {
@@ -164,20 +170,20 @@ export class Access {
     return summarise(engine.catalog.current, dataset);
   }
 
-  /** Lets go of the version, and stops any scan that still runs because a sibling field failed. */
+  /** Releases the request's version, and stops any scan still running after a sibling field failed. */
   release(): void {
     this.#session?.close();
     this.#session = undefined;
   }
 
-  /** Admits an action that pins cannot bind, and that is therefore closed to a pinned token. */
+  /** Authorizes an action on the whole store. A pin cannot restrict it, so pinned tokens are rejected. */
   #requireUnpinned(scope: TokenScope, action: string): Engine {
     this.#requireScope(scope, action);
     if (!this.#grant.pins) return this.#engine;
     throw forbidden(`${action} is about the whole store, and this token is pinned. Use a token without pins.`);
   }
 
-  /** Admits an action that then applies the pin, if there is one. */
+  /** Authorizes an action on a dataset. Returns the token's pin, if any, which the caller must apply. */
   #requireScopeAndPin(scope: TokenScope, action: string, dataset: Dataset): Pin | undefined {
     this.#requireScope(scope, action);
     return this.#grant.pins && new Pin(dataset, this.#grant.pins);
@@ -196,7 +202,10 @@ export class Access {
     return pin ? { ...selection, filter: pin.narrow(selection.filter) } : selection;
   }
 
-  /** The `where` of a change. It is checked as it came, since with the pin added an empty one would pass. */
+  /**
+   * Adds the pin to the `where` of a replacement or erasure. The original is validated first, because an empty one
+   * would pass once the pin is added.
+   */
   #where(dataset: Dataset, where: unknown, pin: Pin | undefined): unknown {
     const filter = readFilter(dataset, { where }, this.#engine.settings.limits);
     if (!pin) return where;
@@ -212,7 +221,7 @@ export class Access {
     );
   }
 
-  /** The version that the request reads, held from when it is first needed. */
+  /** The request's query session. It is opened on first use, and retains its version until `release`. */
   #openSession(): Session {
     if (!this.#session) {
       const session: Session = this.#engine.openSession(

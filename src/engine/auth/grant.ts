@@ -1,17 +1,17 @@
-// What a caller is allowed.
+// What a caller is allowed to do: its scopes and pins.
 
 export const SCOPES = ['read', 'write', 'admin'] as const;
 
 /** `admin` includes the other two. `write` does not include `read`. */
 export type TokenScope = (typeof SCOPES)[number];
 
-/** As a client would give it. Each dataset reads it as the type of its own dimension. */
+/** A pinned value as a client would write it. Each dataset coerces it to the type of its own dimension. */
 export type PinValue = string | number | boolean | null;
 
 export interface Pins {
-  /** By dimension. There is at least one. */
+  /** The pinned value of each dimension. Never empty. */
   readonly values: ReadonlyMap<string, PinValue>;
-  /** 32 bytes that the caller does not know, and that all servers of a store share. */
+  /** The 32-byte key that encrypts cursors. All servers of a store share it, and the caller does not know it. */
   readonly cursorKey: Buffer;
 }
 

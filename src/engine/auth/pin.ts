@@ -1,3 +1,4 @@
+// Enforces a token's pins: restricts the filters and events of a request to the pinned dimension values.
 import { hash } from 'node:crypto';
 import type { EventInput } from '../../ingest/live/event-input.js';
 import { allOf, assume, type Filter, within } from '../../model/filter/filter.js';
@@ -8,10 +9,10 @@ import type { Value } from '../../model/values/values.js';
 import { prefixError, quote, TallyError } from '../../util/errors.js';
 import type { Pins, PinValue } from './grant.js';
 
-/** 132 bits. */
+/** In base64url characters, which makes 132 bits. */
 const TENANT_LENGTH = 22;
 
-interface Held {
+interface PinnedValue {
   readonly dimension: Dimension;
   readonly value: Value;
   /** The value as a client would write it. */
@@ -22,7 +23,7 @@ export function forbidden(message: string): TallyError {
   return new TallyError('FORBIDDEN', message);
 }
 
-function hold(dataset: Dataset, name: string, given: PinValue): Held {
+function resolvePin(dataset: Dataset, name: string, given: PinValue): PinnedValue {
   const closed = (reason: string): Error =>
     forbidden(
       `${dataset.name} is closed to this token, which is pinned to ${name} = ${quote(given)}: ${reason}. Use another token.`,
@@ -37,42 +38,53 @@ function hold(dataset: Dataset, name: string, given: PinValue): Held {
   }
 }
 
-/** A token's pins, as they bind one dataset. A dataset that cannot be bound by all of them is refused. */
+/** A token's pins, resolved against one dataset. Throws FORBIDDEN if any of them does not fit the dataset. */
 export class Pin {
   readonly cursorKey: Buffer;
-  readonly #held: readonly Held[];
+  readonly #values: readonly PinnedValue[];
 
   constructor(dataset: Dataset, { values, cursorKey }: Pins) {
     this.cursorKey = cursorKey;
-    this.#held = [...values].sort(([a], [b]) => (a < b ? -1 : 1)).map(([name, given]) => hold(dataset, name, given));
+    this.#values = [...values]
+      .sort(([a], [b]) => (a < b ? -1 : 1))
+      .map(([name, given]) => resolvePin(dataset, name, given));
   }
 
-  /** Equal for equal pins, however a token orders or spells them. Stored retry keys and event ids depend on it. */
+  /**
+   * A hash of the pins, the same however a token orders or spells them. It must stay stable, because stored retry keys
+   * and event ids depend on it.
+   */
   get tenant(): string {
-    const canonical = this.#held.map(({ dimension, input }) => [dimension.name, input === null ? null : String(input)]);
+    const canonical = this.#values.map(({ dimension, input }) => [
+      dimension.name,
+      input === null ? null : String(input),
+    ]);
     return hash('sha256', JSON.stringify(canonical), 'base64url').slice(0, TENANT_LENGTH);
   }
 
-  /** A filter that asks only for other people's events is refused, since a zero could end up on their invoice. */
+  /**
+   * Adds the pins to a filter. A filter that matches only other tenants' events is rejected rather than counted as
+   * zero, since that zero could end up on their invoice.
+   */
   narrow(filter: Filter): Filter {
-    const rest = this.#held.reduce((left, { dimension, value }) => assume(left, dimension.name, value), filter);
+    const rest = this.#values.reduce((left, { dimension, value }) => assume(left, dimension.name, value), filter);
     if (rest === false && filter !== false) throw this.#outside('The filter');
     return allOf([
       rest,
-      ...this.#held.map(({ dimension: { name, type }, value }) => within(name, setOf([value], type))),
+      ...this.#values.map(({ dimension: { name, type }, value }) => within(name, setOf([value], type))),
     ]);
   }
 
   /** The pins, as a client would write them in `where`. */
   get where(): object {
-    return Object.fromEntries(this.#held.map(({ dimension, input }) => [dimension.name, { eq: input }]));
+    return Object.fromEntries(this.#values.map(({ dimension, input }) => [dimension.name, { eq: input }]));
   }
 
-  /** An event that leaves a pinned dimension out is given its value. */
+  /** Fills in the pinned dimensions that an event omits, and rejects an event that has another value. */
   applyTo(events: readonly EventInput[]): EventInput[] {
-    const pinned = Object.fromEntries(this.#held.map(({ dimension, input }) => [dimension.name, input]));
+    const pinned = Object.fromEntries(this.#values.map(({ dimension, input }) => [dimension.name, input]));
     return events.map((event, index) => {
-      for (const { dimension, value } of this.#held) {
+      for (const { dimension, value } of this.#values) {
         const { name } = dimension;
         if (!Object.hasOwn(event, name) || event[name] === undefined) continue;
         let given: Value;
@@ -88,7 +100,7 @@ export class Pin {
   }
 
   #outside(subject: string): TallyError {
-    const pins = this.#held.map(({ dimension, input }) => `${dimension.name} = ${quote(input)}`).join(', ');
+    const pins = this.#values.map(({ dimension, input }) => `${dimension.name} = ${quote(input)}`).join(', ');
     return forbidden(`${subject} is outside this token's pin, ${pins}. Keep within it, or use another token.`);
   }
 }

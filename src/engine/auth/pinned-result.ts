@@ -1,4 +1,5 @@
-// A cursor holds the store's version, which counts everyone's writes. So a pinned token gets it encrypted:
+// Count results for pinned tokens. A cursor contains the store's version, which would reveal other customers' activity,
+// so it is encrypted:
 //
 //   base64url(nonce: 12 bytes | tag: 16 bytes | AES-256-GCM of the cursor), authenticated with the tenant
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
@@ -37,7 +38,7 @@ export function withPlainCursor(args: GroupArguments, pin: Pin): GroupArguments 
   return { ...args, after: typeof args.after === 'string' ? decrypt(args.after, pin) : null };
 }
 
-/** An answer without the parts that tell of the whole store. Its selection must already be narrowed. */
+/** A count result that hides information about the whole store. Its selection must already include the pin. */
 export class PinnedCountResult extends CountResult {
   readonly #pin: Pin;
   readonly #isLive: boolean;
@@ -50,14 +51,15 @@ export class PinnedCountResult extends CountResult {
 
   override async groups(args: GroupArguments): Promise<GroupPage> {
     const page = await super.groups(withPlainCursor(args, this.#pin));
-    // Listed one by one, so that a new part of a page does not compile until it has been thought about here.
+    // Fields are listed rather than spread, so that a new field of `GroupPage` fails to compile until it has been
+    // checked for leaks here.
     return {
       nodes: page.nodes,
       hasNextPage: page.hasNextPage,
       hasPreviousPage: page.hasPreviousPage,
       otherTotal: () => page.otherTotal(),
       endCursor: () => {
-        // It would be a new answer at each write of anyone's.
+        // The cursor changes with every tenant's writes, so a subscription would reveal when they happen.
         if (this.#isLive) throw forbidden('A pinned token gets no endCursor in a subscription. Page with a query.');
         const cursor = page.endCursor();
         return cursor && encrypt(cursor, this.#pin);

@@ -1,22 +1,22 @@
-// How entries lie in the collection:
+// How store entries map to MongoDB documents:
 //
 //   { _id: "6b6579", value }               an entry. MongoDB sorts binary ids by length first, so the key is in hex
 //   { _id: "6b6579", value, parts: 2 }     the start of a value that is too large for one document
 //   { _id: "6b6579-1", value }             its next part. "-" sorts before any digit, so parts follow their entry
-//   { _id: "~id", hasLanded, settledAt }   a commit's verdict, which MongoDB deletes after an hour
+//   { _id: "~id", hasLanded, settledAt }   a commit's outcome, which MongoDB deletes after an hour
 
 import type { KeyRange } from '../../model/values/key-codec.js';
 import { corrupted } from '../../util/errors.js';
 import type { Entry } from '../store.js';
 
 const PART_BYTES = 8 * 2 ** 20;
-export const VERDICT_LIFE_SECONDS = 3600;
+export const OUTCOME_TTL_SECONDS = 3600;
 
 export interface Item {
   readonly _id: string;
   readonly value?: Buffer;
   readonly parts?: number;
-  /** The last commit that wrote or expected it. */
+  /** The id of the last commit that wrote or expected this document. */
   readonly commit?: string;
   readonly hasLanded?: boolean;
   readonly settledAt?: Date;
@@ -49,6 +49,6 @@ export function joinParts(first: Item, parts: ReadonlyMap<string, Item>): Buffer
   return Buffer.concat(values as Buffer[]);
 }
 
-export function verdict(commit: string, hasLanded: boolean): Item {
+export function outcomeItem(commit: string, hasLanded: boolean): Item {
   return { _id: `~${commit}`, hasLanded, settledAt: new Date() };
 }

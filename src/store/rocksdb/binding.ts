@@ -2,7 +2,7 @@
 //
 // The binary prebuilt for glibc has libstdc++'s old string layout. Node exports std::regex code with the new one under
 // the same names, so the binary calls Node's and aborts as it loads: https://github.com/nodejs/node/issues/57639.
-// A copy marked as if linked with -Bsymbolic prefers its own code. RTLD_DEEPBIND is no substitute: it also hides the
+// A copy patched as if linked with -Bsymbolic prefers its own code. RTLD_DEEPBIND is no substitute: it also hides the
 // locale ids that the official builds of Node hold for libstdc++, and the binary then aborts with std::bad_cast.
 import { existsSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire, Module } from 'node:module';
@@ -46,8 +46,8 @@ function markSymbolic(elf: Buffer): Buffer {
   return elf;
 }
 
-/** The copy is in a folder of its own, which lasts only as long as `use`. */
-function withMarkedCopy(binary: string, parent: string, use: (copy: string) => void): void {
+/** Writes a patched copy to a temporary folder, which is deleted when `use` returns. */
+function withPatchedCopy(binary: string, parent: string, use: (copy: string) => void): void {
   const folder = mkdtempSync(join(parent, 'tallyql-binding-'));
   try {
     writeFileSync(join(folder, 'copy'), markSymbolic(readFileSync(binary)), { flush: true });
@@ -57,19 +57,19 @@ function withMarkedCopy(binary: string, parent: string, use: (copy: string) => v
   }
 }
 
-/** The copy is kept beside the binary if it can be, so that an image which holds it may run read-only. */
-function loadMarked(binary: string): Module {
+/** Keeps the patched copy beside the binary if possible, so that a container image that has it can run read-only. */
+function loadPatched(binary: string): Module {
   const binding = Object.assign(new Module(binary), { filename: binary, loaded: true });
-  const kept = `${binary}.symbolic`;
+  const cachedCopy = `${binary}.symbolic`;
   try {
-    if (!existsSync(kept)) withMarkedCopy(binary, dirname(binary), (copy) => renameSync(copy, kept));
-    process.dlopen(binding, kept);
+    if (!existsSync(cachedCopy)) withPatchedCopy(binary, dirname(binary), (copy) => renameSync(copy, cachedCopy));
+    process.dlopen(binding, cachedCopy);
   } catch {
-    withMarkedCopy(binary, tmpdir(), (copy) => process.dlopen(binding, copy));
+    withPatchedCopy(binary, tmpdir(), (copy) => process.dlopen(binding, copy));
   }
   return binding;
 }
 
 const binary = findBinary();
 if (binary.endsWith(CLASHING_BINARY) && Number.parseInt(process.versions.node, 10) > LAST_UNAFFECTED_NODE)
-  require.cache[binary] ??= loadMarked(binary);
+  require.cache[binary] ??= loadPatched(binary);

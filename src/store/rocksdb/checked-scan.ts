@@ -1,5 +1,6 @@
-// The binding turns checksums off for iterators, so a damaged key would hide its entry, or uncover an older value.
-// A get does check them. Getting each scanned key therefore checks the blocks that the scan read.
+// A range scan that detects corruption. The binding disables checksums for iterators, so a damaged key could hide its
+// entry or expose an older value. Point reads do verify checksums, so reading each scanned key again verifies the
+// blocks that the scan read.
 import type { Database } from 'level-rocksdb';
 import type { KeyRange } from '../../model/values/key-codec.js';
 import { corrupted } from '../../util/errors.js';
@@ -9,10 +10,10 @@ const BATCH_BYTES = 2 ** 20;
 const BATCH_ENTRIES = 256;
 
 /** Runs `work` while nothing is being written. */
-export type Quietly = (work: () => Promise<void>) => Promise<void>;
+export type WithWriteLock = (work: () => Promise<void>) => Promise<void>;
 
-/** A key that only iterators find is a damaged one. */
-async function checkGone(database: Database, key: Buffer): Promise<void> {
+/** Throws if an iterator still finds a key that a point read does not, which means that the key is damaged. */
+async function checkDeleted(database: Database, key: Buffer): Promise<void> {
   const [value] = await database.getMany([key]);
   if (value) return;
   for await (const _entry of database.iterator({ gte: key, lt: Buffer.concat([key, Buffer.of(0)]) }))
@@ -22,7 +23,7 @@ async function checkGone(database: Database, key: Buffer): Promise<void> {
 export async function* checkedScan(
   database: Database,
   { start, end }: KeyRange,
-  quietly: Quietly,
+  withWriteLock: WithWriteLock,
 ): AsyncGenerator<Entry> {
   let batch: Entry[] = [];
   let bytes = 0;
@@ -30,9 +31,9 @@ export async function* checkedScan(
     const entries = batch;
     [batch, bytes] = [[], 0];
     const values = await database.getMany(entries.map(([key]) => key));
-    // Most likely these were deleted after the scan began.
+    // These were most likely deleted after the scan began, but they may be damaged.
     const absent = entries.filter((_entry, index) => !values[index]);
-    for (const [key] of absent) await quietly(() => checkGone(database, key));
+    for (const [key] of absent) await withWriteLock(() => checkDeleted(database, key));
     return entries;
   };
   for await (const entry of database.iterator({ gte: start, lt: end, highWaterMark: BATCH_BYTES })) {

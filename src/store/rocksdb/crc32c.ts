@@ -1,4 +1,4 @@
-// The checksum that RocksDB uses, which Node lacks. It takes four bytes at a time, with a table for each.
+// CRC-32C, the checksum that RocksDB uses and Node lacks. Slicing-by-4: four bytes per step, one table per byte.
 const POLYNOMIAL = 0x82f63b78;
 const TABLES = new Int32Array(4 * 256);
 

@@ -1,7 +1,7 @@
-// The binding gives only the text of RocksDB's status, which begins with its kind.
+// Maps RocksDB errors to ours. The binding exposes only the status text, which starts with the kind of error.
 import { corrupted, TallyError } from '../../util/errors.js';
 
-/** Damaged bytes may also read as a feature that RocksDB lacks, or as the name of a file that is not there. */
+/** Corruption can also surface as an unsupported feature, an invalid argument or a missing file. */
 const DAMAGE = /^(Corruption|Not implemented|Invalid argument|NotFound)|^IO error: No such file or directory/;
 const LOCK_HELD = /^IO error: (While lock file|lock hold by current process)/;
 

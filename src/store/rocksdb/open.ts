@@ -1,16 +1,16 @@
-// Opening a database for writing deletes its old log and every table that its manifest does not list, which after
-// damage may be the only copy of some events. So it is first looked over without writing.
+// Opens a RocksDB database, after checking it read-only for lost data. Opening for writing deletes the old log and
+// every table that the manifest does not list, which after damage may be the only copy of some events.
 import './binding.js';
 import { mkdir, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import level, { type Database } from 'level-rocksdb';
 import { corrupted, TallyError } from '../../util/errors.js';
-import { COUNT_FILE, readCountFile, readMarks } from './commit-count.js';
+import { COUNT_FILE, readCommitMarkers, readCountFile } from './commit-count.js';
 import { explain, isLockHeld } from './errors.js';
 import { isSafeToOpen, isTableIntact } from './table-file.js';
 
-/** Opening reads this much of the tables, so that its time does not grow with the store. `verify` reads them all. */
+/** Opening verifies at most this many bytes of tables, to bound startup time. `verify` checks them all. */
 const CHECKED_BYTES_MAX = 16 * 2 ** 20;
 const OPTIONS = {
   keyEncoding: 'binary',
@@ -18,7 +18,7 @@ const OPTIONS = {
   // Blocks are bit-packed already, and cached above this layer.
   compression: false,
   cacheSize: 0,
-  // A smaller one makes RocksDB rewrite a load's blocks while the load still needs the processors.
+  // With a smaller buffer, RocksDB compacts a load's blocks while the load still needs the CPU.
   writeBufferSize: 64 * 2 ** 20,
   createIfMissing: false,
 };
@@ -26,14 +26,14 @@ const OPTIONS = {
 const openWith = (folder: string, options: object): Promise<Database> =>
   promisify(level)(folder, { ...OPTIONS, ...options });
 
-/** Smallest first, as those are the newest and hold the current records. */
+/** Smallest first, because small tables tend to be the newest and to hold the current records. */
 export function liveTables(database: Database): { readonly name: string; readonly bytes: number }[] {
   return [...database.db.db.getProperty('rocksdb.sstables').matchAll(/^ (\d+):(\d+)\[/gm)]
     .map(([, number, bytes]) => ({ name: `${number.padStart(6, '0')}.sst`, bytes: Number(bytes) }))
     .sort((a, b) => a.bytes - b.bytes);
 }
 
-/** RocksDB looks for its tables only with `paranoid_checks`, which the binding turns off. */
+/** RocksDB checks that its tables exist only with `paranoid_checks`, which the binding turns off. */
 async function findLostTable(database: Database, folder: string): Promise<string | undefined> {
   let bytesSoFar = 0;
   for (const { name, bytes } of liveTables(database)) {
@@ -50,9 +50,9 @@ async function findLostTable(database: Database, folder: string): Promise<string
 }
 
 async function findLostCommits(database: Database, acknowledged: number): Promise<string | undefined> {
-  const marks = await readMarks(database);
-  const last = marks.at(-1) ?? 0;
-  if (marks.length > 1) return `it has lost commit ${marks[0] + 1} of ${last}, and perhaps more`;
+  const markers = await readCommitMarkers(database);
+  const last = markers.at(-1) ?? 0;
+  if (markers.length > 1) return `it has lost commit ${markers[0] + 1} of ${last}, and perhaps more`;
   return last < acknowledged ? `it holds only the first ${last} of its ${acknowledged} commits` : undefined;
 }
 
@@ -81,7 +81,7 @@ async function checkNothingLost(folder: string, names: readonly string[]): Promi
   );
 }
 
-/** RocksDB takes the lock before it finds that the database exists, and then changes nothing. */
+/** Probes the lock without writing: RocksDB takes the lock first, and only then fails on `errorIfExists`. */
 async function checkUnlocked(folder: string): Promise<void> {
   await openWith(folder, { errorIfExists: true }).catch((error) => isLockHeld(error) && Promise.reject(error));
 }
@@ -94,7 +94,7 @@ export async function openDatabase(folder: string): Promise<Database> {
     if (!isNew && !names.includes('CURRENT')) throw corrupted(`${join(folder, 'CURRENT')} is missing`);
     if (names.includes(COUNT_FILE)) {
       await checkNothingLost(folder, names).catch(async (error) => {
-        // Reading takes no lock, and a database that another process is changing may look damaged.
+        // A read-only open takes no lock, and a database that another process is writing can look damaged.
         await checkUnlocked(folder);
         throw error;
       });

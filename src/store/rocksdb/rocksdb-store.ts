@@ -1,3 +1,4 @@
+// The `Store` for a local folder, backed by RocksDB.
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import type { Database, Operation } from 'level-rocksdb';
@@ -6,13 +7,13 @@ import { type KeyRange, prefixRange } from '../../model/values/key-codec.js';
 import { corrupted } from '../../util/errors.js';
 import type { Commit, Entry, Store } from '../store.js';
 import { checkedScan } from './checked-scan.js';
-import { CommitCount, isMark } from './commit-count.js';
+import { CommitCount, isCommitMarker } from './commit-count.js';
 import { explain } from './errors.js';
 import { liveTables, openDatabase } from './open.js';
 import { isTableIntact } from './table-file.js';
 import { WriteGuard } from './write-guard.js';
 
-/** Past this, closing flushes the write buffer, so that the next start need not replay the write-ahead log. */
+/** After this many bytes written, closing flushes the write buffer so that the next start need not replay the log. */
 const REPLAY_BYTES_MAX = 4 * 2 ** 20;
 const DELETES_PER_WRITE = 1000;
 const UNUSED_KEY = Buffer.of(0xff);
@@ -26,8 +27,8 @@ export class RocksDbStore implements Store {
   readonly #commits: CommitCount;
   readonly #guard: WriteGuard;
   /**
-   * RocksDB admits one process, so taking writes in turn makes a commit's check and write atomic. It also keeps a
-   * commit from following a failed write into the log, where it could not be read back.
+   * Serialises writes. Only one process can open the database, so this makes a commit's check and write atomic. It also
+   * stops a commit from being logged after a failed write, where it could not be read back.
    */
   readonly #mutex = pLimit(1);
   #writtenBytes = 0;
@@ -60,7 +61,8 @@ export class RocksDbStore implements Store {
 
   async *scan(range: KeyRange): AsyncIterable<Entry> {
     try {
-      for await (const entry of checkedScan(this.#database, range, this.#mutex)) if (!isMark(entry[0])) yield entry;
+      for await (const entry of checkedScan(this.#database, range, this.#mutex))
+        if (!isCommitMarker(entry[0])) yield entry;
     } catch (error) {
       throw explain(error, 'read the store');
     }
@@ -73,14 +75,14 @@ export class RocksDbStore implements Store {
     });
   }
 
-  /** The binding's own `clear` would hold up commits until the whole range was gone. */
+  /** Deletes in batches, because the binding's `clear` would block commits until the whole range was deleted. */
   async deleteRange({ start, end }: KeyRange): Promise<void> {
     const remove = (keys: Buffer[]): Promise<void> =>
       this.#mutex(() => this.#write(keys.map(toDelete), { sync: false }));
     const keys: Buffer[] = [];
     try {
       for await (const [key] of this.#database.iterator({ gte: start, lt: end, values: false })) {
-        if (!isMark(key)) keys.push(key);
+        if (!isCommitMarker(key)) keys.push(key);
         if (keys.length === DELETES_PER_WRITE) await remove(keys.splice(0));
       }
     } catch (error) {
@@ -93,7 +95,8 @@ export class RocksDbStore implements Store {
     return this.#mutex(async () => {
       const found = await this.getMany(expect.map(([key]) => key));
       if (!expect.every(([, value], index) => (value ? found[index]?.equals(value) : !found[index]))) return false;
-      // A power cut during one sync for both could keep the commit without its blocks, and RocksDB would replay it.
+      // Sync earlier puts first. If they shared the commit's sync, a power cut could keep the commit but lose its
+      // blocks, and RocksDB would still replay the commit.
       if (this.#hasUnsyncedPuts) await this.#write([toDelete(UNUSED_KEY)], { sync: true });
       this.#hasUnsyncedPuts = false;
       const operations = [...remove.map(toDelete), ...this.#toPuts(put), ...this.#commits.operations];
@@ -111,7 +114,7 @@ export class RocksDbStore implements Store {
 
   async checkFiles(): Promise<void> {
     for (const { name } of liveTables(this.#database)) {
-      // A table that is gone by now was merged into another, which RocksDB does with checksums on.
+      // A table that no longer exists was compacted into another, and compaction verifies checksums.
       const isIntact = await isTableIntact(join(this.#folder, name)).catch(
         (error) => error.code === 'ENOENT' || Promise.reject(explain(error, 'read the store')),
       );
@@ -121,7 +124,7 @@ export class RocksDbStore implements Store {
 
   close(): Promise<void> {
     return this.#mutex(async () => {
-      // The log holds all that a flush would write, so one that fails loses nothing.
+      // A failed flush loses nothing, because the same data is in the write-ahead log.
       if (this.#writtenBytes > REPLAY_BYTES_MAX) await this.#flush().catch(() => undefined);
       await this.#database.close().finally(() => this.#commits.close());
     });

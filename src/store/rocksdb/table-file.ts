@@ -1,12 +1,13 @@
-// Checks one of RocksDB's table files. The binding has no call for that. Its iterators parse data blocks unchecked, as
-// RocksDB does a table's contents and properties, and a damaged length there fails an assertion and aborts the process.
+// Verifies the checksums of a RocksDB table file, which the binding has no call for. Iterators parse data blocks
+// unverified, as RocksDB does a table's metaindex and properties, and a damaged length there fails an assertion and
+// aborts the process.
 //
-//   table    = data blocks | filter | index | properties | contents | footer
-//   block    = bytes | kind: u8 | masked crc32c of both: u32le
-//   index    = (0 | key size: varint | key | handle)* | where each entry starts: u32le* | their number: u32le
-//   contents = among others: "rocksdb.properties" | handle
-//   footer   = kind of checksum: u8 | the contents' handle | the index's | padding | version: u32le | magic: u64
-//   handle   = offset: varint | size of the block's bytes: varint
+//   table     = data blocks | filter | index | properties | metaindex | footer
+//   block     = bytes | kind: u8 | masked crc32c of both: u32le
+//   index     = (0 | key size: varint | key | handle)* | where each entry starts: u32le* | their number: u32le
+//   metaindex = among others: "rocksdb.properties" | handle
+//   footer    = kind of checksum: u8 | metaindex handle | index handle | padding | version: u32le | magic: u64
+//   handle    = offset: varint | size of the block's bytes: varint
 import { type FileHandle, open } from 'node:fs/promises';
 import { crc32c } from './crc32c.js';
 
@@ -21,7 +22,7 @@ const READ_BYTES = 2 ** 20;
 
 interface Handle {
   readonly start: number;
-  /** After the trailer. */
+  /** The offset just past the block's trailer. */
   readonly end: number;
 }
 
@@ -58,25 +59,25 @@ async function read(file: FileHandle, { start, end }: Handle): Promise<Buffer> {
   return (await file.read(Buffer.alloc(end - start), 0, end - start, start)).buffer;
 }
 
-/** Undefined if it is damaged. */
+/** Returns undefined if the block is damaged. */
 async function readBlock(file: FileHandle, handle: Handle, fileBytes: number): Promise<Buffer | undefined> {
   const block = handle.end <= fileBytes ? await read(file, handle) : undefined;
   return block && isIntact(block) ? block : undefined;
 }
 
-/** Checks what RocksDB parses when it opens the table, and gives the place of the index. */
-async function checkEnd(file: FileHandle, size: number): Promise<Handle | 'unfinished' | 'damaged'> {
+/** Verifies the parts that RocksDB parses when it opens the table, and returns the index's handle. */
+async function checkMetadata(file: FileHandle, size: number): Promise<Handle | 'unfinished' | 'damaged'> {
   const footer = await read(file, { start: Math.max(0, size - FOOTER_BYTES), end: size });
   if (size < FOOTER_BYTES || !footer.subarray(-MAGIC.length).equals(MAGIC)) return 'unfinished';
   if (footer[0] !== CRC32C_KIND || footer.readUInt32LE(FOOTER_BYTES - MAGIC.length - 4) !== VERSION) return 'damaged';
   const handles = new Varints(footer, 1);
-  const contents = await readBlock(file, handles.handle(), size);
-  const properties = contents && new Varints(contents, contents.indexOf(PROPERTIES) + PROPERTIES.length).handle();
+  const metaindex = await readBlock(file, handles.handle(), size);
+  const properties = metaindex && new Varints(metaindex, metaindex.indexOf(PROPERTIES) + PROPERTIES.length).handle();
   const index = handles.handle();
   return properties && index.end <= size && (await readBlock(file, properties, size)) ? index : 'damaged';
 }
 
-/** The data blocks that the index lists, and the filter, which fills the gap up to it. */
+/** Yields the data blocks that the index lists, then the filter block, which lies between them and the index. */
 function* blocksBefore(index: Buffer, indexStart: number): Generator<Handle> {
   const countAt = index.length - TRAILER_BYTES - 4;
   const entriesEnd = countAt - 4 * index.readUInt32LE(countAt);
@@ -101,17 +102,17 @@ async function withFile(path: string, use: (file: FileHandle, size: number) => P
 
 /** A table that a crash left unfinished is safe: RocksDB refuses or ignores it. */
 export function isSafeToOpen(path: string): Promise<boolean> {
-  return withFile(path, async (file, size) => (await checkEnd(file, size)) !== 'damaged');
+  return withFile(path, async (file, size) => (await checkMetadata(file, size)) !== 'damaged');
 }
 
 export function isTableIntact(path: string): Promise<boolean> {
   return withFile(path, async (file, size) => {
-    const place = await checkEnd(file, size);
-    const index = typeof place === 'object' && (await readBlock(file, place, size));
+    const indexHandle = await checkMetadata(file, size);
+    const index = typeof indexHandle === 'object' && (await readBlock(file, indexHandle, size));
     if (!index) return false;
     let chunk: Buffer = Buffer.alloc(0);
     let chunkStart = 0;
-    for (const { start, end } of blocksBefore(index, place.start)) {
+    for (const { start, end } of blocksBefore(index, indexHandle.start)) {
       if (end > chunkStart + chunk.length)
         [chunk, chunkStart] = [await read(file, { start, end: Math.min(size, end + READ_BYTES) }), start];
       if (!isIntact(chunk.subarray(start - chunkStart, end - chunkStart))) return false;

@@ -1,10 +1,11 @@
-// The binding turns `paranoid_checks` off. RocksDB then goes on writing behind a hole in its log, and retries a failed
-// compaction for ever. The binding also drops the outcome of a compaction that we ask for.
+// Stops writes to RocksDB after a failure. The binding turns `paranoid_checks` off, so RocksDB would keep appending
+// after a gap in its log and retry a failed compaction forever. The binding also discards the result of a manual
+// compaction.
 import type { Database } from 'level-rocksdb';
 import type { TallyError } from '../../util/errors.js';
 import { explain } from './errors.js';
 
-/** Fails every write, from the first failure of any write or of RocksDB's background work. */
+/** Once any write or RocksDB background job has failed, every later write fails with the same error. */
 export class WriteGuard {
   readonly #database: Database;
   #failure: TallyError | undefined;
@@ -25,7 +26,7 @@ export class WriteGuard {
   }
 
   checkBackground(): void {
-    // Asking a database that is not open would crash the process.
+    // Calling `getProperty` on a closed database would crash the process.
     if (!this.#database.isOpen()) throw new Error('it is closed');
     if (Number(this.#database.db.db.getProperty('rocksdb.background-errors')) > 0)
       throw new Error('RocksDB could not write a table, or met a damaged one, which tallyql verify would show');

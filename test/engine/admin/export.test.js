@@ -19,7 +19,7 @@ const EVENTS = [
   { at: -5, id: 4, name: '', ratio: -1e20 },
   { at: 7, id: 5, name: 'NA', code: 7, flag: true },
 ];
-const MEASURES = ['sum', 'min', 'max', 'avg'].map((figure) => `${figure} { units bytes ratio price }`).join(' ');
+const MEASURES = ['sum', 'min', 'max', 'avg'].map((aggregate) => `${aggregate} { units bytes ratio price }`).join(' ');
 const EVERYTHING = `{ dataset { first last } getCount { total ${MEASURES}
   groups(by: [small, big, name, code, flag]) { nodes { key { small big name code flag } total ${MEASURES} } } } }`;
 
@@ -65,7 +65,7 @@ test('any text comes back from CSV as it was', async () => {
   await check(property, 4);
 });
 
-test.each(FORMATS)('a store takes its own %s after gaining a required measure', async (format) => {
+test.each(FORMATS)('a store loads its own %s after gaining a required measure', async (format) => {
   const store = await TestStore.open({ sdl: 'type Event @dataset { at: Timestamp! }' });
   await store.ingest([{ at: 1 }, { at: 2 }]);
   await store.reopen({ sdl: 'type Event @dataset { at: Timestamp! bytes: Int! @measure }' });

@@ -9,8 +9,8 @@ export function makeBatches(drawn, definition) {
     original = own.isTwin && original ? original : own;
     const { rows, hasLaterFields, hasEveryId } = original;
     const { format, style, sharesIds } = own;
-    // An input is known by its first record, so no two batches may begin alike. They differ within the tick, or else
-    // in a column that feeds no field.
+    // The store identifies an input by its first record, so no two batches may start with the same one. They differ by
+    // an offset within the tick or, at millisecond granularity, by an `origin` column that maps to no field.
     const offsetMs = Math.floor((tickMs * number) / drawn.length);
     const absent = [...(hasLaterFields ? [] : LATER_FIELDS), ...(definition.has('id') ? [] : ['id'])];
     const records = rows.map(({ id, missingId, ...values }) => {
@@ -33,7 +33,7 @@ function csvCell(value) {
   return /[",\r\n]|^\s|\s$/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
-/** With `badRowAt`, that row has a time which no load can read. */
+/** Renders a batch as CSV or JSON Lines. The row at `badRowAt`, if given, gets an invalid time. */
 export function textOf({ records, columns, format }, { names }, badRowAt) {
   const header = columns.map((role) => names[role] ?? role);
   const table = records.map((record, row) =>

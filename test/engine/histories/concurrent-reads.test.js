@@ -25,7 +25,7 @@ const step = fc.oneof(
   fc.record({ kind: fc.constant('restart') }),
 );
 
-/** What a step does to the store, and every state that the store may pass through, ending with the one that stays. */
+/** Returns the function that runs a step, and every state that a reader may see meanwhile, with the final one last. */
 function planStep(store, before, { kind, events = [], meanwhile = [], range = [], where, options, isEarly }, key) {
   const isReplaced = (event) => model.isWithin(event, ...range) && model.matches(event, where);
   const incoming = events.filter(isReplaced);

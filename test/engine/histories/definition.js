@@ -1,4 +1,4 @@
-// The dataset of a history. The test knows each field by its role, and the store by whatever name the history drew.
+// The dataset definition of a history. Tests refer to each field by its role, while the store sees a random name.
 
 export const TICK_MS = { MILLISECOND: 1, SECOND: 1000, MINUTE: 60_000, HOUR: 3_600_000, DAY: 86_400_000 };
 /** Events fall in this many ticks, half of them on each side of the start of a month. */

@@ -1,4 +1,4 @@
-// Random histories, as plain data. Steps draw on a few batches of events, so they often repeat or resume one.
+// Generates random histories as plain data. Steps pick from a few batches, so they often repeat or resume one.
 import fc from 'fast-check';
 import { LATER_FIELDS, ROLES, TICK_MS, TICKS } from './definition.js';
 
@@ -29,7 +29,7 @@ const VALUES = {
 const row = record({
   tick: between(0, TICKS - 1),
   id: between(0, 30),
-  /** What stands in place of the id, in a batch where some events have none. */
+  /** The value used instead of the id, in a batch where some events have none. */
   missingId: oneOf(undefined, undefined, undefined, undefined, null, null, null, '', ' '),
   ...VALUES,
   amount: oneOf(null, 0, 1, -20, 300),

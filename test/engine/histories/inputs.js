@@ -1,10 +1,10 @@
-// The oracle's half for loads: how much of each input is in the store, and whether loading it again may be refused.
+// The oracle's model of loads: how much of each input is stored, and whether loading it again may be refused.
 import { recordsAsLoaded } from './batches.js';
 import { isInScope } from './oracle.js';
 
 const hasId = ({ id }) => id !== null;
 
-/** A batch under one folder value, or under none. Its path, and whether it comes through a pipe, do not matter. */
+/** A batch, with the value of its `key=value` folder if any. It is the same input at any path or through a pipe. */
 export class Input {
   publishedRows = 0;
   isFinished = false;
@@ -47,11 +47,12 @@ export class Input {
     if (idsDecide) return 'never';
     if (isPipe && this.#isUnclearToPipes) return 'maybe';
     if (this.#lost.length === 0) return this.#isTouched ? 'maybe' : 'never';
-    // A pipe's duplicates are dropped before it is recognised, so it may be skipped. That changes no count.
+    // A pipe's duplicate ids are dropped before the input is recognised, so it may be skipped instead of refused.
+    // Neither changes a count.
     return isPipe && this.#lost.every(hasId) ? 'maybe' : 'always';
   }
 
-  /** Publishes the rows up to `end`, and gives the number of events that this adds. */
+  /** Publishes the rows up to `end`, and returns the number of events added. */
   publish(end, { checksIds = true } = {}) {
     const offered = this.pending(end);
     const added = checksIds ? this.#oracle.newAmong(offered) : offered;
@@ -69,14 +70,14 @@ export class Input {
     return this.publish(this.records.length, options);
   }
 
-  /** A store that has once passed over a removal need not refuse the input for it later. */
+  /** Once the store has accepted the input despite a removal, it need not refuse it for that removal later. */
   acceptLosses() {
     this.#lost = [];
   }
 
-  /** For a replacement by this input, which has removed all of its earlier events. */
+  /** Resets the model after a replacing load of this input, which removed all of its earlier events. */
   startOver() {
-    // A pipe still meets the checkpoint of the rows that were replaced.
+    // A pipe still matches the checkpoint of the rows that were replaced.
     this.#isUnclearToPipes ||= this.#isTouched;
     this.#isTouched = false;
     this.#published = [];
@@ -87,7 +88,7 @@ export class Input {
   noteRemoval(scope, removed) {
     this.#lost.push(...removed.filter((event) => this.#stored.has(event)));
     if (removed.length === 0) return;
-    // A row that was a duplicate stands for an event of another write, which the store cannot tell from its own.
+    // A duplicate row corresponds to another write's event, which the store cannot tell from this input's own.
     const duplicates = this.records.filter(
       (_, row) => row < this.publishedRows && !this.#stored.has(this.#published[row]),
     );

@@ -1,4 +1,4 @@
-// The steps that load files and pipes. Each runs on the store, judges the outcome, and brings the oracle up to date.
+// The history steps that load files and pipes. Each runs on the store, checks the outcome and updates the oracle.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
@@ -20,7 +20,7 @@ function deliver({ store, definition, log }, { batch, folder }, via, badRowAt) {
   return fileInput(path);
 }
 
-/** Gives the load's result, or `{ error }`. */
+/** Returns the load's result, or `{ error }`. */
 async function submit({ store: { engine }, log }, deliveries, options, request) {
   const inputs = await Promise.all(deliveries);
   const { outcome } = engine.loads.submit(engine.writer(), { inputs, options, ...request });
@@ -34,7 +34,7 @@ function expectRefusal({ error }, inputs) {
   expect(error?.message ?? 'accepted', 'a load that must be refused').toMatch(new RegExp(causes.join('|')));
 }
 
-function judge(world, result, inputs, isPipe) {
+function checkOutcome(world, result, inputs, isPipe) {
   const refusals = inputs.map((input) => world.refusal(input, isPipe));
   if (refusals.includes('always') || (result.error && refusals.includes('maybe'))) return expectRefusal(result, inputs);
   expect(result.error?.message, 'a load that must be accepted').toBeUndefined();
@@ -42,12 +42,15 @@ function judge(world, result, inputs, isPipe) {
   expect(result.events, 'the events that a load added').toBe(added);
 }
 
-/** A pipe has no folders, so it is taken for any file with its bytes. It adds nothing once those are all loaded. */
+/**
+ * A pipe has no folder, so the store matches it to any file with the same bytes, and it adds nothing once those files
+ * are fully loaded. Returns false, without loading, if that is not the case here.
+ */
 async function pipeWithoutFolder(world, input, publishEvery) {
   const copies = world.loadedCopiesOf(input);
   if (copies.length === 0 || !copies.every(({ isFinished }) => isFinished)) return false;
   const result = await submit(world, [deliver(world, input, 'pipe')], { ...publishing(publishEvery) });
-  // Its own rows have a null tenant, so it cannot tell which of them a filter on tenants has removed.
+  // The pipe's rows have a null tenant, so the store cannot tell which of them a filter on tenants has removed.
   const mayBeRefused = world.hasRemovedBy('tenant') || copies.some((copy) => copy.refusal(true) !== 'never');
   if (result.error && mayBeRefused) {
     expectRefusal(result, copies);
@@ -61,21 +64,21 @@ async function pipeWithoutFolder(world, input, publishEvery) {
 }
 
 /** An input that takes a field from its folder must come as a file. */
-const wayFor = (input, via) => (via === 'pipe' && input.folder !== undefined ? 'file' : via);
+const deliveryFor = (input, via) => (via === 'pipe' && input.folder !== undefined ? 'file' : via);
 
 export async function load(world, step) {
   const input = world.input(step.input);
-  const via = wayFor(input, step.via);
+  const via = deliveryFor(input, step.via);
   if (via !== step.via && (await pipeWithoutFolder(world, input, step.publishEvery))) return;
   const options = { key: input.key, ...publishing(step.publishEvery) };
-  judge(world, await submit(world, [deliver(world, input, via)], options), [input], via === 'pipe');
+  checkOutcome(world, await submit(world, [deliver(world, input, via)], options), [input], via === 'pipe');
 }
 
 export async function loadSeveral(world, step) {
   const inputs = [...new Set(step.inputs.map((named) => world.input(named)))].filter(({ key }) => key === undefined);
   if (inputs.length === 0) return;
   const deliveries = inputs.map((input) => deliver(world, input, 'file'));
-  judge(world, await submit(world, deliveries, {}), inputs, false);
+  checkOutcome(world, await submit(world, deliveries, {}), inputs, false);
 }
 
 function cancelOncePublished(events) {
@@ -87,7 +90,7 @@ function cancelOncePublished(events) {
 /** A load that stops at a bad row, which later loads find corrected, or that is cancelled. */
 export async function interrupt(world, step) {
   const input = world.input(step.input);
-  const via = wayFor(input, step.via);
+  const via = deliveryFor(input, step.via);
   const rows = input.records.length;
   // A file that is edited after it was loaded is a new file, so a finished one gets no bad row.
   const hasBadRow = step.cause === 'bad row' && (via === 'pipe' || !input.isFinished);
@@ -97,10 +100,12 @@ export async function interrupt(world, step) {
   const result = await submit(world, [deliver(world, input, via, badRowAt)], options, request);
   if (hasBadRow) expect(result.error, 'a load with a bad row').toBeDefined();
   if (hasBadRow && input.isFinished) return;
-  if (!/^Cancelled|is not a time/.test(result.error?.message)) return judge(world, result, [input], via === 'pipe');
+  if (!/^Cancelled|is not a time/.test(result.error?.message))
+    return checkOutcome(world, result, [input], via === 'pipe');
   if (!step.publishEvery || input.refusal(via === 'pipe') === 'always') return;
 
-  // An early load may stop after any row, so the store's total says where. The answers then check which rows those are.
+  // An early load may stop after any row, so infer the row from the store's total. The check of the answers that
+  // follows each step confirms it.
   const added = (await world.store.getCount('')).total - world.oracle.events.length;
   const ends = Array.from({ length: (badRowAt ?? rows) + 1 }, (_, end) => end);
   const end = ends.findLast((candidate) => world.oracle.newAmong(input.pending(candidate)).length === added);
@@ -115,7 +120,7 @@ export async function loadReplacing(world, step) {
   const ticks = input.records.map(({ tick }) => tick);
   const range = [Math.min(...ticks), Math.max(...ticks) + 1];
   const replace = range.map((tick) => world.definition.timeOf(tick)).join('/');
-  const result = await submit(world, [deliver(world, input, wayFor(input, step.via))], { replace });
+  const result = await submit(world, [deliver(world, input, deliveryFor(input, step.via))], { replace });
   const removed = world.remove({ range });
   input.startOver();
   expect(result, 'a replacing load').toMatchObject({ removed, events: input.finish({ checksIds: false }) });

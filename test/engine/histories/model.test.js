@@ -7,7 +7,10 @@ import { play, shareOneWorker } from './run.js';
 const HISTORIES_PER_MIX = 10;
 const TIMEOUT_MS = 120_000 * Math.max(1, Number(process.env.RUNS ?? 1));
 
-/** How often each kind of step is drawn. A fault that takes three particular steps is rare in an even mix. */
+/**
+ * The weight of each kind of step. Mixes are skewed because an even one rarely hits a bug that needs three particular
+ * steps.
+ */
 const MIXES = {
   'interrupted and repeated loads': { interrupt: 5, load: 5, loadSeveral: 1, redefine: 2, ingest: 1 },
   'loads around removals': {

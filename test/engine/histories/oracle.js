@@ -1,4 +1,4 @@
-// What a store must hold, as a plain list of events. Nothing here uses the product's code.
+// The oracle: the store's expected contents, as a plain list of events. It shares no code with `src`.
 import { ROLES } from './definition.js';
 
 export function isInScope(event, { range: [from, to] = [-Infinity, Infinity], condition }) {
@@ -23,7 +23,7 @@ export class Oracle {
     return { tick: record.tick, ...Object.fromEntries(values) };
   }
 
-  /** Those of the events that are no duplicates. It changes nothing. */
+  /** Returns the events that are not duplicates, without adding them. */
   newAmong(events) {
     return events.filter(
       ({ id }, index) => id === null || (!this.#ids.has(id) && events.findIndex((other) => other.id === id) === index),
@@ -35,14 +35,14 @@ export class Oracle {
     for (const { id } of events) this.#ids.add(id);
   }
 
-  /** Gives the events that went. */
+  /** Returns the removed events. */
   remove(scope) {
     const removed = this.events.filter((event) => isInScope(event, scope));
     this.events = this.events.filter((event) => !removed.includes(event));
     return removed;
   }
 
-  /** Gives 'new', 'retry' or 'conflict', and remembers a new key. The order of the events does not matter. */
+  /** Returns 'new', 'retry' or 'conflict', and remembers a new key. The order of the events does not matter. */
   useKey(key, events) {
     if (key === undefined) return 'new';
     const content = events

@@ -1,4 +1,4 @@
-// Every step but the loads. Each runs on the store, judges the outcome, and brings the oracle up to date.
+// The history steps other than loads. Each runs on the store, checks the outcome and updates the oracle.
 import { text } from 'node:stream/consumers';
 import { expect } from 'vitest';
 import { exportText } from '../../../src/engine/admin/export.js';
@@ -16,7 +16,7 @@ const ARGUMENT_TYPES = {
 
 const KEY_CONFLICT = expect.stringContaining('was already used with other events');
 
-/** Gives the result, or the message of the refusal. */
+/** Returns the mutation's result, or its error message. */
 async function mutate({ store, log }, name, variables) {
   const given = Object.keys(variables).filter((argument) => variables[argument] !== undefined);
   const mutation = `mutation (${given.map((argument) => `$${argument}: ${ARGUMENT_TYPES[argument]}`)}) {
@@ -27,7 +27,7 @@ async function mutate({ store, log }, name, variables) {
   return outcome;
 }
 
-/** A condition on a dimension that the definition has yet to gain goes to `text`. */
+/** A condition on a dimension that is not defined yet is applied to `text` instead. */
 function scopeOf(definition, { range, condition }) {
   return {
     range,

@@ -1,4 +1,4 @@
-// One history under way: a real store, and beside it the oracle's idea of that store.
+// The state of a running history: a real store, and the oracle's model of it.
 import { rmSync } from 'node:fs';
 import { expect } from 'vitest';
 import { orphanRuns } from '../../support/records.js';
@@ -27,7 +27,7 @@ export class World {
     return { ...this.#settings, sdl: this.definition.sdl, workers: 1 };
   }
 
-  /** Runs `work` on an empty store. A long run cannot keep its thousands of stores until the test ends. */
+  /** Runs `work` on an empty store and deletes it at once, since a long run creates thousands of stores in one test. */
   async withStore(work) {
     const store = await TestStore.open(this.storeOptions);
     try {
@@ -49,19 +49,19 @@ export class World {
     return this.#inputs.get(name);
   }
 
-  /** As `Input.refusal`, but bytes that are remembered without a folder stand for the same bytes under any. */
+  /** Like `Input.refusal`, but an input loaded without a folder also matches the same bytes under any folder. */
   refusal(input, isPipe) {
     const piped = this.input({ batch: input.batch.number });
     const isTakenForPiped = !input.isFinished && piped.isFinished;
     return isTakenForPiped && (piped.refusal(false) !== 'never' || !input.isReadable) ? 'maybe' : input.refusal(isPipe);
   }
 
-  /** The inputs that have the same bytes, under any folder, and of which something is published. */
+  /** The inputs with the same bytes, under any folder, that are at least partly published. */
   loadedCopiesOf({ batch }) {
     return [...this.#inputs.values()].filter((input) => input.batch === batch && input.publishedRows > 0);
   }
 
-  /** Removes events from the oracle, and gives their number. */
+  /** Removes events from the oracle, and returns their number. */
   remove(scope) {
     const removed = this.oracle.remove(scope);
     for (const input of this.#inputs.values()) input.noteRemoval(scope, removed);
