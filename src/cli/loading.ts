@@ -14,10 +14,13 @@ import type { LoadFlags } from './flags/load-flags.js';
 import { tell } from './output.js';
 import { ProgressBar } from './progress-bar.js';
 
-/** Where a stream of Parquet waits between inference and its load. */
+/** Where streamed Parquet is spooled between schema inference and the load. */
 const sampleDirOf = (scratchRoot: string): string => join(scratchRoot, 'sample');
 
-/** For a new store: a definition that fits the first input, unless the default dataset does. It may swap that input for a replay. */
+/**
+ * Infers a new store's dataset from the first input, or returns undefined if the default dataset fits it. Sampling
+ * consumes a stream, so `inputs[0]` may be replaced with an input that replays it.
+ */
 export async function inferDataset(
   inputs: Input[],
   flags: LoadFlags,
@@ -102,7 +105,7 @@ export async function loadWithProgress(
         bar.update(progress);
       },
     });
-    // A skipped file's bad rows are still missing from the store, so their list stays.
+    // Writing truncates the rejects file. Keep it if a file was skipped, as that file's bad rows are still not loaded.
     if (result.skipped.length === 0) await rejects?.write([]);
     return result;
   } catch (error) {

@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+// The entry point of the `tallyql` command: registers the subcommands and reports errors.
 import './production.js';
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
@@ -40,13 +41,13 @@ program.addHelpText(
   '\nEach command has its flags and an example in its own help, such as: tallyql serve --help',
 );
 
-// A reader that has had enough, such as `head`, is no failure.
+// EPIPE means that a reader such as `head` has stopped early, which is not a failure.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code === 'EPIPE') process.exit();
   tell(`Cannot write the output (${error.code}), so it is incomplete. Check the disk's space.`);
   process.exit(1);
 });
-// Nor does a log that is no longer read stop a load or a server.
+// A closed standard error must not stop a load or a server.
 process.stderr.on('error', () => undefined);
 
 try {

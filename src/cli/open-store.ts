@@ -1,3 +1,4 @@
+// Opens the store that a command's flags name.
 import { readFile } from 'node:fs/promises';
 import { Engine, type EngineOptions } from '../engine/engine.js';
 import type { StoreLocation } from '../engine/store-location.js';
@@ -17,7 +18,7 @@ export async function readDefinitions(path: string): Promise<Dataset[]> {
 
 export interface OpenOptions extends Omit<EngineOptions, 'dataDir' | 'definitions'> {
   readonly infer?: (scratchRoot: string) => Promise<Dataset | undefined>;
-  /** For a command that must change nothing, not even the definitions. */
+  /** Uses the given definitions without saving them, for commands that must change nothing. */
   readonly isPreview?: boolean;
 }
 
@@ -25,7 +26,7 @@ export function locationOf({ data, store }: StoreFlags): StoreLocation {
   return { dataDir: data, storeUrl: store };
 }
 
-/** Opens the store for the length of `use`. */
+/** Opens the store, runs `use`, and closes the store. */
 export async function withStore<Result>(
   flags: StoreFlags,
   { infer, isPreview, mustExist, ...options }: OpenOptions,

@@ -1,3 +1,3 @@
-// Unless told that it runs in production, graphql checks every type test for a second copy of itself, which is slow.
-// It looks when it is loaded, so this must be imported first.
+// Defaults NODE_ENV to production. Otherwise graphql-js checks for duplicate copies of itself in its type tests, which
+// is slow. It reads the variable on load, so this file must be imported first.
 process.env.NODE_ENV ??= 'production';

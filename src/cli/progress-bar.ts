@@ -1,10 +1,11 @@
+// Shows a load's progress on standard error.
 import { SingleBar } from 'cli-progress';
 import type { LoadProgress } from '../ingest/load/request.js';
 import { formatCount, pluralize } from '../util/errors.js';
 import { tell } from './output.js';
 
 const BAR_WIDTH = 20;
-/** Where standard error is a log and not a terminal, a line is written this often. */
+/** How often to write a progress line when standard error is not a terminal. */
 const LOG_EVERY_MS = 5000;
 
 export function describeProgress({ phase, eventsRead, share }: LoadProgress, elapsedMs: number): string {
@@ -32,7 +33,7 @@ export class ProgressBar {
     else this.#bar.start(1, 0, progress);
   }
 
-  /** Writes a line without tearing the bar, which comes back with the next update. */
+  /** Prints a message without garbling the bar, which is redrawn on the next update. */
   tell(message: string): void {
     if (process.stderr.isTTY) this.stop();
     tell(message);

@@ -1,4 +1,5 @@
-// Talks to a running server. It uses `node:http`, since `fetch` neither answers during an upload nor waits for long.
+// The HTTP client for `--url`. It uses `node:http`, because `fetch` cannot read a response during an upload and times
+// out on long requests.
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { Readable } from 'node:stream';
@@ -14,7 +15,7 @@ export interface Remote {
   readonly token?: string;
 }
 
-/** The server that the flags name, if they name one. */
+/** The server given by `--url`, if any. */
 export function remoteOf({ url, token }: StoreFlags): Remote | undefined {
   return url ? { url, token } : undefined;
 }
@@ -55,7 +56,7 @@ export function send(
   return new Promise((resolve, reject) => {
     const options = {
       method: 'POST',
-      // Told to close, a server that refuses an upload would cut it off before the reason could be read.
+      // With `connection: close`, a server that rejects an upload would hang up before its error could be read.
       headers: { 'content-type': type, accept: JSON_TYPE, connection: 'keep-alive', ...credentials(token) },
       signal,
       agent: false,
@@ -75,7 +76,7 @@ async function readResult(url: string, response: IncomingMessage): Promise<Execu
   );
 }
 
-/** The data of a result, or its first error. */
+/** Returns a result's data, or throws its first error. */
 export function dataOf<Data>({ data, errors }: ExecutionResult): Data {
   if (errors?.length) throw new TallyError(errors[0].extensions?.code as ErrorCode, errors[0].message);
   return data as Data;
@@ -90,7 +91,7 @@ export async function expectSuccess(url: string, response: IncomingMessage): Pro
   );
 }
 
-export async function askServer(remote: Remote, query: string, variables?: unknown): Promise<ExecutionResult> {
+export async function queryServer(remote: Remote, query: string, variables?: unknown): Promise<ExecutionResult> {
   return readResult(
     remote.url,
     await send(remote, '/graphql', JSON_TYPE, Readable.from(JSON.stringify({ query, variables }))),

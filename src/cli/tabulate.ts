@@ -1,4 +1,4 @@
-// Lays a GraphQL result out as rows.
+// Flattens a GraphQL result into rows, for CSV and table output.
 import { stringify } from 'csv-stringify/sync';
 import { asSpreadsheetText } from '../sources/csv/spreadsheet-text.js';
 import { printable } from './output.js';
@@ -7,7 +7,7 @@ type Row = ReadonlyMap<string, unknown>;
 
 const NUMBER = /^-?\d+(\.\d+)?$/;
 
-/** A list gives a row for each item. Lists that stand side by side share rows, and plain values repeat in all. */
+/** A list gives one row per item. Sibling lists are zipped into the same rows, and scalars repeat in every row. */
 function rowsOf(value: unknown, path: string): Row[] {
   if (Array.isArray(value)) return value.flatMap((item) => rowsOf(item, path));
   if (typeof value !== 'object' || value === null) return [new Map([[path, value]])];
@@ -26,7 +26,7 @@ function hasList(value: unknown): boolean {
   return Array.isArray(value) || (typeof value === 'object' && value !== null && Object.values(value).some(hasList));
 }
 
-/** A header, then the cells. With one root field, its name is left out of the header. */
+/** Returns a header row and then the data rows. Column names omit the root field if there is only one. */
 function tabulate(data: object): string[][] {
   const roots = Object.values(data);
   const rows = rowsOf(roots.length === 1 && typeof roots[0] === 'object' ? roots[0] : data, '');

@@ -40,7 +40,7 @@ export async function upload(remote: Remote, dataset: string | undefined, load: 
   const { socket } = response;
   try {
     const lines = createInterface({ input: await expectSuccess(url, response) });
-    // Hanging up after the last line aborts the response, when the loop no longer listens for errors.
+    // Closing the socket after the last line emits an error when the loop below is no longer listening.
     lines.on('error', () => undefined);
     for await (const line of lines) {
       const { notice, progress, rejected, result, error }: UploadReport = JSON.parse(line);

@@ -1,14 +1,14 @@
-// All that the package promises. Its declarations are published, so it imports nothing of ours.
+// The library's public types. Their declarations are published, so this file imports no internal module.
 /// <reference types="node" preserve="true" />
 import type { IncomingMessage, ServerResponse } from 'node:http';
 
-/** The flags of `tallyql serve` that have these names, in camel case. Give `data` or `store`. */
+/** Options named after the flags of `tallyql serve`, in camel case. Give either `data` or `store`. */
 export interface StoreOptions {
-  /** The store's folder, which is made if it is missing. */
+  /** The store's folder, which is created if it is missing. */
   readonly data?: string | undefined;
   /** The URL of a MongoDB database to use in place of a folder. */
   readonly store?: string | undefined;
-  /** Dataset definitions as SDL text, which the store then keeps. */
+  /** Dataset definitions as SDL text. They are saved in the store. */
   readonly schema?: string | undefined;
   /** The memory to aim for, in MiB. */
   readonly memoryMb?: number | undefined;
@@ -20,30 +20,30 @@ export interface StoreOptions {
   readonly keyWindow?: string | undefined;
   /** The folder that the `load` mutation may read. */
   readonly importDir?: string | undefined;
-  /** Hears of failed background work, and of bugs that callers see masked. By default, `console.error`. */
+  /** Receives background failures, and the bugs behind masked errors. Defaults to `console.error`. */
   readonly onError?: ((error: unknown) => void) | undefined;
   /** Any limit, such as `maxEvents` for `--max-events`. Sizes are in bytes. */
   readonly [limit: `max${string}`]: number | undefined;
 }
 
-/** Give `jwtSecret` or `allowUnauthenticated`. */
+/** Options of `createHandler`. Give either `jwtSecret` or `allowUnauthenticated`. */
 export interface HandlerOptions {
-  /** The path to answer under, such as `/counts`, unless a router has already taken it off the URL. */
+  /** The path to serve under, such as `/counts`. Omit it if a router has already removed it from the URL. */
   readonly prefix?: string | undefined;
-  /** What tokens are signed with, of 32 bytes or more. */
+  /** The secret that signs tokens, at least 32 bytes long. */
   readonly jwtSecret?: string | undefined;
   /** Without a secret, lets every request that reaches the handler read and change everything. */
   readonly allowUnauthenticated?: boolean | undefined;
-  /** The names that the server is reached by, besides `localhost` and its addresses. */
+  /** The server's host names, besides `localhost` and IP addresses. */
   readonly allowHost?: readonly string[] | undefined;
-  /** The origins whose web pages may call it. */
+  /** The origins whose web pages may call the server. */
   readonly corsOrigin?: readonly string[] | undefined;
 }
 
-/** A listener for `node:http`, and middleware for Express. A path that is not its own goes to `next`, or gets 404. */
+/** A `node:http` listener that also works as Express middleware. Unknown paths go to `next`, or get a 404. */
 export type Handler = (request: IncomingMessage, response: ServerResponse, next?: () => void) => void;
 
-/** The arguments of `getCount`: these, and a value for any dimension. */
+/** The arguments of `getCount`. Any other key is a dimension name, with the value to match. */
 export interface CountArguments {
   readonly where?: object | undefined;
   readonly timestampFrom?: Date | string | number | undefined;
@@ -65,7 +65,7 @@ export interface CountArguments {
   readonly [dimension: string]: unknown;
 }
 
-/** The events of `[start, end)`. It is `partial` if a bound of the range cuts it short. */
+/** The events in `[start, end)`. A bucket is `partial` if a bound of the queried range cuts it short. */
 export interface Bucket {
   start: string;
   end: string;
@@ -73,7 +73,7 @@ export interface Bucket {
   total: number;
 }
 
-/** An open store. Its methods need no token. Without a `dataset`, they work on the store's first. */
+/** An open store. Its methods need no token, and use the store's first dataset unless `dataset` is given. */
 export interface Store {
   /** Adds events, all or none. Once it resolves, they are on disk and visible. A `key` makes a retry safe. */
   ingest(
@@ -84,17 +84,17 @@ export interface Store {
   count(args?: CountArguments, options?: { readonly dataset?: string | undefined }): Promise<number>;
   /** The `buckets` of `getCount`. */
   series(args: CountArguments, options?: { readonly dataset?: string | undefined }): Promise<Bucket[]>;
-  /** Runs a GraphQL query or mutation. It gives the `data`, or rejects with the first error. */
+  /** Runs a GraphQL query or mutation. Resolves to its `data`, or rejects with its first error. */
   query<Data = unknown>(operation: string, variables?: object): Promise<Data>;
-  /** Gives each `data` of a GraphQL subscription, until the caller leaves or the store closes. */
+  /** Yields the `data` of each result of a subscription, until the caller stops iterating or the store closes. */
   subscribe<Data = unknown>(operation: string, variables?: object): AsyncIterableIterator<Data>;
-  /** Everything that `tallyql serve` answers, for a server of your own. */
+  /** Creates a request handler with all the routes of `tallyql serve`, to mount in your own server. */
   createHandler(options: HandlerOptions): Promise<Handler>;
-  /** Ends subscriptions, lets operations under way finish, and frees the store and its threads. */
+  /** Ends subscriptions, waits for running operations, and releases the store and its worker threads. */
   close(): Promise<void>;
 }
 
-/** A refusal or a failure. The message names the cause and the remedy. */
+/** The class of every error that the library throws. The message gives the cause and how to fix it. */
 export class TallyqlError extends Error {
   override readonly name = 'TallyqlError';
   /** The API's `extensions.code`, such as `BAD_USER_INPUT`, `LIMIT_EXCEEDED` or `CONFLICT`. */

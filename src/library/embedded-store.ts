@@ -1,3 +1,4 @@
+// Implements the library's `Store` on an in-process engine.
 import { setMaxListeners } from 'node:events';
 import type { ServerResponse } from 'node:http';
 import { resolve } from 'node:path';
@@ -16,7 +17,7 @@ import { checkHandlerOptions, checkNames, readStoreOptions } from './options.js'
 /** How long a handler's requests may take to finish once the store is closing. */
 const DRAIN_MS = 10_000;
 
-interface OfDataset {
+interface DatasetOption {
   readonly dataset?: string;
 }
 
@@ -24,7 +25,7 @@ export class EmbeddedStore implements Store {
   readonly #closing = new AbortController();
   readonly #options: GraphqlOptions;
   readonly #operations: Operations;
-  readonly #underWay = new Set<Promise<unknown>>();
+  readonly #pending = new Set<Promise<unknown>>();
   readonly #responses = new Set<ServerResponse>();
   #closed: Promise<void> | undefined;
 
@@ -43,7 +44,7 @@ export class EmbeddedStore implements Store {
     this.#operations = new Operations(this.#options);
   }
 
-  ingest(events: readonly object[], options: OfDataset & { key?: string } = {}): ReturnType<Store['ingest']> {
+  ingest(events: readonly object[], options: DatasetOption & { key?: string } = {}): ReturnType<Store['ingest']> {
     return this.#call(() => {
       checkNames(options, ['key', 'dataset'], 'option', 'ingest');
       const { ingest } = this.#rootFields(options);
@@ -51,11 +52,11 @@ export class EmbeddedStore implements Store {
     });
   }
 
-  async count(args: CountArguments = {}, options: OfDataset = {}): Promise<number> {
+  async count(args: CountArguments = {}, options: DatasetOption = {}): Promise<number> {
     return (await this.#getCount<{ total: number }>('count', args, options, 'total')).total;
   }
 
-  async series(args: CountArguments, options: OfDataset = {}): Promise<Bucket[]> {
+  async series(args: CountArguments, options: DatasetOption = {}): Promise<Bucket[]> {
     const selection = 'buckets { start end partial total }';
     return (await this.#getCount<{ buckets: Bucket[] }>('series', args, options, selection)).buckets;
   }
@@ -64,7 +65,7 @@ export class EmbeddedStore implements Store {
     return this.#call(() => this.#operations.query(operation, variables));
   }
 
-  /** It is no generator, as one cannot be ended while it waits. */
+  /** Not an async generator, because a generator's `return` cannot interrupt a pending `next`. */
   subscribe<Data>(operation: string, variables?: object): AsyncIterableIterator<Data> {
     let opening: ReturnType<Operations['subscribe']> | undefined;
     const end = async (): Promise<IteratorReturnResult<undefined>> => {
@@ -75,7 +76,7 @@ export class EmbeddedStore implements Store {
       if (!opening) this.#checkOpen();
       opening ??= this.#operations.subscribe(operation, variables);
       const step = await (await opening).next();
-      // A loop does not end an iterator that threw.
+      // `for await` does not call `return` after `next` throws, so end the subscription here.
       if (step.value?.errors?.length) await end();
       return step.done ? step : { value: dataOf<Data>(step.value) };
     };
@@ -108,21 +109,21 @@ export class EmbeddedStore implements Store {
       const deadline = setTimeout(() => {
         for (const response of this.#responses) response.destroy();
       }, DRAIN_MS);
-      await Promise.allSettled(this.#underWay);
+      await Promise.allSettled(this.#pending);
       clearTimeout(deadline);
       await this.#options.engine.close();
     });
     return this.#closed;
   }
 
-  #getCount<Data>(method: string, args: CountArguments, options: OfDataset, selection: string): Promise<Data> {
+  #getCount<Data>(method: string, args: CountArguments, options: DatasetOption, selection: string): Promise<Data> {
     return this.#call(() => {
       checkNames(options, ['dataset'], 'option', method);
       return this.#operations.field('query', this.#rootFields(options).getCount, args, selection);
     });
   }
 
-  #rootFields(options: OfDataset): ReturnType<typeof rootFieldNames> {
+  #rootFields(options: DatasetOption): ReturnType<typeof rootFieldNames> {
     const { engine } = this.#options;
     const dataset = engine.dataset(options.dataset);
     return rootFieldNames(dataset.name, dataset === engine.dataset());
@@ -141,9 +142,9 @@ export class EmbeddedStore implements Store {
     );
   }
 
-  /** Makes `close` wait for it. */
+  /** Registers a promise that `close` must wait for. */
   #track<Result>(work: Promise<Result>): Promise<Result> {
-    this.#underWay.add(work);
-    return work.finally(() => this.#underWay.delete(work));
+    this.#pending.add(work);
+    return work.finally(() => this.#pending.delete(work));
   }
 }

@@ -1,8 +1,9 @@
+// Converts internal errors to the library's public error class.
 import { GraphQLError } from 'graphql';
 import { TallyError } from '../util/errors.js';
 import { TallyqlError } from './api.js';
 
-/** Gives every failure of `work` the one class, and the codes, that the package promises. */
+/** Runs `work`, and rethrows any failure as a `TallyqlError` with a documented code. */
 export async function withPublicErrors<Result>(work: () => Promise<Result>): Promise<Result> {
   try {
     return await work();

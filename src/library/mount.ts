@@ -1,10 +1,12 @@
-// Fits the server's handler into somebody else's routes.
+// Mounts the server's request handler under a path prefix in a host application.
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { isOwnPath, type Handler as OwnHandler } from '../server/http/handler.js';
 import { reply } from '../server/http/reply.js';
 import type { Handler } from './api.js';
 
-/** The explorer's links are relative, so its address must end in a slash. So is this one, to survive a proxy. */
+/**
+ * The explorer's links are relative, so its URL must end in a slash. The redirect is relative to work behind a proxy.
+ */
 function redirectToFolder(response: ServerResponse, path: string, query: string): void {
   response.writeHead(307, { location: `./${path.slice(path.lastIndexOf('/') + 1)}/${query}` }).end();
 }
@@ -23,7 +25,7 @@ export function mount(handler: OwnHandler, prefix = ''): Handler {
       if (next) return next();
       return reply(response, 404, { errors: [{ message: `There is nothing here. The API is at ${base}/graphql.` }] });
     }
-    // Express takes its own mount path off `url`, and leaves a slash whether or not there was one.
+    // Express strips its mount path from `url` and always leaves a slash, so check the original URL.
     const [wholePath] = splitUrl(request.originalUrl ?? path);
     if (ownPath === '/' && !wholePath.endsWith('/')) return redirectToFolder(response, wholePath, query);
     handler(request, response, ownPath + query);

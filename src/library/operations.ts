@@ -1,4 +1,4 @@
-// Runs GraphQL in process, through the very schema, plugins and limits that answer over HTTP.
+// Runs GraphQL in process, with the same schema, plugins and limits as over HTTP.
 import type { ExecutionResult, GraphQLSchema } from 'graphql';
 import { isAsyncIterable } from 'graphql-yoga';
 import { toExactJson } from '../server/graphql/exact-json.js';
@@ -8,7 +8,7 @@ import { checkNames } from './options.js';
 
 type Results = AsyncIterator<ExecutionResult, undefined>;
 
-/** As a client would get it: plain JSON, which shares nothing with the engine. */
+/** Throws the result's first error, or returns its data as a JSON copy that shares no objects with the engine. */
 export function dataOf<Data>({ data, errors }: ExecutionResult): Data {
   if (errors?.length) throw errors[0];
   return JSON.parse(JSON.stringify(data));
@@ -28,7 +28,7 @@ export class Operations {
     throw badInput('A subscription has many results. Run it with subscribe.');
   }
 
-  /** An operation that fails at once, or that is no subscription, has one result. */
+  /** A query, a mutation or a subscription that fails to start yields a single result. */
   async subscribe(operation: string, variables?: object): Promise<Results> {
     const result = await this.#run(operation, variables);
     if (isAsyncIterable(result)) return result[Symbol.asyncIterator]();
@@ -37,7 +37,7 @@ export class Operations {
     })();
   }
 
-  /** Selects from one root field. Each argument is a variable, so no value is ever written into the text. */
+  /** Runs one root field. Arguments are passed as variables, so values are never interpolated into the query. */
   async field<Data>(kind: 'query' | 'mutation', name: string, args: object, selection: string): Promise<Data> {
     const schema: GraphQLSchema = this.#graphql.getEnveloped().schema;
     const known = (kind === 'query' ? schema.getQueryType() : schema.getMutationType())?.getFields()[name].args ?? [];
@@ -51,7 +51,7 @@ export class Operations {
 
   async #run(query: string, variables: object = {}): Promise<ExecutionResult | AsyncIterable<ExecutionResult>> {
     const params = { query, variables: JSON.parse(toExactJson(variables)) };
-    // Yoga looks only at its method, to refuse a mutation by GET.
+    // Yoga reads only the request's method, to reject mutations sent by GET.
     const request = new this.#graphql.fetchAPI.Request('http://localhost/graphql', { method: 'POST' });
     return (await this.#graphql.getResultForParams({ params, request }, {})) as ExecutionResult;
   }

@@ -1,4 +1,4 @@
-// Reads the library's options, which plain JavaScript can get wrong in any way.
+// Validates the library's options at run time, since JavaScript callers get no type checks.
 import { resolve } from 'node:path';
 import type { EngineOptions } from '../engine/engine.js';
 import { MEMORY_MIB_DEFAULT, MEMORY_MIB_MIN, withinMemory } from '../engine/settings.js';
@@ -9,8 +9,8 @@ import { badInput, quote, withErrorPrefix } from '../util/errors.js';
 import { suggest } from '../util/suggestion.js';
 import type { HandlerOptions, StoreOptions } from './api.js';
 
-/** A test of a value, and what to give if it fails. */
-type Rule = readonly [holds: (value: unknown) => boolean, wanted: string];
+/** A predicate for an option's value, and a description of valid values for the error message. */
+type Rule = readonly [isValid: (value: unknown) => boolean, expected: string];
 
 const WORKERS_MAX = 256;
 const TEXT: Rule = [(value) => typeof value === 'string' && value !== '', 'text that is not empty'];
@@ -23,7 +23,7 @@ function whole(min: number, max = Infinity): Rule {
   ];
 }
 
-/** Refusals name a limit by its flag, so its option has the same name. */
+/** The option for a limit is its flag in camel case, because error messages name limits by flag. */
 function optionOf({ flag }: Limit): `max${string}` {
   return `max${flag.slice('--max'.length).replace(/-(.)/g, (_, letter) => letter.toUpperCase())}`;
 }
@@ -49,7 +49,7 @@ const HANDLER_RULES: Record<string, Rule> = {
   corsOrigin: TEXTS,
 };
 
-/** A mistyped name that was passed over would count the wrong events, or leave a setting at its default. */
+/** Rejects unknown keys. An ignored typo would count the wrong events, or leave a setting at its default. */
 export function checkNames(given: unknown, known: readonly string[], kind: string, method: string): void {
   if (typeof given !== 'object' || given === null || Array.isArray(given))
     throw badInput(`${method} takes its ${kind}s as an object. Write them in braces.`);
@@ -61,9 +61,9 @@ export function checkNames(given: unknown, known: readonly string[], kind: strin
 function check(options: object, rules: Record<string, Rule>, method: string): void {
   checkNames(options, Object.keys(rules), 'option', method);
   for (const [name, value] of Object.entries(options)) {
-    const [holds, wanted] = rules[name];
+    const [isValid, expected] = rules[name];
     // The value is not quoted, since it may be a secret.
-    if (value !== undefined && !holds(value)) throw badInput(`The option ${name} is not valid. Give ${wanted}.`);
+    if (value !== undefined && !isValid(value)) throw badInput(`The option ${name} is not valid. Give ${expected}.`);
   }
 }
 
@@ -82,7 +82,7 @@ export function readStoreOptions(options: StoreOptions): EngineOptions {
     options[optionOf(limit)] ?? limit.byDefault,
   ]);
   return {
-    // The host may change its working folder later.
+    // Resolved here because the host application may change its working directory later.
     dataDir: resolve(data ?? ''),
     storeUrl: store,
     definitions: { given: schema === undefined ? undefined : parseDefinition(schema, 'schema') },
@@ -95,7 +95,7 @@ export function readStoreOptions(options: StoreOptions): EngineOptions {
 
 export function checkHandlerOptions(options: HandlerOptions): void {
   check(options, HANDLER_RULES, 'createHandler');
-  // The handler cannot know where its server listens, and an unset variable must not open the store to everyone.
+  // The handler cannot tell where its server listens, so an unset secret must not silently disable authentication.
   if (options.jwtSecret !== undefined || options.allowUnauthenticated) return;
   throw badInput(
     'Without a secret, anyone who can reach the handler could read and change the data. ' +

@@ -1,9 +1,9 @@
-// What clients are told of a failure.
+// Converts errors to what clients see, and decides which ones to log.
 import { GraphQLError } from 'graphql';
 import { maskError } from 'graphql-yoga';
 import { type ErrorCode, TallyError } from '../util/errors.js';
 
-/** The refusal of a whole request, which has its own status even where GraphQL would answer 200. */
+/** Rejects a whole request with a specific HTTP status, even where GraphQL would answer 200. */
 export class HttpRefusal extends TallyError {
   readonly http: { readonly status: number; readonly headers: Record<string, string> };
 
@@ -21,7 +21,7 @@ export function tokenExpired(expiresMs: number): HttpRefusal {
   return unauthenticated(`The token expired at ${new Date(expiresMs).toISOString()}. Get a new one.`);
 }
 
-/** Like any other request that is refused before it runs, it has status 400 for clients that accept that. */
+/** Reported like a validation error: status 400 if the client accepts `application/graphql-response+json`. */
 export function requestTooLarge(message: string): GraphQLError {
   return new GraphQLError(message, { extensions: { code: 'LIMIT_EXCEEDED', http: { spec: true, status: 400 } } });
 }
@@ -31,8 +31,8 @@ function tallyErrorIn(error: unknown): TallyError | undefined {
   return error instanceof TallyError ? error : undefined;
 }
 
-/** Whether the operator should hear of it. A client's own mistake is only the client's concern. */
-export function isOurFault(error: unknown): boolean {
+/** True for errors that the operator should see in the log, as opposed to a client's own mistakes. */
+export function isServerFault(error: unknown): boolean {
   const known = tallyErrorIn(error);
   return !known || known.code === 'DATA_CORRUPTED' || known.cause !== undefined;
 }
@@ -45,12 +45,12 @@ export function toClientError(error: unknown, maskedMessage: string): Error {
     return new GraphQLError(known.message, { nodes, path, extensions });
   }
   const masked = maskError(error, maskedMessage);
-  // GraphQL's own refusals of variables have no code.
+  // graphql-js sets no code on variable coercion errors.
   if (masked instanceof GraphQLError) masked.extensions.code ??= 'BAD_USER_INPUT';
   return masked;
 }
 
-/** For routes outside GraphQL. */
+/** The code and message to send on routes outside GraphQL. Unexpected errors are masked. */
 export function describeFailure(error: unknown): { code: ErrorCode | 'INTERNAL_SERVER_ERROR'; message: string } {
   return error instanceof TallyError
     ? { code: error.code, message: error.message }

@@ -1,4 +1,4 @@
-// The way in: a token where the server wants one, then the schema.
+// The root component: asks for a token if the server needs one, then loads the schema and shows the explorer.
 import { useMemo, useState } from 'preact/hooks';
 import { Client } from './api/client.js';
 import { findDatasets, maySeeSegments } from './api/datasets.js';
@@ -10,7 +10,7 @@ import { ErrorNotice, Notice } from './parts/notice.js';
 import { TokenForm } from './parts/token-form.js';
 import { DEFAULT_VIEW } from './view/view.js';
 
-/** Session storage outlasts a reload, but not the tab. */
+/** The token's key in session storage, which survives a reload but not closing the tab. */
 const TOKEN_ITEM = 'tallyql-token';
 
 function Connected({ client, onForgetToken }: { client: Client; onForgetToken?: () => void }) {
@@ -39,7 +39,7 @@ export function App() {
   const [token, setToken] = useState(() => sessionStorage.getItem(TOKEN_ITEM) ?? '');
   const [refused, setRefused] = useState<{ token: string; error: Error }>();
   const client = useMemo(() => new Client(token, (error) => setRefused({ token, error })), [token]);
-  // A late answer may be about the token before this one.
+  // Ignore a late rejection of the previous token.
   const refusal = refused?.token === token ? refused.error : undefined;
   const changeToken = (text: string): void => {
     sessionStorage.setItem(TOKEN_ITEM, text);

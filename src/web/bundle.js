@@ -1,4 +1,4 @@
-// Builds the page into dist/web, with its libraries inside it.
+// Bundles the explorer and its libraries into dist/web.
 import { appendFile, readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -30,7 +30,7 @@ const { metafile } = await build({
   metafile: true,
 });
 
-// These libraries mark no comment as their licence, so minifying would leave none.
+// The libraries have no licence comments that survive minification, so append their licence files.
 const libraries = Object.keys(metafile.inputs).flatMap(
   (path) => path.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? [],
 );

@@ -1,4 +1,4 @@
-// The controls, and the view that they choose.
+// The explorer's main layout: the controls, the selected tab and the query text.
 import type { Client } from './api/client.js';
 import { block, countField } from './api/count-query.js';
 import type { Dataset } from './api/datasets.js';

@@ -1,3 +1,4 @@
+// The explorer's entry point.
 import { render } from 'preact';
 import { App } from './app.js';
 

@@ -50,6 +50,6 @@ test.each([
   ["a directive's argument", define('', '@dataset(granularty: DAY)'), 'granularity'],
   ["an argument's value", define('', '@dataset(granularity: MINUET)'), 'MINUTE'],
   ['an indexed field', define('region: String', '@dataset @index(on: ["regoin"])'), 'region'],
-])('a slip in %s gets a suggestion', (_place, read, meant) => {
+])('a typo in %s gets a suggestion', (_where, read, meant) => {
   expect(read).toThrow(`Did you mean "${meant}"`);
 });

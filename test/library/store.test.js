@@ -63,7 +63,7 @@ test.each([
   expect(await failureOf(open(options))).toMatch(`BAD_USER_INPUT: ${message}`);
 });
 
-test('a subscription follows writes, and gives its place back however it ends', async () => {
+test('a subscription follows writes, and stops counting against the limit however it ends', async () => {
   const store = await open({ maxSubscriptions: 1 });
   expect(await failureOf(store.query(WATCH))).toMatch('Run it with subscribe.');
   const left = store.subscribe(WATCH);

@@ -1,3 +1,4 @@
+// Helpers for the library's tests.
 import { onTestFinished } from 'vitest';
 import { openStore, TallyqlError } from '../../src/library/index.js';
 import { scratchFolder } from '../support/store.js';

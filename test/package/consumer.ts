@@ -1,4 +1,4 @@
-// A strict project's use of the declarations. It is compiled, and never run.
+// Uses the published declarations as a strict TypeScript project would. It is compiled, but never run.
 import { createServer } from 'node:http';
 import { type Bucket, openStore, type Store, TallyqlError } from 'tallyql';
 

@@ -10,13 +10,13 @@ import { sh, TSC, USER_ENV } from './support.js';
 const [fromGit, fromTarball] = blocksOf('library', 'sh');
 const newFolder = () => mkdtempSync(join(tmpdir(), 'package-'));
 
-/** The working tree as a repository of its own, so that uncommitted changes are tested too. */
+/** Copies the working tree into a new git repository, so that uncommitted changes are tested too. */
 async function makeClone() {
   const clone = newFolder();
   const files = (await sh(ROOT, 'git ls-files -z --cached --others --exclude-standard')).split('\0');
   for (const file of files) if (file && existsSync(join(ROOT, file))) cpSync(join(ROOT, file), join(clone, file));
   await sh(clone, 'git init -q; git add -A; git -c user.name=Test -c user.email=test@example.com commit -qm Test');
-  // Packing borrows the checkout's tools, which saves setting the clone up. A git install sees neither these nor dist.
+  // Packing reuses the checkout's node_modules, to skip setup. A git install sees neither that link nor dist.
   symlinkSync(join(ROOT, 'node_modules'), join(clone, 'node_modules'));
   mkdirSync(join(clone, 'dist'));
   writeFileSync(join(clone, 'dist/stale.js'), '');

@@ -1,3 +1,4 @@
+// Runs shell commands in a clean environment, for the package and client checks.
 import { execFile } from 'node:child_process';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
@@ -5,7 +6,7 @@ import { ROOT } from '../support/docs.js';
 
 export const TSC = join(ROOT, 'node_modules/.bin/tsc');
 
-/** A user's own, without what `npm run` and the test runner add, by which the checkout could stand in for a missing part. */
+/** The environment without what `npm run` and Vitest add, which could let the checkout mask a file that is missing. */
 export const USER_ENV = {
   ...Object.fromEntries(
     Object.entries(process.env).filter(([name]) => !/^(npm_|TALLYQL_|NODE_(ENV|PATH)$)/.test(name)),
@@ -15,11 +16,11 @@ export const USER_ENV = {
     .join(delimiter),
   npm_config_prefer_offline: 'true',
   npm_config_audit: 'false',
-  // An install that begins to compile RocksDB fails at once.
+  // Fail at once if an install starts to compile RocksDB.
   MAKE: 'false',
 };
 
-/** The standard output of lines of `sh`, which must all succeed. */
+/** Runs shell commands, which must all succeed, and returns their standard output. */
 export async function sh(cwd, lines, env) {
   const running = promisify(execFile)('sh', ['-ec', lines], { cwd, env: { ...USER_ENV, ...env } });
   const { stdout } = await running.catch((error) => Promise.reject(new Error(error.message + error.stdout)));

@@ -1,7 +1,8 @@
 import { defineConfig } from 'vitest/config';
 import base from '../../vitest.config.js';
 
-// These need a registry, or start many processes. Their files are named so that `npm test` passes them over.
+// Vitest configuration for the package and client checks, which need a registry or start many processes. They are named
+// `*.check.js` so that `npm test` skips them.
 export default defineConfig({
   ...base,
   test: {

@@ -21,8 +21,8 @@ async function enter(page, label, text) {
   await page.keyboard.press('Enter');
 }
 
-/** Whether each of a map's `bands`, from the top, has the colour of a segment that was read. */
-function marked(canvas, bands) {
+/** For each of the map's `bands`, from the top, whether it has the colour of a segment that was read. */
+function highlightedBands(canvas, bands) {
   return canvas.evaluate((element, count) => {
     const [outer, inner] = [element, element.parentNode.querySelector('.u-over')].map((box) =>
       box.getBoundingClientRect(),
@@ -71,14 +71,14 @@ describe.skipIf(lacksBrowser)('the explorer', () => {
     const { port } = proxy.address();
     proxy.close().closeAllConnections();
     await page.getByText('Reconnecting…').waitFor();
-    // By the second, this would be far more buckets than a series may have.
+    // At a granularity of seconds, this range would exceed the limit on buckets.
     await store.ingest([{ timestamp: '1990-06-01' }]);
     proxy.listen(port, '127.0.0.1');
     await soon(() => headline(page)).toBe('Events 4');
     expect((await table(page))[1]).toEqual(['1970-01', '3']);
   });
 
-  test('shows exact figures and plain text, keeps the view in the URL, and hands its query to GraphiQL', async () => {
+  test('shows exact values and plain text, keeps the view in the URL, and hands its query to GraphiQL', async () => {
     const { store, origin } = await startServer({ sdl: SHOP });
     await store.ingest([
       { at: '2024-03-01T03:00Z', shop: MARKUP, card: '9007199254740993', price: '9007199254740993.01' },
@@ -151,7 +151,7 @@ describe.skipIf(lacksBrowser)('the explorer', () => {
 
     await page.getByRole('link', { name: 'Segments' }).press('Enter');
     await soon(() => headline(page)).toBe('Segments read 1 of 4');
-    await soon(() => marked(page.locator('canvas'), 4)).toEqual([false, false, true, false]);
+    await soon(() => highlightedBands(page.locator('canvas'), 4)).toEqual([false, false, true, false]);
 
     const stream = new PassThrough();
     onTestFinished(() => stream.end());

@@ -1,3 +1,4 @@
+// `tallyql backup`: writes a consistent copy of a store to one file.
 import { createWriteStream, existsSync } from 'node:fs';
 import { open, rename, rm, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
@@ -27,7 +28,7 @@ async function* downloadBackup(remote: Remote): Chunks {
   }
 }
 
-/** The file gets its name only when it is whole and on disk. */
+/** Writes to a temporary file and renames it once synced, so that `file` is never a partial backup. */
 async function save(chunks: Chunks, file: string): Promise<void> {
   const partial = `${file}.${randomId()}.partial`;
   const signal = interruption();

@@ -1,3 +1,4 @@
+// `tallyql compact`: merges small segments, locally or through a server.
 import { Command } from 'commander';
 import { rootFieldNames } from '../../model/schema/api-names.js';
 import { summarise } from '../../query/result/summary.js';
@@ -7,7 +8,7 @@ import { withExample } from '../flags/flags.js';
 import { addStoreFlags, type StoreFlags } from '../flags/store-flags.js';
 import { interruption } from '../interrupt.js';
 import { withStore } from '../open-store.js';
-import { askServer, dataOf, type Remote, remoteOf } from '../remote.js';
+import { dataOf, queryServer, type Remote, remoteOf } from '../remote.js';
 
 interface Compacted {
   readonly name: string;
@@ -19,11 +20,11 @@ function report({ name, total, segments }: Compacted): void {
   console.log(`${name} is compacted. Events: ${formatCount(total)}. Segments: ${formatCount(segments.length)}.`);
 }
 
-async function compactThrough(remote: Remote, wanted: string | undefined): Promise<void> {
+async function compactRemote(remote: Remote, wanted: string | undefined): Promise<void> {
   const { dataset, __schema } = dataOf<{
     dataset: { name: string };
     __schema: { mutationType: { fields: { name: string }[] } };
-  }>(await askServer(remote, '{ dataset { name } __schema { mutationType { fields { name } } } }'));
+  }>(await queryServer(remote, '{ dataset { name } __schema { mutationType { fields { name } } } }'));
   const only = wanted && rootFieldNames(wanted, wanted === dataset.name).compact;
   const fields = __schema.mutationType.fields.filter(({ name }) => (only ? name === only : name.startsWith('compact')));
   if (fields.length === 0) {
@@ -35,7 +36,7 @@ async function compactThrough(remote: Remote, wanted: string | undefined): Promi
   for (const { name } of fields) {
     report(
       dataOf<{ done: Compacted }>(
-        await askServer(remote, `mutation { done: ${name} { name total segments { rows } } }`),
+        await queryServer(remote, `mutation { done: ${name} { name total segments { rows } } }`),
       ).done,
     );
   }
@@ -43,7 +44,7 @@ async function compactThrough(remote: Remote, wanted: string | undefined): Promi
 
 async function compact(flags: StoreFlags): Promise<void> {
   const remote = remoteOf(flags);
-  if (remote) return compactThrough(remote, flags.dataset);
+  if (remote) return compactRemote(remote, flags.dataset);
   const stopped = interruption();
   await withStore(flags, { mustExist: true }, async (engine, chosen) => {
     stopped.addEventListener('abort', () => void engine.close());

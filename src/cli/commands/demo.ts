@@ -1,3 +1,4 @@
+// `tallyql demo`: serves generated events from a temporary store.
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -11,7 +12,7 @@ const USERS = 200;
 const SERVICES = 10;
 const SPAN_SECONDS = 30 * 86_400;
 
-/** Low ids are the busy ones. The first seconds are busy too, so that `timestampFrom: 0, timestampTo: 5` finds events. */
+/** Skewed towards low ids and the first ten seconds, so that `timestampFrom: 0, timestampTo: 5` finds events. */
 function exampleCsv(): string {
   const lines = ['timestamp,userId,serviceId'];
   let draws = 0;

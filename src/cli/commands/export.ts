@@ -1,3 +1,4 @@
+// `tallyql export`: prints rolled-up rows as JSON Lines or CSV.
 import { pipeline } from 'node:stream/promises';
 import { Command, InvalidArgumentError } from 'commander';
 import { type ConstValueNode, Kind, parseConstValue } from 'graphql';
@@ -17,7 +18,7 @@ interface ExportFlags extends StoreFlags {
   readonly format?: 'CSV' | 'JSONL';
 }
 
-/** Numbers stay as their digits, which a JavaScript number might round. */
+/** Converts a GraphQL literal to plain data. Numbers stay as text, so that none is rounded. */
 function plainValue(node: ConstValueNode): unknown {
   if (node.kind === Kind.OBJECT)
     return Object.fromEntries(node.fields.map(({ name, value }) => [name.value, plainValue(value)]));

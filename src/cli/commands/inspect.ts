@@ -1,3 +1,4 @@
+// `tallyql inspect`: infers a dataset definition from a file.
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';

@@ -1,3 +1,4 @@
+// `tallyql load`: loads files into a store, locally or through a server.
 import { Command } from 'commander';
 import { findInputs } from '../../sources/io/inputs.js';
 import { addSwitch, flag, oneOf, wholeNumber, withExample } from '../flags/flags.js';

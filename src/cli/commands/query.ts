@@ -1,3 +1,4 @@
+// `tallyql query`: runs one GraphQL query or mutation, locally or through a server.
 import { isUtf8 } from 'node:buffer';
 import { buffer } from 'node:stream/consumers';
 import { Command, InvalidArgumentError } from 'commander';
@@ -9,7 +10,7 @@ import { addLimitFlags, QUERY_LIMITS } from '../flags/limit-flags.js';
 import { addStoreFlags, type StoreFlags } from '../flags/store-flags.js';
 import { withStore } from '../open-store.js';
 import { tell } from '../output.js';
-import { askServer, dataOf, remoteOf } from '../remote.js';
+import { dataOf, queryServer, remoteOf } from '../remote.js';
 import { toCsv, toTable } from '../tabulate.js';
 
 interface QueryFlags extends StoreFlags {
@@ -23,7 +24,7 @@ function jsonObject(text: string): object {
     const value = JSON.parse(text);
     if (typeof value === 'object' && value !== null && !Array.isArray(value)) return value;
   } catch {
-    // Refused below, like any other value that is no object.
+    // Invalid JSON gets the same error as a non-object, below.
   }
   throw new InvalidArgumentError('Give a JSON object, such as {"user": 5}.');
 }
@@ -36,7 +37,7 @@ function isMutation(query: string): boolean {
   }
 }
 
-async function askStore(query: string, flags: QueryFlags): Promise<ExecutionResult> {
+async function queryStore(query: string, flags: QueryFlags): Promise<ExecutionResult> {
   const { createGraphql } = await import('../../server/graphql/yoga.js');
   const options = { queryTimeoutMs: flags.queryTimeout && flags.queryTimeout * 1000, mustExist: !isMutation(query) };
   return withStore(flags, options, async (engine) => {
@@ -62,7 +63,7 @@ async function readStandardInput(): Promise<string> {
 async function query(given: string, flags: QueryFlags): Promise<void> {
   const text = given === '-' ? await readStandardInput() : given;
   const remote = remoteOf(flags);
-  const result = remote ? await askServer(remote, text, flags.variables) : await askStore(text, flags);
+  const result = remote ? await queryServer(remote, text, flags.variables) : await queryStore(text, flags);
   if (flags.format === 'CSV' || flags.format === 'TABLE') {
     process.stdout.write((flags.format === 'CSV' ? toCsv : toTable)(dataOf(result)));
   } else {

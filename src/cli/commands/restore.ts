@@ -1,3 +1,4 @@
+// `tallyql restore`: creates a store from a backup, and verifies it.
 import { open } from 'node:fs/promises';
 import { addAbortSignal } from 'node:stream';
 import { Command } from 'commander';
@@ -7,7 +8,7 @@ import { withExample } from '../flags/flags.js';
 import { addStoreFlags, type StoreFlags } from '../flags/store-flags.js';
 import { interruption } from '../interrupt.js';
 import { locationOf } from '../open-store.js';
-import { describeSound } from './verify.js';
+import { describeVerified } from './verify.js';
 
 async function restoreFrom(file: string, flags: StoreFlags): Promise<void> {
   const refuse = ({ code }: NodeJS.ErrnoException): never => {
@@ -22,7 +23,7 @@ async function restoreFrom(file: string, flags: StoreFlags): Promise<void> {
   )
     .catch((error) => Promise.reject(stopped.reason ?? error))
     .finally(() => stream.destroy());
-  console.log(`The store is restored and verified. ${describeSound(verified)}`);
+  console.log(`The store is restored and verified. ${describeVerified(verified)}`);
 }
 
 export function restoreCommand(): Command {

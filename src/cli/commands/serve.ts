@@ -1,3 +1,4 @@
+// `tallyql serve`: loads any given files, then serves the API until it is stopped.
 import { once } from 'node:events';
 import { stat } from 'node:fs/promises';
 import { setFlagsFromString } from 'node:v8';
@@ -33,7 +34,7 @@ interface ServeFlags extends LoadFlags, AddressFlags {
 
 export async function serve(files: string[], flags: ServeFlags, exampleEvent?: ExampleEvent): Promise<void> {
   const { importDir } = flags;
-  // With memory to spare, V8 lets garbage grow to three times what is live, and knows nothing of --memory-mb.
+  // By default V8 lets garbage grow to three times the live heap, regardless of --memory-mb.
   setFlagsFromString('--heap-growing-percent=50');
   const access = await readAccess(flags);
   const stopped = interruption();
@@ -41,7 +42,7 @@ export async function serve(files: string[], flags: ServeFlags, exampleEvent?: E
   if (importDir !== undefined && !(await stat(importDir).catch(() => undefined))?.isDirectory()) {
     throw badInput(`--import-dir ${importDir} is not a folder. Create it, or name another.`);
   }
-  // Other commands start faster without the server's libraries.
+  // Imported lazily, so that other commands start faster.
   const [{ HttpServer }, { pino }] = await Promise.all([import('../../server/http/http-server.js'), import('pino')]);
   const log = pino(
     {
@@ -76,7 +77,7 @@ export async function serve(files: string[], flags: ServeFlags, exampleEvent?: E
       tell(`GraphiQL is at ${server.origin}/graphql`);
       if (!stopped.aborted) await once(stopped, 'abort');
       log.info({ reason: stopped.reason.message }, 'stopping');
-      // Requests finish before the store closes.
+      // Let running requests finish before the store closes.
       await server.close();
     });
     log.info('stopped');

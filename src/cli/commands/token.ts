@@ -1,3 +1,4 @@
+// `tallyql token`: issues a signed token with the given scopes, pin and expiry.
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { type PinValue, SCOPES, type TokenScope } from '../../engine/auth/grant.js';
 import { parseDuration, timeFromIso, UNIT_MS } from '../../model/time/time.js';
@@ -6,9 +7,9 @@ import { addSecretFlags, readSecret, type SecretFlags } from '../flags/access-fl
 import { flag, withExample } from '../flags/flags.js';
 import { ignoreStoreFlags } from '../flags/store-flags.js';
 
-const LIFE_DAYS_DEFAULT = 30;
+const LIFETIME_DAYS_DEFAULT = 30;
 const NAME = /^[A-Za-z_]\w*$/;
-const LIFE_UNITS: readonly [RegExp, number][] = [
+const DURATION_UNITS: readonly [RegExp, number][] = [
   [/^(s|secs?|seconds?)?$/, UNIT_MS.SECOND],
   [/^(m|mins?|minutes?)$/, UNIT_MS.MINUTE],
   [/^(h|hrs?|hours?)$/, UNIT_MS.HOUR],
@@ -16,7 +17,7 @@ const LIFE_UNITS: readonly [RegExp, number][] = [
   [/^(w|weeks?)$/, 7 * UNIT_MS.DAY],
   [/^(y|years?)$/, 365 * UNIT_MS.DAY],
 ];
-/** More seconds than this are a time since 1970 by mistake, which would make a token last for decades. */
+/** An amount this large is probably a Unix time given by mistake. As a duration, it would last for decades. */
 const BARE_SECONDS_MAX = 1e9;
 
 type PinList = [name: string, value: PinValue][];
@@ -24,7 +25,7 @@ type PinList = [name: string, value: PinValue][];
 interface TokenFlags extends SecretFlags {
   readonly scope?: TokenScope[];
   readonly pin?: PinList;
-  /** An instant, or infinity. */
+  /** In milliseconds since 1970, or Infinity for never. */
   readonly expires?: number;
   readonly subject?: string;
 }
@@ -43,12 +44,12 @@ function pinsFromJson(text: string): PinList {
       typeof value === 'number' ? Number.isSafeInteger(value) : value === null || typeof value !== 'object';
     if (entries.length > 0 && entries.every(([, value]) => isExact(value))) return entries;
   } catch {
-    // Refused below, like any other value that pins nothing.
+    // Invalid JSON gets the error below.
   }
   throw new InvalidArgumentError('Give each dimension one value, and a large number in quotes, as in {"userId": 5}.');
 }
 
-/** A value stays text, which each dataset reads as its own type: `007` is then 7 to an Int, and itself to a String. */
+/** Values stay as text, for each dataset to parse by type: `007` is 7 for an Int and "007" for a String. */
 function pinsFromPairs(text: string): PinList {
   return text.split(/,\s*(?=\w+\s*=)/).map((pair) => {
     const [, name, value] = /^\s*(\w+)\s*=\s*(\S.*)$/s.exec(pair) ?? [];
@@ -69,7 +70,7 @@ function readExpiry(text: string): number | undefined {
   if (/^p/i.test(text)) return Date.now() + parseDuration(text.toUpperCase());
   const [, amount, unit] = /^(\d+(?:\.\d+)?) ?([a-z]*)$/.exec(text) ?? [];
   if (amount === undefined) return timeFromIso(text);
-  const unitMs = LIFE_UNITS.find(([spelling]) => spelling.test(unit))?.[1];
+  const unitMs = DURATION_UNITS.find(([spelling]) => spelling.test(unit))?.[1];
   return unitMs && Number(amount) < BARE_SECONDS_MAX ? Date.now() + Number(amount) * unitMs : undefined;
 }
 
@@ -79,7 +80,7 @@ function expiry(text: string): number {
     if (expiresMs !== undefined && expiresMs > Date.now())
       return expiresMs < Date.UTC(10_000, 0) ? expiresMs : Infinity;
   } catch {
-    // Refused below, with all the forms that would do.
+    // The error below lists all accepted forms.
   }
   throw new InvalidArgumentError(
     'Give a duration such as P30D, 30d or 12h, a future date such as 2099-01-01, or never.',
@@ -91,7 +92,7 @@ async function token(flags: TokenFlags): Promise<void> {
   if (secret === undefined)
     throw badInput("A token needs the server's secret. Set TALLYQL_JWT_SECRET, or give --jwt-secret-file.");
   const { Tokens } = await import('../../server/auth/tokens.js');
-  const { scope = ['read'], pin, subject, expires = Date.now() + LIFE_DAYS_DEFAULT * UNIT_MS.DAY } = flags;
+  const { scope = ['read'], pin, subject, expires = Date.now() + LIFETIME_DAYS_DEFAULT * UNIT_MS.DAY } = flags;
   const expiresMs = Number.isFinite(expires) ? expires : undefined;
   console.log(new Tokens(secret).issue({ scopes: scope, pins: pin && Object.fromEntries(pin), expiresMs, subject }));
 }
@@ -102,13 +103,13 @@ export function tokenCommand(): Command {
   addSecretFlags(command)
     .addOption(flag('--scope <scopes>', 'any of read, write and admin (default: read)').argParser(scopes))
     .addOption(
-      // Unlike other variables, an empty one is refused: left out, it would give a token for everyone's events.
+      // Not `flag()`, which ignores an empty variable. An empty pin must fail, or the token would be unrestricted.
       new Option('--pin <name=value>', 'confine it to the events with this value; may be repeated')
         .env('TALLYQL_PIN')
         .argParser(pins),
     )
     .addOption(
-      flag('--expires <when>', `a duration, a date or never (default: P${LIFE_DAYS_DEFAULT}D)`).argParser(expiry),
+      flag('--expires <when>', `a duration, a date or never (default: P${LIFETIME_DAYS_DEFAULT}D)`).argParser(expiry),
     )
     .addOption(flag('--subject <name>', "what the server's log calls its holder"));
   return withExample(command, 'tallyql token --scope read,write --pin userId=5 --expires P30D').action(token);

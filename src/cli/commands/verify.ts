@@ -1,3 +1,4 @@
+// `tallyql verify`: checks every block and record of a store.
 import { json } from 'node:stream/consumers';
 import { Command } from 'commander';
 import { type Verified, verifyStore } from '../../engine/admin/verify.js';
@@ -8,7 +9,7 @@ import { addStoreFlags, type StoreFlags } from '../flags/store-flags.js';
 import { withStore } from '../open-store.js';
 import { download, remoteOf } from '../remote.js';
 
-export function describeSound({ events, segments, blocks, records }: Verified): string {
+export function describeVerified({ events, segments, blocks, records }: Verified): string {
   return `Events: ${formatCount(events)}. Segments: ${formatCount(segments)}. Blocks and records checked: ${formatCount(blocks + records)}.`;
 }
 
@@ -18,7 +19,7 @@ async function verify(flags: StoreFlags): Promise<void> {
     ? ((await json(await download(remote, VERIFY_PATH, {}))) as Verified)
     : await withStore(flags, { mustExist: true }, ({ catalog }) => verifyStore(catalog));
   if (verified.problems.length > 0) throw new TallyError('DATA_CORRUPTED', verified.problems.join('\n'));
-  console.log(`The store is sound. ${describeSound(verified)}`);
+  console.log(`The store is sound. ${describeVerified(verified)}`);
 }
 
 export function verifyCommand(): Command {

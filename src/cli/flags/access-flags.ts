@@ -4,7 +4,7 @@ import type { Command } from 'commander';
 import { isLoopback, OriginPolicy } from '../../server/auth/origins.js';
 import type { HandlerOptions } from '../../server/http/handler.js';
 import { badInput } from '../../util/errors.js';
-import { addSwitch, flag, growingList } from './flags.js';
+import { addSwitch, flag, repeatableList } from './flags.js';
 
 export interface SecretFlags {
   readonly jwtSecret?: string;
@@ -17,7 +17,7 @@ export interface AccessFlags extends SecretFlags {
   readonly corsOrigin?: string[];
 }
 
-/** The secret has no parser, since Commander would print a value that one refused. */
+/** The secret has no argument parser, because Commander prints any value that a parser rejects. */
 export function addSecretFlags(command: Command): Command {
   return command
     .addOption(flag('--jwt-secret <secret>', 'what tokens are signed with, of 32 bytes or more'))
@@ -26,8 +26,10 @@ export function addSecretFlags(command: Command): Command {
 
 export function addAccessFlags(command: Command): Command {
   return addSwitch(addSecretFlags(command), '--allow-unauthenticated', 'listen beyond loopback without a secret')
-    .addOption(flag('--allow-host <names>', 'other names that the server is reached by').argParser(growingList))
-    .addOption(flag('--cors-origin <origins>', 'origins whose web pages may call the server').argParser(growingList));
+    .addOption(flag('--allow-host <names>', 'other names that the server is reached by').argParser(repeatableList))
+    .addOption(
+      flag('--cors-origin <origins>', 'origins whose web pages may call the server').argParser(repeatableList),
+    );
 }
 
 export async function readSecret({ jwtSecret, jwtSecretFile }: SecretFlags): Promise<string | undefined> {
@@ -38,7 +40,7 @@ export async function readSecret({ jwtSecret, jwtSecretFile }: SecretFlags): Pro
   return text.trim();
 }
 
-/** Refuses what the server would, but before it has opened a port or loaded a file. */
+/** Validates the access flags as the server would, but before a port is opened or a file is loaded. */
 export async function readAccess(
   flags: AccessFlags & { readonly host: string },
 ): Promise<Pick<HandlerOptions, 'jwtSecret' | 'corsOrigins' | 'allowedHosts'>> {

@@ -1,3 +1,4 @@
+// Helpers for defining flags and parsing their values.
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { parseDuration } from '../../model/time/time.js';
 import { suggest } from '../../util/suggestion.js';
@@ -6,12 +7,12 @@ import { suggest } from '../../util/suggestion.js';
 export function flag(flags: string, description: string): Option {
   const option = new Option(flags, description);
   const variable = `TALLYQL_${option.name().replaceAll('-', '_').toUpperCase()}`;
-  // Compose files and CI set a variable to nothing in order to leave it out.
+  // Compose files and CI set a variable to the empty string to mean unset.
   if (process.env[variable] === '') delete process.env[variable];
   return option.env(variable);
 }
 
-/** Commander takes any value of a switch's variable as on, even "false". */
+/** Adds a boolean flag. Commander alone would treat any value of its environment variable as true, even "false". */
 export function addSwitch(command: Command, flags: string, description: string): Command {
   const option = flag(flags, description);
   const isOff = /^(0|false|no|off)$/i.test(process.env[option.envVar as string] ?? '');
@@ -43,7 +44,7 @@ export function duration(text: string): number {
   }
 }
 
-/** Any letter case will do. The result is in capitals, as in the API. */
+/** Parses a choice in any letter case, and returns it in upper case to match the API's enums. */
 export function oneOf(...choices: string[]): (text: string) => string {
   return (text) => {
     if (choices.includes(text.toLowerCase())) return text.toUpperCase();
@@ -55,8 +56,8 @@ export function list(text: string): string[] {
   return text.split(',').map((item) => item.trim());
 }
 
-/** For a flag that may be repeated. */
-export function growingList(text: string, earlier: string[] = []): string[] {
+/** Parses a comma-separated flag that may be repeated. */
+export function repeatableList(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...list(text)];
 }
 

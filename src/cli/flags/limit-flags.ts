@@ -1,4 +1,4 @@
-// A flag for each limit.
+// Defines a `--max-*` flag for each limit.
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { DEFAULT_LIMITS, describeBytes, LIMITS, type Limit, type LimitName, type Limits } from '../../model/limits.js';
 import { formatCount } from '../../util/errors.js';

@@ -11,19 +11,19 @@ export interface StoreFlags {
   readonly token?: string;
 }
 
-/** A script's unset variable must not quietly select another store. */
-function filled(text: string): string {
+/** Rejects an empty value, so that a script's unset variable does not silently select another store. */
+function nonEmpty(text: string): string {
   if (text !== '') return text;
   throw new InvalidArgumentError('It is empty. Give a value, or drop the flag.');
 }
 
-const PLACES = ['url', 'store', 'data'] as const;
+const LOCATION_FLAGS = ['url', 'store', 'data'] as const;
 
-/** A flag that says where to work wins over a variable that says otherwise. Among variables, the order above does. */
-function settlePlace(command: Command): void {
+/** Picks the store location. Flags override environment variables, which rank in the order of `LOCATION_FLAGS`. */
+function resolveLocation(command: Command): void {
   const isFlag = (name: string): boolean => command.getOptionValueSource(name) === 'cli';
   const flags = command.opts<StoreFlags>();
-  const given = PLACES.filter(isFlag);
+  const given = LOCATION_FLAGS.filter(isFlag);
   if (given.includes('store') && given.length > 1)
     command.error(`--${given.join(' and --')} name two stores. Give one.`);
   for (const name of ['url', 'store'] as const)
@@ -41,9 +41,9 @@ function settlePlace(command: Command): void {
 
 export function addStoreFlags(command: Command, { takesUrl = true, takesSchema = true } = {}): Command {
   command
-    .addOption(flag('--data <dir>', "the store's folder").argParser(filled).default('./tallyql-data'))
-    .addOption(flag('--store <url>', 'a MongoDB database to use in place of a folder').argParser(filled))
-    .hook('preAction', settlePlace);
+    .addOption(flag('--data <dir>', "the store's folder").argParser(nonEmpty).default('./tallyql-data'))
+    .addOption(flag('--store <url>', 'a MongoDB database to use in place of a folder').argParser(nonEmpty))
+    .hook('preAction', resolveLocation);
   if (takesSchema) {
     command
       .addOption(flag('--schema <file>', 'dataset definitions, which the store then keeps'))
@@ -56,13 +56,13 @@ export function addStoreFlags(command: Command, { takesUrl = true, takesSchema =
   }
   if (takesUrl) {
     command
-      .addOption(flag('--url <url>', 'work through this running server').argParser(filled))
+      .addOption(flag('--url <url>', 'work through this running server').argParser(nonEmpty))
       .addOption(flag('--token <token>', 'the token for that server'));
   }
   return command;
 }
 
-/** For a command that opens no store, but takes the flags that scripts pass to every command. */
+/** Accepts and hides the store flags on a command that opens no store, since scripts pass them to every command. */
 export function ignoreStoreFlags(command: Command): void {
   for (const option of addStoreFlags(command).options) option.hideHelp();
 }

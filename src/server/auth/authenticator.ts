@@ -1,4 +1,4 @@
-// Admits the requests of a server that has a secret. Only such a server loads this file and its libraries.
+// Authenticates and rate-limits requests. Imported lazily, so a server without a secret never loads its libraries.
 import type { ServerResponse } from 'node:http';
 import { type JWTExtendContextFields, useJWT } from '@graphql-yoga/plugin-jwt';
 import type { Plugin } from 'graphql-yoga';
@@ -32,13 +32,19 @@ export class Authenticator {
     this.#monitor = monitor;
   }
 
-  /** Refuses a bad token, and counts no request. */
+  /** Throws if the token is invalid. Does not count against the rate limit. */
   check(authorization: Header): void {
     this.#tokens.verify(tokenIn(authorization));
   }
 
-  /** `verified` are the token's claims, if Yoga's plugin has accepted it already. */
-  async admit(authorization: Header, response: ServerResponse | undefined, verified?: JwtPayload): Promise<Caller> {
+  /**
+   * Identifies the caller and applies its rate limit. `verified` holds the claims if Yoga's JWT plugin checked them.
+   */
+  async authenticate(
+    authorization: Header,
+    response: ServerResponse | undefined,
+    verified?: JwtPayload,
+  ): Promise<Caller> {
     const token = tokenIn(authorization);
     const caller = this.#tokens.callerOf(token, verified ?? this.#tokens.verify(token));
     if (caller.subject !== undefined) this.#monitor.note(response, { subject: caller.subject });
@@ -50,21 +56,25 @@ export class Authenticator {
     return caller;
   }
 
-  /** They run after GraphiQL's page has been served, and before a body is read. */
+  /** The Yoga plugins that authenticate. They run after GraphiQL's page is served and before the body is read. */
   plugins(): Plugin<object, ServerContext>[] {
     const verifying = useJWT({
-      // The plugin hands the key straight to jsonwebtoken, though its type says text.
+      // The plugin's type says string, but it passes the key straight to jsonwebtoken, which accepts a KeyObject.
       signingKeyProviders: [() => this.#tokens.key as unknown as string],
       tokenLookupLocations: [({ request }) => ({ token: tokenIn(request.headers.get('authorization')) })],
       tokenVerification: { algorithms: [ALGORITHM] },
-      // Its refusals have neither a code nor a cause, so `admit` makes them.
+      // The plugin's own errors have no code or cause, so `authenticate` rejects bad tokens instead.
       reject: { missingToken: false, invalidToken: false },
     });
-    const admitting: Plugin<object, ServerContext & { jwt?: JWTExtendContextFields }> = {
+    const authenticating: Plugin<object, ServerContext & { jwt?: JWTExtendContextFields }> = {
       onRequestParse: async ({ request, serverContext: context }) => {
-        context.caller = await this.admit(request.headers.get('authorization'), context.res, context.jwt?.payload);
+        context.caller = await this.authenticate(
+          request.headers.get('authorization'),
+          context.res,
+          context.jwt?.payload,
+        );
       },
     };
-    return [verifying, admitting];
+    return [verifying, authenticating];
   }
 }

@@ -1,4 +1,4 @@
-// Keeps other web pages from using a visitor's browser against the server.
+// Host and Origin checks and CORS, which protect against cross-site requests and DNS rebinding.
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { isIP } from 'node:net';
 import { badInput, quote, TallyError } from '../../util/errors.js';
@@ -12,7 +12,7 @@ const PREFLIGHT_HEADERS = {
 export interface OriginOptions {
   /** Origins whose pages may call the server, such as `https://app.example.com`. With a secret, `*` means all. */
   readonly corsOrigins?: readonly string[];
-  /** Names under which the server is reached, as through a proxy, each with its port if that is not the usual one. */
+  /** The server's host names, as behind a proxy. Each includes its port unless that is the default. */
   readonly allowedHosts?: readonly string[];
 }
 
@@ -39,7 +39,7 @@ export class OriginPolicy {
   readonly #ownOrigins: ReadonlySet<string>;
   readonly #names: ReadonlySet<string>;
   readonly #needsToken: boolean;
-  /** Nearly all requests name the same host, which need not be read again. */
+  /** The last Host header that passed. Nearly all requests send the same one, so it is not checked again. */
   #lastGoodHost: string | undefined;
 
   constructor({ corsOrigins = [], allowedHosts = [] }: OriginOptions, needsToken: boolean) {
@@ -50,9 +50,9 @@ export class OriginPolicy {
     this.#needsToken = needsToken;
   }
 
-  /** Refuses a foreign page, and gives an invited one its headers. False if that has answered the request. */
+  /** Throws for a disallowed host or origin, and sets CORS headers. Returns false if it has answered a preflight. */
   admit({ method, headers: { origin, host = '' } }: IncomingMessage, response: ServerResponse): boolean {
-    // A page that points its own name at the server is of the same origin, but it has no token.
+    // DNS rebinding makes a hostile page same-origin, so check the Host header unless a token is required anyway.
     if (!this.#needsToken && host !== this.#lastGoodHost) this.#lastGoodHost = this.#checkHost(host);
     if (this.#corsOrigins.size > 0) response.setHeader('vary', 'origin');
     if (

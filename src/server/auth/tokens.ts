@@ -1,4 +1,4 @@
-// A token is a JWT, signed with HS256, whose claims are
+// Issues and verifies tokens. A token is a JWT, signed with HS256, with these claims:
 //
 //   { scope: "read write", pin?: { userId: 5 }, exp?: seconds, sub?: "a name for the log" }
 import { createHmac, createSecretKey, hash, type KeyObject, randomUUID } from 'node:crypto';
@@ -9,7 +9,7 @@ import { tokenExpired, unauthenticated } from '../errors.js';
 import type { Caller } from '../graphql/context.js';
 
 export const ALGORITHM = 'HS256';
-/** The size of the hash, as RFC 7518 requires. Anyone with a token can try out shorter secrets offline. */
+/** The hash size, as RFC 7518 requires. Anyone who holds a token could brute-force a shorter secret offline. */
 const SECRET_BYTES_MIN = 32;
 const EXP_MAX = Date.UTC(10_000, 0) / 1000;
 
@@ -20,7 +20,7 @@ export interface TokenRequest {
   readonly subject?: string;
 }
 
-/** An empty `pin` is what an unset value leaves of one, and must never mean everything. */
+/** Rejects an empty `pin`: it is what `{ userId: undefined }` serializes to, and must not grant full access. */
 function readPins(claims: jwt.JwtPayload): Map<string, PinValue> | undefined {
   const { pin } = claims;
   if ('pins' in claims) throw unauthenticated('The token has the claim "pins", which pins nothing. Name it "pin".');
@@ -33,9 +33,8 @@ function readPins(claims: jwt.JwtPayload): Map<string, PinValue> | undefined {
   );
 }
 
-/** Issues and reads the tokens of one secret. */
 export class Tokens {
-  /** As an object, since the library would try to read text as a public key at each use. */
+  /** A KeyObject, because jsonwebtoken tries to parse a string secret as a public key on every call. */
   readonly key: KeyObject;
   readonly #cursorKey: Buffer;
 
@@ -49,13 +48,13 @@ export class Tokens {
 
   issue({ scopes, pins, expiresMs, subject }: TokenRequest): string {
     const expiry = expiresMs === undefined ? {} : { exp: Math.ceil(expiresMs / 1000) };
-    // Without an id, two tokens of one second would be the same token, and share its limits.
+    // Without `jti`, two tokens issued in the same second would be identical and share their limits.
     return jwt.sign({ scope: scopes.join(' '), pin: pins, sub: subject, jti: randomUUID(), ...expiry }, this.key, {
       algorithm: ALGORITHM,
     });
   }
 
-  /** The claims of a token that is valid now. A refusal never quotes the token. */
+  /** Returns the claims of a currently valid token. Error messages never quote the token. */
   verify(token: string): jwt.JwtPayload {
     try {
       return jwt.verify(token, this.key, { algorithms: [ALGORITHM] }) as jwt.JwtPayload;
@@ -68,12 +67,12 @@ export class Tokens {
     }
   }
 
-  /** `claims` must be the verified claims of `token`. Scopes that are not ours are ignored. */
+  /** `claims` must be the verified claims of `token`. Unknown scopes are ignored. */
   callerOf(token: string, claims: jwt.JwtPayload): Caller {
     if (typeof claims !== 'object') throw unauthenticated('The token has no claims. Get one from tallyql token.');
     const named = [claims.scope].flat().flatMap((scope) => (typeof scope === 'string' ? scope.split(/[\s,]+/) : []));
     const values = readPins(claims);
-    // Such a token would never expire.
+    // An `exp` given in milliseconds by mistake would make a token that never expires.
     if ((claims.exp ?? 0) > EXP_MAX)
       throw unauthenticated('The token\'s "exp" is past the year 9999. Give it in seconds, not milliseconds.');
     return {

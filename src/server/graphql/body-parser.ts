@@ -1,4 +1,4 @@
-// Reads a POST body once, and refuses what decoding or `JSON.parse` would change without a sign.
+// Reads a POST body once, and rejects input that UTF-8 decoding or `JSON.parse` would silently change.
 import type { Plugin } from 'graphql-yoga';
 import { isSafeNumber } from 'lossless-json';
 import type { EventInput } from '../../ingest/live/event-input.js';
@@ -34,7 +34,7 @@ export function useBodyParser(datasets: readonly Dataset[]): Plugin<object, Serv
       setRequestParser(async () => {
         const text = decodeBody(await request.bytes().catch(refuseCutOff));
         if (hasDecimals && mayHoldLongNumbers(text)) serverContext.roundedNumbers = findRounded(text);
-        // Yoga's parsers word the errors for malformed bodies. They call only these two methods.
+        // Delegate to Yoga's parser to keep its errors for malformed bodies. It calls only these two methods.
         return requestParser({ text: async () => text, json: async () => JSON.parse(text) } as Request);
       });
     },

@@ -1,3 +1,4 @@
+// The context that resolvers receive, and the plugin that sets it up for each operation.
 import type { ServerResponse } from 'node:http';
 import { getOperationAST } from 'graphql';
 import type { Plugin } from 'graphql-yoga';
@@ -9,16 +10,16 @@ import type { Subscriptions } from './subscriptions.js';
 
 /** Who sent a request. */
 export interface Caller extends Grant {
-  /** Tells tokens apart, and is no use as one. */
+  /** A hash that identifies the token for per-token limits. It cannot be used to authenticate. */
   readonly tokenId?: string;
   readonly subject?: string;
   readonly expiresMs?: number;
 }
 
-/** The caller of a server that has no secret. */
+/** The caller on a server without a secret, who has full access. */
 export const ANYONE: Caller = FULL_GRANT;
 
-/** What all operations of a server share. Resolvers can read it, so it must not hold the engine. */
+/** State shared by all operations of a server. It must not hold the engine, or resolvers could bypass `Access`. */
 export interface OperationOptions {
   readonly limits: Limits;
   readonly subscriptions: Subscriptions;
@@ -28,7 +29,7 @@ export interface OperationOptions {
   readonly stopping?: AbortSignal;
 }
 
-/** One operation. */
+/** The state of one GraphQL operation. */
 export interface Operation {
   readonly access: Access;
   readonly caller: Caller;
@@ -45,7 +46,7 @@ export interface ServerContext {
   readonly res?: ServerResponse;
   /** Set once a token has been checked. */
   caller?: Caller;
-  /** The body's numbers that parsing has changed, and how each was written. */
+  /** Maps each number in the body that `JSON.parse` rounded to its original text. */
   roundedNumbers?: ReadonlyMap<unknown, string>;
 }
 

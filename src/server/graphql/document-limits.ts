@@ -1,4 +1,4 @@
-// Refuses a query whose text alone would hold the thread or fill memory, before it is validated.
+// Rejects queries that are large enough to block the event loop or exhaust memory, before they are validated.
 import { type DocumentNode, GraphQLError, Kind, parse, type SelectionSetNode, type Source } from 'graphql';
 import type { Plugin } from 'graphql-yoga';
 import { LRUCache } from 'lru-cache';
@@ -7,9 +7,9 @@ import { formatCount } from '../../util/errors.js';
 import { requestTooLarge } from '../errors.js';
 
 const DEFINITIONS_MAX = 500;
-/** Validation compares every pair of fields that share a place in the response. */
+/** Validation compares every pair of fields with the same response path, which takes quadratic time. */
 const REPEATS_MAX = 50;
-/** Fragments add no depth to a response, but each takes a frame of the stack. */
+/** Nested fragments add no depth to the response, but each uses a stack frame. */
 const FRAGMENT_DEPTH_MAX = 64;
 /** A parsed query takes about a hundred times the memory of its text. */
 const CACHED_CHARACTERS_MAX = 500_000;
@@ -30,13 +30,13 @@ function checkSelections({ definitions }: DocumentNode, limits: Limits): void {
   const repeatsAt = new Map<string, number>();
   let fields = 0;
   let aliases = 0;
-  const walk = (
+  const checkSet = (
     set: SelectionSetNode | undefined,
     path: string,
     depth: number,
     outer: readonly SelectionSetNode[],
   ): void => {
-    // Validation has its own words for an unknown fragment, and for one that spreads itself.
+    // Unknown and cyclic fragments are left for validation to report.
     if (!set || outer.includes(set)) return;
     if (outer.length > depth + FRAGMENT_DEPTH_MAX) throw tooDeep();
     if (depth > limits.depth) {
@@ -58,15 +58,15 @@ function checkSelections({ definitions }: DocumentNode, limits: Limits): void {
           );
         }
         const name = (node.alias ?? node.name).value;
-        const place = `${path}.${name}`;
-        const repeats = (repeatsAt.get(place) ?? 0) + 1;
+        const fieldPath = `${path}.${name}`;
+        const repeats = (repeatsAt.get(fieldPath) ?? 0) + 1;
         if (repeats > REPEATS_MAX) {
           throw requestTooLarge(`${name} is selected more than ${REPEATS_MAX} times in one place. Select it once.`);
         }
-        repeatsAt.set(place, repeats);
-        walk(node.selectionSet, place, depth + 1, within);
+        repeatsAt.set(fieldPath, repeats);
+        checkSet(node.selectionSet, fieldPath, depth + 1, within);
       } else {
-        walk(
+        checkSet(
           node.kind === Kind.INLINE_FRAGMENT ? node.selectionSet : fragments.get(node.name.value),
           path,
           depth,
@@ -76,7 +76,7 @@ function checkSelections({ definitions }: DocumentNode, limits: Limits): void {
     }
   };
   for (const [index, node] of definitions.entries()) {
-    if ('selectionSet' in node) walk(node.selectionSet, String(index), 1, []);
+    if ('selectionSet' in node) checkSet(node.selectionSet, String(index), 1, []);
   }
 }
 
@@ -86,7 +86,7 @@ function parseWithinLimits(source: string | Source, limits: Limits): DocumentNod
     checkSelections(document, limits);
     return document;
   } catch (error) {
-    // The parser recurses, so it runs out of stack.
+    // The parser is recursive, so deep nesting overflows the stack.
     if (error instanceof RangeError) throw tooDeep();
     if (!(error instanceof GraphQLError && error.message.includes(`${limits.queryTokens} tokens`))) throw error;
     throw requestTooLarge(
@@ -100,7 +100,7 @@ export function useDocumentLimits(limits: Limits): Plugin {
   return { onParse: ({ setParseFn }) => setParseFn(parseFn) };
 }
 
-/** Yoga's own caches count entries, so a client that writes its events into each query would fill the memory. */
+/** A cache bounded by text size. Yoga's count entries, so queries with inline events could exhaust memory. */
 export function cacheByQueryText<Parsed extends object>(): LRUCache<string, Parsed> {
   return new LRUCache<string, Parsed>({
     maxSize: CACHED_CHARACTERS_MAX,

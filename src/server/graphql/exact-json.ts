@@ -1,15 +1,16 @@
+// Serializes JavaScript values to JSON without silently changing any.
 import { badInput, quote } from '../../util/errors.js';
 
 function keepExact(this: Record<string, unknown>, name: string, value: unknown): unknown {
   if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
-  // An invalid Date has already turned itself into null.
+  // `toJSON` has already turned an invalid Date into null, so check the original value.
   const given = this[name];
   const isLost = given instanceof Date ? value === null : typeof given === 'number' && !Number.isFinite(given);
   if (isLost) throw badInput(`${quote(name)} is ${given}, which JSON cannot hold. Give a valid value, or null.`);
   return value;
 }
 
-/** `JSON.stringify` writes NaN, Infinity and an invalid Date as null, which in a filter or an event means something. */
+/** Like `JSON.stringify`, but rejects NaN, Infinity and invalid Dates, which would become a meaningful null. */
 export function toExactJson(value: unknown): string {
   try {
     return JSON.stringify(value, keepExact);

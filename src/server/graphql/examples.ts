@@ -18,8 +18,8 @@ const PLACEHOLDERS: Record<FieldType, Value> = {
   Timestamp: 0,
 };
 
-/** The page is open to all, so behind tokens it shows neither a stored event nor the dataset's fields. */
-export const EXAMPLE_BEHIND_TOKENS = `# This server needs a token. Put yours after "Bearer" under Headers, below.
+/** GraphiQL's page needs no token, so on a server with a secret it must not reveal events or field names. */
+export const EXAMPLE_WHEN_TOKEN_REQUIRED = `# This server needs a token. Put yours after "Bearer" under Headers, below.
 # Then press the run button, and re-fetch the schema for completion and docs.
 
 query Total {
@@ -29,16 +29,16 @@ query Total {
 }
 `;
 
-/** A fixed id could be one that the store has seen, and the example would then add nothing. */
+/** A fixed id might already be stored, and the example's event would then be dropped as a duplicate. */
 function unusedId({ type }: Field): Value {
   return type === 'Int' || type === 'Long' ? randomInt(INT_MAX) : randomUUID();
 }
 
 export function exampleQueries(dataset: Dataset, { timeMs, values }: ExampleEvent): string {
   const argument = (field: Field): string => {
-    const standIn = field === dataset.eventId?.field ? unusedId(field) : PLACEHOLDERS[field.type];
-    const value = values.has(field.name) ? (values.get(field.name) as Value) : standIn;
-    // GraphiQL's page holds these queries in a script, which stored text must not be able to close.
+    const placeholder = field === dataset.eventId?.field ? unusedId(field) : PLACEHOLDERS[field.type];
+    const value = values.has(field.name) ? (values.get(field.name) as Value) : placeholder;
+    // These queries are embedded in a script element, so escape `<` to keep stored text from closing it.
     return `${field.name}: ${JSON.stringify(toOutput(value, field)).replaceAll('<', '\\u003c')}`;
   };
   const fromMs = Math.floor(timeMs / UNIT_MS.DAY) * UNIT_MS.DAY;

@@ -1,4 +1,4 @@
-// The `load` mutation, which reads the server's own disk and so must stay inside one folder.
+// Implements the `load` mutation, which reads files on the server and is confined to the import folder.
 import { realpath } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { RejectsFile } from '../../engine/admin/rejects-file.js';
@@ -23,7 +23,7 @@ function checkInside(folder: string, path: string, name: string): string {
   throw new TallyError('FORBIDDEN', `${quote(name)} is outside the import folder. Name a file under --import-dir.`);
 }
 
-/** A name is checked as written, so that nothing outside is even looked at, and again once links are followed. */
+/** Checks each path twice: as written, so that nothing outside the folder is touched, and after resolving symlinks. */
 async function findImports(folder: string, patterns: readonly string[]): Promise<Input[]> {
   const hideFolder = (error: unknown): never => {
     throw error instanceof TallyError ? new TallyError(error.code, error.message.replaceAll(folder + sep, '')) : error;
@@ -77,7 +77,7 @@ export async function startImport(
       options: { ...options, by: partition, on: partitionOn },
       onRejected: rejectsFile?.write,
     });
-    // The record tells the client of a failure.
+    // The client learns of a failure from the load's record, so the rejection is ignored here.
     outcome.finally(() => rejectsFile?.close()).catch(() => undefined);
     return record;
   } catch (error) {

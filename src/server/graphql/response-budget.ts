@@ -1,9 +1,10 @@
+// Limits the size of one response, and spreads building a large one over the event loop.
 import { setImmediate } from 'node:timers/promises';
 import { type GraphQLResolveInfo, Kind, type SelectionSetNode } from 'graphql';
 import { type Limits, orRaise } from '../../model/limits.js';
 import { formatCount, limitExceeded } from '../../util/errors.js';
 
-/** About 10 ms of GraphQL's work. */
+/** About 10 ms of GraphQL execution. */
 const FIELDS_PER_TURN = 5000;
 
 function fieldsIn(set: SelectionSetNode | undefined, fragments: GraphQLResolveInfo['fragments']): number {
@@ -27,7 +28,7 @@ function tooManyFields({ responseFields }: Limits): Error {
   );
 }
 
-/** What one response may cost, over all of its aliases. It also spreads the building of a large one over turns. */
+/** One budget covers all aliases of a response. A turn is one iteration of the event loop. */
 export class ResponseBudget {
   readonly #limits: Limits;
   #fields = 0;
@@ -40,8 +41,8 @@ export class ResponseBudget {
     this.#limits = limits;
   }
 
-  /** One variable may be the filter of any number of aliases, and is read anew for each. */
-  admitFilter(where: unknown): void {
+  /** Charges for a filter on every use, since one variable can be shared by many aliases and is parsed for each. */
+  chargeFilter(where: unknown): void {
     if (where === undefined) return;
     if (this.#filterTerms <= this.#limits.filterTerms) this.#filterTerms += termsIn(where);
     if (this.#filterTerms <= this.#limits.filterTerms) return;
@@ -50,8 +51,8 @@ export class ResponseBudget {
     );
   }
 
-  /** The numbers of a `count` list are only copied, so they cost far less than fields. */
-  admitCount(count: number | number[]): number | number[] {
+  /** Charges for a `count` list. It has its own limit, because plain numbers cost far less than resolved fields. */
+  chargeCount(count: number | number[]): number | number[] {
     if (typeof count !== 'number') this.#counts += count.length;
     if (this.#counts <= this.#limits.responseCounts) return count;
     throw limitExceeded(
@@ -59,20 +60,22 @@ export class ResponseBudget {
     );
   }
 
-  /** The items of the list that `info` is about, each held back until its turn. */
-  admitList<Item>(items: readonly Item[], info: GraphQLResolveInfo): readonly (Item | Promise<Item>)[] {
+  /**
+   * Charges for the fields selected on a list's items, and defers items to later turns so that other requests can run.
+   */
+  chargeList<Item>(items: readonly Item[], info: GraphQLResolveInfo): readonly (Item | Promise<Item>)[] {
     const fields = info.fieldNodes.reduce((sum, node) => sum + fieldsIn(node.selectionSet, info.fragments), 0);
     this.#fields += fields * items.length;
     if (this.#fields > this.#limits.responseFields) throw tooManyFields(this.#limits);
     let hasFailed = false;
     const release = (item: Item): Item | Promise<Item> => {
       if (this.#fields <= this.#limits.responseFields) return item;
-      // One failure ends the whole list. Each further one would only cost an error's making.
+      // The first error fails the whole list. Leave the other items pending to avoid creating an error for each.
       if (hasFailed) return new Promise(() => undefined);
       hasFailed = true;
       throw tooManyFields(this.#limits);
     };
-    // The first item starts the scans that all of them share, which `plan` must see at once.
+    // Never defer the first item: it starts the scans that all items share, and `plan` must see them at once.
     return items.map((item, index) => (index > 0 && this.#turnFor(fields)?.then(() => release(item))) || item);
   }
 

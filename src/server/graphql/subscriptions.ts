@@ -1,7 +1,8 @@
+// Counts and limits a server's open subscriptions.
 import { type Limits, orRaise } from '../../model/limits.js';
 import { formatCount, limitExceeded } from '../../util/errors.js';
 
-/** Counts a server's open subscriptions. Each token has a share, so that one customer cannot take them all. */
+/** Each token has its own limit as well, so that one customer cannot use up the server's. */
 export class Subscriptions {
   readonly #limits: Limits;
   readonly #openOfToken = new Map<string | undefined, number>();
@@ -15,8 +16,8 @@ export class Subscriptions {
     return this.#open;
   }
 
-  /** Takes a place, and gives the function to call, once, to give it back. */
-  enter(tokenId: string | undefined): () => void {
+  /** Counts a new subscription, or throws at a limit. Call the returned function exactly once, when it ends. */
+  acquire(tokenId: string | undefined): () => void {
     const { subscriptions, tokenSubscriptions } = this.#limits;
     if (tokenId !== undefined && (this.#openOfToken.get(tokenId) ?? 0) >= tokenSubscriptions) {
       throw limitExceeded(

@@ -1,4 +1,4 @@
-// Makes a request's variables safe for GraphQL to read.
+// Limits the size and depth of a request's variables, and guards against inherited properties.
 import type { Plugin } from 'graphql-yoga';
 import { type Limits, orRaise } from '../../model/limits.js';
 import { type Dataset, fieldsOf } from '../../model/schema/dataset.js';
@@ -10,24 +10,24 @@ const DEPTH_MAX = 100;
 
 function prepare(variables: object, dropsPrototypes: boolean, valuesMax: number): void {
   let values = 0;
-  const walk = (holder: object, depth: number): void => {
+  const checkValue = (container: object, depth: number): void => {
     if (depth > DEPTH_MAX) throw requestTooLarge(`The variables are nested more than ${DEPTH_MAX} deep. Flatten them.`);
-    const isList = Array.isArray(holder);
-    if (dropsPrototypes && !isList) Object.setPrototypeOf(holder, null);
-    const items: unknown[] = isList ? holder : Object.values(holder);
+    const isList = Array.isArray(container);
+    if (dropsPrototypes && !isList) Object.setPrototypeOf(container, null);
+    const items: unknown[] = isList ? container : Object.values(container);
     values += items.length;
     if (values > valuesMax) {
       throw requestTooLarge(
         `The variables hold more than ${formatCount(valuesMax)} values. Send less at a time, ${orRaise('variableValues')}`,
       );
     }
-    for (const item of items) if (typeof item === 'object' && item !== null) walk(item, depth + 1);
+    for (const item of items) if (typeof item === 'object' && item !== null) checkValue(item, depth + 1);
   };
-  walk(variables, 0);
+  checkValue(variables, 0);
 }
 
 export function useCheckedVariables(datasets: readonly Dataset[], limits: Limits): Plugin {
-  // For a field such as `constructor` that an input leaves out, GraphQL would read what every object inherits.
+  // If an input omits a field named like `constructor`, graphql-js would read the value from `Object.prototype`.
   const dropsPrototypes = datasets.flatMap(fieldsOf).some(({ name }) => name in Object.prototype);
   return {
     onParams({ params: { variables } }) {

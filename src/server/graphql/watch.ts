@@ -1,3 +1,4 @@
+// The result stream of a `watchCount` subscription.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isAsyncIterable, type Plugin } from 'graphql-yoga';
 import type { Watched } from '../../engine/auth/access.js';
@@ -7,19 +8,19 @@ import { ResponseBudget } from './response-budget.js';
 
 /** Changes that come faster than this are coalesced, however fast the client reads. */
 const ANSWER_GAP_MS = 50;
-/** How soon an idle subscription learns that its token has expired. One timer could not wait the 25 days or more. */
+/** How often a subscription checks for token expiry. A single timeout would not do: its limit is about 25 days. */
 const EXPIRY_CHECK_MS = 1000;
 
 const DONE = { done: true, value: undefined } as const;
 
 /**
- * Yields `watched` whenever an answer is due: now, and after each change. It does so only when the client is ready, so a
- * slow client skips versions and costs nothing meanwhile. It is no generator, as one cannot be ended while it waits.
+ * Yields `watched` at once and after each change, but only when the client asks for more, so a slow client skips
+ * versions at no cost. Not an async generator, because a generator's `return` cannot interrupt a pending `next`.
  */
 export function watch(operation: Operation, watched: Watched): AsyncIterableIterator<Watched> {
   const { stopping, subscriptions, limits } = operation.options;
   const { tokenId, expiresMs = Infinity } = operation.caller;
-  const leave = subscriptions.enter(tokenId);
+  const releaseSubscription = subscriptions.acquire(tokenId);
   let isStale = true;
   let hasEnded = false;
   let hasAnswered = false;
@@ -33,7 +34,7 @@ export function watch(operation: Operation, watched: Watched): AsyncIterableIter
     ? setInterval(() => hasExpired() && end(), EXPIRY_CHECK_MS)
     : undefined;
   const end = (): typeof DONE => {
-    if (!hasEnded) leave();
+    if (!hasEnded) releaseSubscription();
     hasEnded = true;
     unwatch();
     clearInterval(expiryCheck);
@@ -44,7 +45,7 @@ export function watch(operation: Operation, watched: Watched): AsyncIterableIter
     return DONE;
   };
   stopping?.addEventListener('abort', end);
-  // Yoga never starts the stream of a client that has left or that accepts none, and so never ends it.
+  // Yoga never starts or ends the stream if the client has disconnected or does not accept event streams.
   operation.response?.on('close', end);
   if (stopping?.aborted || operation.response?.destroyed) end();
   return {
@@ -78,7 +79,7 @@ function withoutRepeats<Result>(results: AsyncIterable<Result>, operation: Opera
     async next() {
       for (;;) {
         const step = await source.next();
-        // A client that has stopped reading must not keep an old version from being swept.
+        // Release the version after each result, so that a stalled client does not keep it from being swept.
         operation.access.release();
         const text = JSON.stringify(step.value);
         if (!step.done && text === previous) continue;
@@ -93,8 +94,8 @@ function withoutRepeats<Result>(results: AsyncIterable<Result>, operation: Opera
   };
 }
 
-/** Most writes leave a given answer as it was. Subscribers are not told of those. */
-export function useOnlyChanges(): Plugin<Context> {
+/** Drops a subscription result that equals the previous one, since most writes do not affect a given query. */
+export function useDistinctResults(): Plugin<Context> {
   return {
     onSubscribe: ({ args }) => ({
       onSubscribeResult({ result, setResult }) {

@@ -1,3 +1,4 @@
+// Assembles the GraphQL Yoga instance from the schema and the plugins.
 import type { DocumentNode } from 'graphql';
 import { createYoga, type GraphiQLOptions, isAsyncIterable, type Plugin, type YogaServerInstance } from 'graphql-yoga';
 import { Access } from '../../engine/auth/access.js';
@@ -5,7 +6,7 @@ import type { Engine } from '../../engine/engine.js';
 import type { ExampleEvent } from '../../engine/example-event.js';
 import { invariant } from '../../util/errors.js';
 import type { Authenticator } from '../auth/authenticator.js';
-import { isOurFault, toClientError } from '../errors.js';
+import { isServerFault, toClientError } from '../errors.js';
 import type { Monitor } from '../monitoring/monitor.js';
 import { useBodyParser } from './body-parser.js';
 import {
@@ -17,11 +18,11 @@ import {
   useOperation,
 } from './context.js';
 import { cacheByQueryText, useDocumentLimits } from './document-limits.js';
-import { EXAMPLE_BEHIND_TOKENS, exampleQueries } from './examples.js';
+import { EXAMPLE_WHEN_TOKEN_REQUIRED, exampleQueries } from './examples.js';
 import { buildApi } from './schema/api.js';
 import { Subscriptions } from './subscriptions.js';
 import { useCheckedVariables } from './variables.js';
-import { useOnlyChanges } from './watch.js';
+import { useDistinctResults } from './watch.js';
 
 export interface GraphqlOptions extends Pick<OperationOptions, 'importDir' | 'stopping'> {
   readonly engine: Engine;
@@ -30,7 +31,7 @@ export interface GraphqlOptions extends Pick<OperationOptions, 'importDir' | 'st
   readonly exampleEvent?: ExampleEvent;
 }
 
-/** What a server adds. Without a gate, every caller may do everything. */
+/** The parts that only an HTTP server supplies. Without an authenticator, every caller has full access. */
 interface ServerParts {
   readonly authenticator?: Authenticator;
   readonly monitor?: Monitor;
@@ -51,8 +52,8 @@ async function graphiqlPage({ engine, exampleEvent }: GraphqlOptions, needsToken
   const title = 'tallyql';
   if (needsToken) {
     const defaultHeaders = JSON.stringify({ Authorization: 'Bearer ' }, undefined, 2);
-    // Yoga would keep the token in the browser's storage.
-    return { title, defaultQuery: EXAMPLE_BEHIND_TOKENS, defaultHeaders, shouldPersistHeaders: false };
+    // By default, GraphiQL would save the token in the browser's storage.
+    return { title, defaultQuery: EXAMPLE_WHEN_TOKEN_REQUIRED, defaultHeaders, shouldPersistHeaders: false };
   }
   const event = exampleEvent ?? (await new Access(engine, ANYONE).exampleEvent());
   return { title, defaultQuery: exampleQueries(engine.dataset(), event) };
@@ -67,7 +68,7 @@ export function createGraphql(
   const { authenticator, monitor, subscriptions = new Subscriptions(limits) } = parts;
   const callerOf = ({ caller }: ServerContext): Caller => {
     if (!authenticator) return ANYONE;
-    invariant(caller !== undefined, 'every operation passes the gate');
+    invariant(caller !== undefined, 'every operation is authenticated');
     return caller;
   };
   const ignore = (): void => undefined;
@@ -83,7 +84,7 @@ export function createGraphql(
         callerOf,
         (caller, isAbandoned) => new Access(engine, caller, monitor, isAbandoned),
       ),
-      useOnlyChanges(),
+      useDistinctResults(),
       ...(monitor ? [useMonitor(monitor)] : []),
     ],
     parserAndValidationCache: {
@@ -91,13 +92,13 @@ export function createGraphql(
       errorCache: cacheByQueryText<Error>(),
     },
     maskedErrors: { maskError: toClientError },
-    logging: { debug: ignore, info: ignore, warn: ignore, error: (error) => isOurFault(error) && onFailure(error) },
+    logging: { debug: ignore, info: ignore, warn: ignore, error: (error) => isServerFault(error) && onFailure(error) },
     graphiql: () => graphiqlPage(options, authenticator !== undefined),
-    // Yoga's own page loads from a CDN. This one is whole, and large, so it is imported only when it is asked for.
+    // Yoga's default page loads from a CDN. This one is self-contained but large, so it is imported on demand.
     renderGraphiQL: async (page) => (await import('@graphql-yoga/render-graphiql')).renderGraphiQL(page),
-    // Yoga's limit pipes every body through a stream, which halves throughput. `request-body.ts` has ours.
+    // Yoga's limit pipes every body through a stream, which halves throughput. `request-body.ts` enforces the limit.
     maxRequestBodySize: false,
-    // `origins.ts` answers for all routes alike.
+    // `origins.ts` handles CORS for all routes.
     cors: false,
     multipart: false,
     landingPage: false,

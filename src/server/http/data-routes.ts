@@ -1,4 +1,4 @@
-// The routes besides GraphQL that reach the store. The handler checks the token of each, and `Access` what it allows.
+// The non-GraphQL routes that reach the store. `handler.ts` authenticates each request, and `Access` authorizes it.
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import type { ExportRequest } from '../../engine/admin/export.js';
@@ -30,7 +30,7 @@ async function readExportRequest(request: IncomingMessage, limits: Limits): Prom
     const asked: ExportRequest = JSON.parse(body);
     if (asked.format === 'csv' || asked.format === 'jsonl') return asked;
   } catch {
-    // Refused below, like any other body that is not ours.
+    // Invalid JSON gets the same error as a wrong format, below.
   }
   throw badInput('The body must be a JSON object whose format is "csv" or "jsonl".');
 }

@@ -1,7 +1,8 @@
+// Serves the explorer's static files.
 import { readFile } from 'node:fs/promises';
 import type { ServerResponse } from 'node:http';
 
-/** Through `dist`, so that it is found from the sources too. */
+/** The path goes through `dist` so that it also resolves when running from `src`. */
 const FOLDER = new URL('../../../dist/web/', import.meta.url);
 
 const FILES = new Map([
@@ -11,7 +12,7 @@ const FILES = new Map([
   ['/explorer.svg', { name: 'explorer.svg', type: 'image/svg+xml' }],
 ]);
 
-/** The page holds a token and shows users' text, so it may reach nothing but this server, and make no HTML from text. */
+/** The page holds a token and shows user data, so its CSP allows only this server and forbids HTML from strings. */
 const POLICY = [
   "default-src 'none'",
   ...['script', 'style', 'img', 'connect'].map((kind) => `${kind}-src 'self'`),
@@ -23,7 +24,7 @@ export function isExplorerPath(path: string): boolean {
   return FILES.has(path);
 }
 
-/** Answers for the page at `/` and its files, which hold no data. False if `path` is not one of them. */
+/** Serves the page at `/` and its assets, which contain no data. Returns false for any other path. */
 export async function serveExplorer(path: string, response: ServerResponse): Promise<boolean> {
   const file = FILES.get(path);
   if (!file) return false;

@@ -1,9 +1,9 @@
-// All that the server answers, as one function that any Node HTTP server can mount.
+// Routes every request to the server, as one function that any Node HTTP server can mount.
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Access } from '../../engine/auth/access.js';
 import { TallyError } from '../../util/errors.js';
 import { type OriginOptions, OriginPolicy } from '../auth/origins.js';
-import { describeFailure, HttpRefusal, isOurFault } from '../errors.js';
+import { describeFailure, HttpRefusal, isServerFault } from '../errors.js';
 import { ANYONE } from '../graphql/context.js';
 import { Subscriptions } from '../graphql/subscriptions.js';
 import { createGraphql, type GraphqlOptions } from '../graphql/yoga.js';
@@ -11,13 +11,13 @@ import { type Log, Monitor } from '../monitoring/monitor.js';
 import { DATA_ROUTES } from './data-routes.js';
 import { isExplorerPath, serveExplorer } from './explorer.js';
 import { reply, replyWithFailure } from './reply.js';
-import { checkAddress, checkBodyType, limitedBody } from './request-body.js';
+import { checkBodyType, checkUrlEncoding, limitedBody } from './request-body.js';
 
-/** `url` is what is left of the request's below the place where the handler is mounted. */
+/** `url` is the request's URL relative to where the handler is mounted. */
 export type Handler = (request: IncomingMessage, response: ServerResponse, url?: string) => void;
 
 export interface HandlerOptions extends GraphqlOptions, OriginOptions {
-  /** With it, whatever reaches the store needs a token. */
+  /** If set, every route that reaches the store needs a token. */
   readonly jwtSecret?: string;
   readonly log?: Log;
 }
@@ -26,7 +26,7 @@ function pathOf(url = '/'): string {
   return url.split('?', 1)[0];
 }
 
-/** Its name in metrics and logs. */
+/** The route's label in metrics and logs. */
 function routeOf(path: string): string {
   if (path === '/graphql' || path === '/graphql/') return 'graphql';
   return DATA_ROUTES.has(path) || path === '/health' || path === '/ready' ? path.slice(1) : 'other';
@@ -36,7 +36,7 @@ export function isOwnPath(path: string): boolean {
   return routeOf(path) !== 'other' || isExplorerPath(path);
 }
 
-/** The answer of a server that is alive, but not at work. */
+/** Answers while the server is starting or stopping: `/health` succeeds, and everything else gets a 503. */
 export function replyUnready(
   { url }: { url?: string },
   response: ServerResponse,
@@ -47,7 +47,7 @@ export function replyUnready(
   else replyWithFailure(response, new TallyError('UNAVAILABLE', `tallyql is ${state}. Try again shortly.`));
 }
 
-/** The limits are the engine's. Once `stopping` aborts, subscriptions end and new requests are turned away. */
+/** Uses the engine's limits. Once `stopping` aborts, subscriptions end and new requests get a 503. */
 export async function createHandler(options: HandlerOptions): Promise<Handler> {
   const { engine, jwtSecret, stopping, onFailure } = options;
   const { limits } = engine.settings;
@@ -68,17 +68,17 @@ export async function createHandler(options: HandlerOptions): Promise<Handler> {
     const { method, headers, socket } = request;
     if (routeOf(path) === 'graphql') {
       if (method === 'POST') checkBodyType(request);
-      else checkAddress(url);
-      // Such a body is read before Yoga sees the token, and a stranger's must not be read at all.
+      else checkUrlEncoding(url);
+      // A chunked body is buffered before Yoga checks the token, so reject unauthenticated callers first.
       if (headers['transfer-encoding']) authenticator?.check(headers.authorization);
       const body = await limitedBody(request, limits);
-      // Yoga gets a stand-in, since it would route by a framework's `originalUrl`, and trust its `body` and `query`.
-      const standIn = { method, headers, socket, url, body } as unknown as IncomingMessage;
-      return graphql.requestListener(standIn, response);
+      // Yoga gets a bare copy of the request. It would otherwise use a framework's `originalUrl`, `body` and `query`.
+      const bareRequest = { method, headers, socket, url, body } as unknown as IncomingMessage;
+      return graphql.requestListener(bareRequest, response);
     }
     const route = DATA_ROUTES.get(path);
     if (route) {
-      const caller = authenticator ? await authenticator.admit(headers.authorization, response) : ANYONE;
+      const caller = authenticator ? await authenticator.authenticate(headers.authorization, response) : ANYONE;
       if (method !== route.method)
         throw new HttpRefusal(405, 'BAD_USER_INPUT', `Use ${route.method} for ${path}.`, { allow: route.method });
       const access = new Access(engine, caller, monitor, () => response.destroyed);
@@ -92,9 +92,9 @@ export async function createHandler(options: HandlerOptions): Promise<Handler> {
 
   return (request, response, url = request.url ?? '/') => {
     if (stopping?.aborted) return replyUnready({ url }, response, 'stopping');
-    monitor.follow(response, routeOf(pathOf(url)));
+    monitor.track(response, routeOf(pathOf(url)));
     answer(request, response, url).catch((error) => {
-      if (isOurFault(error) && (error instanceof TallyError || !response.destroyed)) onFailure(error);
+      if (isServerFault(error) && (error instanceof TallyError || !response.destroyed)) onFailure(error);
       monitor.note(response, { code: describeFailure(error).code });
       replyWithFailure(response, error);
     });

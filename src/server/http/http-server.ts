@@ -1,3 +1,4 @@
+// The HTTP server of `tallyql serve`: listening, readiness and graceful shutdown.
 import { once, setMaxListeners } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -20,7 +21,7 @@ function explainListenFailure({ code, message }: NodeJS.ErrnoException, host: st
       );
 }
 
-/** It listens before the store is open, so that a busy port is known at once and `/health` answers during a long start. */
+/** Listens before the store opens, so that a busy port fails at once and `/health` answers during a slow start. */
 export class HttpServer {
   readonly #server: Server;
   readonly #stopping = new AbortController();
@@ -49,12 +50,12 @@ export class HttpServer {
     return `http://${family === 'IPv6' ? `[${address}]` : address}:${port}`;
   }
 
-  /** Makes it ready. */
+  /** Installs the real handler. Until then, only `/health` succeeds. */
   async serve(options: Omit<HandlerOptions, 'stopping'>): Promise<void> {
     this.#handle = await createHandler({ ...options, stopping: this.#stopping.signal });
   }
 
-  /** Takes no more connections, ends subscriptions, and waits for other requests. */
+  /** Stops accepting connections, ends subscriptions, and waits up to `DRAIN_MS` for other requests. */
   async close(): Promise<void> {
     this.#stopping.abort();
     const closed = new Promise((done) => this.#server.close(done));

@@ -1,4 +1,4 @@
-// JSON answers on the routes outside GraphQL.
+// JSON responses for the routes outside GraphQL.
 import type { ServerResponse } from 'node:http';
 import type { ErrorCode } from '../../util/errors.js';
 import { describeFailure, HttpRefusal } from '../errors.js';
@@ -25,7 +25,7 @@ export function replyWithFailure(response: ServerResponse, error: unknown): void
     error instanceof HttpRefusal
       ? error.http
       : { status: code === 'INTERNAL_SERVER_ERROR' ? 500 : STATUS_OF[code], headers: {} };
-  // Cutting the connection is the only way left to say that what was sent is not whole.
+  // Once the headers are sent, closing the connection is the only way to signal an incomplete response.
   if (response.headersSent) response.destroy();
   else reply(response, status, { errors: [{ message, extensions: { code } }] }, headers);
 }

@@ -1,4 +1,4 @@
-// Checks the type, size and encoding of what a request sends, and reads its body.
+// Reads a request's body, and checks its content type, size and encoding.
 import { isUtf8 } from 'node:buffer';
 import type { IncomingMessage } from 'node:http';
 import { Readable } from 'node:stream';
@@ -7,7 +7,7 @@ import { badInput, limitExceeded } from '../../util/errors.js';
 import { HttpRefusal } from '../errors.js';
 import { toExactJson } from '../graphql/exact-json.js';
 
-/** Decoding would put U+FFFD in place of such bytes, and so count "Zoë" and "Zoé" as one customer. */
+/** Lenient decoding turns invalid bytes into U+FFFD, which would merge Latin-1 "Zoë" and "Zoé" into one value. */
 const notUtf8 = (part: string): HttpRefusal =>
   new HttpRefusal(400, 'BAD_USER_INPUT', `The request's ${part} is not UTF-8. Have the client encode it as that.`);
 
@@ -17,8 +17,8 @@ export function decodeBody(body: Uint8Array): string {
   return new TextDecoder().decode(body);
 }
 
-export function checkAddress(url: string): void {
-  // A percent sign that begins no escape stands for itself.
+export function checkUrlEncoding(url: string): void {
+  // Only valid escapes are checked. Any other percent sign is a literal.
   for (const [escapes] of url.matchAll(/(%[\da-f]{2})+/gi))
     if (!isUtf8(Buffer.from(escapes.replaceAll('%', ''), 'hex'))) throw notUtf8('address');
 }
@@ -30,17 +30,17 @@ function checkSize(bytes: number, { bodyBytes }: Limits): void {
   );
 }
 
-/** A web page can post a form or plain text anywhere without asking, and an old browser names no origin when it does. */
+/** Blocks CSRF: any web page can post a form or plain text without a preflight, and old browsers send no Origin. */
 export function checkBodyType({ headers, readableEnded }: IncomingMessage): void {
   const refusal = (message: string): HttpRefusal => new HttpRefusal(415, 'BAD_USER_INPUT', message);
   if (!/^application\/(json|graphql)/i.test(headers['content-type'] ?? ''))
     throw refusal('The body must be JSON. Send it with "Content-Type: application/json".');
-  // Middleware that has read the body has unpacked it too.
+  // Middleware that has already read the body has also decompressed it.
   if (!readableEnded && /gzip|deflate|br|zstd|compress/i.test(headers['content-encoding'] ?? ''))
     throw refusal('The body is compressed. Send it without a Content-Encoding, or load a gzip file.');
 }
 
-/** What middleware such as `express.json()` has left of a body that it read. */
+/** Recovers the body after middleware such as `express.json()` has consumed the stream. */
 function parsedBody({ body }: IncomingMessage & { body?: unknown }): Buffer {
   if (Buffer.isBuffer(body)) return body;
   if (body !== undefined) return Buffer.from(typeof body === 'string' ? body : toExactJson(body));
@@ -61,8 +61,10 @@ export async function readBody(request: IncomingMessage, limits: Limits): Promis
   return Buffer.concat(chunks);
 }
 
-/** Node holds a body to its declared length, so only one without any has to be counted. Yoga takes it as a stream:
- * it lists that object's keys, which for a buffer would be one for each byte. */
+/**
+ * Enforces the size limit. Node holds a body to its Content-Length, so only chunked or already parsed bodies are
+ * measured. Returns a stream because Yoga enumerates the body's keys, and a Buffer has one for every byte.
+ */
 export async function limitedBody(request: IncomingMessage, limits: Limits): Promise<Readable> {
   if (request.headers['transfer-encoding'] || (request.readableEnded && request.method === 'POST'))
     return Readable.from(await readBody(request, limits));

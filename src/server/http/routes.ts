@@ -1,4 +1,4 @@
-// The routes that the command line uses besides GraphQL, because they stream.
+// Paths of the non-GraphQL routes that the command line calls.
 export const UPLOAD_PATH = '/load';
 export const EXPORT_PATH = '/export';
 export const BACKUP_PATH = '/backup';

@@ -1,8 +1,8 @@
-// How `tallyql load --url` sends files, and hears back. The request is frames, each `size: u32be | bytes`:
+// The wire format of `tallyql load --url`. The request is a sequence of frames, each `size: u32be | bytes`:
 //
-//   the heading, as JSON | for each input: its bytes in any number of frames, then an empty frame
+//   the header, as JSON | for each input: its bytes in any number of frames, then an empty frame
 //
-// The closing frame shows that an input is whole, so an upload that breaks off never publishes as if it had ended.
+// The empty frame marks an input as complete, so a truncated upload is never mistaken for a finished one.
 // The response is JSON Lines of `UploadReport`, the last of which has the result or the error.
 import type { LoadInput, LoadOptions, LoadProgress, LoadResult, RejectedRecord } from '../../ingest/load/request.js';
 import { badInput } from '../../util/errors.js';
@@ -36,19 +36,19 @@ export function frame(bytes: Buffer): Buffer {
   return framed;
 }
 
-/** It throws where the stream ends, since a reader that has met its last closing frame asks for no more. */
+/** Throws at the end of the stream. Callers stop at the last empty frame, so reaching the end means truncation. */
 export async function* readFrames(stream: AsyncIterable<Buffer>): AsyncGenerator<Buffer, never> {
   let chunks: Buffer[] = [];
-  let held = 0;
+  let bufferedBytes = 0;
   let frameBytes: number | undefined;
   for await (const chunk of stream) {
     chunks.push(chunk);
-    held += chunk.length;
-    while (held >= (frameBytes ?? SIZE_BYTES)) {
+    bufferedBytes += chunk.length;
+    while (bufferedBytes >= (frameBytes ?? SIZE_BYTES)) {
       const bytes = chunks.length === 1 ? chunks[0] : Buffer.concat(chunks);
       const taken = bytes.subarray(0, frameBytes ?? SIZE_BYTES);
       chunks = [bytes.subarray(taken.length)];
-      held -= taken.length;
+      bufferedBytes -= taken.length;
       if (frameBytes !== undefined) yield taken;
       frameBytes = frameBytes === undefined ? taken.readUInt32BE() : undefined;
       if (frameBytes !== undefined && frameBytes > FRAME_BYTES_MAX) throw notAnUpload();

@@ -1,3 +1,4 @@
+// The `/load` route, which receives the files of `tallyql load --url` and streams progress back.
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Access } from '../../engine/auth/access.js';
 import type { LoadInput } from '../../ingest/load/request.js';
@@ -13,12 +14,12 @@ function readHeader(bytes: Buffer): UploadHeader {
     const header: UploadHeader = JSON.parse(bytes.toString());
     if (header.options && header.inputs.every(({ name }) => typeof name === 'string')) return header;
   } catch {
-    // Refused below, like any other heading that is not ours.
+    // A malformed header gets the error below.
   }
   throw notAnUpload();
 }
 
-/** The inputs lie one after another in one stream, so opening one passes over those that the load skipped. */
+/** The inputs arrive in order on one stream, so opening one discards any earlier ones that the load skipped. */
 function streamedInputs(header: UploadHeader, frames: AsyncIterator<Buffer, never>): LoadInput[] {
   let current = 0;
   async function* open(index: number): AsyncIterable<Buffer> {
@@ -38,15 +39,15 @@ function streamedInputs(header: UploadHeader, frames: AsyncIterator<Buffer, neve
   }));
 }
 
-/** Runs a load as its files arrive. If the sender leaves, the load is cancelled. */
+/** Runs a load while its files arrive. The load is cancelled if the client disconnects. */
 export async function handleUpload(access: Access, request: IncomingMessage, response: ServerResponse): Promise<void> {
   const submit = access.loader();
   if (request.headers['content-type'] !== UPLOAD_TYPE) throw notAnUpload();
   const frames = readFrames(request.iterator({ destroyOnReturn: false }));
   const header = readHeader((await frames.next()).value);
-  const left = new AbortController();
-  response.once('close', () => left.abort(badInput('The sender of the upload has left.')));
-  // The load may report before `submit` has answered, so whichever comes first sends the headers.
+  const disconnected = new AbortController();
+  response.once('close', () => disconnected.abort(badInput('The sender of the upload has left.')));
+  // The load may report before `submit` returns, so whichever comes first sends the headers.
   const begin = (): ServerResponse =>
     response.headersSent ? response : response.writeHead(200, { 'content-type': 'application/jsonl' });
   const report = (message: UploadReport): Promise<void> =>
@@ -55,7 +56,7 @@ export async function handleUpload(access: Access, request: IncomingMessage, res
   const { outcome } = submit(header.dataset, {
     inputs: streamedInputs(header, frames),
     options: header.options,
-    signal: left.signal,
+    signal: disconnected.signal,
     onNotice: (notice) => void report({ notice }),
     onRejected: header.keepsGoing ? (rejected) => report({ rejected }) : undefined,
     onProgress: (progress) => {
@@ -71,6 +72,6 @@ export async function handleUpload(access: Access, request: IncomingMessage, res
       (error) => ({ error: describeFailure(error) }),
     ),
   );
-  // The sender closes the connection on that last line. Closing it here, with bytes unread, could lose the line.
+  // The client closes the connection after the last line. Closing it here with unread bytes could lose that line.
   response.end();
 }

@@ -1,4 +1,4 @@
-// What `/metrics` shows. No label takes its value from a request, so the number of series is bounded.
+// The Prometheus metrics at `/metrics`. No label takes its value from a request, so cardinality is bounded.
 import { Counter, Gauge, Registry } from 'prom-client';
 import type { DatasetStats, EngineStats } from '../../engine/admin/stats.js';
 import { RequestTimes } from './request-times.js';
@@ -31,7 +31,7 @@ export class Metrics {
     return new Counter({ name, help, labelNames, registers: [this.#registry] });
   }
 
-  /** The present state is read only now, so that it costs nothing between scrapes. */
+  /** Values that describe current state are collected here, so they cost nothing between scrapes. */
   render({ datasets, cache }: EngineStats, subscriptions: number): Promise<string> {
     const now = new Registry();
     const registers = [now];

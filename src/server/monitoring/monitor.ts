@@ -1,4 +1,4 @@
-// Turns what happens into metrics and log lines. It is never shown a header, an address's query or a body.
+// Records requests and writes as metrics and log lines. It never receives headers, query strings or bodies.
 import type { ServerResponse } from 'node:http';
 import type { WriteObserver } from '../../engine/auth/access.js';
 import type { SubmittedLoad } from '../../ingest/load/load-queue.js';
@@ -6,15 +6,15 @@ import { Metrics } from './metrics.js';
 
 const SLOW_MS = 1000;
 const REFUSALS = ['UNAUTHENTICATED', 'FORBIDDEN', 'LIMIT_EXCEEDED'];
-/** The status, as nginx has it, of a request whose client left before any answer. */
+/** nginx's status for a request whose client disconnected before the response began. */
 const CLIENT_LEFT = 499;
 
-/** The part of pino that is used. */
+/** The subset of pino's logger that the server uses. */
 export type Log = Record<'debug' | 'info' | 'warn', (fields: object, message: string) => void>;
 
 export interface RequestNote {
   readonly route?: string;
-  /** That of its first error. */
+  /** The code of the request's first error. */
   readonly code?: string;
   readonly subject?: string;
 }
@@ -28,8 +28,8 @@ export class Monitor implements WriteObserver {
     this.#log = log;
   }
 
-  /** `route` must be one of a few fixed names. */
-  follow(response: ServerResponse, route: string): void {
+  /** Times and logs a request. `route` becomes a metric label, so it must come from a fixed set. */
+  track(response: ServerResponse, route: string): void {
     const startMs = performance.now();
     response.on('close', () => this.#ended(response, route, performance.now() - startMs));
   }
@@ -63,7 +63,7 @@ export class Monitor implements WriteObserver {
     if (code !== undefined) this.metrics.errors.inc({ code });
     const fields = { route, status, code, subject, ms: Math.round(ms) };
     if (code !== undefined && REFUSALS.includes(code)) this.#log?.info(fields, 'request refused');
-    // The other routes stream, and take as long as their data does.
+    // Only GraphQL requests count as slow. The time that data routes take depends on how much they transfer.
     else if (route === 'graphql' && ms >= SLOW_MS) this.#log?.warn(fields, 'slow request');
     else this.#log?.debug(fields, 'request');
   }

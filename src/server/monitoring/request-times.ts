@@ -1,9 +1,10 @@
+// The histogram of request durations.
 import type { Metric, MetricValue } from 'prom-client';
 
 const BOUNDS_SECONDS = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 30, Infinity];
 
 interface Series {
-  /** Of the requests in each bucket and in no lower one. */
+  /** The number of requests in each bucket, not cumulative. */
   readonly counts: number[];
   seconds: number;
 }
@@ -11,8 +12,8 @@ interface Series {
 type Sample = MetricValue<string> & { readonly metricName: string };
 
 /**
- * A histogram of requests, in the shape that prom-client's registry reads. Its own turns the labels into text at each
- * observation, which is a hundredth of all the work of a small query.
+ * A histogram in the shape that prom-client's registry reads. prom-client's own `Histogram` serializes the labels on
+ * every observation, which costs about 1% of a small query.
  */
 export class RequestTimes {
   readonly name = 'tallyql_request_duration_seconds';

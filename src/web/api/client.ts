@@ -1,4 +1,4 @@
-// Queries and subscriptions over HTTP.
+// The explorer's GraphQL client: queries over HTTP, and subscriptions over server-sent events.
 import { createClient, NetworkError } from 'graphql-sse';
 
 /** Relative, so that the page works under a path prefix. */
@@ -6,13 +6,13 @@ export const ENDPOINT = 'graphql';
 
 export class ApiError extends Error {
   readonly code: string;
-  /** Whether waiting may cure it: the server is away, or the token has made too many requests. */
-  readonly isPassing: boolean;
+  /** True if a retry may succeed: the server is unavailable, or the token is rate-limited. */
+  readonly isTransient: boolean;
 
   constructor(code: string, message: string, status?: number) {
     super(message);
     this.code = code;
-    this.isPassing = code === 'UNAVAILABLE' || status === 429;
+    this.isTransient = code === 'UNAVAILABLE' || status === 429;
   }
 }
 
@@ -25,14 +25,14 @@ function unreachable(): ApiError {
   return new ApiError('UNAVAILABLE', 'The server cannot be reached. Check that tallyql is running.');
 }
 
-/** A refused subscription has its JSON inside an event, and a proxy's refusal may have none. */
+/** Extracts the JSON from a response. A rejected subscription wraps it in an SSE event, and a proxy may send none. */
 async function replyOf(response: Response): Promise<Reply> {
   try {
     const text = await response.text();
     const reply: Reply = JSON.parse(text.slice(text.indexOf('{'), text.lastIndexOf('}') + 1));
     if (reply.data || reply.errors) return reply;
   } catch {
-    // Described below by its status.
+    // Not JSON, so report the HTTP status below.
   }
   const code = response.status === 401 ? 'UNAUTHENTICATED' : 'UNAVAILABLE';
   const message = `The answer (HTTP ${response.status}) is not GraphQL. Check any proxy in front of tallyql.`;
@@ -65,9 +65,9 @@ export class Client {
     return data as Data;
   }
 
-  /** One connection's answers. An error is yielded, since a stream can recover from one when the data changes. */
+  /** Yields the results of one connection. Errors are yielded too, since a stream can recover when the data changes. */
   async *subscribe<Data>(query: string, signal: AbortSignal): AsyncGenerator<Data | ApiError> {
-    // The library's retries would miss a stream that a stopping server ends in good order, so the caller reconnects.
+    // graphql-sse does not retry when a stopping server ends the stream cleanly, so the caller reconnects instead.
     const stream = createClient({ url: ENDPOINT, headers: this.#headers, retryAttempts: 0 });
     signal.addEventListener('abort', stream.dispose);
     try {

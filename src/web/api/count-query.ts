@@ -1,4 +1,4 @@
-// A view as a GraphQL query.
+// Builds the GraphQL count query for a view.
 import { type Figure, figuresOf } from '../view/figure.js';
 import { finestGranularity, type Granularity } from '../view/granularity.js';
 import { checkZone, parseTime } from '../view/time.js';
@@ -7,7 +7,7 @@ import type { Dataset } from './datasets.js';
 import type { Span } from './extent.js';
 import { dimensionNamed, whereArgument } from './filter-text.js';
 
-/** As many lines as colours can tell apart. */
+/** The most chart lines that can be told apart by colour. */
 const GROUPS_SHOWN = 8;
 const AUTOMATIC_BUCKETS_MAX = 500;
 
@@ -34,7 +34,7 @@ function selection(figure: Figure, group: string): string[] {
   return [...fields, block(`groups(by: [${group}]${order}, first: ${GROUPS_SHOWN})`, [nodes, 'otherTotal'])];
 }
 
-/** Throws if the view, which may come from any URL, does not fit the dataset. */
+/** Throws if the view does not fit the dataset, which can happen because views are read from the URL. */
 export function countQuery(dataset: Dataset, view: View, extent: Span | null): CountQuery {
   const zone = checkZone(view.zone || 'UTC');
   const figure = figuresOf(dataset).find(({ id }) => id === view.figure);
@@ -62,7 +62,7 @@ export function countQuery(dataset: Dataset, view: View, extent: Span | null): C
   };
 }
 
-/** The query under a root field, with any further fields. */
+/** Prints the query as a selection of the field `root`, adding the fields in `more`. */
 export function countField(root: string, query: CountQuery, more: readonly string[] = []): string {
   const list = query.arguments.length === 1 ? query.arguments[0] : `\n${indent(query.arguments)}\n`;
   return block(`${root}(${list})`, [...query.fields, ...more]);

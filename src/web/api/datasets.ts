@@ -4,7 +4,7 @@ import { ApiError, type Client } from './client.js';
 
 export interface Dimension {
   readonly name: string;
-  /** The name of its scalar. */
+  /** The name of its GraphQL scalar type. */
   readonly type: string;
 }
 
@@ -48,7 +48,7 @@ export async function findDatasets(client: Client, signal: AbortSignal): Promise
     const infix = field.name.match(/^get(.*)Count$/)?.[1];
     if (infix === undefined) return [];
     const name = nameOf(field.type).replace(/Count$/, '');
-    // Only this description gives the stored granularity to every token: some may not ask about the dataset.
+    // Read the stored granularity from the argument's description, since not every token may query the dataset.
     const described = field.args.find((argument) => argument.name === 'granularity')?.description;
     return {
       name,
@@ -62,7 +62,7 @@ export async function findDatasets(client: Client, signal: AbortSignal): Promise
   });
 }
 
-/** A token that is pinned to a customer may count, but not see how the store is laid out. */
+/** False for a pinned token, which may count events but not see the store's layout. */
 export async function maySeeSegments(client: Client, signal: AbortSignal): Promise<boolean> {
   try {
     await client.request('{ dataset { version } }', signal);

@@ -1,3 +1,4 @@
+// Finds the time span that a dataset's events cover.
 import { finestGranularity, type Granularity, NOMINAL_MS } from '../view/granularity.js';
 import type { Client } from './client.js';
 import type { Dataset } from './datasets.js';
@@ -7,13 +8,13 @@ export interface Span {
   readonly toMs: number;
 }
 
-/** With this many buckets, the empty parts of the first and last no longer matter. */
+/** With this many buckets, the empty parts of the first and last are negligible. */
 const BUCKETS_ENOUGH = 20;
 const BUCKETS_MAX = 1000;
 
 /**
- * A span that holds all events and little more, or null if there are none. It narrows an open series down from years,
- * because that is allowed to every token, and sees just the events that the token does.
+ * Returns a span that closely covers all events, or null if there are none. It refines an unbounded series from years
+ * downwards, because pinned tokens may run that query too, and it covers only the events that they can see.
  */
 export async function findExtent(client: Client, dataset: Dataset, signal: AbortSignal): Promise<Span | null> {
   for (let unit: Granularity = 'YEAR'; ; ) {

@@ -1,4 +1,4 @@
-// Conditions as GraphQL. Names come from the schema and values go through `literal`, so no text becomes syntax.
+// Prints filter conditions as GraphQL. Names come from the schema and values are escaped, which prevents injection.
 import type { Condition } from '../view/view.js';
 import { type Dataset, type Dimension, isText } from './datasets.js';
 
@@ -8,7 +8,7 @@ export function dimensionNamed(dataset: Dataset, name: string): Dimension {
   return dimension;
 }
 
-/** Throws if the text is no value of the dimension. Integers stay text throughout, so none is rounded. */
+/** Prints a value as a GraphQL literal, or throws if it does not fit the dimension. Integers are never rounded. */
 export function literal(dimension: Dimension, text: string): string {
   // Every JSON string is a GraphQL string of the same meaning.
   if (isText(dimension)) return JSON.stringify(text);
@@ -29,7 +29,7 @@ function conditionText(dimension: Dimension, { operator, value }: Condition): st
   return operator === 'not' ? `{ not: { ${name}: { eq: ${operand} } } }` : `{ ${name}: { ${operator}: ${operand} } }`;
 }
 
-/** The `where` argument, if there is a condition. Several values that one dimension "is" are alternatives. */
+/** The `where` argument, if there are conditions. Several `eq` conditions on one dimension merge into an `in`. */
 export function whereArgument(dataset: Dataset, conditions: readonly Condition[]): string[] {
   const terms = conditions.flatMap((condition) => {
     const dimension = dimensionNamed(dataset, condition.dimension);

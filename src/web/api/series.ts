@@ -3,14 +3,14 @@ import { type Amount, formatKey } from '../view/format.js';
 import type { CountQuery } from './count-query.js';
 import type { Span } from './extent.js';
 
-type Figures = { readonly total: number } & Partial<
+type Aggregates = { readonly total: number } & Partial<
   Record<'sum' | 'avg' | 'min' | 'max' | 'distinct', Record<string, Amount>>
 >;
 
-export type CountAnswer = Figures & {
-  readonly buckets: readonly (Figures & { start: string; end: string; partial: boolean })[];
+export type CountAnswer = Aggregates & {
+  readonly buckets: readonly (Aggregates & { start: string; end: string; partial: boolean })[];
   readonly groups?: {
-    readonly nodes: readonly (Figures & { key: Record<string, Amount | boolean>; buckets: Figures[] })[];
+    readonly nodes: readonly (Aggregates & { key: Record<string, Amount | boolean>; buckets: Aggregates[] })[];
     readonly otherTotal: number;
   };
 };
@@ -37,8 +37,9 @@ export interface Series {
 
 export function readSeries(query: CountQuery, answer: CountAnswer): Series {
   const { kind, field, label } = query.figure;
-  const amount = (figures: Figures): Amount => (kind === 'total' ? figures.total : (figures[kind]?.[field] ?? null));
-  const line = (name: string, source: Figures & { readonly buckets: readonly Figures[] }): Line => ({
+  const amount = (aggregates: Aggregates): Amount =>
+    kind === 'total' ? aggregates.total : (aggregates[kind]?.[field] ?? null);
+  const line = (name: string, source: Aggregates & { readonly buckets: readonly Aggregates[] }): Line => ({
     label: name,
     overall: amount(source),
     amounts: source.buckets.map(amount),

@@ -1,4 +1,4 @@
-// What the second view asks: the segments, those that a query read, and the loads.
+// Queries for the Segments tab: the dataset's segments, which of them a query read, and the loads.
 import type { Client } from './client.js';
 import { block, type CountQuery, countField } from './count-query.js';
 import type { Dataset } from './datasets.js';
@@ -46,9 +46,9 @@ export interface Activity {
   readonly loads: readonly Load[];
 }
 
-const LOADS_ASKED = 100;
+const LOADS_FETCHED = 100;
 
-/** One request, so that the plan and the segments are of one version. */
+/** Uses one request, so that the plan and the segments come from the same version. */
 export function storageQuery(dataset: Dataset, query: CountQuery): string {
   const segments = block('segments', [
     'id timestampFrom timestampTo',
@@ -88,7 +88,7 @@ export async function fetchStorage(
 }
 
 export async function fetchActivity(client: Client, dataset: Dataset, signal: AbortSignal): Promise<Activity> {
-  const loads = `loads(first: ${LOADS_ASKED}) { id dataset files state phase progress events error }`;
+  const loads = `loads(first: ${LOADS_FETCHED}) { id dataset files state phase progress events error }`;
   const data = await client.request<{ summary: { version: string }; loads: Load[] }>(
     `{ summary: ${dataset.summary} { version } ${loads} }`,
     signal,

@@ -1,3 +1,4 @@
+// Fetches autocomplete suggestions for a filter's value.
 import type { Condition } from '../view/view.js';
 import type { Client } from './client.js';
 import type { Dataset } from './datasets.js';
@@ -5,7 +6,7 @@ import { whereArgument } from './filter-text.js';
 
 const SUGGESTIONS_MAX = 50;
 
-/** The commonest values of a dimension among the events that meet the conditions. */
+/** The most common values of a dimension among the events that meet the conditions. */
 export async function suggestValues(
   client: Client,
   dataset: Dataset,

@@ -1,3 +1,4 @@
+// Keeps a subscription running across lost connections.
 import { ApiError, type Client } from './client.js';
 
 const RETRY_FIRST_MS = 250;
@@ -5,11 +6,11 @@ const RETRY_LONGEST_MS = 8000;
 
 export interface Watcher<Data> {
   onAnswer(answer: Data | ApiError): void;
-  /** The connection is gone, and another will be tried. */
+  /** Called when the connection drops, before reconnecting. */
   onLost(): void;
 }
 
-/** Follows a subscription, over as many connections as it takes, until it is aborted or refused. */
+/** Runs a subscription, reconnecting with exponential backoff, until it is aborted or rejected. */
 export async function watch<Data>(
   client: Client,
   query: string,
@@ -21,7 +22,7 @@ export async function watch<Data>(
     for await (const answer of client.subscribe<Data>(query, signal)) {
       if (signal.aborted) return;
       const code = answer instanceof ApiError ? answer.code : undefined;
-      // A limit on requests or on open subscriptions passes by itself.
+      // Rate and subscription limits clear with time, so they are retried too.
       isRefused = code !== undefined && code !== 'UNAVAILABLE' && code !== 'LIMIT_EXCEEDED';
       if (!code) delayMs = RETRY_FIRST_MS;
       if (code !== 'UNAVAILABLE') watcher.onAnswer(answer);

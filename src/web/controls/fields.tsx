@@ -1,4 +1,4 @@
-// Labelled inputs.
+// Labelled form inputs.
 import { useEffect, useId, useState } from 'preact/hooks';
 
 export type Choice<Value extends string> = readonly [value: Value, label: string];
@@ -16,7 +16,7 @@ export function Select<Value extends string>({
   onChange,
 }: FieldProps<Value> & { choices: readonly Choice<Value>[] }) {
   const id = useId();
-  // A URL may name what the list lacks, and the control must still show what is in force.
+  // The URL may hold a value that is not among the choices. Add it, so that the control shows the current value.
   const all = choices.some(([choice]) => choice === value) ? choices : [...choices, [value, value]];
   return (
     <div class="field">
@@ -32,7 +32,7 @@ export function Select<Value extends string>({
   );
 }
 
-/** Reports its text on Enter or on losing focus, since half a date is no date. */
+/** Calls `onChange` only on Enter or blur, since a partly typed date is invalid. */
 export function TextField({ label, value, placeholder, onChange }: FieldProps<string> & { placeholder: string }) {
   const [draft, setDraft] = useState(value);
   useEffect(() => setDraft(value), [value]);

@@ -1,4 +1,4 @@
-// The conditions in force, and a form that adds one.
+// The list of active filters, and a form to add one.
 import { useRef, useState } from 'preact/hooks';
 import type { Client } from '../api/client.js';
 import { type Dataset, type Dimension, isText } from '../api/datasets.js';
@@ -46,7 +46,7 @@ export function Filters({ client, dataset, conditions, change }: Props) {
   };
   const remove = (condition: Condition): void => {
     change({ conditions: conditions.filter((other) => other !== condition) });
-    // The button that had the focus is about to go.
+    // The focused button is about to be removed, so move the focus.
     addButton.current?.focus();
   };
   return (

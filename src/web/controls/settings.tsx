@@ -1,3 +1,4 @@
+// The controls for the dataset, aggregate, grouping, time range, granularity and time zone.
 import type { Dataset } from '../api/datasets.js';
 import { spanOf } from '../api/series.js';
 import type { LiveSeries } from '../hooks/use-series.js';

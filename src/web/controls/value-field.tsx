@@ -1,3 +1,4 @@
+// The input for a filter's value, with autocomplete.
 import { useEffect, useId, useState } from 'preact/hooks';
 import type { Client } from '../api/client.js';
 import { type Dataset, isText } from '../api/datasets.js';
@@ -16,7 +17,7 @@ interface Props {
   readonly onInput: (value: string) => void;
 }
 
-/** A condition's value, with suggestions. Ranking values can be costly, so it waits for the field to be used. */
+/** Ranking values can be expensive, so suggestions are fetched only while the field has focus. */
 export function ValueField({ client, dataset, conditions, draft, onInput }: Props) {
   const listId = useId();
   const [hasFocus, setHasFocus] = useState(false);
@@ -33,7 +34,7 @@ export function ValueField({ client, dataset, conditions, draft, onInput }: Prop
     useRequest(isWanted ? JSON.stringify(among) : undefined, (signal) =>
       suggestValues(client, dataset, dimension, among, signal),
     ).value ?? [];
-  // The browser matches the commonest values in any letter case, and the server finds the rare ones by their start.
+  // The browser filters the common values, ignoring case. The server finds rarer ones by prefix.
   const common = useValues(hasFocus, others);
   const rare = useValues(hasFocus && prefix !== '' && isText(dimensionNamed(dataset, dimension)), narrowed);
   return (

@@ -1,4 +1,4 @@
-// States of the browser that the page follows.
+// Hooks for the browser's colour scheme and page visibility.
 import { useEffect, useState } from 'preact/hooks';
 
 const DARK = matchMedia('(prefers-color-scheme: dark)');

@@ -1,18 +1,19 @@
+// A hook that fetches a value, with retries and optional polling.
 import { useEffect, useState } from 'preact/hooks';
 import { ApiError } from '../api/client.js';
 
 const RETRY_MS = 2000;
 
 export interface Outcome<Value> {
-  /** The latest, which stays while the next is fetched, so that the page does not flicker. */
+  /** The latest value. It is kept while the next is fetched, so that the page does not flicker. */
   readonly value?: Value;
   readonly error?: Error;
   readonly isLoading: boolean;
 }
 
 /**
- * Fetches whenever `key` changes, and again after an error that may pass. With `repeatMs`, it also fetches that long
- * after each answer. Without a key, it does nothing.
+ * Fetches whenever `key` changes, and retries after transient errors. With `repeatMs`, it also fetches again that long
+ * after each response. Does nothing while `key` is undefined.
  */
 export function useRequest<Value>(
   key: string | undefined,
@@ -31,7 +32,7 @@ export function useRequest<Value>(
       );
       if (control.signal.aborted) return;
       setState(({ value }) => ({ key, value, ...outcome }));
-      const delayMs = outcome.error instanceof ApiError && outcome.error.isPassing ? RETRY_MS : repeatMs;
+      const delayMs = outcome.error instanceof ApiError && outcome.error.isTransient ? RETRY_MS : repeatMs;
       if (delayMs !== undefined) timer = setTimeout(attempt, delayMs);
     };
     void attempt();

@@ -1,3 +1,4 @@
+// A hook that subscribes to the series for the current view.
 import { useEffect, useMemo, useState } from 'preact/hooks';
 import { ApiError, type Client } from '../api/client.js';
 import { block, type CountQuery, countField, countQuery } from '../api/count-query.js';
@@ -26,11 +27,10 @@ interface Latest {
   readonly isLost?: boolean;
 }
 
-/** The view's series, kept up to date. */
 export function useSeries(client: Client, dataset: Dataset, view: View): LiveSeries {
   const [received, setLatest] = useState<Latest>({ dataset });
   const latest: Latest = received.dataset === dataset ? received : { dataset };
-  // New events can stretch an open range until its granularity is too fine, so the extent follows the answers.
+  // New events can widen an open range until its granularity is too fine, so refetch the extent when results change.
   const extentKey = JSON.stringify([dataset.name, latest.series && spanOf(latest.series), latest.error?.code]);
   const extent = useRequest(extentKey, async (signal) => ({
     dataset,
@@ -47,7 +47,7 @@ export function useSeries(client: Client, dataset: Dataset, view: View): LiveSer
   const { query } = built;
   const subscription = query && block('subscription', [countField(`answer: ${dataset.watchCount}`, query)]);
 
-  // A browser opens only six connections to a server, so hidden tabs give theirs up.
+  // Browsers allow only six connections per server, so hidden tabs close their subscription.
   const isVisible = useIsVisible();
   useEffect(() => {
     if (!query || !subscription || !isVisible) return;
@@ -64,7 +64,7 @@ export function useSeries(client: Client, dataset: Dataset, view: View): LiveSer
   }, [subscription, isVisible]);
 
   const isCurrent = subscription !== undefined && latest.subscription === subscription;
-  // A fresh extent may yet cure the error.
+  // Hide the error while the extent reloads, since a new extent may resolve it.
   const answerError = isCurrent && !extent.isLoading ? latest.error : undefined;
   const error = built.error ?? (query ? answerError : extent.error);
   const connected = isCurrent && !latest.error ? 'live' : 'loading';

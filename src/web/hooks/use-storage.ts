@@ -1,3 +1,4 @@
+// A hook that keeps the Segments tab's data up to date.
 import { useEffect, useState } from 'preact/hooks';
 import type { Client } from '../api/client.js';
 import type { CountQuery } from '../api/count-query.js';
@@ -8,7 +9,7 @@ import { type Outcome, useRequest } from './use-request.js';
 
 const POLL_MS = 1000;
 
-/** Polls the loads and the version, which are small. The segments may be many, so they follow only a new version. */
+/** Polls the loads and the version, which are cheap. The segment list may be long, so it is not polled. */
 export function useStorage(
   client: Client,
   dataset: Dataset,
@@ -22,7 +23,7 @@ export function useStorage(
   const [version, setVersion] = useState<string>();
   const key = version === undefined ? undefined : `${version} ${storageQuery(dataset, query)}`;
   const storage = useRequest(key, (signal) => fetchStorage(client, dataset, query, signal));
-  // A fetch is left to finish, or steady writes would abort every slow one.
+  // Wait for a running fetch before moving to a new version, or steady writes would abort every slow fetch.
   useEffect(() => {
     if (!storage.isLoading) setVersion(activity.value?.version);
   }, [activity.value]);

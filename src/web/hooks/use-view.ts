@@ -1,3 +1,4 @@
+// A hook that reads and changes the view through the URL.
 import { useEffect, useMemo, useState } from 'preact/hooks';
 import { type ChangeView, readView, type View, viewUrl } from '../view/view.js';
 

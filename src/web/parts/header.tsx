@@ -1,3 +1,4 @@
+// The page header, with the tabs and the link to GraphiQL.
 import { ENDPOINT } from '../api/client.js';
 import { type ChangeView, type View, viewUrl } from '../view/view.js';
 

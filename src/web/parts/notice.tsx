@@ -1,4 +1,4 @@
-// What stands in for a view that has nothing to show.
+// Placeholders for a view that is loading, empty or failed.
 import type { ComponentChildren } from 'preact';
 
 export function Notice({ title, children }: { title: string; children?: ComponentChildren }) {

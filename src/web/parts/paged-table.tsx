@@ -1,3 +1,4 @@
+// A table that shows one page of rows at a time.
 import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
 import { formatAmount } from '../view/format.js';
@@ -17,8 +18,8 @@ export function PagedTable({ title, columns, rows }: { title: string; columns: r
   const page = Math.min(wanted, lastPage);
   const first = page * PAGE_ROWS;
   const shown = Array.from({ length: Math.min(PAGE_ROWS, rows - first) }, (_, offset) => first + offset);
-  // A disabled button would lose the keyboard's focus on reaching the end.
-  const turn = (label: string, sign: string, to: number) => (
+  // Uses aria-disabled, because a disabled button would lose keyboard focus on the first or last page.
+  const pageButton = (label: string, sign: string, to: number) => (
     <button type="button" aria-label={label} title={label} aria-disabled={to === page} onClick={() => setPage(to)}>
       {sign}
     </button>
@@ -32,10 +33,10 @@ export function PagedTable({ title, columns, rows }: { title: string; columns: r
             <span class="muted">
               {formatAmount(first + 1)}–{formatAmount(first + shown.length)} of {formatAmount(rows)}
             </span>
-            {turn('First page', '«', 0)}
-            {turn('Previous page', '‹', Math.max(0, page - 1))}
-            {turn('Next page', '›', Math.min(lastPage, page + 1))}
-            {turn('Last page', '»', lastPage)}
+            {pageButton('First page', '«', 0)}
+            {pageButton('Previous page', '‹', Math.max(0, page - 1))}
+            {pageButton('Next page', '›', Math.min(lastPage, page + 1))}
+            {pageButton('Last page', '»', lastPage)}
           </div>
         )}
       </div>

@@ -1,4 +1,4 @@
-// What all plots have in common.
+// Colours and axes shared by all plots.
 import { DateTime } from 'luxon';
 import type uPlot from 'uplot';
 import { DAY_MS } from '../view/granularity.js';
@@ -6,7 +6,7 @@ import { DAY_MS } from '../view/granularity.js';
 const FONT = '12px system-ui, sans-serif';
 const TICK_SPACE = 84;
 
-/** A canvas cannot use the style sheet's variables by name. */
+/** Resolves a CSS colour variable, since a canvas cannot use `var()`. */
 export function colour(name: string): string {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 }
@@ -15,7 +15,7 @@ export function axis(): uPlot.Axis {
   return { stroke: colour('muted'), font: FONT, grid: { stroke: colour('grid'), width: 1 }, ticks: { show: false } };
 }
 
-/** The format of each label, and that of a second line, which is written only where it changes. */
+/** The formats of a tick label's two lines. The second is shown only where it differs from the previous tick's. */
 function tickFormats(stepMs: number): [string, string] {
   if (stepMs >= 365 * DAY_MS) return ['yyyy', ''];
   if (stepMs >= 28 * DAY_MS) return ['MMM', 'yyyy'];

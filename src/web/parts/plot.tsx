@@ -1,3 +1,4 @@
+// Wraps a uPlot chart that resizes with its container and follows the colour scheme.
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import uPlot from 'uplot';
 import { useIsDark } from '../hooks/use-browser.js';
@@ -5,13 +6,12 @@ import { useIsDark } from '../hooks/use-browser.js';
 interface Props {
   readonly label: string;
   readonly height: number;
-  /** The plot is made anew when this changes. New data alone keeps it, and so keeps a drag that is under way. */
+  /** The plot is recreated when this key changes. New data alone reuses it, so a drag in progress survives. */
   readonly shape: string;
   readonly options: () => Omit<uPlot.Options, 'width' | 'height'>;
   readonly data: uPlot.AlignedData;
 }
 
-/** A uPlot that fits its box and follows the colour scheme. */
 export function Plot({ label, height, shape, options, data }: Props) {
   const box = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot | undefined>(undefined);

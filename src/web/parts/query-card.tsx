@@ -1,3 +1,4 @@
+// Shows the current GraphQL query, with a link that opens it in GraphiQL.
 import { ENDPOINT } from '../api/client.js';
 
 export function QueryCard({ text }: { text: string }) {

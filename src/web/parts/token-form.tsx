@@ -1,7 +1,8 @@
+// The form that asks for a token.
 import { useEffect, useRef } from 'preact/hooks';
 
 interface Props {
-  /** Why the last token was not taken. */
+  /** Why the previous token was rejected. */
   readonly refusal?: Error;
   readonly onSubmit: (token: string) => void;
 }

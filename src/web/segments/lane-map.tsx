@@ -1,4 +1,4 @@
-// One lane of the map, on a canvas, since there may be tens of thousands of segments.
+// Draws one lane of the segment map. It uses a canvas, since there may be tens of thousands of segments.
 import { useMemo, useRef } from 'preact/hooks';
 import uPlot from 'uplot';
 import type { Span } from '../api/extent.js';
@@ -13,14 +13,14 @@ const ROW_HEIGHT = 40;
 const ROWS_HEIGHT_MAX = 320;
 const BOUND_LABELS_MAX = 12;
 const BOUND_CHARACTERS_MAX = 10;
-/** So that a segment of one instant can still be seen and pointed at. */
+/** The minimum side of a box in pixels, so that even a very short segment can be seen and hovered over. */
 const SIDE_MIN = 3;
 
 /** In CSS pixels, from the corner of the plotting area. */
 function rectangleOf(plot: uPlot, { segment, top, bottom }: Box) {
   const [left, right] = [segment.fromMs, segment.toMs].map((ms) => plot.valToPos(ms, 'x'));
   const [upper, lower] = [top, bottom].map((row) => plot.valToPos(row, 'y'));
-  // A gap parts neighbours, where there is room for one.
+  // Leave a gap between neighbours, if there is room.
   const side = (length: number): number => Math.max(SIDE_MIN, length > 2 * SIDE_MIN ? length - 2 : length);
   return { x: left, y: upper, width: side(right - left), height: side(lower - upper) };
 }
@@ -30,7 +30,7 @@ function draw(plot: uPlot, boxes: readonly Box[]): void {
   ctx.save();
   ctx.translate(bbox.left, bbox.top);
   ctx.scale(uPlot.pxRatio, uPlot.pxRatio);
-  // Those that were read go last, so that none is hidden.
+  // Draw the segments that the query read last, so that they are on top.
   for (const isRead of [false, true]) {
     ctx.fillStyle = colour(isRead ? 'line-0' : 'skipped');
     for (const box of boxes) {
@@ -52,7 +52,7 @@ function segmentAtCursor(plot: uPlot, boxes: readonly Box[]): Segment | undefine
   return (under.findLast(({ segment }) => segment.isRead) ?? under.at(-1))?.segment;
 }
 
-/** The first value of a bound. The rest only part the rows of one key. */
+/** Labels a bound with its first value. Its other parts only divide the rows of one key. */
 function boundLabel(bound: string): string {
   const characters = [...bound.split(', ')[0]];
   return characters.slice(0, BOUND_CHARACTERS_MAX).join('') + (characters.length > BOUND_CHARACTERS_MAX ? '…' : '');
@@ -69,11 +69,11 @@ interface Props {
   readonly lane: Lane;
   readonly span: Span;
   readonly zone: string;
-  readonly onPoint: (segment: Segment | undefined) => void;
+  readonly onHover: (segment: Segment | undefined) => void;
 }
 
-export function LaneMap({ lane, span, zone, onPoint }: Props) {
-  // The plot outlives the render that made it.
+export function LaneMap({ lane, span, zone, onHover }: Props) {
+  // uPlot keeps its callbacks across renders, so they read the current props from a ref.
   const latest = useRef({ lane, span });
   latest.current = { lane, span };
   const data = useMemo(
@@ -106,7 +106,7 @@ export function LaneMap({ lane, span, zone, onPoint }: Props) {
     series: [{}, { paths: () => null, points: { show: false } }],
     hooks: {
       draw: [(plot) => draw(plot, latest.current.lane.boxes)],
-      setCursor: [(plot) => onPoint(segmentAtCursor(plot, latest.current.lane.boxes))],
+      setCursor: [(plot) => onHover(segmentAtCursor(plot, latest.current.lane.boxes))],
     },
   });
   const read = lane.boxes.filter(({ segment }) => segment.isRead).length;

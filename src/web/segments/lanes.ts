@@ -1,8 +1,8 @@
-// Where each segment goes on the map. Pure functions.
+// Lays out the segment map: groups segments into lanes (swimlanes), and assigns their rows.
 import { type Dimension, isText } from '../api/datasets.js';
 import type { Segment } from '../api/storage.js';
 
-const OPEN_ROWS_MAX = 16;
+const UNBOUNDED_ROWS_MAX = 16;
 
 export interface Box {
   readonly segment: Segment;
@@ -11,7 +11,7 @@ export interface Box {
   readonly bottom: number;
 }
 
-/** Segments whose keys can be compared. */
+/** One band of the map, for segments that are partitioned the same way and so have comparable keys. */
 export interface Lane {
   readonly title: string;
   readonly boxes: readonly Box[];
@@ -22,7 +22,7 @@ export interface Lane {
 
 type KeyPart = bigint | string | null;
 
-/** A bound lists its hash, its dimensions and perhaps a time. Hashes and times sort rightly as text. */
+/** Splits a bound into its optional hash, its dimensions and its optional time. Hashes and times sort as text. */
 function partsOf(bound: string, isInteger: readonly boolean[]): KeyPart[] {
   return bound.split(', ').map((part, position) => {
     if (part === 'null') return null;
@@ -51,31 +51,31 @@ function keyedLane(title: string, segments: readonly Segment[], dimensions: read
   const rows = bounds.length + 1;
   const boxes = segments.map((segment) => {
     const ends = [edges.get(segment.lower) ?? 0, edges.get(segment.upper) ?? rows];
-    // Text that holds the separator may have been ranked out of turn.
+    // A text value that contains ", " may be ranked out of order, so the ends can be swapped.
     return { segment, top: Math.min(...ends), bottom: Math.max(...ends) };
   });
   return { title, boxes, rows, bounds };
 }
 
-/** These would each cover all keys and hide one another, so those that share a time are stacked. */
-function openLane(title: string, segments: readonly Segment[]): Lane {
+/** Segments without bounds cover all keys and would hide one another, so those that overlap in time are stacked. */
+function unboundedLane(title: string, segments: readonly Segment[]): Lane {
   const rowEndsMs: number[] = [];
   const boxes = segments
     .toSorted((a, b) => a.fromMs - b.fromMs)
     .map((segment) => {
       let row = rowEndsMs.findIndex((endMs) => endMs <= segment.fromMs);
       if (row < 0)
-        row = rowEndsMs.length < OPEN_ROWS_MAX ? rowEndsMs.length : rowEndsMs.indexOf(Math.min(...rowEndsMs));
+        row = rowEndsMs.length < UNBOUNDED_ROWS_MAX ? rowEndsMs.length : rowEndsMs.indexOf(Math.min(...rowEndsMs));
       rowEndsMs[row] = Math.max(segment.toMs, rowEndsMs[row] ?? -Infinity);
       return { segment, top: row, bottom: row + 1 };
     });
   return { title, boxes, rows: rowEndsMs.length, bounds: [] };
 }
 
-const isOpen = ({ lower, upper }: Segment): boolean => lower === null && upper === null;
+const isUnbounded = ({ lower, upper }: Segment): boolean => lower === null && upper === null;
 
 function titleOf(segment: Segment): string {
-  if (isOpen(segment)) return 'Not cut by key';
+  if (isUnbounded(segment)) return 'Not cut by key';
   return `By ${segment.hashed ? 'hash' : 'range'} of ${segment.partitionOn.join(', ') || 'time'}`;
 }
 
@@ -83,6 +83,6 @@ export function lanesOf(segments: readonly Segment[], dimensions: readonly Dimen
   const titles = segments.map(titleOf);
   return [...new Set(titles)].sort().map((title) => {
     const members = segments.filter((_, index) => titles[index] === title);
-    return isOpen(members[0]) ? openLane(title, members) : keyedLane(title, members, dimensions);
+    return isUnbounded(members[0]) ? unboundedLane(title, members) : keyedLane(title, members, dimensions);
   });
 }

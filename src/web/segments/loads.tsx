@@ -1,3 +1,4 @@
+// The list of loads on the Segments tab.
 import type { Load } from '../api/storage.js';
 import { countOf } from '../view/format.js';
 
@@ -22,7 +23,7 @@ function LoadItem({ load }: { load: Load }) {
   );
 }
 
-/** Those under way, and the last few that ended. */
+/** Shows the active loads and the last few that ended. */
 export function Loads({ loads }: { loads: readonly Load[] }) {
   const shown = [...loads.filter(isActive), ...loads.filter((load) => !isActive(load)).slice(0, ENDED_SHOWN)];
   return (

@@ -1,3 +1,4 @@
+// The segment map: a chart of segments by time and key, highlighting those that the query read.
 import { useMemo, useState } from 'preact/hooks';
 import type { Dimension } from '../api/datasets.js';
 import type { Segment, Storage } from '../api/storage.js';
@@ -21,7 +22,7 @@ export function SegmentMap({
   zone: string;
 }) {
   const { segments, segmentsRead, index, blocksRead, liveEvents } = storage;
-  const [pointed, setPointed] = useState<Segment>();
+  const [hovered, setHovered] = useState<Segment>();
   const { lanes, span } = useMemo(() => {
     const fromMs = segments.reduce((least, segment) => Math.min(least, segment.fromMs), Infinity);
     const toMs = segments.reduce((most, segment) => Math.max(most, segment.toMs), -Infinity);
@@ -42,7 +43,7 @@ export function SegmentMap({
         </span>
       </div>
       {lanes.map((lane) => (
-        <LaneMap key={lane.title} lane={lane} span={span} zone={zone} onPoint={setPointed} />
+        <LaneMap key={lane.title} lane={lane} span={span} zone={zone} onHover={setHovered} />
       ))}
       <ul class="legend" aria-label="Legend">
         <li>
@@ -51,10 +52,10 @@ export function SegmentMap({
         <li>
           <i style={{ background: 'var(--skipped)' }} /> Skipped
         </li>
-        {pointed && (
+        {hovered && (
           <li class="muted">
-            {formatTime(pointed.fromMs, zone)} to {formatTime(pointed.toMs, zone)} · keys {describeKeys(pointed)} ·{' '}
-            {countOf(pointed.events, 'event')}
+            {formatTime(hovered.fromMs, zone)} to {formatTime(hovered.toMs, zone)} · keys {describeKeys(hovered)} ·{' '}
+            {countOf(hovered.events, 'event')}
           </li>
         )}
       </ul>

@@ -1,3 +1,4 @@
+// The table of segments on the Segments tab.
 import type { ComponentChildren } from 'preact';
 import { useMemo } from 'preact/hooks';
 import type { Segment } from '../api/storage.js';
@@ -14,7 +15,7 @@ function bound(text: string | null) {
   );
 }
 
-/** The map as text, with the segments that were read first. */
+/** Segments that the query read are listed first. */
 export function SegmentTable({ segments, zone }: { segments: readonly Segment[]; zone: string }) {
   const sorted = useMemo(() => segments.toSorted((a, b) => Number(b.isRead) - Number(a.isRead)), [segments]);
   const column = (label: string, text: (segment: Segment) => ComponentChildren, isNumeric = false): Column => ({

@@ -1,3 +1,4 @@
+// The Segments tab: the map, the loads and the table.
 import type { Client } from '../api/client.js';
 import type { CountQuery } from '../api/count-query.js';
 import type { Dataset } from '../api/datasets.js';

@@ -1,3 +1,4 @@
+// The time series chart, with its legend and drag to zoom.
 import { useMemo, useRef, useState } from 'preact/hooks';
 import uPlot from 'uplot';
 import type { Span } from '../api/extent.js';
@@ -8,7 +9,7 @@ import { formatAmount } from '../view/format.js';
 import { formatBucket } from '../view/time.js';
 
 const HEIGHT = 300;
-/** Narrower bars blur into each other. */
+/** With more buckets than this, bars blur together, so an area is drawn instead. */
 const BARS_MAX = 200;
 const DRAG_PIXELS_MIN = 6;
 const WHOLE_STEPS = Array.from({ length: 16 }, (_, power) => [1, 2, 5].map((step) => step * 10 ** power)).flat();
@@ -20,16 +21,16 @@ function lineStyle(index: number, kind: 'bars' | 'area' | 'line'): uPlot.Series 
     return { fill: stroke, width: 0, points: { show: false }, paths: uPlot.paths.bars?.({ size: [0.8, 120] }) };
   }
   // A value between two gaps has no line, so it needs a point however crowded the chart is.
-  const lonely: uPlot.Series.Points.Filter = ({ data }, line, showsAll) => {
+  const isolatedPoints: uPlot.Series.Points.Filter = ({ data }, line, showsAll) => {
     const values = Array.from(data[line]);
-    const isLonely = (at: number) => values[at] !== null && values[at - 1] == null && values[at + 1] == null;
-    return showsAll ? null : [...values.keys()].filter(isLonely);
+    const isIsolated = (at: number) => values[at] !== null && values[at - 1] == null && values[at + 1] == null;
+    return showsAll ? null : [...values.keys()].filter(isIsolated);
   };
-  const points = { size: 5, space: 40, fill: stroke, filter: lonely };
+  const points = { size: 5, space: 40, fill: stroke, filter: isolatedPoints };
   return { stroke, width: 1.5, points, fill: kind === 'area' ? `${stroke}22` : undefined };
 }
 
-/** The whole buckets under a drag. */
+/** The span of the buckets that a drag selected. */
 function draggedSpan(plot: uPlot, buckets: readonly Bucket[]): Span {
   const { left, width } = plot.select;
   return { fromMs: buckets[plot.posToIdx(left)].fromMs, toMs: buckets[plot.posToIdx(left + width)].toMs };
@@ -42,8 +43,8 @@ export function Chart({ series, onZoom }: { series: Series; onZoom: (span: Span)
   const isAdditive = figure.kind === 'total' || figure.kind === 'sum';
   const isWhole = figure.kind === 'total' || figure.kind === 'distinct';
   const kind = groups.length > 0 || !isAdditive ? 'line' : buckets.length <= BARS_MAX ? 'bars' : 'area';
-  const [pointed, setPointed] = useState<number | null>();
-  // The plot outlives the render that made it.
+  const [hovered, setHovered] = useState<number | null>();
+  // uPlot keeps its callbacks across renders, so they read the current props from a ref.
   const latest = useRef({ series, onZoom });
   latest.current = { series, onZoom };
 
@@ -82,10 +83,10 @@ export function Chart({ series, onZoom }: { series: Series; onZoom: (span: Span)
       },
     ],
     series: [{}, ...lines.map((_, index) => lineStyle(index, kind))],
-    hooks: { setCursor: [({ cursor }) => setPointed(cursor.idx)], setSelect: [zoom] },
+    hooks: { setCursor: [({ cursor }) => setHovered(cursor.idx)], setSelect: [zoom] },
   });
 
-  const at = pointed != null && pointed < buckets.length ? pointed : undefined;
+  const at = hovered != null && hovered < buckets.length ? hovered : undefined;
   return (
     <>
       <Plot

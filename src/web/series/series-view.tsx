@@ -1,3 +1,4 @@
+// The Series tab: the chart and the table of buckets.
 import type { Series } from '../api/series.js';
 import type { LiveSeries } from '../hooks/use-series.js';
 import { Notice } from '../parts/notice.js';

@@ -1,21 +1,22 @@
+// Lists the aggregates that can be plotted for a dataset.
 import type { Dataset } from '../api/datasets.js';
 
-/** What is drawn for each bucket. */
+/** The aggregate that the chart plots for each bucket. */
 export interface Figure {
-  /** Its name in the URL. The count, which is the default, has none. */
+  /** Its name in the URL. Empty for the event count, which is the default. */
   readonly id: string;
   readonly label: string;
   readonly kind: 'total' | 'sum' | 'avg' | 'min' | 'max' | 'distinct';
-  /** The measure or dimension. The count has none. */
+  /** The measure or dimension. Empty for the event count. */
   readonly field: string;
 }
 
-const WORDS = { sum: 'Sum of', avg: 'Average', min: 'Minimum', max: 'Maximum', distinct: 'Distinct' } as const;
+const LABELS = { sum: 'Sum of', avg: 'Average', min: 'Minimum', max: 'Maximum', distinct: 'Distinct' } as const;
 
 export function figuresOf({ measures, dimensions }: Dataset): Figure[] {
-  const figure = (kind: keyof typeof WORDS, field: string): Figure => ({
+  const figure = (kind: keyof typeof LABELS, field: string): Figure => ({
     id: `${kind}.${field}`,
-    label: `${WORDS[kind]} ${field}`,
+    label: `${LABELS[kind]} ${field}`,
     kind,
     field,
   });

@@ -1,4 +1,5 @@
-/** Long integers and decimals arrive as text, and are shown from it, since a number would round them. */
+// Formats numbers, sizes and group keys for display.
+/** Large integers and decimals arrive as strings and are formatted as such, since a number would round them. */
 export type Amount = number | string | null;
 
 const PLAIN = new Intl.NumberFormat('en', {

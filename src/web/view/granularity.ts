@@ -1,3 +1,4 @@
+// The bucket granularities, and how to choose one for a time span.
 export const DAY_MS = 86_400_000;
 
 /** The usual length of each unit, finest first. */
@@ -25,7 +26,7 @@ export function granularitiesFrom(stored: Granularity): Granularity[] {
   return all.slice(all.indexOf(stored));
 }
 
-/** Years always fit the server's limit, as there are at most 9,999. */
+/** The finest unit that needs at most `bucketsMax` buckets, or else years, of which there are at most 9,999. */
 export function finestGranularity(spanMs: number, stored: Granularity, bucketsMax: number): Granularity {
   return granularitiesFrom(stored).find((unit) => spanMs / NOMINAL_MS[unit] <= bucketsMax) ?? 'YEAR';
 }

@@ -1,4 +1,4 @@
-// Times as they read on the clock of the chosen zone, whatever the browser's own.
+// Parses and formats times in the chosen time zone, regardless of the browser's.
 import { DateTime, IANAZone } from 'luxon';
 import type { Granularity } from './granularity.js';
 
@@ -27,7 +27,7 @@ export function parseTime(text: string, zone: string): number {
   throw new Error(`"${text}" is not a time. Write it like 2024-05, 2024-05-31 or 2024-05-31 14:30.`);
 }
 
-/** A time that the clocks show twice gets its offset. */
+/** Appends the UTC offset to a local time that occurs twice because the clocks went back. */
 function format(time: DateTime, pattern: string): string {
   const isRepeated = pattern.includes('HH') && time.getPossibleOffsets().length > 1;
   return time.toFormat(isRepeated ? `${pattern}ZZ` : pattern, { locale: 'en' });

@@ -1,4 +1,4 @@
-// Everything that the user chose, and its form in the URL.
+// The view, which is everything that the user has selected, and its encoding in the URL.
 import { type Granularity, isGranularity } from './granularity.js';
 
 export const OPERATORS = {
@@ -21,7 +21,7 @@ export interface Condition {
   readonly value: string;
 }
 
-/** An empty text stands for the default. `from` and `to` are as typed, and are read in `zone`. */
+/** An empty string means the default. `from` and `to` are kept as typed, and are interpreted in `zone`. */
 export interface View {
   readonly tab: '' | 'segments';
   readonly dataset: string;
@@ -40,7 +40,7 @@ export const takesValue = (operator: Operator): boolean => operator !== 'missing
 
 export const conditionKey = ({ dimension, operator, value }: Condition): string => `${dimension}.${operator}.${value}`;
 
-/** Text that is no condition is taken as a dimension's name, and so is refused later, not silently dropped. */
+/** Malformed text is treated as a dimension name, so that it causes an error later instead of being dropped. */
 function readCondition(text: string): Condition {
   const [dimension, operator, ...value] = text.split('.');
   if (!Object.hasOwn(OPERATORS, operator)) return { dimension: text, operator: 'eq', value: '' };

@@ -1,4 +1,4 @@
-// Every field and route, under every scope, with and without a pin. A new one fails here until it has a rule.
+// Tests every field and route under every scope, with and without a pin. A new one fails until it has a rule here.
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { getNamedType, isLeafType } from 'graphql';
@@ -15,7 +15,7 @@ const schema = buildApi(parseDefinition(sdl, 'the test'));
 const pin = { userId: 5 };
 const JSON_BODY = { 'content-type': 'application/json' };
 
-/** A pin either binds a field, or the field is closed to it. */
+/** The scope that each field needs, and whether a pinned token is confined to its pin (bound) or forbidden (closed). */
 const FIELD_RULES = {
   getCount: { scope: 'read', pinned: 'bound', args: 'granularity: SECOND' },
   watchCount: { scope: 'read', pinned: 'bound', args: 'granularity: SECOND' },
@@ -29,7 +29,7 @@ const FIELD_RULES = {
   compact: { scope: 'admin', pinned: 'closed' },
 };
 
-/** Fields below a bound one that a pinned token is refused. */
+/** Subfields of bound fields that are forbidden to a pinned token. */
 const CLOSED_BELOW = /^(getCount|watchCount)\.plan\.|^watchCount\.groups\.pageInfo\.endCursor$/;
 const ARGUMENTS_BELOW = { groups: '(by: [userId, serviceId], first: 1)' };
 
@@ -74,7 +74,7 @@ async function run(url, { operation, field: { name } }, paths, headers) {
 const eventsOf = (userId, from) =>
   times(6, (index) => ({ timestamp: from + index, userId, serviceId: from + (index % 2), bytes: from * index }));
 
-/** A store with user 5's events, and perhaps with others' before, among and after them. */
+/** Starts a server with user 5's events and, if `hasOthers`, other users' events before, among and after them. */
 async function serving(hasOthers) {
   const importDir = scratchFolder();
   writeFileSync(join(importDir, 'a.csv'), 'timestamp\n1\n');
@@ -139,7 +139,7 @@ test("under a pin, every field is closed, or is the same whether or not there ar
   const headers = bearer({ scope: 'admin', pin });
   const others = () => shared.store.getCount('where: { not: { userId: { eq: 5 } } }, granularity: SECOND', 'count');
   const before = await others();
-  // Each cursor is encrypted afresh.
+  // Encrypted cursors differ every time, so leave them out.
   const comparable = (data) => JSON.stringify(data).replace(/"endCursor":"[\w-]+"/g, '');
   for (const root of ROOTS.filter(({ field }) => FIELD_RULES[field.name].pinned === 'bound')) {
     const paths = leafPaths(root.field).map((path) => [path, CLOSED_BELOW.test(path.join('.'))]);

@@ -135,7 +135,7 @@ test("retry keys and event ids are a pin's own, however it is spelled, and its h
     .spyOn(ids, 'statesOf')
     .mockImplementation(async (names) => new Map(names.map((name) => [name, 'contested'])));
   expect(await five(INGEST, { events: [{ timestamp: 1, id: 'f' }] })).toMatch(/^UNAVAILABLE: The event id "f" is/);
-  // Stores hold these names, so a change to the hash would let a retry count twice.
+  // These ids are stored, so changing the hash would let a retry count twice.
   expect(lookUp.mock.calls[0][0]).toEqual(['\u0000Fdzsm--Nihdwoo9bwxkpV8\u0000f']);
 });
 

@@ -53,7 +53,7 @@ test("scopes may be a list, among another service's, and the scheme may be in an
   );
 });
 
-test("a stranger's body is not waited for", async () => {
+test("an unauthenticated caller's body is not waited for", async () => {
   const { url, origin } = await startServer({ jwtSecret: SECRET });
   for (const target of [url, `${origin}/export`, `${origin}/load`]) {
     for (const length of [{ 'content-length': 100 }, {}]) {

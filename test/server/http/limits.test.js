@@ -1,4 +1,4 @@
-// Each limit, set low, at its value and one past it.
+// Sets each limit low, and tests it at its value and one past it.
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { request } from 'node:http';
@@ -40,7 +40,7 @@ const parquet = (rows, rowGroupSize) =>
     }),
   );
 
-// Each of these gives a function that tries something of a size, and gives the refusal if there is one.
+// Each helper returns a function that makes an attempt of a given size, and returns the error text if it fails.
 const asking =
   (make) =>
   async ({ url }, size) => {
@@ -54,7 +54,7 @@ const loading =
 const watching =
   (claims) =>
   async ({ url }, size) => {
-    // The call at the limit has left its own open.
+    // The first attempt leaves its three subscriptions open, so the second needs only one more.
     const streams = [];
     for (const index of size === 3 ? [0, 1, 2] : [3])
       streams.push(await subscribe(url, WATCH, {}, bearer({ scope: 'read', iat: 1, ...claims(index) })));
@@ -65,7 +65,7 @@ const watching =
     );
   };
 
-/** The limit, its setting, the greatest size that fits it, and the trial. */
+/** Each case: the limit's name, its value, the largest size that fits, the attempt, and optionally the error code. */
 const CASES = [
   ['bodyBytes', 100, 100, asking((size) => TOTAL.padEnd(size - '{"query":""}'.length))],
   ['variableValues', 10, 7, asking((size) => [filtered(1), users(size)])],
@@ -168,7 +168,7 @@ test('a large body is refused before it has ended', async () => {
   }
 });
 
-test('a subscription gives its place back when its client leaves, or accepts no stream', async () => {
+test('a subscription stops counting against the limit when its client leaves, or accepts no stream', async () => {
   const { url, origin } = await startServer({ limits: { subscriptions: 1 } });
   const noneOpen = () =>
     expect.poll(async () => (await fetch(`${origin}/metrics`)).text()).toContain('tallyql_subscriptions 0');

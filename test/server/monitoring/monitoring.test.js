@@ -64,7 +64,7 @@ test("request times come out as the library's own histogram has them", async () 
     times.observe(route, status, seconds);
     histogram.observe({ route, status }, seconds);
   }
-  const words = async (registry) =>
+  const normalized = async (registry) =>
     (await registry.metrics())
       .split('\n')
       .map((line) =>
@@ -74,7 +74,7 @@ test("request times come out as the library's own histogram has them", async () 
           .join(),
       )
       .sort();
-  expect(await words(ours)).toEqual(await words(theirs));
+  expect(await normalized(ours)).toEqual(await normalized(theirs));
 });
 
 test("refused and slow requests are logged, with their token's subject", async () => {

@@ -1,3 +1,4 @@
+// Builds the GraphQL schema from the dataset definitions.
 import { GraphQLInt, GraphQLObjectType, GraphQLSchema } from 'graphql';
 import { LOAD_HISTORY_MAX } from '../../../ingest/load/load-history.js';
 import { rootFieldNames } from '../../../model/schema/api-names.js';
@@ -16,7 +17,7 @@ const loads: RootField = {
   args: { first: { type: GraphQLInt, defaultValue: 20, description: 'How many to list.' } },
   resolve: async (_root, { first }, { operation }, info) => {
     if (first < 0) throw badInput(`first is ${first}. Give a number from 0 up.`);
-    return operation.budget.admitList(await operation.access.loads(first ?? 20), info);
+    return operation.budget.chargeList(await operation.access.loads(first ?? 20), info);
   },
 };
 

@@ -23,16 +23,16 @@ import { byName, listOf, required } from './helpers.js';
 import { Count, SafeInt, SCALAR_OF, Timestamp } from './scalars.js';
 import { PageInfoType, PlanType } from './shared-types.js';
 
-/** Reads once for each line, or aliases would each make a long list before the budget could refuse any. */
-function shared<Part>(
+/** Memoizes `read` per row. Otherwise every alias would build its own long list before the budget could reject any. */
+function memoizedResolver<Part>(
   read: (row: ResultRow) => PromiseOrValue<Part>,
-  admit: (part: Part, budget: ResponseBudget, info: GraphQLResolveInfo) => unknown,
+  charge: (part: Part, budget: ResponseBudget, info: GraphQLResolveInfo) => unknown,
 ): GraphQLFieldResolver<ResultRow, Context> {
   const parts = new WeakMap<ResultRow, PromiseOrValue<Part>>();
   return (row, _args, { operation: { budget } }, info) => {
     const part = parts.get(row) ?? read(row);
     parts.set(row, part);
-    return andThen(part, (ready) => admit(ready, budget, info));
+    return andThen(part, (ready) => charge(ready, budget, info));
   };
 }
 
@@ -52,17 +52,17 @@ function rowFields(dataset: Dataset): Fields<ResultRow> {
     count: {
       type: required(Count),
       description: "Each bucket's events, as a list, if both bounds or `granularity` are given. Otherwise the total.",
-      resolve: shared(
+      resolve: memoizedResolver(
         (row) => row.count(),
-        (count, budget) => budget.admitCount(count),
+        (count, budget) => budget.chargeCount(count),
       ),
     },
     buckets: {
       type: required(listOf(bucket)),
       description: 'Every bucket of the range, empty ones too.',
-      resolve: shared(
+      resolve: memoizedResolver(
         (row) => row.buckets(),
-        (buckets, budget, info) => budget.admitList(buckets, info),
+        (buckets, budget, info) => budget.chargeList(buckets, info),
       ),
     },
     ...aggregates,
@@ -116,7 +116,7 @@ function groupsType({ name, dimensions }: Dataset, row: Fields<ResultRow>): Grap
       nodes: {
         type: required(listOf(group)),
         description: "The page's groups, in order.",
-        resolve: ({ nodes }, _args, { operation }, info) => operation.budget.admitList(nodes, info),
+        resolve: ({ nodes }, _args, { operation }, info) => operation.budget.chargeList(nodes, info),
       },
       otherTotal: { type: required(SafeInt), description: "The matching events outside this page's groups." },
       pageInfo: { type: required(PageInfoType), description: 'How to get the next page.', resolve: (page) => page },

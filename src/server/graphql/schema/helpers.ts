@@ -1,3 +1,4 @@
+// Shorthands for building graphql-js types.
 import { GraphQLEnumType, GraphQLList, GraphQLNonNull, type GraphQLNullableType } from 'graphql';
 
 export function required<Type extends GraphQLNullableType>(type: Type): GraphQLNonNull<Type> {
@@ -14,7 +15,7 @@ export function enumOf(name: string, description: string, values: Readonly<Recor
   return new GraphQLEnumType({ name, description, values: Object.fromEntries(described) });
 }
 
-/** One GraphQL field or value for each of a dataset's fields. */
+/** Builds a map of GraphQL fields or enum values, keyed by each item's name. */
 export function byName<Item extends { readonly name: string }, Config>(
   items: readonly Item[],
   configure: (item: Item) => Config,

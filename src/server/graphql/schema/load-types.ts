@@ -1,3 +1,4 @@
+// The GraphQL types for loads and their options.
 import {
   GraphQLBoolean,
   GraphQLFloat,

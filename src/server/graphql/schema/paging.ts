@@ -1,4 +1,4 @@
-// Looks ahead through a count's fields for cursors, since its version must be chosen before any of them is resolved.
+// Looks ahead through a count's selections for cursors, which decide the version that all its fields read.
 import {
   assertObjectType,
   type FieldNode,
@@ -14,7 +14,7 @@ import {
 import type { Paging } from '../../../query/paging/count-version.js';
 import type { GroupArguments } from '../../../query/paging/groups.js';
 
-const FIELDS_WITHOUT_FIGURES = ['__typename', 'plan'];
+const FIELDS_WITHOUT_AGGREGATES = ['__typename', 'plan'];
 
 function isIncluded(node: SelectionNode, { variableValues }: GraphQLResolveInfo): boolean {
   return (
@@ -23,7 +23,7 @@ function isIncluded(node: SelectionNode, { variableValues }: GraphQLResolveInfo)
   );
 }
 
-/** The fields that will be resolved directly under `parent`. A count is an object type, so every valid fragment applies. */
+/** The fields selected directly under `parent`. A count is an object type, so every valid fragment applies. */
 function subfields(parent: Pick<FieldNode, 'selectionSet'>, info: GraphQLResolveInfo): FieldNode[] {
   return (parent.selectionSet?.selections ?? []).flatMap((node) => {
     if (!isIncluded(node, info)) return [];
@@ -37,14 +37,14 @@ function groupArguments(field: FieldNode, { returnType, variableValues }: GraphQ
   return getArgumentValues(groups, field, variableValues) as unknown as GroupArguments;
 }
 
-/** `info` is that of a field whose type is a count. */
+/** `info` must belong to a field that returns a count. */
 export function readPaging(info: GraphQLResolveInfo): Paging {
   const laterPages: GroupArguments[] = [];
   let hasOtherFigures = false;
   for (const field of info.fieldNodes.flatMap((node) => subfields(node, info))) {
     const args = field.name.value === 'groups' ? groupArguments(field, info) : undefined;
     if (typeof args?.after === 'string') laterPages.push(args);
-    else hasOtherFigures ||= !FIELDS_WITHOUT_FIGURES.includes(field.name.value);
+    else hasOtherFigures ||= !FIELDS_WITHOUT_AGGREGATES.includes(field.name.value);
   }
   return { laterPages, hasOtherFigures };
 }

@@ -1,4 +1,4 @@
-// A dataset's root fields that read.
+// A dataset's query and subscription fields.
 import {
   type GraphQLFieldConfig,
   type GraphQLFieldConfigArgumentMap,
@@ -66,7 +66,7 @@ export function readFields(
       ...counting,
       description: `Counts events of ${dataset.name}, exactly. All fields of one request see one version of the data, but a count with a cursor sees the cursor's.`,
       resolve: (_root, args, { operation }, info) => {
-        operation.budget.admitFilter(args.where);
+        operation.budget.chargeFilter(args.where);
         return operation.access.count(dataset, args, readPaging(info));
       },
     },

@@ -1,3 +1,4 @@
+// The API's custom scalars, and the scalar for each field type.
 import {
   GraphQLBoolean,
   GraphQLError,
@@ -25,7 +26,7 @@ function numberOrText(scalar: string, input: unknown): number | string {
     : refuse(`A ${scalar} is a number or text, not ${quote(input)}.`);
 }
 
-/** A number literal's own digits, which a JavaScript number might round. */
+/** Returns a literal's source text, since converting it to a JavaScript number could round it. */
 function literalText(scalar: string, node: ValueNode): string {
   const isReadable = node.kind === Kind.INT || node.kind === Kind.FLOAT || node.kind === Kind.STRING;
   return isReadable ? node.value : refuse(`A ${scalar} is a number or text, not ${print(node)}.`);
@@ -39,7 +40,7 @@ function checkedLong(input: unknown): unknown {
   }
 }
 
-/** Its input stays as given: a number's unit depends on the dataset, so resolvers read it. */
+/** Input is passed through for resolvers to parse, because the unit of a number depends on the dataset. */
 export const Timestamp = new GraphQLScalarType({
   name: 'Timestamp',
   description:
@@ -74,7 +75,7 @@ export const Count = new GraphQLScalarType({
   description: 'A number of events, or a list with one such number for each bucket.',
 });
 
-/** GraphQL's own `ID` takes a JSON number that has already been rounded, which would count for another id. */
+/** Like GraphQL's `ID`, but rejects numbers beyond 2^53 - 1, which JSON parsing may have rounded to another id. */
 export const ID = new GraphQLScalarType({
   ...GraphQLID.toConfig(),
   parseValue: (input) =>

@@ -1,4 +1,4 @@
-// A dataset's root fields that write.
+// A dataset's mutation fields.
 import {
   GraphQLBoolean,
   type GraphQLInputObjectType,
@@ -18,7 +18,7 @@ import type { RootField } from './read-fields.js';
 import { Timestamp } from './scalars.js';
 import { ChangeResultType, DatasetType, IngestResultType } from './shared-types.js';
 
-/** GraphQL drops whatever an unset variable stands for, which here would widen what is removed. */
+/** GraphQL omits an argument or input field whose variable is unset, which here would remove more events. */
 function refuseUnsetVariables({ fieldNodes, variableValues }: GraphQLResolveInfo, ...argumentNames: string[]): void {
   for (const argument of fieldNodes[0].arguments ?? []) {
     const argumentName = argument.name.value;

@@ -1,4 +1,4 @@
-// Compiles only if each scalar has exactly the type that the server sends, and takes what the server takes.
+// Compiles only if each scalar's generated type matches what the server sends and accepts.
 import type {
   LiveSubscription,
   ReportQuery,
@@ -6,7 +6,7 @@ import type {
   SellMutationVariables,
 } from './generated/graphql.js';
 
-/** Unlike an assignment, this tells `any` from other types. */
+/** Type equality. Unlike an assignment, it distinguishes `any` from other types. */
 type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
 type Report = ReportQuery['getCount'];
 
