@@ -1,10 +1,10 @@
+// Runs background work, such as flushing or compaction, one step at a time for as long as it is due.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { IngestServices } from './services.js';
 
-/** After a failure, such as on a full disk, trying again at once would only fail again. */
+/** The pause after a failed step. Causes such as a full disk would make an immediate retry fail too. */
 const RETRY_MS = 30_000;
 
-/** Background work that goes on, step by step, for as long as it is due. */
 export class BackgroundTask {
   readonly #services: IngestServices;
   readonly #isDue: () => boolean;

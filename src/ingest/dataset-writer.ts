@@ -1,3 +1,4 @@
+// Assembles one dataset's write path and its background tasks: flushing, compaction and retention.
 import type { IdempotencyRecords } from '../catalog/dedup/idempotency-records.js';
 import type { Dataset } from '../model/schema/dataset.js';
 import { TallyError } from '../util/errors.js';
@@ -12,7 +13,7 @@ import { Flusher } from './live/flusher.js';
 import { type IngestResult, LiveWriter } from './live/live-writer.js';
 import type { IngestServices } from './services.js';
 
-const WAIT_FOR_ROOM_MS = 30_000;
+const WRITE_STALL_MAX_MS = 30_000;
 
 export interface WriterSettings {
   readonly flushRows: number;
@@ -20,7 +21,6 @@ export interface WriterSettings {
   readonly compactsInBackground: boolean;
 }
 
-/** The write path of one dataset, and the background work that its writes make due. */
 export class DatasetWriter {
   readonly services: IngestServices;
   readonly dataset: Dataset;
@@ -72,7 +72,7 @@ export class DatasetWriter {
       keys: this.keys,
       ids: this.ids,
       checkNew: (rows) => refuseExpired(this, rows),
-      waitForRoom: () => this.#waitForRoom(),
+      waitForCapacity: () => this.#waitForCapacity(),
     });
     if (!services.isPreview) catalog.on('change', (name) => name === dataset.name && this.startWhatIsDue());
   }
@@ -86,7 +86,7 @@ export class DatasetWriter {
     for (const task of this.#backgroundTasks) task.startIfDue();
   }
 
-  /** Seals and merges until writes are no longer far ahead. */
+  /** Flushes and compacts until neither backlog is large enough to stall writers. */
   async catchUp(): Promise<void> {
     if (this.flusher.isFarBehind) await this.flusher.flushThrough();
     while (this.compactor.isFarBehind) await this.compactor.compactStep();
@@ -97,13 +97,13 @@ export class DatasetWriter {
       await part.idle();
   }
 
-  #waitForRoom(): Promise<void> | undefined {
+  #waitForCapacity(): Promise<void> | undefined {
     if (!this.flusher.isFarBehind && !this.compactor.isFarBehind) return undefined;
     return new Promise((resolve, reject) => {
       const message = this.services.catalog.isOutdated
         ? 'The definitions in the store have changed, and no newer server is sealing. Nothing was stored; restart this tallyql.'
         : 'Writes have outrun sealing and compaction. Nothing was stored; try again shortly, at a lower rate.';
-      const timer = setTimeout(() => reject(new TallyError('UNAVAILABLE', message)), WAIT_FOR_ROOM_MS);
+      const timer = setTimeout(() => reject(new TallyError('UNAVAILABLE', message)), WRITE_STALL_MAX_MS);
       this.catchUp()
         .finally(() => clearTimeout(timer))
         .then(resolve, reject);

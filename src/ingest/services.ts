@@ -1,4 +1,4 @@
-// What all parts of the write path share.
+// The dependencies and settings that all parts of the write path share.
 import type { Catalog } from '../catalog/catalog.js';
 import type { Sweeper } from '../catalog/gc/sweeper.js';
 import type { Limits } from '../model/limits.js';
@@ -12,14 +12,14 @@ export interface IngestServices {
   readonly scratchRoot: string;
   readonly blockRows: number;
   readonly splitBytes: number;
-  /** By default, half of what a worker sorts comfortably. */
+  /** The target rows in each table of a global index. Defaults to half of `rowsPerWorker`. */
   readonly globalTableRows?: number;
   /** Aborts when the store is being closed. */
   readonly closing: AbortSignal;
-  /** Takes the failures of work that no caller waits for. */
+  /** Receives errors from background work, which has no caller to throw to. */
   readonly onFailure: (error: unknown) => void;
-  /** Hears of events that retention has dropped. */
+  /** Called after retention has dropped events. */
   readonly onExpiry?: (dropped: { dataset: string; events: number; before: string }) => void;
-  /** The store does not keep these definitions, so no run may be built with them. */
+  /** True if the definitions are not saved in the store, in which case no run may be built with them. */
   readonly isPreview?: boolean;
 }

@@ -4,7 +4,7 @@ import { formatCount } from '../util/errors.js';
 const MIB = 2 ** 20;
 const GIB = 2 ** 30;
 
-/** No setting lets longer text in, so filters accept this much and can name any stored value. */
+/** The ceiling of `textLength`. Filters accept text this long, so that they can match any stored value. */
 export const TEXT_LENGTH_MAX = 65_536;
 
 export interface Limit {
@@ -17,7 +17,7 @@ export interface Limit {
 }
 
 export const LIMITS = {
-  // A body and a line each become one string, which V8 holds to 512 MiB.
+  // A body and a line each become one string, which V8 limits to 512 MiB.
   bodyBytes: { flag: '--max-body-bytes', byDefault: 32 * MIB, of: "a request's body", ceiling: 256 * MIB },
   variableValues: { flag: '--max-variable-values', byDefault: 3_000_000, of: "values in a request's variables" },
   queryTokens: { flag: '--max-query-tokens', byDefault: 500_000, of: "names, values and marks in a query's text" },
@@ -56,7 +56,7 @@ export const DEFAULT_LIMITS = Object.fromEntries(
   Object.entries(LIMITS).map(([name, { byDefault }]) => [name, byDefault]),
 ) as Limits;
 
-/** How a refusal ends. */
+/** The end of an error message, naming the flag that raises the limit. */
 export function orRaise(name: LimitName): string {
   return `or raise ${LIMITS[name].flag}.`;
 }

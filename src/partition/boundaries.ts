@@ -1,4 +1,4 @@
-// Chooses where partitions meet, from a weighted sample of their keys.
+// Chooses the boundaries between partitions, from a weighted sample of their keys.
 
 import { compareTuples, compareValues, type Tuple, type Value } from '../model/values/values.js';
 import { partitionPoint } from '../util/lists.js';
@@ -10,14 +10,17 @@ export interface Sizing {
   readonly maxRows: number;
   /** A leading value with more rows than this is hot, and may be cut. All others stay whole. */
   readonly splitAbove: number;
-  /** Rising values of the first leading dimension, at which every chunk is cut. */
+  /** Ascending values of the first leading dimension, at which every chunk is cut. */
   readonly bounds: readonly Value[];
 }
 
-/** Leaves room for the sketch's error, so that the merge seldom has to cut again. */
+/** Partitions are planned to at most this share of `maxRows`, so that the sketch's error seldom forces another cut. */
 const FILL_MAX = 0.95;
 
-/** The keys at which sorted `keys` are best cut into `parts` of equal weight. It may give fewer. */
+/**
+ * The cuts that divide `count` sorted keys into at most `parts` of about equal weight. `rankAt` gives the total weight
+ * before an index.
+ */
 export function evenCuts(
   count: number,
   keyAt: (index: number) => Tuple,
@@ -28,17 +31,17 @@ export function evenCuts(
   let done = 0;
   for (let parts = cut.parts; parts > 1; parts--) {
     const wanted = rankAt(done) + (rankAt(count) - rankAt(done)) / parts;
-    const holder = partitionPoint(done, count, (index) => rankAt(index + 1) <= wanted);
+    const ideal = partitionPoint(done, count, (index) => rankAt(index + 1) <= wanted);
     const equalRangeOf = (prefix: Tuple): [number, number] => {
       const order = (index: number): number => compareTuples(keyAt(index).slice(0, prefix.length), prefix);
       return [
-        partitionPoint(0, holder, (index) => order(index) < 0),
-        partitionPoint(holder, count, (index) => order(index) <= 0),
+        partitionPoint(0, ideal, (index) => order(index) < 0),
+        partitionPoint(ideal, count, (index) => order(index) <= 0),
       ];
     };
-    const [leadStart, leadEnd] = equalRangeOf(keyAt(holder).slice(0, cut.leadLength));
+    const [leadStart, leadEnd] = equalRangeOf(keyAt(ideal).slice(0, cut.leadLength));
     const isHot = rankAt(leadEnd) - rankAt(leadStart) > cut.splitAbove;
-    const [start, end] = isHot ? equalRangeOf(keyAt(holder)) : [leadStart, leadEnd];
+    const [start, end] = isHot ? equalRangeOf(keyAt(ideal)) : [leadStart, leadEnd];
     const index = start > done && (end === count || wanted - rankAt(start) <= rankAt(end) - wanted) ? start : end;
     if (index === count) break;
     cuts.push({ index, key: separator(keyAt(index - 1), keyAt(index), cut.leadLength) });
@@ -48,8 +51,8 @@ export function evenCuts(
 }
 
 /**
- * Rising keys at which to cut, besides the start of each chunk and the declared bounds.
- * `sample` is sorted, and each of its keys begins with its chunk.
+ * The ascending keys at which to cut, besides the start of each chunk and the declared bounds. `sample` is sorted, and
+ * each of its keys begins with its chunk.
  */
 export function chooseBoundaries(sample: readonly Weighted<Tuple>[], leadLength: number, sizing: Sizing): Tuple[] {
   const { targetRows, maxRows, splitAbove, bounds } = sizing;
@@ -66,7 +69,7 @@ export function chooseBoundaries(sample: readonly Weighted<Tuple>[], leadLength:
       return key[0] === first[0] && declaredRange(key) === range;
     });
     const rows = ranks[end] - ranks[start];
-    // Whoever declares bounds expects those partitions, so they are cut further only if they must be.
+    // A range between declared bounds is cut further only if it exceeds `maxRows`.
     const staysWhole = bounds.length > 0 && rows <= maxRows;
     const partsMin = rows <= maxRows ? 1 : Math.ceil(rows / (FILL_MAX * maxRows));
     const parts = staysWhole ? 1 : Math.max(Math.round(rows / targetRows), partsMin);

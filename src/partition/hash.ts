@@ -1,4 +1,4 @@
-// The bounds of hash partitions are stored, so these functions are part of the store's format.
+// Hashes of dimension values. The bounds of hash partitions are stored, so these are part of the store's format.
 import { crc32 } from 'node:zlib';
 import { type DimensionColumn, NULL_ORDINAL } from '../columnar/rows.js';
 import type { Tuple, Value } from '../model/values/values.js';
@@ -27,7 +27,7 @@ export function hashTuple(tuple: Tuple): number {
 
 /** Extends each row's hash by its value in `column`, in place. */
 export function extendHashes(hashes: Float64Array, { ordinals, dictionary }: DimensionColumn): void {
-  // A few rows of a large batch would not repay hashing its whole dictionary.
+  // Hashing the dictionary up front pays off only if it has fewer entries than there are rows.
   const valueHashes = dictionary && dictionary.length < hashes.length ? dictionary.map(hashValue) : undefined;
   for (let row = 0; row < hashes.length; row++) {
     const ordinal = ordinals[row];

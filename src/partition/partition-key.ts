@@ -1,6 +1,7 @@
-// Partitions are ranges of the key (time chunk, [hash of the leading dimensions], leading dimensions, tick, the rest).
-// Time follows the leading dimensions, so a hot value spreads over adjacent partitions. The rest end the key, so
-// that any two distinct rows can be parted. Hash partitioning is the same cut, on a key that the hash scrambles.
+// The partition key: (time chunk, [hash of the leading dimensions], leading dimensions, tick, other dimensions). A
+// partition is a range of it. The tick follows the leading dimensions, so a hot value spreads over adjacent partitions.
+// The other dimensions end the key, so a boundary can separate any two distinct rows. Hash partitioning cuts ranges in
+// the same way, with the hash in the key.
 import { type DimensionColumn, dimensionOf, type Rows, valueAt } from '../columnar/rows.js';
 import type { TimeChunk } from '../model/time/time.js';
 import type { Tuple } from '../model/values/values.js';

@@ -1,4 +1,4 @@
-// Settles how rows are cut into segments: what was declared, and for the rest what suits a sample of the data.
+// Plans how rows are cut into segments. Options that were not declared are chosen from a sample of the data.
 
 import { dimensionOf, type Rows } from '../columnar/rows.js';
 import type { Dataset, PartitionMethod, PartitionOptions } from '../model/schema/dataset.js';
@@ -14,11 +14,14 @@ const TARGET_ROWS_DEFAULT = 1_000_000;
 /** A worker holds several copies of a partition's columns, so wide rows get smaller partitions. */
 const PARTITION_COLUMN_BYTES = 32_000_000;
 const MAX_OVER_TARGET = 1.5;
-/** Under ranges, keeping a value whole moves a boundary by up to half its rows. This bounds the imbalance. */
+/**
+ * In range partitioning, a value with more than this share of the target rows may be split. Keeping a value whole moves
+ * a boundary by up to half its rows, so this bounds the imbalance.
+ */
 const HOT_SHARE_OF_TARGET = 0.04;
 const CHUNK_ROWS_MIN = 10_000;
 const MONTH_ROWS_MAX = 16_000_000;
-/** A count over all time visits every chunk. */
+/** More chunks than this are used only if they are large, since a count over all time reads every chunk. */
 const SMALL_CHUNKS_MAX = 60;
 
 interface IndexShape {
@@ -38,7 +41,7 @@ export interface PartitionPlan {
   readonly reasons: readonly string[];
 }
 
-/** A load's flags over the definition's defaults. */
+/** The definition's partition options, overridden by a load's flags. */
 export function declaredOptions(dataset: Dataset, flags: PartitionOptions): PartitionOptions {
   const given = Object.fromEntries(Object.entries(flags).filter(([, value]) => value !== undefined && value !== null));
   const { bounds, ...defaults } = dataset.partition;
@@ -55,10 +58,10 @@ export function rowsPerWorker({ dimensions, measures }: Layout): number {
 }
 
 function chooseSizing(dataset: Dataset, declared: PartitionOptions, chunkRows: number): Sizing {
-  // A chunk in one partition is spared the merging of spanning indexes. Once it needs several, smaller ones save memory.
-  const comfortable = rowsPerWorker(dataset) / (chunkRows <= rowsPerWorker(dataset) ? 1 : 2);
+  // A chunk that fits in one partition needs no merging of global indexes. Otherwise, smaller partitions save memory.
+  const defaultRows = rowsPerWorker(dataset) / (chunkRows <= rowsPerWorker(dataset) ? 1 : 2);
   const underMax = Math.ceil((declared.maxRows ?? Infinity) / MAX_OVER_TARGET);
-  const targetRows = declared.targetRows ?? Math.min(Math.ceil(comfortable), underMax);
+  const targetRows = declared.targetRows ?? Math.min(Math.ceil(defaultRows), underMax);
   return {
     targetRows,
     maxRows: declared.maxRows ?? Math.min(Math.floor(MAX_OVER_TARGET * targetRows), SEGMENT_ROWS_MAX),
@@ -81,8 +84,8 @@ function chooseTimeChunk(chunksOf: (timeChunk: TimeChunk) => number, rows: numbe
   ];
 }
 
-/** The share of all rows that have the same value as a row picked at random, on average. */
-function equalityShare(sample: Rows, name: string): number {
+/** The selectivity of an equality filter: the probability that two random rows have the same value. */
+function selectivity(sample: Rows, name: string): number {
   const counts = new Map<number, number>();
   for (const ordinal of dimensionOf(sample, name).ordinals) counts.set(ordinal, (counts.get(ordinal) ?? 0) + 1);
   let share = 0;
@@ -94,9 +97,9 @@ function equalityShare(sample: Rows, name: string): number {
 function chooseDimension(dataset: Dataset, sample: Rows, partitionsPerChunk: number): [string, string] {
   const candidates = namesOf(dataset.dimensions).map((name) => {
     const led = dataset.indexes.filter((on) => on[0] === name);
-    // Any other choice would need a further order with every dimension.
+    // Without a declared index of all dimensions that starts with this one, the run needs an extra such index.
     const leadsFullIndex = led.some((on) => on.length === dataset.dimensions.length);
-    return { name, led: led.length, weight: led.length + Number(leadsFullIndex), share: equalityShare(sample, name) };
+    return { name, led: led.length, weight: led.length + Number(leadsFullIndex), share: selectivity(sample, name) };
   });
   const indexed = candidates.filter(({ led }) => led > 0).sort((a, b) => b.weight - a.weight);
   const ranked = indexed.length > 0 ? indexed : candidates;
@@ -120,7 +123,7 @@ function indexShapes(dataset: Dataset, on: readonly string[]): IndexShape[] {
   return [...distinct.values()].map((order) => ({ on: order, isPerSegment: startsWithOn(order) }));
 }
 
-/** `sample` is drawn evenly from the `rows` to be arranged. */
+/** `rows` is the number of rows to partition, and `sample` is drawn evenly from them. */
 export function planPartitions(
   dataset: Dataset,
   declared: PartitionOptions,

@@ -1,5 +1,5 @@
-// Finds the partitions that a filter can touch, by binary search over their bounds. It may keep a partition too
-// many, never one too few.
+// Finds the partitions that a filter can match, by binary search over their bounds. It may keep a partition that has no
+// match, but never drops one that has.
 import type { KeyRangeTree } from '../model/filter/key-range-tree.js';
 import type { TickRange } from '../model/time/time.js';
 import { compareTuples, type Tuple, type Value } from '../model/values/values.js';
@@ -11,7 +11,7 @@ export interface Bounded {
   readonly upper?: Tuple;
 }
 
-/** Rising half-open ranges of partition numbers, that neither overlap nor touch. */
+/** Ascending half-open ranges of partition numbers, which neither overlap nor touch. */
 export type Ranges = [start: number, end: number][];
 
 const HASHED_KEYS_MAX = 50_000;
@@ -38,7 +38,7 @@ function endBefore(partitions: readonly Bounded[], key: Tuple, low: number, high
 }
 
 /** Adds a range that starts no earlier than any before it. */
-function unite(ranges: Ranges, start: number, end: number): void {
+function appendRange(ranges: Ranges, start: number, end: number): void {
   if (start >= end) return;
   const last = ranges.length > 0 ? ranges[ranges.length - 1] : undefined;
   if (last && start <= last[1]) last[1] = Math.max(last[1], end);
@@ -53,7 +53,7 @@ export function pruneRanges(
   time: TickRange,
 ): Ranges {
   const ranges: Ranges = [];
-  // One key is lengthened and shortened in place, since making them would cost more than searching for them.
+  // One key array is reused, since allocating keys would cost more than searching for them.
   const key: Value[] = [];
   const isTimed = time.from > -Infinity || time.to < Infinity;
   const visit = (node: KeyRangeTree, low: number, high: number): void => {
@@ -62,7 +62,7 @@ export function pruneRanges(
       key[level] = time.from;
       const start = firstFrom(partitions, key, low, high);
       key[level] = time.to;
-      unite(ranges, start, endBefore(partitions, key, start, high));
+      appendRange(ranges, start, endBefore(partitions, key, start, high));
     } else {
       for (const { from, to, isPoint, next } of node.branches) {
         key[level] = from;
@@ -70,9 +70,9 @@ export function pruneRanges(
         key[level] = to ?? null;
         const end = to === undefined ? high : endBefore(partitions, key, start, high);
         key[level] = from;
-        // Later dimensions are in order only under one value of this one.
+        // Later key columns are sorted only within a single value of this one, so only a point can prune further.
         if (isPoint && start < end && (level + 1 < depth || isTimed)) visit(next, start, end);
-        else unite(ranges, start, end);
+        else appendRange(ranges, start, end);
       }
     }
     if (key.length > level) key.pop();
@@ -81,12 +81,12 @@ export function pruneRanges(
   return ranges;
 }
 
-/** Adds every key that `tree` admits to `keys`. False if they cannot be listed. */
+/** Adds every key that `tree` admits to `keys`. Returns false if they are too many or cannot be enumerated. */
 function listKeys(tree: KeyRangeTree, prefix: Tuple, depth: number, keys: Tuple[]): boolean {
   if (prefix.length === depth) return keys.push(prefix) <= HASHED_KEYS_MAX;
   return tree.branches.every(({ from, to, isPoint, next }) => {
     if (isPoint) return listKeys(next, [...prefix, from], depth, keys);
-    // A list of adjacent integers has become one range.
+    // Adjacent integers in an `in` list are normalised to one range, so expand it again.
     if (typeof from !== 'number' || typeof to !== 'number' || to - from > HASHED_KEYS_MAX) return false;
     for (let value = from; value < to; value++) if (!listKeys(next, [...prefix, value], depth, keys)) return false;
     return true;
@@ -105,7 +105,7 @@ export function pruneHashed(
   const ranges: Ranges = [];
   for (const key of keys.map((values) => [hashTuple(values), ...values]).sort(compareTuples)) {
     const start = firstFrom(partitions, [...key, time.from], 0, partitions.length);
-    unite(ranges, start, endBefore(partitions, [...key, time.to], start, partitions.length));
+    appendRange(ranges, start, endBefore(partitions, [...key, time.to], start, partitions.length));
   }
   return ranges;
 }

@@ -31,8 +31,8 @@ export class QuantileSketch<Item> {
   }
 
   /**
-   * Adds `count` items that are already in order. Halving them h times would keep every 2^h-th from a random start,
-   * so only those are ever made. Items that were sampled, one in 2^h, enter at `firstLevel` h.
+   * Adds `count` sorted items. Compacting them h times would keep every 2^h-th from a random start, so `itemAt` is
+   * called only for those. If the items are a sample of one in 2^h, pass h as `firstLevel`.
    */
   addSorted(count: number, itemAt: (index: number) => Item, firstLevel = 0): void {
     let start = 0;
@@ -82,7 +82,7 @@ export class QuantileSketch<Item> {
   }
 }
 
-/** One of `rows` from each of `count` equal stretches, at random, since a fixed stride could fall in step with the data. */
+/** Picks a random row from each of `count` equal row ranges. A fixed stride could alias with periodic data. */
 export function samplePositions(rows: number, count: number): Uint32Array {
   const stride = rows / count;
   const positions = new Uint32Array(count);

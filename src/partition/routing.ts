@@ -16,7 +16,7 @@ export interface KeySpan {
 export interface Routes {
   /** Some may have no rows. */
   readonly partitions: readonly KeySpan[];
-  /** For each row, its place in `partitions`. */
+  /** For each row, its index in `partitions`. */
   readonly targets: Uint32Array;
 }
 
@@ -26,7 +26,7 @@ interface ChunkRoutes {
   readonly edges: readonly Float64Array[];
 }
 
-/** A value that the column's dictionary lacks falls between two of its ordinals. */
+/** The ordinal of `value`. One that is not in the column's dictionary gets a half, between its neighbours. */
 function ordinalOf(value: Value, { dictionary }: DimensionColumn): number {
   if (value === null) return NULL_ORDINAL;
   if (!dictionary) return value as number;
@@ -34,7 +34,7 @@ function ordinalOf(value: Value, { dictionary }: DimensionColumn): number {
   return dictionary[next] === value ? next : next - 0.5;
 }
 
-/** How many of the edges the row is not below. */
+/** How many of the edges are less than or equal to the row's key. */
 function edgesPassed(edges: readonly Float64Array[], columns: readonly Float64Array[], row: number): number {
   let low = 0;
   let high = edges.length;
@@ -49,7 +49,10 @@ function edgesPassed(edges: readonly Float64Array[], columns: readonly Float64Ar
   return low;
 }
 
-/** `key` is the columns of the partition key. Rows part at each chunk, at each of `boundaries`, and in every chunk at each of `bounds`. */
+/**
+ * Assigns each row to a partition. `key` holds the columns of the partition key. A partition starts at each chunk, at
+ * each of `boundaries`, and within every chunk at each of `bounds`.
+ */
 export function routeRows(
   key: readonly DimensionColumn[],
   boundaries: readonly Tuple[],
@@ -76,7 +79,7 @@ export function routeRows(
   const columns = key.map(({ ordinals }) => ordinals);
   const [chunks] = columns;
   const targets = allocate(Uint32Array, chunks.length);
-  // Unsorted rows change chunk all the time, and a look-up in a small array beats one in the map.
+  // A direct-mapped cache in front of the map, since unsorted rows change chunk constantly.
   const recentChunks = new Float64Array(RECENT_SLOTS).fill(Number.NaN);
   const recentRoutes = new Array<ChunkRoutes>(RECENT_SLOTS);
   for (let row = 0; row < targets.length; row++) {

@@ -1,11 +1,11 @@
-// Cuts several sorted sequences into common key ranges, knowing only the first key of each small piece of them.
+// Chooses splitters that cut several sorted sequences into common key ranges, from the first keys of their pieces.
 
 import { compareTuples, type Tuple } from '../model/values/values.js';
 import { partitionPoint, sumRows } from '../util/lists.js';
 import { lowDiscrepancy } from '../util/random.js';
 import type { Bounded } from './pruning.js';
 
-/** A range reads one piece too many of each sequence. This many pieces to a range keep that waste small. */
+/** Each range reads about one extra piece of every sequence. This many pieces per range keep that overhead small. */
 const PIECES_PER_RANGE = 8;
 const PIECE_ROWS_MIN = 64;
 
@@ -15,8 +15,8 @@ export interface Piece {
 }
 
 /**
- * Where the pieces of the `number`th sequence start, if it is to be shared among about `ranges`. Sequences are
- * staggered, so that their first keys together are an even sample.
+ * The start rows of the pieces of sequence `number`, which will be cut into about `ranges` ranges. Each sequence has a
+ * different offset, so that the first keys of all pieces form an even sample.
  */
 export function pieceStarts(rows: number, ranges: number, number: number): number[] {
   if (ranges <= 1) return [0];
@@ -27,7 +27,7 @@ export function pieceStarts(rows: number, ranges: number, number: number): numbe
   return starts;
 }
 
-/** Rising keys of real rows, all above the least, so that no range is empty. */
+/** Ascending splitters. Each is the key of an actual row and above the smallest key, so no range is empty. */
 function chooseSplitters(sequences: readonly (readonly Piece[])[], ranges: number): Tuple[] {
   const samples = sequences.flatMap((pieces) => pieces.slice(1)).sort((a, b) => compareTuples(a.firstKey, b.firstKey));
   const rangeRows = sumRows(samples) / ranges;
@@ -41,7 +41,10 @@ function chooseSplitters(sequences: readonly (readonly Piece[])[], ranges: numbe
   return edges.slice(1);
 }
 
-/** At most that many ranges of like size, each with the pieces that may hold its rows. Keys rise strictly in a sequence. */
+/**
+ * Up to `ranges` ranges of similar size, each with the pieces that may hold its rows. The keys of each sequence must be
+ * strictly ascending.
+ */
 export function splitIntoRanges<Kind extends Piece>(
   sequences: readonly (readonly Kind[])[],
   ranges: number,

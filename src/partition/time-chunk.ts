@@ -1,3 +1,4 @@
+// Maps times to the numbers of their time chunks.
 import { allocate } from '../columnar/arena.js';
 import { monthOf, type TimeChunk, UNIT_MS } from '../model/time/time.js';
 
@@ -13,7 +14,7 @@ const MEMO_SLOTS = 4096;
 export function chunkColumn(ticks: Float64Array, tickMs: number, timeChunk: TimeChunk): Float64Array {
   const chunks = allocate(Float64Array, ticks.length);
   if (timeChunk === 'ALL') return chunks.fill(0);
-  // Finding a month is slow, and many rows share a day.
+  // Results are memoised by day (or hour), since computing a month is slow and many rows share a day.
   const unitMs = timeChunk === 'HOUR' ? UNIT_MS.HOUR : UNIT_MS.DAY;
   const memoUnits = new Float64Array(MEMO_SLOTS).fill(Number.NaN);
   const memoChunks = new Float64Array(MEMO_SLOTS);

@@ -1,3 +1,4 @@
+// The error type that users see, and helpers for writing its messages.
 export type ErrorCode =
   'BAD_USER_INPUT' | 'LIMIT_EXCEEDED' | 'CONFLICT' | 'UNAUTHENTICATED' | 'FORBIDDEN' | 'DATA_CORRUPTED' | 'UNAVAILABLE';
 
@@ -31,17 +32,17 @@ export function isCorruption(error: unknown): error is TallyError {
   return error instanceof TallyError && error.code === 'DATA_CORRUPTED';
 }
 
-/** Prefixes a user's error with the place where it arose. Other errors pass unchanged. */
-export function prefixError(error: unknown, place: string): unknown {
-  return error instanceof TallyError ? new TallyError(error.code, `${place}: ${error.message}`) : error;
+/** Prefixes a TallyError's message with where it arose, such as a file or field. Other errors pass unchanged. */
+export function prefixError(error: unknown, prefix: string): unknown {
+  return error instanceof TallyError ? new TallyError(error.code, `${prefix}: ${error.message}`) : error;
 }
 
-/** Runs a check that does not know where its input came from, and puts that place before its refusal. */
-export function withErrorPrefix<Result>(place: string, check: () => Result): Result {
+/** Runs `check`, and applies `prefixError` to anything that it throws. */
+export function withErrorPrefix<Result>(prefix: string, check: () => Result): Result {
   try {
     return check();
   } catch (error) {
-    throw prefixError(error, place);
+    throw prefixError(error, prefix);
   }
 }
 

@@ -1,3 +1,4 @@
+// Exact arithmetic on integers of any size, and conversion to and from fixed-point decimal text.
 /** An integer of any size. It is a number whenever that is safe, so equal integers are `===`. */
 export type Exact = number | bigint;
 
@@ -19,7 +20,7 @@ export function subtractExact(a: Exact, b: Exact): Exact {
   return addExact(a, -b);
 }
 
-/** What rounding dropped from `sum`, the float sum of `a` and `b` (Knuth's two-sum). */
+/** The rounding error of `sum`, the float sum of `a` and `b` (Knuth's two-sum). */
 export function roundingError(a: number, b: number, sum: number): number {
   const bRounded = sum - a;
   return a - (sum - bRounded) + (b - bRounded);

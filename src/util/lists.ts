@@ -7,7 +7,7 @@ export function sumEvents(parts: readonly { readonly events: number }[]): number
   return parts.reduce((sum, { events }) => sum + events, 0);
 }
 
-/** Groups, and the items in each, come in the order in which they are met. Node 20 has no `Map.groupBy`. */
+/** Groups and their items keep the order of first appearance. Node 20 has no `Map.groupBy`. */
 export function groupBy<Item>(items: readonly Item[], nameOf: (item: Item) => unknown): Item[][] {
   const groups = new Map<unknown, Item[]>();
   for (const item of items) {
@@ -19,7 +19,10 @@ export function groupBy<Item>(items: readonly Item[], nameOf: (item: Item) => un
   return [...groups.values()];
 }
 
-/** The first index in [low, high) that is not `isBefore`, or `high`. All indexes that are must come first. */
+/**
+ * Binary search for the first index in [low, high) where `isBefore` is false, or `high` if there is none. `isBefore`
+ * must be true for a prefix of the range and false after it.
+ */
 export function partitionPoint(low: number, high: number, isBefore: (index: number) => boolean): number {
   while (low < high) {
     const middle = (low + high) >>> 1;

@@ -1,6 +1,7 @@
+// Values that may or may not need awaiting.
 export type PromiseOrValue<Result> = Result | Promise<Result>;
 
-/** Skips the promise where the value is at hand, which is most of the cost of a large series. */
+/** Like `then`, but synchronous for a plain value. Promises would otherwise dominate the cost of a large series. */
 export function andThen<From, To>(
   value: PromiseOrValue<From>,
   use: (value: From) => PromiseOrValue<To>,

@@ -1,4 +1,4 @@
-// Random ids, and numbers that spread evenly.
+// Random ids, and a low-discrepancy sequence.
 import { randomBytes } from 'node:crypto';
 
 /** Sixteen hexadecimal digits. */
@@ -8,7 +8,7 @@ export function randomId(): string {
 
 const GOLDEN_RATIO = (Math.sqrt(5) - 1) / 2;
 
-/** A share from 0 up to 1. However many successive numbers are given, their shares are evenly spread. */
+/** Term `number` of the golden-ratio sequence. Any number of consecutive terms spread evenly over [0, 1). */
 export function lowDiscrepancy(number: number, start = 0): number {
   return (start + number * GOLDEN_RATIO) % 1;
 }

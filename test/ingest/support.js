@@ -1,3 +1,4 @@
+// Helpers that the write path's tests share: inputs, loads of streams, and checks of the results.
 import { join } from 'node:path';
 import { PassThrough, Readable } from 'node:stream';
 import { expect } from 'vitest';

@@ -1,3 +1,4 @@
+// Owns the scratch folder, worker tasks and unpublished blocks of one load, flush or rewrite, and cleans them up.
 import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import pMap from 'p-map';
@@ -12,19 +13,18 @@ import type { IngestServices } from '../services.js';
 import type { Spill } from './spill.js';
 import type { TaskInput, TaskName, TaskOutput } from './worker.js';
 
-/** Handing RocksDB more at once would hold up queries. */
+/** Larger writes to RocksDB would delay queries. */
 const BLOCKS_PER_WRITE = 128;
 
-/** The scratch folder, tasks and unpublished blocks of one load, seal or rewrite. None of them outlives it. */
 export class BuildContext {
   readonly services: IngestServices;
   readonly dataset: Dataset;
   readonly scratchDir: string;
   readonly signal: AbortSignal;
-  /** One task more than there are workers, so that none idles while a result is stored. */
+  /** Unless `workers` limits it, one more than the pool's size, so that no worker idles while a result is stored. */
   readonly concurrency: number;
   readonly #ended = new AbortController();
-  readonly #underWay = new Set<Promise<unknown>>();
+  readonly #inFlight = new Set<Promise<unknown>>();
   readonly activity: Activity;
   readonly #unpublishedRunIds = new Set<string>();
 
@@ -37,7 +37,7 @@ export class BuildContext {
     const given = options.signal ? [services.closing, options.signal] : [services.closing];
     for (const signal of given) signal.throwIfAborted();
     const context = new BuildContext(services, dataset, options.workers);
-    // AbortSignal.any would leak, since the store's signal lives on.
+    // AbortSignal.any would leak, since `services.closing` lives as long as the store.
     const signals = [...given, context.activity.signal];
     const abort = (): void => context.#ended.abort(signals.find(({ aborted }) => aborted)?.reason);
     for (const signal of signals) signal.addEventListener('abort', abort);
@@ -50,7 +50,7 @@ export class BuildContext {
       return await work(context);
     } finally {
       for (const signal of signals) signal.removeEventListener('abort', abort);
-      await context.#clearUp();
+      await context.#cleanUp();
     }
   }
 
@@ -96,7 +96,7 @@ export class BuildContext {
     }
   }
 
-  /** For runs that are sure never to be committed. */
+  /** Only for runs that will certainly never be committed. */
   async deleteBlocks(runs: readonly NewRun[]): Promise<void> {
     for (const { id } of runs) await this.services.catalog.store.deleteRange(blocksOfRun(id));
   }
@@ -109,22 +109,23 @@ export class BuildContext {
   async #track<Result>(start: () => Promise<Result>): Promise<Result> {
     this.signal.throwIfAborted();
     const work = start();
-    this.#underWay.add(work);
+    this.#inFlight.add(work);
     try {
       return await work;
     } finally {
-      this.#underWay.delete(work);
+      this.#inFlight.delete(work);
     }
   }
 
-  async #clearUp(): Promise<void> {
+  async #cleanUp(): Promise<void> {
     // After a failure, other tasks may still be writing.
     this.#ended.abort();
-    await Promise.allSettled(this.#underWay);
+    await Promise.allSettled(this.#inFlight);
     await rm(this.scratchDir, { recursive: true, force: true }).catch(this.services.onFailure);
     this.activity.end();
     if (this.#unpublishedRunIds.size === 0) return;
-    // If the lease was lost, another process may have swept the marks before our last blocks were written.
+    // Write the pending markers again: if our lease was lost, another process may have swept them before our last
+    // blocks were written.
     const { sweeper, onFailure } = this.services;
     await sweeper
       .markPending(this.dataset.name, [...this.#unpublishedRunIds], this.activity)

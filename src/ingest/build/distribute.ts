@@ -1,3 +1,4 @@
+// Distributes spilled rows into partitions: sketches their keys, chooses boundaries, and shuffles the rows.
 import type { PartitionOptions } from '../../model/schema/dataset.js';
 import type { Layout } from '../../model/schema/layout.js';
 import { SKETCH_K_MAX } from '../../model/schema/partition-options.js';
@@ -13,21 +14,21 @@ import { groupSpills, type Spill } from './spill.js';
 import type { Partition } from './tasks/merge.js';
 
 const PARTITIONS_MAX = 50_000;
-/** A sketch errs by a share of all rows. This many items for each partition keep that to a few percent of one. */
+/** A sketch's error is a fraction of all rows, so k grows with the partitions to keep it to a few percent of one. */
 const SKETCH_K_PER_PARTITION = 128;
 const SKETCH_K_LEAST = 1024;
-/** Sampling errs by about one in the square root of this, for each partition. */
+/** The relative sampling error in a partition's size is about 1 / sqrt(this). */
 const SAMPLES_PER_PARTITION = 8192;
-/** A size that nobody asked for need not be met closely, and the samples are merged on one thread. */
+/** Used if no size was declared. The target then need not be met closely, and one thread merges all the samples. */
 const SAMPLES_PER_ROUGH_PARTITION = 1024;
 
 export interface Distribution {
   readonly layout: Layout;
   readonly key: PartitionKey;
-  /** Without it, rows are cut only by chunk. */
+  /** If absent, rows are partitioned only by time chunk. */
   readonly sizing?: Sizing;
   readonly declared: PartitionOptions;
-  /** Only new files may be refused for making too many partitions. Events that were acknowledged must always go through. */
+  /** Whether to refuse too many partitions. Only loads set it: acknowledged events must always be built. */
   readonly mayRefuse?: boolean;
   readonly onProgress?: (phase: 'sketching' | 'shuffling', share: number) => void;
 }
@@ -39,7 +40,7 @@ function checkPartitionCount(partitions: number): void {
   );
 }
 
-/** Sketch, cut and shuffle. It uses up `spills`, and gives the partitions that have rows, in the order of their keys. */
+/** Returns the non-empty partitions in key order, and deletes the files of `spills`. */
 export async function distribute(
   context: BuildContext,
   spills: readonly Spill[],

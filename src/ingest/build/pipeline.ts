@@ -1,5 +1,5 @@
-// From batches on scratch to runs whose blocks are in the store. Loads, seals, replacements and compactions all
-// come this way, and differ only in where their batches come from and in what they commit.
+// Builds scratch batches into runs, and writes their blocks to the store. Loads, flushes, replacements and compactions
+// all use it, and differ only in where their batches come from and in what they commit.
 
 import { runIdOf } from '../../catalog/keys.js';
 import type { NewRun } from '../../catalog/version/edit.js';
@@ -25,8 +25,12 @@ export interface BuildObserver {
   onProgress?(phase: BuildPhase, share: number): void;
 }
 
-/** Dynamic partitioning: a segment for each stretch of the target size, as the rows came. */
-async function cutAsTheyCame(context: BuildContext, batches: readonly Batch[], targetRows: number): Promise<Batch[][]> {
+/** Dynamic partitioning: groups the rows, in arrival order, into consecutive ranges of `targetRows`. */
+async function cutInArrivalOrder(
+  context: BuildContext,
+  batches: readonly Batch[],
+  targetRows: number,
+): Promise<Batch[][]> {
   let room = targetRows;
   const cuts = batches.map((batch) => {
     const ends: number[] = [];
@@ -43,7 +47,7 @@ async function cutAsTheyCame(context: BuildContext, batches: readonly Batch[], t
   return groupSpills(pieces.flat(), targetRows);
 }
 
-/** It uses up `batches`. The runs stay invisible until the caller commits them. */
+/** Deletes the batches' scratch files. The runs stay invisible until the caller commits them. */
 export async function buildRuns(
   context: BuildContext,
   { declared, mayRefuse }: { readonly declared: PartitionOptions; readonly mayRefuse?: boolean },
@@ -60,7 +64,7 @@ export async function buildRuns(
   observer.onPlanned?.(plan);
 
   const { layout, key, sizing, by } = plan;
-  const groups = by === 'DYNAMIC' ? await cutAsTheyCame(context, batches, sizing.targetRows) : [batches];
+  const groups = by === 'DYNAMIC' ? await cutInArrivalOrder(context, batches, sizing.targetRows) : [batches];
   const distributed = await context.map(groups, (group) =>
     distribute(context, group, {
       layout,

@@ -1,4 +1,4 @@
-// Brings rows that the store or the memory already holds back to scratch, to be built again.
+// Copies rows from memory or from stored runs to scratch files, so that they can be built into new runs.
 
 import { readRunBlocks } from '../../catalog/blocks/run-reader.js';
 import type { Removal } from '../../catalog/dedup/removals.js';
@@ -21,7 +21,7 @@ export function spillRows(context: BuildContext, batches: readonly Rows[]): Prom
   );
 }
 
-/** New runs with the same events, less those in `except`. A version that holds `runs` must be pinned. */
+/** Builds new runs with the same events, minus those in `except`. The caller must retain a version with `runs`. */
 export async function rebuildRuns(
   context: BuildContext,
   runs: readonly Run[],

@@ -1,3 +1,4 @@
+// Builds one run: writes the tables of a time chunk as its partitions are merged, in any order.
 import type { NewRun } from '../../catalog/version/edit.js';
 import type { Segment, Table } from '../../catalog/version/run.js';
 import type { EncodedTable } from '../../columnar/encoding/table.js';
@@ -12,15 +13,14 @@ import type { Partition } from './tasks/merge.js';
 
 const UNBOUNDED: Bounded = { lower: [] };
 
-/** Writes the tables of one time chunk, as its partitions are merged in any order. */
 export class RunBuilder {
   readonly id: string;
   readonly partitions: readonly Partition[];
   readonly #context: BuildContext;
   readonly #plan: PartitionPlan;
-  /** By partition. */
+  /** Indexed by partition number. */
   readonly #segments: { segment: Segment; tables: Table[] }[][] = [];
-  /** These two are by spanning index. */
+  /** This and the next two arrays have one entry for each global index. */
   readonly #globalRows: SortedSpill[][][];
   readonly #globalTables: Table[][];
   readonly #globalTablesMax: readonly number[];
@@ -59,7 +59,7 @@ export class RunBuilder {
     }
   }
 
-  /** Once every partition is merged: builds the indexes that span them, and describes the run. */
+  /** Call it once every partition is merged. Builds the global indexes and returns the run's metadata. */
   async finish(): Promise<NewRun> {
     const { layout, indexes, by, key, declared } = this.#plan;
     const globalIndexes = indexes.filter(({ isPerSegment }) => !isPerSegment);
@@ -93,8 +93,8 @@ export class RunBuilder {
   }
 
   #tablesFor(on: readonly string[], rows: number): number {
-    const comfortable = rowsPerWorker(narrowLayout(this.#plan.layout, on));
-    return Math.ceil(rows / (this.#context.services.globalTableRows ?? comfortable / 2));
+    const workerRows = rowsPerWorker(narrowLayout(this.#plan.layout, on));
+    return Math.ceil(rows / (this.#context.services.globalTableRows ?? workerRows / 2));
   }
 
   async #buildGlobalIndex(on: readonly string[], sequences: readonly SortedSpill[][]): Promise<Table[]> {

@@ -1,4 +1,4 @@
-// Rows on scratch disk. These run in workers, where waiting on a file blocks nobody.
+// Writes and reads rows in scratch files. The I/O is synchronous, since it runs on worker threads.
 import { randomUUID } from 'node:crypto';
 import { closeSync, openSync, readSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -19,7 +19,7 @@ export interface Spill {
   readonly layout: Layout;
 }
 
-/** Every file has a new name, so a task that is tried again never meets what its first try left. */
+/** Every file gets a new name, so a retried task never sees the output of an earlier attempt. */
 export function writeScratchFile(scratchDir: string, bytes: Uint8Array): string {
   const path = join(scratchDir, randomUUID());
   try {
@@ -39,13 +39,13 @@ export function writeSpills(scratchDir: string, batches: readonly Rows[], layout
   const writer = new ByteWriter(
     allocateBytes(batches.reduce((bytes, { length }) => bytes + 256 + rowBytes * length, 0)),
   );
-  const places = batches.map((rows) => {
+  const extents = batches.map((rows) => {
     const offset = writer.length;
     writeBlock(writer, rows, layout);
     return { offset, bytes: writer.length - offset, rows: rows.length, layout };
   });
   const path = writeScratchFile(scratchDir, writer.finish());
-  return places.map((place) => ({ path, ...place }));
+  return extents.map((extent) => ({ path, ...extent }));
 }
 
 export function openSpill({ path, offset, bytes, layout }: Spill): Block {
@@ -66,7 +66,7 @@ export function readSpills(spills: readonly Spill[], layout: Layout): Rows {
   return spills.length === 1 ? readSpill(spills[0]) : concatRows(spills.map(readSpill), layout);
 }
 
-/** Neighbours in groups of at most `rowsMax` rows. A larger spill stands alone. */
+/** Groups consecutive spills, up to `rowsMax` rows in each group. A larger spill is a group of its own. */
 export function groupSpills<Kind extends Spill>(spills: readonly Kind[], rowsMax: number): Kind[][] {
   const groups: Kind[][] = [];
   let rows = Infinity;

@@ -1,17 +1,17 @@
+// A pool of worker threads that start on demand and exit when idle. A task whose worker dies is retried.
 import { Piscina } from 'piscina';
 import { TallyError } from '../../util/errors.js';
 import type { Outcome, TaskRequest } from './worker.js';
 
 const ATTEMPTS_MAX = 3;
 const IDLE_TIMEOUT_MS = 10_000;
-/** Workers give way to the thread that answers queries, where the system allows it. */
+/** Workers run at a lower priority than the thread that answers queries, where the system allows it. */
 const NICENESS = 10;
-/** An error's `code` does not survive the trip from a worker, but its message begins with it. */
+/** Matches the message, since an error's `code` is lost when it is sent from a worker. */
 const DISK_FAULT = /^(ENOSPC|EDQUOT|EFBIG|EACCES|EROFS|EMFILE|EIO):/;
-// Node runs only JavaScript in a worker. This path finds it from `src` as well as from `dist`.
+// A worker needs compiled JavaScript. This path resolves to it from `src` as well as from `dist`.
 const WORKER_FILE = new URL('../../../dist/ingest/build/worker.js', import.meta.url).href;
 
-/** Threads that start when there is work, and end when there has been none for a while. */
 export class WorkerPool {
   readonly size: number;
   readonly threads: Piscina<TaskRequest, Outcome>;
@@ -28,7 +28,7 @@ export class WorkerPool {
       // A worker that sleeps on an atomic never collects its garbage.
       atomics: 'disabled',
     });
-    // A thread that dies while idle is replaced on demand. One that dies at work rejects its task.
+    // Safe to ignore: a thread that dies while idle is replaced on demand, and a busy one rejects its task.
     this.threads.on('error', () => undefined);
     this.threads.on('workerDestroy', () => setImmediate(() => this.#restartIfStranded()));
   }
@@ -49,7 +49,10 @@ export class WorkerPool {
     return this.threads.destroy();
   }
 
-  /** Piscina starts a thread only for a new task, so if the last one dies while starting, queued tasks wait for ever. */
+  /**
+   * Aborts queued tasks, so that they are retried, if no thread is left. Piscina starts a thread only for a new task,
+   * so they would otherwise wait forever.
+   */
   #restartIfStranded(): void {
     if (this.threads.threads.length === 0) for (const attempt of [...this.#attempts]) attempt.abort();
   }

@@ -8,7 +8,7 @@ import { buildGlobalTable } from './tasks/global-index.js';
 import { merge } from './tasks/merge.js';
 import { cut, shuffle, sketch } from './tasks/route.js';
 
-/** Running it starts a thread, which then loads its code while the main thread prepares the first real task. */
+/** A no-op that starts a thread, so that it loads its code while the main thread prepares the first real task. */
 const wake = (_input: undefined): void => undefined;
 
 const TASKS = {
@@ -36,7 +36,7 @@ export interface TaskRequest {
   readonly scratchDir: string;
 }
 
-/** An error is sent as data: its class and code would not survive the trip, and a rejection must mean a dead worker. */
+/** Errors are returned as data: a thrown one would lose its class and code, and a rejection must mean a dead worker. */
 export type Outcome = { readonly output: unknown } | { readonly error: Error; readonly code: ErrorCode | undefined };
 
 export default async function work({ name, input, scratchDir }: TaskRequest): Promise<Outcome> {

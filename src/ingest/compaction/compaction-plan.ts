@@ -1,4 +1,4 @@
-// Which runs to merge. Pure functions.
+// Pure functions that choose which runs to merge.
 
 import { jobIdOf } from '../../catalog/keys.js';
 import type { Run } from '../../catalog/version/run.js';
@@ -14,15 +14,18 @@ const SMALL_RUN_ROWS = 100_000;
 /** Bounds the scratch disk and the time that one background merge takes. */
 const MERGE_ROWS_MAX = 16_000_000;
 
-/** What the runs declared that a merge must keep to. Dynamic partitioning gives way to ranges. */
+/** The declared partition options that a rewrite of `run` must keep. Dynamic partitioning becomes range. */
 export function inheritedOptions(run: Run): PartitionOptions {
   const { by, timeChunk, targetRows, maxRows, bounds, splitAbove } = run.declared;
-  // Bounds belong to the dimension that they cut, even if another has since become the dataset's first.
+  // Bounds are values of the run's own partition dimension, even if the dataset's first dimension has changed.
   const on = bounds?.length ? run.on : run.declared.on;
   return { by: by === 'HASH' ? by : undefined, on, timeChunk, targetRows, maxRows, bounds, splitAbove };
 }
 
-/** How many separate writes made these runs. Merging what one job made would only make it again. */
+/**
+ * How many separate writes made these runs. Runs from one build count once, since merging them would reproduce them.
+ * Dynamic runs each count, since a merge repartitions them.
+ */
 export function countWrites(runs: readonly Run[]): number {
   return new Set(runs.map((run) => (run.by === 'DYNAMIC' ? run.id : jobIdOf(run.id)))).size;
 }
@@ -32,15 +35,15 @@ function lacksIndex(run: Run, dataset: Dataset): boolean {
   return dataset.indexes.some((on) => !orders.has(on.join()));
 }
 
-/** Runs that may be merged with each other: they declared the same, and lie in the same chunk if they declared one. */
-function families(runs: readonly Run[], tickMs: number): Run[][] {
+/** Groups the runs that may be merged: those with the same options, and in the same time chunk if they declared one. */
+function mergeableGroups(runs: readonly Run[], tickMs: number): Run[][] {
   return groupBy(runs, (run) => {
     const chunk = chunkOf(run.firstTick * tickMs, run.declared.timeChunk ?? 'ALL');
     return `${chunk} ${JSON.stringify(inheritedOptions(run))}`;
   });
 }
 
-/** The smallest runs of like size, if there are enough of them. */
+/** The smallest tier of similarly sized runs that holds at least `MERGE_WIDTH` writes. */
 function findTier(runs: readonly Run[]): Run[] | undefined {
   const bySize = runs.toSorted((a, b) => a.rows - b.rows);
   for (let start = 0, end = 0; start < bySize.length; start = end) {
@@ -57,21 +60,23 @@ function findTier(runs: readonly Run[]): Run[] | undefined {
   return undefined;
 }
 
-/** Merges that pay for themselves: each row is rewritten only a few times as its run grows. */
+/**
+ * Size-tiered merges, which rewrite each row only a few times. If there are none, rewrites that add a missing index.
+ */
 export function planBackgroundMerges(runs: readonly Run[], dataset: Dataset): Run[][] {
   const tickMs = UNIT_MS[dataset.granularity];
   const monthIfOne = ({ declared, firstTick, lastTick }: Run): number | undefined => {
     const month = monthOf(firstTick * tickMs);
     return !declared.timeChunk && month === monthOf(lastTick * tickMs) ? month : undefined;
   };
-  const tiers = families(runs, tickMs)
-    .flatMap((family) => groupBy(family, monthIfOne))
+  const tiers = mergeableGroups(runs, tickMs)
+    .flatMap((mergeable) => groupBy(mergeable, monthIfOne))
     .map(findTier)
     .filter((tier) => tier !== undefined);
   return tiers.length > 0 ? tiers : runs.filter((run) => lacksIndex(run, dataset)).map((run) => [run]);
 }
 
-/** Runs in time order, gathered where they share a month, and then where they are small. */
+/** Clusters time-ordered runs that share a month, then joins neighbouring clusters that are both small. */
 function clusters(runs: readonly Run[], tickMs: number): Run[][] {
   const sharing: Run[][] = [];
   let lastMonth = -Infinity;
@@ -91,7 +96,7 @@ function clusters(runs: readonly Run[], tickMs: number): Run[][] {
 /** Merges that leave the runs as one load of all their events would have. `runs` are in time order. */
 export function planFullMerges(runs: readonly Run[], dataset: Dataset): Run[][] {
   const tickMs = UNIT_MS[dataset.granularity];
-  return families(runs, tickMs)
-    .flatMap((family) => (family[0].declared.timeChunk ? [family] : clusters(family, tickMs)))
+  return mergeableGroups(runs, tickMs)
+    .flatMap((mergeable) => (mergeable[0].declared.timeChunk ? [mergeable] : clusters(mergeable, tickMs)))
     .filter((group) => countWrites(group) > 1 || group.some((run) => run.by === 'DYNAMIC' || lacksIndex(run, dataset)));
 }

@@ -1,3 +1,4 @@
+// Merges a dataset's runs, so that a query has few to read.
 import pLimit from 'p-limit';
 import { tryWithLock } from '../../catalog/coordination/leased-lock.js';
 import { Superseded } from '../../catalog/version/edit.js';
@@ -12,10 +13,9 @@ import { rebuildRuns } from '../build/rebuild.js';
 import type { IngestServices } from '../services.js';
 import { countWrites, planBackgroundMerges, planFullMerges } from './compaction-plan.js';
 
-/** Writers wait once this many of their writes are due to be merged in one place. */
+/** Writers stall once a single pending merge covers this many writes. */
 const WRITES_BEHIND_MAX = 64;
 
-/** Merges a dataset's runs, so that a query meets few. */
 export class Compactor {
   readonly #services: IngestServices;
   readonly #dataset: Dataset;
@@ -37,7 +37,7 @@ export class Compactor {
     return this.mergesDue.some((runs) => runs.length >= WRITES_BEHIND_MAX && countWrites(runs) >= WRITES_BEHIND_MAX);
   }
 
-  /** Does the merge that removes the most runs, if any is due. */
+  /** Runs the pending merge with the most input runs, if there is one. */
   compactStep(): Promise<void> {
     return this.#mergeAll(() => this.mergesDue.toSorted((a, b) => b.length - a.length).slice(0, 1));
   }
@@ -58,7 +58,7 @@ export class Compactor {
   #mergeAll(plan: () => readonly Run[][]): Promise<void> {
     const { catalog, closing } = this.#services;
     const { name } = this.#dataset;
-    // A merge that was planned now could mix what a replacement must remove with what it must keep.
+    // No merge starts during a replacement: it could mix events that must be removed with later ones that must stay.
     const mustWait = (): boolean => catalog.replacements.some(({ dataset }) => dataset === name);
     const attempt = async (): Promise<boolean> => {
       let isDone = plan().length === 0;
@@ -71,7 +71,7 @@ export class Compactor {
     return catalog.until(() => this.#mutex(attempt), closing);
   }
 
-  /** False if a replacement took one of the runs first. */
+  /** Returns false if a replacement rewrote one of the runs first. */
   async #merge(groups: readonly Run[][]): Promise<boolean> {
     const merge = (runs: readonly Run[]): Promise<void> =>
       BuildContext.use(this.#services, this.#dataset, {}, async (context) => {

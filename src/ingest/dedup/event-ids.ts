@@ -1,5 +1,6 @@
+// Deduplicates events by id.
 // A mutation stores its event ids in the commit that stores its events. A load has too many for one commit, so it
-// writes them ahead under a claim, and they count only once the commit that publishes the load upholds that claim.
+// writes them ahead under a claim, and they count only once the commit that publishes the load confirms that claim.
 // A claim is an activity, so it lapses with the load or with its process.
 import pLimit from 'p-limit';
 import type { Activity, Catalog } from '../../catalog/catalog.js';
@@ -37,10 +38,10 @@ export class EventIds {
 
   async statesOf(ids: readonly (string | null)[], readSet: ReadSet, ownClaim?: string): Promise<Map<string, IdState>> {
     const names = [...new Set(ids)].filter((id) => id !== null);
-    const receipts = await this.#ids.find(names, readSet);
-    const claims = [...new Set(receipts.flatMap((receipt) => receipt?.claim ?? []))];
+    const records = await this.#ids.find(names, readSet);
+    const claims = [...new Set(records.flatMap((record) => record?.claim ?? []))];
     if (claims.some((claim) => claim !== ownClaim)) await this.#catalog.refreshIfStale();
-    // Read before the store is: a claim that is closed by now has had its commit, or the sighting will catch it.
+    // Read before the store is: a claim that is closed by now has had its commit, or the read set will catch it.
     const wereOpen = claims.map((claim) => this.#catalog.isActive(claim));
     const confirmed = await this.#confirmedClaims.find(claims, readSet);
     const stateOfClaim = new Map<string | undefined, IdState>([[undefined, 'seen']]);
@@ -48,7 +49,7 @@ export class EventIds {
       stateOfClaim.set(claim, confirmed[index] || claim === ownClaim ? 'seen' : wereOpen[index] ? 'contested' : 'new');
     }
     return new Map(
-      names.map((name, index) => [name, (receipts[index] && stateOfClaim.get(receipts[index].claim)) ?? 'new']),
+      names.map((name, index) => [name, (records[index] && stateOfClaim.get(records[index].claim)) ?? 'new']),
     );
   }
 

@@ -1,8 +1,9 @@
+// Idempotency records for the retry keys that clients send with mutations and loads.
 import { IdempotencyRecords } from '../../catalog/dedup/idempotency-records.js';
 import type { Store } from '../../store/store.js';
 import { quote, TallyError } from '../../util/errors.js';
 
-/** What a key was first used for. */
+/** The digest of the request that first used a key. */
 export interface RetryKeyRecord {
   readonly digest: string;
 }

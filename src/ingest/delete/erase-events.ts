@@ -1,4 +1,4 @@
-// The `erase` mutation.
+// The `erase` mutation, which removes events from answers and then from disk.
 
 import { readFilter } from '../../model/filter/filter-input.js';
 import { readExactRange, type TimeBounds } from '../../model/time/time-range.js';
@@ -15,7 +15,10 @@ export interface EraseRequest extends TimeBounds {
   readonly dryRun?: boolean;
 }
 
-/** Runs that were merged away long ago may hold the events too, so all that is dead must go, not only these runs. */
+/**
+ * Waits until everything that was removed up to the erasure is swept, then reclaims its disk space. Runs that earlier
+ * compactions replaced may hold the erased events too.
+ */
 async function purge({ catalog, sweeper, closing }: IngestServices, removed: number): Promise<void> {
   const { erasedAt } = catalog.state.root.value;
   const deadlineMs = performance.now() + WAIT_FOR_READERS_MS;
@@ -41,7 +44,7 @@ export async function eraseEvents(writer: DatasetWriter, request: EraseRequest):
     : await writer.replacer.replace(scope, (commit) =>
         BuildContext.use(services, dataset, {}, (context) => commit(context, { erases: true })),
       );
-  // Even if nothing matched: an earlier erasure may have been cut off before this step.
+  // Purge even if nothing matched: an earlier erasure may have been interrupted before this step.
   if (!request.dryRun) await purge(services, removed);
   return { removed, added: 0, version: services.catalog.current.version };
 }

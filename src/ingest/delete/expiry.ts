@@ -1,4 +1,4 @@
-// Applies a dataset's retention.
+// Applies a dataset's retention: refuses events that have expired, and drops stored ones.
 import { tryWithLock } from '../../catalog/coordination/leased-lock.js';
 import { datasetVersionOf } from '../../catalog/version/manifest.js';
 import type { Rows } from '../../columnar/rows.js';
@@ -17,7 +17,7 @@ interface Writer {
   readonly replacer: Replacer;
 }
 
-/** Events before it are refused. Undefined if none are. */
+/** The earliest event time that writes accept. Undefined if there is no limit. */
 export function oldestAdmittedMs({ dataset, services }: Writer): number | undefined {
   return completeFromMs(dataset, datasetVersionOf(services.catalog.current, dataset.name).droppedBeforeMs);
 }
@@ -34,7 +34,7 @@ export function refuseExpired(writer: Writer, { ticks }: Rows): void {
   );
 }
 
-/** The instant before which events are due to be dropped, if there are any. */
+/** The time before which stored events should be dropped. Undefined if no stored event is that old. */
 export function dropDueBeforeMs({ dataset, services }: Writer): number | undefined {
   if (dataset.retentionMs === undefined) return undefined;
   const beforeMs = horizonMs(dataset, dataset.retentionMs);
@@ -43,7 +43,7 @@ export function dropDueBeforeMs({ dataset, services }: Writer): number | undefin
   return [...runs.all.slice(0, 1), ...head].some(({ firstTick }) => firstTick < tick) ? beforeMs : undefined;
 }
 
-/** Runs that lie wholly in expired chunks go without being rewritten. */
+/** Drops expired events. A run that has wholly expired is removed without being rewritten. */
 export function dropExpired(writer: Writer): Promise<void> {
   const { dataset, services } = writer;
   const drop = async (): Promise<void> => {

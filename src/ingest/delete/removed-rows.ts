@@ -9,12 +9,12 @@ import { extendHashes } from '../../partition/hash.js';
 /** A removal of more combinations of values than this is recorded by its time range alone. */
 const HASHES_MAX = 10_000;
 
-/** A dimension that the dataset gained while an input was half published, and the rows that were stored without it. */
+/** A dimension added while an input was partly published, and how many leading rows were stored without it. */
 export type LateDimension = readonly [name: string, nullRows: number];
 
 /** The dimensions that an input's rows were stored with. Any other is null in the store, whatever the input says. */
 export interface StoredDimensions {
-  /** If it is missing, all are taken to be stored. */
+  /** If absent, every dimension is assumed to be stored. */
   readonly dimensions?: readonly string[];
   readonly lateDimensions?: readonly LateDimension[];
 }
@@ -35,7 +35,7 @@ export function describeRemoved(removed: Rows, filter: Filter): Removal {
   return { from: min, to: max + 1, filtered: describeValues(dimensions, new Set(hashDimensions(removed, dimensions))) };
 }
 
-/** Joins what `describeRemoved` gave for each part of one scope. */
+/** Combines the results of `describeRemoved` for the parts of one scope. */
 export function joinRemovals({ range, filter }: Scope, parts: readonly Removal[]): Removal {
   if (filter === true) return range;
   const from = parts.reduce((least, part) => Math.min(least, part.from), Infinity);
@@ -48,7 +48,7 @@ export function joinRemovals({ range, filter }: Scope, parts: readonly Removal[]
   return { from, to, filtered: describeValues(parts[0].filtered?.dimensions ?? [], hashes) };
 }
 
-/** `rowsBefore` is how many of the input's rows come before these. */
+/** Whether any of `rows`, as stored, matches a removal. `rowsBefore` is their offset in the input. */
 export function hasRemovedRow(
   rows: Rows,
   removals: readonly Removal[],
@@ -63,14 +63,14 @@ export function hasRemovedRow(
     const part = sliceRows(rows, start, starts[index + 1] ?? rows.length);
     const isStored = (name: string): boolean =>
       (dimensions?.includes(name) ?? true) && start >= (storedFrom.get(name) ?? 0);
-    return meetsRemoval(
+    return matchesRemoval(
       { ...part, dimensions: new Map([...part.dimensions].filter(([name]) => isStored(name))) },
       removals,
     );
   });
 }
 
-function meetsRemoval(rows: Rows, removals: readonly Removal[]): boolean {
+function matchesRemoval(rows: Rows, removals: readonly Removal[]): boolean {
   return removals.some(({ from, to, filtered }) => {
     const removed = new Set(filtered?.hashes);
     const hashes = filtered && hashDimensions(rows, filtered.dimensions);

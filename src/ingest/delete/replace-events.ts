@@ -1,4 +1,4 @@
-// The `replace` mutation.
+// The `replace` mutation, which swaps the events of a time range and filter for new ones in one commit.
 import { ReadSet } from '../../catalog/coordination/read-set.js';
 import { type Scope, scopeTest } from '../../columnar/row-filter.js';
 import type { Rows } from '../../columnar/rows.js';
@@ -51,12 +51,12 @@ export async function replaceEvents(writer: DatasetWriter, request: ReplaceReque
   const { catalog } = services;
   const readSet = new ReadSet(catalog.store);
 
-  /** A retry changes nothing, and says so, even if its events have expired since. */
+  /** The no-op result if this is a retry, even one whose events have since expired. Otherwise undefined. */
   const asRetry = async (): Promise<ChangeResult | undefined> => {
-    const [receipt] = await keys.find(keyNames, readSet);
-    if (receipt && receipt.digest !== digest) throw keyConflict(key as string);
-    if (!receipt) refuseExpired(writer, events.rows);
-    return receipt && { removed: 0, added: 0, version: catalog.current.version };
+    const [earlier] = await keys.find(keyNames, readSet);
+    if (earlier && earlier.digest !== digest) throw keyConflict(key as string);
+    if (!earlier) refuseExpired(writer, events.rows);
+    return earlier && { removed: 0, added: 0, version: catalog.current.version };
   };
 
   if (request.dryRun) {
@@ -73,7 +73,7 @@ export async function replaceEvents(writer: DatasetWriter, request: ReplaceReque
     if (retry) return retry;
     const removed = await BuildContext.use(services, dataset, {}, async (context) => {
       const claim = context.activity;
-      // Ids are not checked, but they are remembered, so that a late retry of the original adds nothing.
+      // A replacement is not deduplicated, but its ids are stored, so that a late retry of an ingest adds nothing.
       await ids?.claim(events.ids ?? [], claim);
       const add = await buildRuns(context, { declared: dataset.partition }, await spillRows(context, [events.rows]));
       const records = () => [...keys.entries(keyNames, { digest }), ...(ids?.confirm(claim) ?? [])];

@@ -21,7 +21,7 @@ export type ScopeCounter = (dataset: Dataset, scope: Scope, run?: Run) => Promis
 
 export type Swap = Pick<Edit, 'add' | 'records' | 'readSet' | 'erases' | 'dropsBeforeMs'>;
 
-/** Gives the number of events that it removed. */
+/** Commits a swap, and returns the number of events that it removed. */
 export type CommitSwap = (context: BuildContext, swap: Swap) => Promise<number>;
 
 export interface ReplacerParts {
@@ -40,24 +40,24 @@ function overlap(a: Replacement, b: Replacement): boolean {
 
 export class Replacer {
   readonly #parts: ReplacerParts;
-  readonly #underWay = new Set<Promise<unknown>>();
+  readonly #inFlight = new Set<Promise<unknown>>();
 
   constructor(parts: ReplacerParts) {
     this.#parts = parts;
   }
 
   /**
-   * Begins at once, and runs `work` when earlier replacements of the same range have ended. `commit` then removes the
-   * scope's events that the store held at the beginning, in the commit that adds the new ones.
+   * Registers the replacement at once, and runs `work` when earlier overlapping ones have ended. `commit` removes the
+   * scope's events that were stored at registration, in the same commit that adds the new ones.
    */
   replace<Result>(scope: Scope, work: (commit: CommitSwap) => Promise<Result>, signal?: AbortSignal): Promise<Result> {
-    const replacing = this.#replace(scope, work, signal).finally(() => this.#underWay.delete(replacing));
-    this.#underWay.add(replacing);
+    const replacing = this.#replace(scope, work, signal).finally(() => this.#inFlight.delete(replacing));
+    this.#inFlight.add(replacing);
     return replacing;
   }
 
   async idle(): Promise<void> {
-    await Promise.allSettled(this.#underWay);
+    await Promise.allSettled(this.#inFlight);
   }
 
   async #replace<Result>(
@@ -77,7 +77,7 @@ export class Replacer {
         return !catalog.replacements.some((other) => other.asOf < begins.asOf && overlap(other, begins));
       }, closing);
       await compactor.idle();
-      // The scan that showed an earlier one's end may have read the root before its commit.
+      // Refresh again: the scan that saw an earlier replacement end may have read the root before it committed.
       await catalog.refreshIfStale();
       return await work(async (context, swap) => {
         for (;;) {
@@ -103,19 +103,20 @@ export class Replacer {
       asOf: catalog.current.generation,
       logged: datasetVersionOf(catalog.current, dataset.name).logged,
     };
-    // Two with filters are likely about different customers, so they take turns, as do those of one process.
-    const isRival = (other: Replacement): boolean =>
+    // Overlapping replacements queue if they are in one process, or if both have filters, which probably select
+    // different customers. Any other overlap is a conflict.
+    const conflicts = (other: Replacement): boolean =>
       overlap(other, replacement) &&
       !catalog.isActiveHere(other.activity) &&
       !(other.hasFilter && replacement.hasFilter);
-    if (!catalog.replacements.some(isRival)) return replacement;
+    if (!catalog.replacements.some(conflicts)) return replacement;
     throw new TallyError(
       'CONFLICT',
       'Another process is replacing or erasing events in the same time range. Nothing was changed; try again when it has ended.',
     );
   }
 
-  /** Undefined if another process rewrote one of the runs meanwhile. */
+  /** Returns the number of events removed, or undefined if another process rewrote one of the runs meanwhile. */
   async #swap(
     context: BuildContext,
     manifest: Manifest,
@@ -125,7 +126,7 @@ export class Replacer {
   ): Promise<number | undefined> {
     const { dataset, count } = this.#parts;
     const remove: Run[] = [];
-    // The new events date from the beginning, so that a replacement waiting behind this one replaces them.
+    // Date the new runs at this replacement's start, so that one queued behind it replaces them too.
     let add: NewRun[] = (swap.add ?? []).map((run) => ({ ...run, asOf }));
     let removed = 0;
     let removals: Removal[] = [];
@@ -133,7 +134,7 @@ export class Replacer {
       for (const run of datasetVersionOf(manifest, dataset.name).runs.overlapping(scope.range)) {
         const events = run.asOf <= asOf ? await count(dataset, scope, run) : 0;
         if (events === 0) continue;
-        // A filter's rows are read even where none survive, to record which values went.
+        // With a filter, the run is read even if no row survives, to record which values were removed.
         const isRead = events < run.events || scope.filter !== true;
         const { rebuilt: rest, removals: parts } = isRead ? await rebuildRuns(context, [run], scope) : NOTHING_READ;
         removals = removals.concat(parts);
@@ -142,7 +143,7 @@ export class Replacer {
         remove.push(run);
         removed += events;
       }
-      // Expired events cannot be loaded again, so a file that held them is simply skipped.
+      // Retention records no removal: expired events cannot be loaded again, so their file can just be skipped.
       const isRecorded = removed > 0 && swap.dropsBeforeMs === undefined;
       const records: Edit['records'] = (generation) => [
         ...(swap.records?.(generation) ?? []),
@@ -152,7 +153,8 @@ export class Replacer {
       return removed;
     } catch (error) {
       if (!(error instanceof Superseded)) throw error;
-      // They may hold events that have just been erased, and that erasure waits only for our pin.
+      // Delete the rebuilt runs now. They may hold events that were just erased, and that erasure waits only for our
+      // version reference.
       await context.deleteBlocks(add.slice(swap.add?.length));
       return undefined;
     }

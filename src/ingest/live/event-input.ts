@@ -1,4 +1,4 @@
-// Reads the events of a mutation.
+// Validates the events of a mutation and converts them to rows.
 import { createHash } from 'node:crypto';
 import type { Rows } from '../../columnar/rows.js';
 import { RowsBuilder } from '../../columnar/rows-builder.js';
@@ -16,21 +16,21 @@ export type EventInput = Readonly<Record<string, unknown>>;
 
 export interface Sender {
   readonly key?: string;
-  /** Retry keys and event ids of one tenant never meet those of another. */
+  /** Scopes retry keys and event ids, so that those of different tenants never collide. */
   readonly tenant?: string;
 }
 
 export interface Events {
   readonly rows: Rows;
-  /** The name under which its retry key is remembered. */
+  /** The retry key as it is stored, with the tenant's prefix. */
   readonly keyName: string | undefined;
   /** Each row's event id as text, if the dataset has them. */
   readonly ids: readonly (string | null)[] | undefined;
-  /** Equal for the same events, however they are ordered or spelled. Only made for a mutation with a key. */
+  /** Equal for the same events in any order or notation. Empty unless the mutation has a retry key. */
   readonly digest: string;
 }
 
-/** A key or an id as its sender wrote it. */
+/** Strips the tenant's prefix from a stored retry key or event id. */
 export function withoutTenant(name: string): string {
   return name.startsWith('\0') ? name.slice(name.indexOf('\0', 1) + 1) : name;
 }
@@ -43,8 +43,11 @@ export function checkKey(key: string | undefined): void {
   if (!key.isWellFormed()) throw badInput('The key holds half of a surrogate pair. Send valid Unicode.');
 }
 
-/** Nulls are left out and fields sorted, so that a retry still matches after the dataset has gained a field. */
-function describer(fields: readonly Field[]): (values: readonly Value[]) => string {
+/**
+ * Serialises an event for the digest. Nulls are omitted and fields sorted, so that a retry still matches after the
+ * dataset has gained a field.
+ */
+function eventSerializer(fields: readonly Field[]): (values: readonly Value[]) => string {
   const order = fields.map((_, index) => index).sort((a, b) => (fields[a].name < fields[b].name ? -1 : 1));
   return (values) => {
     let line = '';
@@ -71,7 +74,7 @@ export function readEvents(dataset: Dataset, events: readonly EventInput[], send
   const ids: (string | null)[] | undefined = eventId && [];
   const dimensions: Value[] = [];
   const measures: (Exact | null)[] = [];
-  const describe = describer(fieldsOf(dataset));
+  const serialize = eventSerializer(fieldsOf(dataset));
   const lines: string[] = [];
   let field: Field = time;
   const read = (event: EventInput, next: Field): unknown => {
@@ -89,7 +92,7 @@ export function readEvents(dataset: Dataset, events: readonly EventInput[], send
       for (const [index, measure] of dataset.measures.entries())
         measures[index] = toMeasureValue(read(event, measure), measure);
       ids?.push(id === null ? null : prefix + id);
-      if (needsDigest) lines.push(describe([timeMs, ...(eventId ? [id] : []), ...dimensions, ...measures]));
+      if (needsDigest) lines.push(serialize([timeMs, ...(eventId ? [id] : []), ...dimensions, ...measures]));
       builder.add(timeMs, dimensions, measures);
     }
   } catch (error) {

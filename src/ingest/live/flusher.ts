@@ -1,3 +1,4 @@
+// Flushes a dataset's live events into runs.
 import pLimit from 'p-limit';
 import { tryWithLock } from '../../catalog/coordination/leased-lock.js';
 import { type DatasetVersion, datasetVersionOf } from '../../catalog/version/manifest.js';
@@ -9,13 +10,12 @@ import { buildRuns } from '../build/pipeline.js';
 import { spillRows } from '../build/rebuild.js';
 import type { IngestServices } from '../services.js';
 
-// With the limit on rows, these bound the memory of live events, and the time that replaying them takes at start.
+// With `flushRows`, these bound the memory that live events take, and the time to replay them at startup.
 const FLUSH_RECORDS = 4096;
 const FLUSH_LOGGED_BYTES = 16 * 2 ** 20;
-/** How many seals' worth of events may be in memory before writers wait. */
+/** How many flushes' worth of events may be in memory before writers stall. */
 const FLUSHES_BEHIND_MAX = 4;
 
-/** Turns a dataset's live events into runs. */
 export class Flusher {
   readonly #services: IngestServices;
   readonly #dataset: Dataset;
@@ -36,14 +36,14 @@ export class Flusher {
     return this.#fullness >= FLUSHES_BEHIND_MAX;
   }
 
-  /** Resolves once the log is sealed up to `goal`, by this process or another. By default, all that is live now. */
+  /** Resolves once any process has flushed the log up to `goal`, which defaults to its current end. */
   flushThrough(goal: Positions = this.#datasetVersion.logged): Promise<void> {
     const { catalog, closing } = this.#services;
     const isDone = (): boolean => reaches(this.#datasetVersion.flushed, goal);
     const work = async (): Promise<void> => {
       while (!isDone()) await this.#flushOldest();
     };
-    // The lock's name is stored, so it keeps the word that release 1 used.
+    // The lock's name is stored, so it must match release 1's, which calls a flush "seal".
     return this.#mutex(() =>
       catalog.until(() => isDone() || tryWithLock(catalog, `seal ${this.#dataset.name}`, work), closing),
     );
@@ -67,12 +67,12 @@ export class Flusher {
     return Math.max(rows / this.#flushRows, records / FLUSH_RECORDS, bytes / FLUSH_LOGGED_BYTES);
   }
 
-  /** No run may mix events from before a replacement's beginning with later ones, so a seal stops there. */
+  /** Flushes up to the start of the next replacement, if any: no run may mix events from before and after it. */
   async #flushOldest(): Promise<void> {
     const { catalog } = this.#services;
     const dataset = this.#dataset;
     const { logged } = this.#datasetVersion;
-    // Any replacement that began before those events is known after this.
+    // Refresh after reading `logged`, so that every replacement that began before those events is visible.
     await catalog.refreshIfStale();
     const { head, flushed } = this.#datasetVersion;
     const { asOf, logged: to } = catalog.replacements.find(

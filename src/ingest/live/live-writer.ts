@@ -1,3 +1,4 @@
+// Appends a dataset's mutations to the log with group commit: those that arrive during one sync share the next.
 import type { Catalog } from '../../catalog/catalog.js';
 import { ReadSet, ReadSetConflict } from '../../catalog/coordination/read-set.js';
 import type { IdempotencyRecords } from '../../catalog/dedup/idempotency-records.js';
@@ -20,7 +21,7 @@ export interface IngestResult {
   readonly version: number;
 }
 
-interface Waiting extends Events {
+interface QueuedMutation extends Events {
   readonly key: string | undefined;
   resolve(result: IngestResult): void;
   reject(error: unknown): void;
@@ -31,14 +32,16 @@ export interface LiveWriterParts {
   readonly dataset: Dataset;
   readonly keys: IdempotencyRecords<RetryKeyRecord>;
   readonly ids: EventIds | undefined;
-  /** May refuse a mutation that is no retry. A refused retry would be sent again under a new key, and count twice. */
+  /**
+   * Throws to refuse a mutation. Retries bypass it: a refused retry would be resent under a new key and count twice.
+   */
   readonly checkNew: (rows: Rows) => void;
-  /** Resolves when the store can take more, and rejects if that takes too long. */
-  readonly waitForRoom: () => Promise<void> | undefined;
+  /** Waits while flushing or compaction is far behind, and rejects if that takes too long. */
+  readonly waitForCapacity: () => Promise<void> | undefined;
 }
 
-/** What the mutations of one group know of the store and of each other. */
-interface Seen {
+/** The retry keys and event ids already used, in the store or by earlier mutations of the same group. */
+interface DedupState {
   readonly digestOfKey: Map<string, string | undefined>;
   readonly stateOfId: Map<string, IdState>;
   readonly newIds: string[];
@@ -46,8 +49,8 @@ interface Seen {
 
 /** The rows of a mutation that are to be stored, or undefined if it repeats a key. */
 function admit(
-  { key, keyName, digest, rows, ids }: Waiting,
-  seen: Seen,
+  { key, keyName, digest, rows, ids }: QueuedMutation,
+  seen: DedupState,
   { checkNew }: LiveWriterParts,
 ): Rows | undefined {
   const earlier = keyName === undefined ? undefined : seen.digestOfKey.get(keyName);
@@ -68,10 +71,9 @@ function admit(
   });
 }
 
-/** Logs a dataset's mutations. Those that arrive while one write is being synced share the next. */
 export class LiveWriter {
   readonly #parts: LiveWriterParts;
-  readonly #queue: Waiting[] = [];
+  readonly #queue: QueuedMutation[] = [];
   #waitingRows = 0;
   #draining: Promise<void> | undefined;
 
@@ -98,11 +100,11 @@ export class LiveWriter {
   }
 
   async #drain(): Promise<void> {
-    const { ids, waitForRoom } = this.#parts;
+    const { ids, waitForCapacity } = this.#parts;
     while (this.#queue.length > 0) {
       const group = this.#takeGroup();
       try {
-        await waitForRoom();
+        await waitForCapacity();
         await (ids ? ids.mutex(() => this.#writeRetryingConflicts(group)) : this.#writeRetryingConflicts(group));
       } catch (error) {
         for (const waiting of group) waiting.reject(error);
@@ -111,7 +113,7 @@ export class LiveWriter {
     this.#draining = undefined;
   }
 
-  #takeGroup(): Waiting[] {
+  #takeGroup(): QueuedMutation[] {
     let size = 0;
     let rows = 0;
     while (size < this.#queue.length && rows < GROUP_ROWS_MAX) rows += this.#queue[size++].rows.length;
@@ -119,8 +121,8 @@ export class LiveWriter {
     return this.#queue.splice(0, size);
   }
 
-  /** If another process used one of its keys or ids first, the group is judged again. */
-  async #writeRetryingConflicts(group: readonly Waiting[]): Promise<void> {
+  /** If another process used one of the group's keys or ids first, the group is deduplicated again. */
+  async #writeRetryingConflicts(group: readonly QueuedMutation[]): Promise<void> {
     for (;;) {
       try {
         return await this.#write(group);
@@ -130,13 +132,13 @@ export class LiveWriter {
     }
   }
 
-  async #write(group: readonly Waiting[]): Promise<void> {
+  async #write(group: readonly QueuedMutation[]): Promise<void> {
     const { catalog, dataset, keys, ids } = this.#parts;
     const names = group.flatMap(({ keyName }) => keyName ?? []);
     const readSet = new ReadSet(catalog.store);
-    const receipts = await keys.find(names, readSet);
-    const seen: Seen = {
-      digestOfKey: new Map(names.map((name, index) => [name, receipts[index]?.digest])),
+    const keyRecords = await keys.find(names, readSet);
+    const seen: DedupState = {
+      digestOfKey: new Map(names.map((name, index) => [name, keyRecords[index]?.digest])),
       stateOfId: ids
         ? await ids.statesOf(
             group.flatMap((waiting) => waiting.ids ?? []),
@@ -145,8 +147,8 @@ export class LiveWriter {
         : new Map(),
       newIds: [],
     };
-    const admitted = new Map<Waiting, Rows>();
-    const refusals = new Map<Waiting, unknown>();
+    const admitted = new Map<QueuedMutation, Rows>();
+    const refusals = new Map<QueuedMutation, unknown>();
     const records: Entry[] = [];
     for (const waiting of group) {
       try {
@@ -163,12 +165,12 @@ export class LiveWriter {
     } else {
       if (records.length > 0 && !(await catalog.write({ expect: readSet.expectations, put: records })))
         throw new ReadSetConflict();
-      // The originals must be visible here too, wherever they were written.
+      // Duplicates are about to be acknowledged, so their originals must be visible here, whichever process wrote them.
       await catalog.refreshIfStale();
     }
     const { version } = catalog.current;
     for (const [waiting, error] of refusals) waiting.reject(error);
-    // A duplicate of something in this very group is answered only now that the original is durable.
+    // Reply only after the commit, since a duplicate's original may be in this same group.
     for (const waiting of group) {
       const accepted = admitted.get(waiting)?.length ?? 0;
       waiting.resolve({ accepted, duplicates: waiting.rows.length - accepted, version });

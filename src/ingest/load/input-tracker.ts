@@ -1,4 +1,4 @@
-// Hands one input's batches to the publisher, passing over what an earlier attempt has published.
+// Hands one input's batches to the publisher, skipping the rows that an earlier attempt already published.
 
 import type { TickRange } from '../../model/time/time.js';
 import { addHashes } from '../../sources/columns/record-hash.js';
@@ -8,7 +8,7 @@ import type { Parsed } from './parse-input.js';
 import type { Publisher, PublisherParts } from './publisher.js';
 import type { LoadInput } from './request.js';
 import type { Checkpoints, InputHistory } from './resume/checkpoints.js';
-import { PublishedPart } from './resume/published-part.js';
+import { PublishedPrefix } from './resume/published-prefix.js';
 
 export interface InputTrackerParts extends PublisherParts {
   readonly publisher: Publisher;
@@ -16,27 +16,27 @@ export interface InputTrackerParts extends PublisherParts {
 }
 
 export class InputTracker {
-  /** What the publisher has taken from this input, until some of it is published. */
+  /** The batches that the publisher holds for this input. Undefined once any of them has been published. */
   unpublished: Batch[] | undefined = [];
   range: TickRange = { from: Infinity, to: -Infinity };
   readonly #parts: InputTrackerParts;
   readonly #input: LoadInput;
   readonly #isEarly: boolean;
-  readonly #isKnownByBytes: boolean;
+  readonly #isIdentifiedByDigest: boolean;
   #firstRecordHash: number | undefined;
   #history: InputHistory | undefined;
-  #published: PublishedPart | undefined;
+  #published: PublishedPrefix | undefined;
   #heldRows = 0;
   #rows = 0;
   #hashSum = 0;
-  /** Undefined once a row has had no id. */
+  /** The event id that will expire first. Undefined once any row has lacked an id. */
   #oldestId: string | undefined;
 
   constructor(parts: InputTrackerParts, input: LoadInput, hasDigest: boolean) {
     this.#parts = parts;
     this.#input = input;
     this.#isEarly = Number.isFinite(parts.settings.publishEvery);
-    this.#isKnownByBytes = hasDigest || !this.#isEarly;
+    this.#isIdentifiedByDigest = hasDigest || !this.#isEarly;
   }
 
   /** True while this stream might repeat a loaded file. Its digest is known only at the end, so publishing waits. */
@@ -54,7 +54,7 @@ export class InputTracker {
     this.#firstRecordHash ??= parsed.firstRecordHash;
     if (batch.rows === 0) return context.discard([batch]);
     this.#history ??= await this.#begin(parsed);
-    if (!this.#isTracked) {
+    if (!this.#needsCheckpoint) {
       this.#count(batch);
       return this.#take(batch, eventIds);
     }
@@ -73,7 +73,7 @@ export class InputTracker {
         continue;
       }
       publisher.totals.duplicates += piece.events;
-      await this.#published.passOver(piece, ids);
+      await this.#published.skip(piece, ids);
       if (this.#rows === this.#published.rows) this.#published.check(this.#rows, this.#hashSum);
     }
   }
@@ -81,36 +81,36 @@ export class InputTracker {
   /** Publishes what is pending, with this input's checkpoint. */
   async publish(): Promise<void> {
     if (this.#rows > (this.#published?.rows ?? 0)) {
-      this.#markProgress(false);
+      this.#stageCheckpoint(false);
       this.unpublished = undefined;
     }
     await this.#parts.publisher.publish();
   }
 
-  /** Refuses an input that has ended inside its published part, and else records that it is finished. */
+  /** Stages the record that the input is finished. Throws if it ended before its already published rows did. */
   finish(): void {
     if (this.#published && this.#rows < this.#published.rows) this.#published.check(this.#rows, this.#hashSum);
-    this.#published?.checkIsSurelyRerun();
-    if (this.#isTracked) this.#markProgress(true);
-    else if (this.#history) this.#parts.publisher.stage(this.#history.markWhole(this.range, this.#rows));
+    this.#published?.refuseIfAmbiguous();
+    if (this.#needsCheckpoint) this.#stageCheckpoint(true);
+    else if (this.#history) this.#parts.publisher.stage(this.#history.atomicLoadRecords(this.range, this.#rows));
   }
 
-  /** Whether the input gets a checkpoint. */
-  get #isTracked(): boolean {
+  /** Whether the input's rows are hashed, to keep a checkpoint that a rerun can resume from. */
+  get #needsCheckpoint(): boolean {
     return this.#isEarly || this.#published !== undefined || this.#history?.coveredByIds !== undefined;
   }
 
   async #begin(first: Parsed): Promise<InputHistory> {
     const { checkpoints, request } = this.#parts;
     const starts = [...new Set([this.#firstRecordHash, first.rowHashes[0]])].filter((hash) => hash !== undefined);
-    const history = await checkpoints.follow(this.#input, first, starts, this.#isKnownByBytes);
-    const { resumeAt, coveredByIds, wholeRows } = history;
-    this.#published = resumeAt && new PublishedPart(this.#parts, this.#input, resumeAt);
+    const history = await checkpoints.historyOf(this.#input, first, starts, this.#isIdentifiedByDigest);
+    const { resumeAt, coveredByIds, atomicRows } = history;
+    this.#published = resumeAt && new PublishedPrefix(this.#parts, this.#input, resumeAt);
     this.#oldestId = coveredByIds?.oldestId ?? first.eventIds?.[0] ?? undefined;
-    if (!this.#isKnownByBytes && wholeRows > (resumeAt?.rows ?? 0) && request.options.key === undefined) {
-      this.#heldRows = wholeRows;
+    if (!this.#isIdentifiedByDigest && atomicRows > (resumeAt?.rows ?? 0) && request.options.key === undefined) {
+      this.#heldRows = atomicRows;
       request.onNotice?.(
-        `${this.#input.name} begins like a loaded file of ${formatCount(wholeRows)} rows, ` +
+        `${this.#input.name} begins like a loaded file of ${formatCount(atomicRows)} rows, ` +
           'so nothing is published until it ends or has more rows than that.',
       );
     }
@@ -122,29 +122,29 @@ export class InputTracker {
     this.range = { from: Math.min(this.range.from, firstTick), to: Math.max(this.range.to, lastTick + 1) };
   }
 
-  /** Pieces end where the published part does, and wherever a publish falls due. */
+  /** Where to split a batch: at the end of the already published rows, and wherever a publish will be due. */
   #pieceEnds(rows: number): number[] {
     const { publisher, settings } = this.#parts;
     const published = Math.min(Math.max((this.#published?.rows ?? 0) - this.#rows, 0), rows);
     const ends = published > 0 ? [published] : [];
-    const room = Math.max(publisher.room, this.#heldRows - this.#rows + 1, 1);
-    for (let end = published + room; end < rows; end += settings.publishEvery) ends.push(end);
+    const firstPieceRows = Math.max(publisher.rowsUntilDue, this.#heldRows - this.#rows + 1, 1);
+    for (let end = published + firstPieceRows; end < rows; end += settings.publishEvery) ends.push(end);
     return published < rows ? [...ends, rows] : ends;
   }
 
   async #take(batch: Batch, eventIds: readonly (string | null)[] | undefined): Promise<void> {
     const { publisher } = this.#parts;
-    this.#published?.checkIsSurelyRerun();
+    this.#published?.refuseIfAmbiguous();
     const taken = await publisher.take(batch, eventIds);
     this.unpublished?.push(taken);
     if (publisher.isDue && !this.isHeldBack) await this.publish();
   }
 
-  #markProgress(isFinished: boolean): void {
-    // The longer checkpoint stays, to protect its rows once their ids are forgotten.
+  #stageCheckpoint(isFinished: boolean): void {
+    // Never replace a checkpoint with a shorter one: after the event ids expire, only it prevents double counting.
     const isBehind = this.#oldestId !== undefined && this.#rows < (this.#history?.coveredByIds?.rows ?? 0);
     if (!this.#history || isBehind) return;
     const progress = { rows: this.#rows, hashSum: this.#hashSum, oldestId: this.#oldestId, isFinished };
-    this.#parts.publisher.stage(this.#history.mark(this.range, progress));
+    this.#parts.publisher.stage(this.#history.checkpointRecords(this.range, progress));
   }
 }

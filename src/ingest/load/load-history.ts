@@ -1,4 +1,4 @@
-// The records of loads, which every process on a store can read.
+// Stores the status of each load, so that every process on the store can list it.
 import type { Catalog } from '../../catalog/catalog.js';
 import { KEYS } from '../../catalog/keys.js';
 import { decodeRecord, encodeRecord } from '../../catalog/records.js';
@@ -12,7 +12,7 @@ type LoadState = 'QUEUED' | 'RUNNING' | 'SUCCEEDED' | 'FAILED' | 'CANCELLED';
 
 export interface LoadRecord {
   readonly id: string;
-  /** If this has ended and the load has not, its process is gone. */
+  /** The id of the load's activity. If that has ended while the load is still open, its process has died. */
   readonly activity: string;
   readonly dataset: string;
   readonly files: readonly string[];
@@ -20,7 +20,7 @@ export interface LoadRecord {
   state: LoadState;
   phase?: LoadPhase;
   share?: number;
-  /** Read so far while it runs, and added once it has ended. */
+  /** While the load runs, the events read so far. Once it has ended, the events that it added. */
   events: number;
   error?: string;
   result?: LoadResult;
@@ -61,7 +61,10 @@ export async function savedLoads(store: Store, count: number): Promise<LoadRecor
   return records;
 }
 
-/** What has become of a load that was saved earlier. The catalog must be newer than the record. */
+/**
+ * The current status of a saved load: one whose process died is reported as failed. The catalog must have been
+ * refreshed after `record` was read.
+ */
 export async function outcomeOf(catalog: Catalog, record: LoadRecord): Promise<LoadRecord> {
   if (!isOpen(record) || catalog.isActive(record.activity)) return record;
   const [bytes] = await catalog.store.getMany([recordKey(record)]);

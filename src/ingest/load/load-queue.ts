@@ -1,3 +1,4 @@
+// Queues this process's loads, runs them in order of arrival, and handles their status and cancellation.
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { orRaise } from '../../model/limits.js';
@@ -17,7 +18,7 @@ import { checkLoadOptions, type LoadRequest, type LoadResult, type LoadSettings 
 import { runLoad } from './run-load.js';
 
 /** On a shared store, a load saves its progress and looks for a cancellation this often. */
-const CHECK_IN_MS = 1000;
+const POLL_INTERVAL_MS = 1000;
 const STREAMING_LOADS_MAX = 4;
 const FILES_LISTED_MAX = 100;
 
@@ -34,12 +35,11 @@ interface OpenLoad {
 
 const cancelled = (): TallyError => new TallyError('CONFLICT', 'The load was cancelled.');
 
-/** Runs this process's loads in the order in which they came. */
 export class LoadQueue {
   readonly #services: IngestServices;
   readonly #open = new Map<string, OpenLoad>();
   readonly #mutex = pLimit(1);
-  /** A stream that is published early may never end, so it does not hold up files. */
+  /** A stream that is published early may never end, so such loads have their own queue and do not block files. */
   readonly #streaming = pLimit(STREAMING_LOADS_MAX);
   #newest: LoadRecord | undefined;
 
@@ -65,7 +65,7 @@ export class LoadQueue {
     return [...own, ...others].sort((a, b) => b.createdMs - a.createdMs).slice(0, wanted);
   }
 
-  /** Bad options are refused here. Anything else that goes wrong rejects `outcome`, and shows in the record. */
+  /** Throws at once for bad options or a full queue. Later failures reject `outcome` and show in the record. */
   submit(writer: DatasetWriter, request: LoadRequest): SubmittedLoad {
     const settings = checkLoadOptions(writer.dataset, request.options);
     this.#services.closing.throwIfAborted();
@@ -77,7 +77,7 @@ export class LoadQueue {
     const { catalog } = this.#services;
     const activity = catalog.begin();
     const record: LoadRecord = {
-      // Processes that share a store could not count together without a round trip.
+      // Sequential ids would cost a round trip on a shared store, so there the activity's id is used.
       id: catalog.store.isShared ? activity.id : String((Number(this.#newest?.id) || 0) + 1),
       activity: activity.id,
       dataset: writer.dataset.name,
@@ -88,24 +88,24 @@ export class LoadQueue {
     };
     this.#newest = record;
     const cancel = new AbortController();
-    // Node keeps a signal from AbortSignal.any for as long as it has a listener, and with it the whole request.
-    const passOn = (): void => cancel.abort(request.signal?.reason);
-    if (request.signal?.aborted) passOn();
-    request.signal?.addEventListener('abort', passOn);
+    // AbortSignal.any would leak the request: Node keeps such a signal alive for as long as it has a listener.
+    const forwardAbort = (): void => cancel.abort(request.signal?.reason);
+    if (request.signal?.aborted) forwardAbort();
+    request.signal?.addEventListener('abort', forwardAbort);
     const outcome = this.#run(writer, { ...request, signal: cancel.signal }, settings, record);
     const ended = outcome
       .catch(() => undefined)
       .finally(() => {
         this.#open.delete(record.id);
-        request.signal?.removeEventListener('abort', passOn);
+        request.signal?.removeEventListener('abort', forwardAbort);
         activity.end();
       });
     this.#open.set(record.id, { record, cancel, ended });
-    if (catalog.store.isShared) void this.#checkIn(record, cancel);
+    if (catalog.store.isShared) void this.#poll(record, cancel);
     return { record, outcome };
   }
 
-  /** Resolves once the load has ended and its scratch is gone. One that had already ended stays as it was. */
+  /** Resolves once the load has ended and its scratch files are gone. A finished load is left unchanged. */
   async cancel(id: string): Promise<LoadRecord> {
     const own = this.#open.get(id);
     own?.cancel.abort(cancelled());
@@ -163,12 +163,12 @@ export class LoadQueue {
     }
   }
 
-  async #checkIn(record: LoadRecord, cancel: AbortController): Promise<void> {
+  async #poll(record: LoadRecord, cancel: AbortController): Promise<void> {
     const { catalog } = this.#services;
-    while (await sleep(CHECK_IN_MS, undefined, { ref: false }).then(() => isOpen(record))) {
+    while (await sleep(POLL_INTERVAL_MS, undefined, { ref: false }).then(() => isOpen(record))) {
       await this.#save(record);
-      const [mark] = await catalog.store.getMany([cancellationKey(record)]).catch(() => []);
-      if (mark) cancel.abort(cancelled());
+      const [cancellation] = await catalog.store.getMany([cancellationKey(record)]).catch(() => []);
+      if (cancellation) cancel.abort(cancelled());
     }
   }
 

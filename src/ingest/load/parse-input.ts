@@ -16,7 +16,7 @@ const FLUSH_AFTER_MS = 500;
 
 export interface Parsed extends ParsedBatch {
   readonly inputBytes: number;
-  /** An atomic load hashes only first rows, so one that turns out to resume parses each split again. */
+  /** The hash of each row. An atomic load does not hash every row up front, so there this parses the split again. */
   hashEveryRow(): Promise<Float64Array>;
 }
 
@@ -33,7 +33,10 @@ function admittedTimes(writer: DatasetWriter, { replace }: LoadSettings): ReadOp
   return replace && { fromMs, toMs, tooEarly: outside, tooLate: outside };
 }
 
-/** An input's batches in order, parsed side by side. At a bad record, it gives the rows before it and then throws. */
+/**
+ * Parses an input's splits in parallel and yields their batches in order. Without `onRejected`, a bad record makes it
+ * yield the rows before that record and then throw.
+ */
 export async function* parseInput(
   context: BuildContext,
   {

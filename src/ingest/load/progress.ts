@@ -1,7 +1,8 @@
+// Combines the progress of a load's phases into one fraction from 0 to 1.
 import type { BuildPhase } from '../build/pipeline.js';
 import type { LoadInput, LoadPhase, LoadProgress } from './request.js';
 
-/** About how the time of an atomic load divides. */
+/** Each phase's approximate share of an atomic load's time. */
 const WEIGHTS: Record<'reading' | BuildPhase, number> = {
   reading: 0.4,
   sketching: 0.15,
@@ -10,7 +11,6 @@ const WEIGHTS: Record<'reading' | BuildPhase, number> = {
   indexing: 0.05,
 };
 
-/** Turns what each step has done into one share of the whole. */
 export class ProgressMeter {
   eventsRead = 0;
   eventsPublished = 0;
@@ -39,7 +39,7 @@ export class ProgressMeter {
 
   enter(phase: LoadPhase): void {
     const read = this.#readBytes / this.#totalBytes;
-    // An early load builds as it reads, so what it has read is the better guide.
+    // An early load builds as it reads, so the bytes read are the better measure of its progress.
     const share = this.#isEarly ? read : WEIGHTS.reading * (phase === 'reading' ? read : 1) + this.#built;
     const { eventsRead, eventsPublished } = this;
     this.#report?.({ phase, eventsRead, eventsPublished, share: Number.isNaN(share) ? undefined : Math.min(share, 1) });

@@ -1,3 +1,4 @@
+// Buffers a load's batches, then builds them into runs and commits those together with the load's staged records.
 import type { Activity } from '../../catalog/catalog.js';
 import type { ReadSet } from '../../catalog/coordination/read-set.js';
 import type { Records } from '../../catalog/version/edit.js';
@@ -12,7 +13,7 @@ import type { CommitSwap } from '../delete/replacer.js';
 import type { ProgressMeter } from './progress.js';
 import type { LoadRequest, LoadSettings } from './request.js';
 
-/** An early load publishes when this much is on scratch, however few rows that is. */
+/** An early load also publishes once its pending scratch files reach this size, whatever their row count. */
 const PENDING_BYTES_MAX = 128 * 2 ** 20;
 
 export interface PublisherParts {
@@ -21,30 +22,28 @@ export interface PublisherParts {
   readonly request: LoadRequest;
   readonly settings: LoadSettings;
   readonly meter: ProgressMeter;
-  /** The receipts on which the load decided what to skip. */
+  /** The idempotency records that the load read to decide what to skip. Its commit fails if they have changed. */
   readonly readSet: ReadSet;
-  /** Given for a replacement. */
+  /** Set if the load replaces a time range. */
   readonly commitSwap: CommitSwap | undefined;
 }
 
-/** Holds what a load has read but not published, and publishes it in one commit with the records that vouch for it. */
 export class Publisher {
   readonly totals = { events: 0, removed: 0, duplicates: 0, segments: 0 };
   readonly #parts: PublisherParts;
   #batches: Batch[] = [];
-  /** Counts the rows that were left out as duplicates too, so that publishing keeps in step with the input. */
+  /** Includes rows dropped as duplicates, so that `publishEvery` counts rows of the input. */
   #rowsTaken = 0;
   #bytes = 0;
   #records: Records[] = [];
   #claim: Activity | undefined;
-  #hasExplained = false;
+  #hasReportedPlan = false;
 
   constructor(parts: PublisherParts) {
     this.#parts = parts;
   }
 
-  /** The rows that may be taken before a publish is due. */
-  get room(): number {
+  get rowsUntilDue(): number {
     return this.#parts.settings.publishEvery - this.#rowsTaken;
   }
 
@@ -53,10 +52,10 @@ export class Publisher {
   }
 
   get isDue(): boolean {
-    return this.room <= 0 || (Number.isFinite(this.room) && this.#bytes >= PENDING_BYTES_MAX);
+    return this.rowsUntilDue <= 0 || (Number.isFinite(this.rowsUntilDue) && this.#bytes >= PENDING_BYTES_MAX);
   }
 
-  /** Takes a batch, less the rows whose event ids were seen before. Gives what it took. */
+  /** Buffers a batch and returns what was kept. Except in a replacement, rows with a known event id are dropped. */
   async take(offered: Batch, eventIds: readonly (string | null)[] | undefined): Promise<Batch> {
     const { writer, context, settings } = this.#parts;
     let batch = offered;
@@ -75,8 +74,8 @@ export class Publisher {
     return batch;
   }
 
-  /** Takes back unpublished batches. */
-  async giveBack(batches: readonly Batch[]): Promise<void> {
+  /** Drops buffered batches and deletes their scratch files. */
+  async withdraw(batches: readonly Batch[]): Promise<void> {
     const returned = new Set(batches);
     this.#batches = this.#batches.filter((batch) => !returned.has(batch));
     await this.#parts.context.discard(batches);
@@ -99,10 +98,10 @@ export class Publisher {
     this.#records = [];
     this.#rowsTaken = 0;
     this.#bytes = 0;
-    // A dry run upholds no claim, so it keeps one open to know the ids that it has met.
+    // A dry run never confirms its claim on event ids, so it keeps the claim open to detect later duplicates.
     if (request.options.dryRun) return;
     this.close();
-    if (Number.isFinite(this.room)) await writer.catchUp();
+    if (Number.isFinite(this.rowsUntilDue)) await writer.catchUp();
   }
 
   close(): void {
@@ -117,8 +116,8 @@ export class Publisher {
     checkEventCount(sumEvents([...this.#batches, ...runs.all]));
     const add = await buildRuns(context, { declared: settings.declared, mayRefuse: true }, this.#batches, {
       onPlanned: ({ reasons }) => {
-        if (!this.#hasExplained) for (const reason of reasons) request.onNotice?.(reason);
-        this.#hasExplained = true;
+        if (!this.#hasReportedPlan) for (const reason of reasons) request.onNotice?.(reason);
+        this.#hasReportedPlan = true;
       },
       onProgress: (phase, share) => meter.built(phase, share),
     });

@@ -1,3 +1,4 @@
+// The types of a load's request, progress and result, and the validation of its options.
 import type { Dataset, PartitionOptions } from '../../model/schema/dataset.js';
 import { checkPartitionOptions } from '../../model/schema/partition-options.js';
 import { type TickRange, timeFromArgument } from '../../model/time/time.js';
@@ -19,7 +20,7 @@ export interface LoadOptions extends PartitionOptions {
   readonly encoding?: string;
 }
 
-/** `digest` and `senderPath` are given by a sender that has the file, where the load has only a stream of it. */
+/** A client that uploads a file supplies `digest` and `senderPath`, since the server sees only a stream. */
 export type LoadInput = Input & { readonly digest?: string; readonly senderPath?: string };
 
 export interface RejectedRecord {
@@ -36,7 +37,7 @@ export interface LoadProgress {
   readonly phase: LoadPhase;
   readonly eventsRead: number;
   readonly eventsPublished: number;
-  /** Of all the work, from 0 to 1. Undefined while an input of unknown size is being read. */
+  /** The fraction of the work done, from 0 to 1. Undefined while an input of unknown size is being read. */
   readonly share: number | undefined;
 }
 
@@ -51,10 +52,10 @@ export interface LoadRequest {
 }
 
 export interface LoadResult {
-  /** Added by this load, or to be added after a dry run. */
+  /** The events that this load added, or for a dry run would add. */
   readonly events: number;
   readonly removed: number;
-  /** Left out for their event ids, or because an earlier attempt had published them. */
+  /** Events skipped because their ids were already seen, or because an earlier attempt had published them. */
   readonly duplicates: number;
   readonly rejected: number;
   /** Inputs whose content was already loaded. */

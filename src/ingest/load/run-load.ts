@@ -1,4 +1,4 @@
-// One load, from its inputs to its last commit.
+// Runs one load, from reading its inputs to its last commit.
 import { hash } from 'node:crypto';
 import { ReadSet } from '../../catalog/coordination/read-set.js';
 import { BuildContext } from '../build/build-context.js';
@@ -16,11 +16,11 @@ import { digesting, digestOf, watchForChange } from './resume/digest.js';
 import { describeSkip, LoadedFiles } from './resume/loaded-files.js';
 import { datasetAsOf, type LoadedInput } from './resume/loaded-inputs.js';
 
-/** The longest that an early load holds rows back while its input is slow. */
+/** The longest that an early load buffers rows from a slow stream before publishing them. */
 const PUBLISH_AFTER_MS = 2000;
 
-/** Resolves with `next`, or with nothing once `waitMs` have passed. A stream that is silent cannot hold up an abort. */
-function within<Value>(next: Promise<Value>, waitMs: number, signal: AbortSignal): Promise<Value | undefined> {
+/** Resolves with `next`, or with undefined after `waitMs`. Rejects on abort, even if `next` never settles. */
+function withTimeout<Value>(next: Promise<Value>, waitMs: number, signal: AbortSignal): Promise<Value | undefined> {
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal.reason);
     const timer = Number.isFinite(waitMs) ? setTimeout(() => resolve(undefined), waitMs).unref() : undefined;
@@ -80,54 +80,54 @@ class Load {
 
   async #isRetry(key: string): Promise<boolean> {
     const { writer, request, context, readSet } = this.#parts;
-    const [receipt] = await writer.keys.find([key], readSet);
-    if (!receipt) return false;
+    const [earlier] = await writer.keys.find([key], readSet);
+    if (!earlier) return false;
     const digests: string[] = [];
     for (const input of request.inputs) digests.push(input.digest ?? (await digestOf(input, context.signal)));
-    if (receipt.digest !== this.#keyDigest(digests)) throw keyConflict(key);
+    if (earlier.digest !== this.#keyDigest(digests)) throw keyConflict(key);
     for (const [index, input] of request.inputs.entries())
       if (await this.#files.isLoadedElsewhere(digests[index], input)) throw keyConflict(key);
     for (const input of request.inputs) this.#skip(input);
     return true;
   }
 
-  #skip(input: LoadInput, receipt?: LoadedInput): void {
+  #skip(input: LoadInput, loaded?: LoadedInput): void {
     this.#skipped.push(input.name);
-    this.#parts.request.onNotice?.(describeSkip(input, receipt));
+    this.#parts.request.onNotice?.(describeSkip(input, loaded));
   }
 
-  /** Skips the input if it is loaded. `readRows` gives its rows, for when some of them may have been removed. */
+  /** Skips the input if it is already loaded. `readRows` supplies its rows, to check that none was removed. */
   async #skipIfLoaded(
     input: LoadInput,
     digest: string,
-    readRows: (receipt: LoadedInput) => AsyncIterable<Batch> | Iterable<Batch>,
+    readRows: (loaded: LoadedInput) => AsyncIterable<Batch> | Iterable<Batch>,
   ): Promise<boolean> {
-    const receipt = this.#parts.settings.replace ? undefined : await this.#files.find(digest, input);
-    if (!receipt) return false;
-    const records = await this.#files.checkNotRemoved(digest, input, receipt, () => readRows(receipt));
+    const loaded = this.#parts.settings.replace ? undefined : await this.#files.find(digest, input);
+    if (!loaded) return false;
+    const records = await this.#files.checkNotRemoved(digest, input, loaded, () => readRows(loaded));
     if (records) this.#publisher.stage(records);
-    this.#skip(input, receipt);
+    this.#skip(input, loaded);
     return true;
   }
 
-  /** A loaded input's good rows, as they were stored. What the first load said of it is not said again. */
-  async *#reread(input: LoadInput, receipt: LoadedInput): AsyncGenerator<Batch> {
+  /** Parses a loaded input's good rows as they were stored, without repeating its notices or rejected records. */
+  async *#reread(input: LoadInput, loaded: LoadedInput): AsyncGenerator<Batch> {
     const { writer, context, settings } = this.#parts;
     const request = { ...this.#parts.request, onNotice: undefined, onRejected: async () => undefined };
-    const asLoaded = { ...input, folders: receipt.folders };
-    const dataset = datasetAsOf(writer.dataset, receipt);
+    const asLoaded = { ...input, folders: loaded.folders };
+    const dataset = datasetAsOf(writer.dataset, loaded);
     for await (const { batch } of parseInput(context, { writer, request, settings }, asLoaded, dataset)) {
       yield batch;
       await context.discard([batch]);
     }
   }
 
-  /** Gives the input's digest. */
+  /** Reads or skips one input, and returns its digest. */
   async #addInput(input: LoadInput): Promise<string> {
     const { context, meter } = this.#parts;
     const checkUnchanged = await watchForChange(input);
     const knownDigest = input.digest ?? (input.path ? await digestOf(input, context.signal) : undefined);
-    if (knownDigest && (await this.#skipIfLoaded(input, knownDigest, (receipt) => this.#reread(input, receipt)))) {
+    if (knownDigest && (await this.#skipIfLoaded(input, knownDigest, (loaded) => this.#reread(input, loaded)))) {
       meter.read(input.sizeBytes ?? 0, 0);
       return knownDigest;
     }
@@ -139,7 +139,7 @@ class Load {
     const digest = source.digest();
     const { unpublished, range } = tracker;
     if (!knownDigest && unpublished && (await this.#skipIfLoaded(input, digest, () => unpublished))) {
-      await this.#publisher.giveBack(unpublished);
+      await this.#publisher.withdraw(unpublished);
     } else if (range.from < range.to) {
       tracker.finish();
       this.#publisher.stage(await this.#files.remember(digest, input, range, tracker.lateDimensions));
@@ -153,7 +153,7 @@ class Load {
     const isTimed = Number.isFinite(settings.publishEvery) && input.sizeBytes === undefined;
     let dueMs = Infinity;
     for (let next = batches.next(); ; ) {
-      const step = await within(next, dueMs - performance.now(), context.signal);
+      const step = await withTimeout(next, dueMs - performance.now(), context.signal);
       if (step?.done) return;
       if (step) {
         this.#rejected += step.value.badRecords.length;

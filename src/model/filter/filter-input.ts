@@ -1,4 +1,4 @@
-// Reads filters as clients write them.
+// Validates a client's filter arguments and converts them to a filter in normal form.
 
 import { badInput, formatCount, limitExceeded, withErrorPrefix } from '../../util/errors.js';
 import { suggest } from '../../util/suggestion.js';
@@ -15,14 +15,14 @@ const COMPARISONS = ['eq', 'in', 'gt', 'gte', 'lt', 'lte', 'isNull', 'startsWith
 
 type FilterLimits = Pick<Limits, 'filterParts' | 'filterValues'>;
 
-const ANY_SIZE: FilterLimits = { filterParts: Infinity, filterValues: Infinity };
+const UNLIMITED: FilterLimits = { filterParts: Infinity, filterValues: Infinity };
 
 type Fields = Readonly<Record<string, unknown>>;
 
 const UNSET_VARIABLE = 'If it comes from a variable, set the variable.';
 
-function readValue(input: unknown, dimension: Dimension, place: string): Value {
-  return withErrorPrefix(place, () => (input === null ? null : toDimensionValue(input, dimension)));
+function readValue(input: unknown, dimension: Dimension, path: string): Value {
+  return withErrorPrefix(path, () => (input === null ? null : toDimensionValue(input, dimension)));
 }
 
 class FilterReader {
@@ -36,7 +36,7 @@ class FilterReader {
     this.#dataset = dataset;
   }
 
-  filter(input: unknown, place: string, depth: number): Filter {
+  filter(input: unknown, path: string, depth: number): Filter {
     if (depth > FILTER_DEPTH_MAX)
       throw limitExceeded(`where is nested more than ${FILTER_DEPTH_MAX} deep. Flatten it.`);
     if (++this.#objects > this.#limits.filterParts) {
@@ -45,8 +45,8 @@ class FilterReader {
       );
     }
     return allOf(
-      this.#entries(input, place).map(([name, operand]) => {
-        const inner = `${place}.${name}`;
+      this.#entries(input, path).map(([name, operand]) => {
+        const inner = `${path}.${name}`;
         if (name === 'not') return negate(this.filter(operand, inner, depth + 1));
         if (name !== 'and' && name !== 'or') return this.#condition(name, operand, inner);
         const parts = this.#list(operand, inner).map((part, index) =>
@@ -59,27 +59,27 @@ class FilterReader {
     );
   }
 
-  #condition(name: string, input: unknown, place: string): Filter {
+  #condition(name: string, input: unknown, path: string): Filter {
     const [dimension] = dimensionsNamed(this.#dataset, [name]);
-    const sets = this.#entries(input, place).map(([operator, operand]) =>
-      this.#comparison(dimension, operator, operand, `${place}.${operator}`),
+    const sets = this.#entries(input, path).map(([operator, operand]) =>
+      this.#comparison(dimension, operator, operand, `${path}.${operator}`),
     );
     return within(name, intersection(sets));
   }
 
-  #comparison(dimension: Dimension, operator: string, operand: unknown, place: string): ValueSet {
+  #comparison(dimension: Dimension, operator: string, operand: unknown, path: string): ValueSet {
     const { type } = dimension;
-    if (operator === 'eq') return setOf([readValue(operand, dimension, place)], type);
+    if (operator === 'eq') return setOf([readValue(operand, dimension, path)], type);
     const read = (input: unknown): Value => {
-      if (input === null) throw badInput(`${place} cannot be null. To match missing values, use isNull: true.`);
-      if (++this.#values <= this.#limits.filterValues) return readValue(input, dimension, place);
+      if (input === null) throw badInput(`${path} cannot be null. To match missing values, use isNull: true.`);
+      if (++this.#values <= this.#limits.filterValues) return readValue(input, dimension, path);
       throw limitExceeded(
         `where has more than ${formatCount(this.#limits.filterValues)} values. Use ranges or several queries, ${orRaise('filterValues')}`,
       );
     };
     switch (operator) {
       case 'in':
-        return setOf(this.#list(operand, place).map(read), type);
+        return setOf(this.#list(operand, path).map(read), type);
       case 'gt':
         return atLeast(successor(read(operand), type));
       case 'gte':
@@ -89,36 +89,36 @@ class FilterReader {
       case 'lte':
         return below(successor(read(operand), type), type);
       case 'isNull':
-        if (typeof operand !== 'boolean') throw badInput(`${place} must be true or false.`);
+        if (typeof operand !== 'boolean') throw badInput(`${path} must be true or false.`);
         return operand ? setOf([null], type) : atLeast(successor(null, type));
       default:
         if (operator === 'startsWith' && isText(type)) return startingWith(read(operand) as string);
         throw badInput(
-          `${place} is not a comparison. Use eq, in, gt, gte, lt, lte, isNull or, for text, startsWith.${suggest(operator, COMPARISONS)}`,
+          `${path} is not a comparison. Use eq, in, gt, gte, lt, lte, isNull or, for text, startsWith.${suggest(operator, COMPARISONS)}`,
         );
     }
   }
 
-  #entries(input: unknown, place: string): [string, unknown][] {
+  #entries(input: unknown, path: string): [string, unknown][] {
     if (typeof input !== 'object' || input === null || Array.isArray(input)) {
-      throw badInput(`${place} must be an object that holds a condition, or be left out. ${UNSET_VARIABLE}`);
+      throw badInput(`${path} must be an object that holds a condition, or be left out. ${UNSET_VARIABLE}`);
     }
     const entries = Object.entries(input).filter(([, operand]) => operand !== undefined);
     if (entries.length > 0) return entries;
-    throw badInput(`${place} is empty. Give it a condition, or leave it out. ${UNSET_VARIABLE}`);
+    throw badInput(`${path} is empty. Give it a condition, or leave it out. ${UNSET_VARIABLE}`);
   }
 
-  #list(input: unknown, place: string): readonly unknown[] {
+  #list(input: unknown, path: string): readonly unknown[] {
     if (Array.isArray(input)) return input;
-    throw badInput(`${place} must be a list, or be left out. ${UNSET_VARIABLE}`);
+    throw badInput(`${path} must be a list, or be left out. ${UNSET_VARIABLE}`);
   }
 }
 
 /**
- * The filter of `where`, together with an equality for each dimension that `args` gives by name.
- * `limits` are for the first reading of what a client sent.
+ * The filter of `where`, combined with an equality for each dimension that `args` gives by name. Pass `limits` when the
+ * client's input has not been checked against them yet.
  */
-export function readFilter(dataset: Dataset, args: Fields, limits = ANY_SIZE): Filter {
+export function readFilter(dataset: Dataset, args: Fields, limits = UNLIMITED): Filter {
   const parts: Filter[] = [];
   for (const dimension of dataset.dimensions) {
     const { name, type } = dimension;

@@ -1,3 +1,4 @@
+// Filters in normal form, and the operations that combine and simplify them.
 import type { Value } from '../values/values.js';
 import { complement, contains, intersection, isEverything, union, type ValueSet } from './value-set.js';
 
@@ -13,8 +14,8 @@ interface Junction {
 }
 
 /**
- * A filter in normal form: it has no negation, constants stand only alone, and a junction has one condition for
- * each dimension. Build filters with the functions below, which keep that form.
+ * A filter in normal form: it has no negation, no constant inside a junction, and at most one condition for each
+ * dimension directly under a junction. Build filters with the functions below, which keep that form.
  */
 export type Filter = boolean | Condition | Junction;
 
@@ -57,7 +58,7 @@ export function negate(filter: Filter): Filter {
   return join(filter.kind === 'and' ? 'or' : 'and', filter.parts.map(negate));
 }
 
-/** What is left to test once `dimension` is known to be `value`. An untouched filter is returned itself. */
+/** Simplifies `filter` given that `dimension` equals `value`. Returns the same object if nothing changes. */
 export function assume(filter: Filter, dimension: string, value: Value): Filter {
   if (typeof filter === 'boolean') return filter;
   if (filter.kind === 'in') return filter.dimension === dimension ? contains(filter.values, value) : filter;
@@ -90,8 +91,8 @@ export function restrictTo(filter: Filter, dimensions: readonly string[]): Filte
 }
 
 /**
- * Text that is equal for filters that were written alike, and differs for filters that differ: text values are quoted,
- * and no dimension is named `and`, `or`, `true` or `false`. Stored retry keys of `replace` hold it, so it must not change.
+ * A key that is equal for filters written the same way. Different filters never collide, since text is quoted and no
+ * dimension is named `and`, `or`, `true` or `false`. Stored retry keys of `replace` hold it, so it must not change.
  */
 export function filterKey(filter: Filter): string {
   if (typeof filter === 'boolean') return String(filter);

@@ -1,8 +1,9 @@
+// Turns a filter into a tree of key ranges over an index's sort order, for skip scans and pruning.
 import type { DimensionSpec } from '../schema/layout.js';
 import { compareValues, type DimensionType, successor, type Value } from '../values/values.js';
 import { assume, type Condition, conditionsOf, type Filter } from './filter.js';
 
-/** The values in [from, to) of one dimension, and what is left to test for them. */
+/** The values in [from, to) of one dimension, and the subtree that tests the later dimensions for them. */
 export interface Branch {
   readonly from: Value;
   /** Undefined if the range is open. */
@@ -19,27 +20,27 @@ function isRequired(condition: Condition, filter: Filter): boolean {
 }
 
 /**
- * What is left of `filter` at each of `edges`, given its `conditions` on their dimension. A long list has many edges
- * at which the same conditions hold, and those share one result.
+ * The residual filter at each of `edges`, given the `conditions` of `filter` on their dimension. A long `in` list has
+ * many edges at which the same conditions hold, and those share one result.
  */
-function restsAt(edges: readonly Value[], filter: Filter, conditions: readonly Condition[]): Filter[] {
+function residualsAt(edges: readonly Value[], filter: Filter, conditions: readonly Condition[]): Filter[] {
   const changingAt = new Map(edges.map((edge): [Value, number[]] => [edge, []]));
   for (const [number, { values }] of conditions.entries())
     for (const edge of values) changingAt.get(edge)?.push(number);
   const holding = new Set<number>();
-  const restWhile = new Map<string, Filter>();
+  const residualCache = new Map<string, Filter>();
   return edges.map((edge) => {
     for (const number of changingAt.get(edge) ?? []) if (!holding.delete(number)) holding.add(number);
     const held = [...holding].sort().join();
-    const rest = restWhile.get(held) ?? assume(filter, conditions[0].dimension, edge);
-    restWhile.set(held, rest);
-    return rest;
+    const residual = residualCache.get(held) ?? assume(filter, conditions[0].dimension, edge);
+    residualCache.set(held, residual);
+    return residual;
   });
 }
 
 /**
- * A filter seen through a sort order, one dimension at a time. Branches never overlap, so no row is reached twice.
- * They are worked out on first use, since the whole tree can be far larger than the part that data reaches.
+ * Each level holds the matching ranges of one dimension. Branches never overlap, so no row is reached twice. They are
+ * computed lazily, since the whole tree can be far larger than the part that the data reaches.
  */
 export class KeyRangeTree {
   /** Whether every row that gets this far matches. */
@@ -62,8 +63,8 @@ export class KeyRangeTree {
     return this.#branches;
   }
 
-  #below(rest: Filter): KeyRangeTree {
-    return new KeyRangeTree(rest, this.#order, this.#level + 1);
+  #below(residual: Filter): KeyRangeTree {
+    return new KeyRangeTree(residual, this.#order, this.#level + 1);
   }
 
   /** The common case, in which the branches are simply the ranges of the dimension's one condition. */
@@ -86,15 +87,15 @@ export class KeyRangeTree {
     if (conditions.length === 1 && isRequired(conditions[0], this.#filter))
       return this.#branchesOf(conditions[0], type);
     const edges = [...new Set([null, ...conditions.flatMap(({ values }) => values)])].sort(compareValues);
-    const rests = restsAt(edges, this.#filter, conditions);
+    const residuals = residualsAt(edges, this.#filter, conditions);
     const trees = new Map<Filter, KeyRangeTree>();
     const branches: Branch[] = [];
     for (let start = 0, end = 1; start < edges.length; start = end++) {
-      const rest = rests[start];
-      while (rests[end] === rest) end++;
-      if (rest === false) continue;
-      const next = trees.get(rest) ?? this.#below(rest);
-      trees.set(rest, next);
+      const residual = residuals[start];
+      while (residuals[end] === residual) end++;
+      if (residual === false) continue;
+      const next = trees.get(residual) ?? this.#below(residual);
+      trees.set(residual, next);
       branches.push({
         from: edges[start],
         to: edges[end],

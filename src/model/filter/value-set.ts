@@ -1,8 +1,9 @@
+// Sets of one dimension's values, represented as sorted ranges.
 import { partitionPoint } from '../../util/lists.js';
 import { compareValues, type DimensionType, successor, type Value } from '../values/values.js';
 
 /**
- * A set of one dimension's values, as the rising edges of half-open ranges: [e0, e1), [e2, e3) and so on.
+ * A set of one dimension's values, as the ascending edges of half-open ranges: [e0, e1), [e2, e3) and so on.
  * An odd number of edges leaves the last range open. Null is the least value, so `[null]` is everything.
  */
 export type ValueSet = readonly Value[];
@@ -19,27 +20,27 @@ export function complement(set: ValueSet): ValueSet {
   return set[0] === null ? set.slice(1) : [null, ...set];
 }
 
-/** The values that at least `needed` of the sets hold. */
-function heldBy(sets: readonly ValueSet[], needed: number): ValueSet {
+/** The values that are in at least `needed` of the sets. */
+function coveredBy(sets: readonly ValueSet[], needed: number): ValueSet {
   if (sets.length === 1) return sets[0];
   const changes = sets.flatMap((set) => set.map((edge, index) => ({ edge, step: index % 2 === 0 ? 1 : -1 })));
   changes.sort((a, b) => compareValues(a.edge, b.edge));
   const edges: Value[] = [];
-  let holders = 0;
+  let depth = 0;
   for (const [index, { edge, step }] of changes.entries()) {
-    holders += step;
+    depth += step;
     const wasInside = edges.length % 2 === 1;
-    if (changes[index + 1]?.edge !== edge && holders >= needed !== wasInside) edges.push(edge);
+    if (changes[index + 1]?.edge !== edge && depth >= needed !== wasInside) edges.push(edge);
   }
   return edges;
 }
 
 export function union(sets: readonly ValueSet[]): ValueSet {
-  return heldBy(sets, 1);
+  return coveredBy(sets, 1);
 }
 
 export function intersection(sets: readonly ValueSet[]): ValueSet {
-  return heldBy(sets, sets.length);
+  return coveredBy(sets, sets.length);
 }
 
 export function setOf(values: readonly Value[], type: DimensionType): ValueSet {
@@ -50,7 +51,7 @@ export function atLeast(value: Value): ValueSet {
   return [value];
 }
 
-/** Leaves out null, as every comparison does. */
+/** The values less than `value`. Like every comparison, it excludes null. */
 export function below(value: Value, type: DimensionType): ValueSet {
   const least = successor(null, type);
   return compareValues(least, value) < 0 ? [least, value] : [];

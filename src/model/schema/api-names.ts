@@ -1,3 +1,4 @@
+// The GraphQL names that a dataset generates, and the names that its dimensions may not use.
 /** The arguments of `getCount`, and the words of filters and GraphQL, that a dimension cannot be named after. */
 export const RESERVED_DIMENSION_NAMES: ReadonlySet<string> = new Set([
   ...['where', 'timestampFrom', 'timestampTo', 'granularity', 'step', 'timeZone', 'weekStart'],

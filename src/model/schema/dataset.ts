@@ -1,3 +1,4 @@
+// The types of a validated dataset definition.
 import type { StorageGranularity, TimeChunk, TimeUnit } from '../time/time.js';
 import type { DimensionType } from '../values/values.js';
 
@@ -16,7 +17,7 @@ export interface Field<Type extends FieldType = FieldType> {
   readonly name: string;
   readonly type: Type;
   readonly required: boolean;
-  /** Places after the point. Zero for all types but Decimal. */
+  /** Decimal places. Zero for all types but Decimal. */
   readonly scale: number;
   readonly source: Source;
   readonly description?: string;
@@ -32,7 +33,7 @@ export interface PartitionOptions {
   readonly timeChunk?: TimeChunk;
   readonly targetRows?: number;
   readonly maxRows?: number;
-  /** As written; they are read as values of the first partition dimension. */
+  /** Raw text, which `boundValues` parses as values of the first partition dimension. */
   readonly bounds?: readonly string[];
   readonly splitAbove?: number;
   readonly sketchK?: number;
@@ -44,7 +45,7 @@ export interface Dataset {
   readonly description?: string;
   readonly granularity: StorageGranularity;
   readonly timeUnit: TimeUnit;
-  /** Without it, nothing expires. */
+  /** If absent, events never expire. */
   readonly retentionMs?: number;
   readonly time: Field<'Timestamp'>;
   readonly dimensions: readonly Dimension[];

@@ -1,3 +1,4 @@
+// Finds the changes to a definition that are incompatible with stored events.
 import { isDeepStrictEqual } from 'node:util';
 import { type Dataset, type Field, fieldsOf } from './dataset.js';
 
@@ -29,7 +30,7 @@ function fieldChanges(before: Dataset, after: Dataset): string[] {
   return changes;
 }
 
-/** The differences that a dataset with events cannot take, each as a phrase. */
+/** Describes each change that is not allowed once a dataset has events. */
 export function forbiddenChanges(before: Dataset, after: Dataset): string[] {
   const changes = fieldChanges(before, after);
   for (const setting of ['granularity', 'timeUnit'] as const) {
@@ -37,7 +38,7 @@ export function forbiddenChanges(before: Dataset, after: Dataset): string[] {
       changes.push(`${setting} was ${before[setting]} and is now ${after[setting]}`);
   }
   if (!isDeepStrictEqual(before.partition, after.partition)) changes.push('@partition has changed');
-  // The indexes that a dataset gets by declaring none give way to the first that it declares.
+  // Default indexes may be dropped, since declaring any index replaces them.
   const hadDefaults = isDeepStrictEqual(
     before.indexes,
     before.dimensions.map(({ name }) => [name]),

@@ -1,4 +1,4 @@
-// Reads the fields of a dataset's type. Like `definition.ts`, it throws GraphQL errors, which know their line.
+// Reads the fields of a dataset's type. Like `definition.ts`, it throws GraphQL errors, which carry a line number.
 import { readFileSync } from 'node:fs';
 
 import {
@@ -40,7 +40,7 @@ export function refuse(node: ASTNode, message: string): never {
   throw new GraphQLError(message, { nodes: node });
 }
 
-/** Runs a check that knows nothing of lines, and blames its refusal on `node`. */
+/** Runs `check`, and rethrows a TallyError as a GraphQL error located at `node`. */
 export function checkAt<Result>(node: ASTNode, check: () => Result): Result {
   try {
     return check();
@@ -69,7 +69,7 @@ export function usesOf<Arguments>(
     });
 }
 
-/** A real type in the wrong role is no slip of the fingers. */
+/** Suggests a type only for an unknown name. A valid type in the wrong role is not a typo. */
 function suggestType(type: string, choices: readonly string[]): string {
   return [...DIMENSION_TYPES, ...MEASURE_TYPES].includes(type) ? '' : suggest(type, choices);
 }

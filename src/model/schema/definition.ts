@@ -83,7 +83,7 @@ function readDataset(node: ObjectTypeDefinitionNode, text: string): Dataset {
   return { ...dataset, indexes: readIndexes(node, dataset), partition: readPartition(node, dataset) };
 }
 
-/** Editors want our directives and scalars declared, so a file may repeat them. */
+/** Whether `node` redeclares one of our directives or types, which a file may do to satisfy editors. */
 function isOurDeclaration(node: DefinitionNode): boolean {
   if (node.kind === Kind.DIRECTIVE_DEFINITION) return DIRECTIVES.getDirective(node.name.value) !== undefined;
   const isOtherType = isTypeDefinitionNode(node) && node.kind !== Kind.OBJECT_TYPE_DEFINITION;
@@ -132,7 +132,7 @@ function readDatasets(text: string): Dataset[] {
   return types.map((node) => readDataset(node, text));
 }
 
-/** `origin` names the text in errors, as a file's path does. */
+/** `origin` identifies the text in error messages, and is usually a file's path. */
 export function parseDefinition(text: string, origin: string): Dataset[] {
   try {
     return readDatasets(text);

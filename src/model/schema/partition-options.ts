@@ -1,3 +1,4 @@
+// Validates partition options against a dataset.
 import { badInput, formatCount, prefixError, quote } from '../../util/errors.js';
 import { suggest } from '../../util/suggestion.js';
 import { UNIT_MS } from '../time/time.js';
@@ -12,10 +13,10 @@ const SKETCH_K_MIN = 8;
 export const SKETCH_K_MAX = 65_536;
 const BOUNDS_MAX = 10_000;
 
-type Subject = Pick<Dataset, 'name' | 'dimensions' | 'granularity'>;
+type DatasetShape = Pick<Dataset, 'name' | 'dimensions' | 'granularity'>;
 
-/** Looks up a list of distinct dimensions. */
-export function dimensionsNamed(dataset: Subject, names: readonly string[]): Dimension[] {
+/** Looks up dimensions by name. Throws if a name is unknown or repeated. */
+export function dimensionsNamed(dataset: DatasetShape, names: readonly string[]): Dimension[] {
   return names.map((name, index) => {
     if (names.indexOf(name) < index) throw badInput(`${quote(name)} is listed twice. List it once.`);
     const dimension = dataset.dimensions.find((candidate) => candidate.name === name);
@@ -27,15 +28,15 @@ export function dimensionsNamed(dataset: Subject, names: readonly string[]): Dim
 }
 
 /** Declared bounds as values of the first partition dimension. */
-export function boundValues(dataset: Subject, { on, bounds }: PartitionOptions): Value[] {
+export function boundValues(dataset: DatasetShape, { on, bounds }: PartitionOptions): Value[] {
   if (!bounds?.length) return [];
   const [dimension] = on ? dimensionsNamed(dataset, on) : dataset.dimensions;
   if (!dimension) throw badInput('Bounds need a dimension to partition on. Name one, or drop the bounds.');
   try {
     const values = bounds.map((bound) => toDimensionValue(bound, dimension));
-    const fall = values.findIndex((value, index) => index > 0 && compareValues(values[index - 1], value) >= 0);
-    if (fall < 0) return values;
-    throw badInput(`${quote(bounds[fall])} follows ${quote(bounds[fall - 1])}. List them in rising order.`);
+    const outOfOrder = values.findIndex((value, index) => index > 0 && compareValues(values[index - 1], value) >= 0);
+    if (outOfOrder < 0) return values;
+    throw badInput(`${quote(bounds[outOfOrder])} follows ${quote(bounds[outOfOrder - 1])}. List them in rising order.`);
   } catch (error) {
     throw prefixError(error, `Bounds of ${dimension.name}`);
   }
@@ -46,7 +47,7 @@ function checkSize(name: string, size: number | undefined, min: number, max: num
   throw badInput(`${name} is ${size}. Give a whole number from ${formatCount(min)} to ${formatCount(max)}.`);
 }
 
-export function checkPartitionOptions(dataset: Subject, options: PartitionOptions): void {
+export function checkPartitionOptions(dataset: DatasetShape, options: PartitionOptions): void {
   const { by = 'RANGE', on, timeChunk, targetRows, maxRows, bounds, splitAbove, sketchK } = options;
   dimensionsNamed(dataset, on ?? []);
   checkSize('The target of rows in a segment', targetRows, 1, SEGMENT_ROWS_MAX);

@@ -1,4 +1,4 @@
-// Where buckets begin, on the wall clock of a time zone.
+// Computes where the buckets of a series begin, on the wall clock of a time zone.
 import { monthOf, monthStartMs, UNIT_MS } from './time.js';
 import type { Zone } from './zone.js';
 
@@ -11,7 +11,7 @@ export type Granularity = keyof typeof FIXED_MS | keyof typeof MONTHS;
 
 const MEAN_MONTH_MS = 30.436875 * UNIT_MS.DAY;
 const EPOCH_WEEKDAY = WEEKDAYS.indexOf('THURSDAY');
-/** Far outside the supported years and inside those of `Date`. A huge step stops here. */
+/** Bucket edges are clamped to this, which is far outside the supported years but within the range of `Date`. */
 const HORIZON_MONTHS = 12 * 100_000;
 const HORIZON_MS = monthStartMs(HORIZON_MONTHS);
 
@@ -28,7 +28,10 @@ function clamp(amount: number, horizon: number): number {
   return Math.max(-horizon, Math.min(amount, horizon));
 }
 
-/** A bucket begins whenever the clock shows a multiple of the size or jumps over one, so a repeated hour is two. */
+/**
+ * For units shorter than a day. A bucket begins whenever the wall clock shows a multiple of the size or jumps over one,
+ * so a repeated hour makes two buckets.
+ */
 function clockCalendar(sizeMs: number, zone: Zone): Calendar {
   const sinceMultiple = (ms: number): number => {
     const wallMs = ms + zone.offsetAt(ms);
@@ -37,7 +40,7 @@ function clockCalendar(sizeMs: number, zone: Zone): Calendar {
   const label = (ms: number): number => Math.floor((ms + zone.offsetAt(ms)) / sizeMs);
   const beginsBucket = (changeMs: number): boolean =>
     sinceMultiple(changeMs) === 0 || label(changeMs) !== label(changeMs - 1);
-  // Only a change within a day of the multiple can move it, however long the bucket is.
+  // Only a clock change shortly before the multiple can move the edge, so two days are searched whatever the size.
   const changeNear = (afterMs: number, multipleMs: number): number =>
     zone.nextChange(Math.max(afterMs, multipleMs - 2 * UNIT_MS.DAY), multipleMs);
 
@@ -69,7 +72,10 @@ interface Numbering {
   startOf(bucket: number): number;
 }
 
-/** A bucket begins when the clock first reaches its date, so a missing or doubled midnight makes one edge. */
+/**
+ * For days and longer units, and any unit in UTC. A bucket begins when the wall clock first reaches its start, so a
+ * skipped or repeated midnight makes one edge.
+ */
 function dateCalendar(nominalMs: number, numbering: Numbering, zone: Zone): Calendar {
   if (zone.isUtc) {
     const { numberOf, startOf } = numbering;

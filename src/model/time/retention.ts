@@ -1,11 +1,12 @@
+// Computes the cutoff times that a dataset's retention implies.
 import type { Dataset } from '../schema/dataset.js';
 import { formatTime, monthOf, monthStartMs, UNIT_MS } from './time.js';
 
 const floorTo = (ms: number, unitMs: number): number => Math.floor(ms / unitMs) * unitMs;
 
 /**
- * The instant from which a dataset is whole: no later event has been dropped or will be refused. Undefined if nothing
- * expires. `droppedBeforeMs` is what the store records, which counts even after the retention has been lengthened.
+ * The time from which a dataset is complete: no later event has been dropped or will be refused. Undefined if nothing
+ * expires. `droppedBeforeMs` comes from the store, and applies even after the retention has been lengthened.
  */
 export function completeFromMs(dataset: Dataset, droppedBeforeMs: number | undefined): number | undefined {
   if (dataset.retentionMs === undefined) return droppedBeforeMs;
@@ -13,7 +14,10 @@ export function completeFromMs(dataset: Dataset, droppedBeforeMs: number | undef
   return Math.max(cutoffMs, droppedBeforeMs ?? cutoffMs);
 }
 
-/** The start of the oldest chunk that has not wholly expired. Undeclared chunks are well below the retention. */
+/**
+ * The start of the oldest time chunk that has not wholly expired. If the dataset declares no chunk, or ALL, a unit is
+ * chosen from the length of the retention.
+ */
 export function horizonMs({ granularity, partition: { timeChunk = 'ALL' } }: Dataset, retentionMs: number): number {
   const days = retentionMs / UNIT_MS.DAY;
   const chunk = timeChunk !== 'ALL' ? timeChunk : days >= 90 ? 'MONTH' : days >= 3 ? 'DAY' : 'HOUR';

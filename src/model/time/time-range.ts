@@ -1,3 +1,4 @@
+// Converts `timestampFrom` and `timestampTo` arguments to a range of ticks.
 import { badInput, withErrorPrefix } from '../../util/errors.js';
 import type { Dataset } from '../schema/dataset.js';
 import { formatTime, isSupportedTime, parseTimestamp, type TickRange, UNIT_MS } from './time.js';
@@ -7,7 +8,7 @@ export interface TimeBounds {
   readonly timestampTo?: unknown;
 }
 
-/** The error for an instant that cuts through one stored step, whose events cannot be told apart. */
+/** The error for a time that falls inside a tick, whose events cannot be told apart. */
 export function insideStep(dataset: Dataset, subject: string, ms: number, remedy: string): Error {
   const unit = dataset.granularity.toLowerCase();
   return badInput(
@@ -21,18 +22,18 @@ function readBoundMs(dataset: Dataset, bounds: TimeBounds, name: keyof TimeBound
   );
 }
 
-/** The next step's edge if `ms` is the last millisecond before it, as 23:59:59.999 is. Otherwise `ms` itself. */
+/** The start of the next tick if `ms` is the last millisecond before it, as 23:59:59.999 is. Otherwise `ms`. */
 function snapToEdge(ms: number, tickMs: number): number {
   return tickMs > 1 && (ms + 1) % tickMs === 0 ? ms + 1 : ms;
 }
 
-function boundInsideStep(dataset: Dataset, name: keyof TimeBounds, ms: number): Error {
+function boundInsideTick(dataset: Dataset, name: keyof TimeBounds, ms: number): Error {
   const edgeMs = snapToEdge(ms, UNIT_MS[dataset.granularity]);
   const hint = edgeMs !== ms && isSupportedTime(edgeMs) ? `: a query would read it as ${formatTime(edgeMs)}` : '';
   return insideStep(dataset, name, ms, `Move it to a whole ${dataset.granularity.toLowerCase()}${hint}.`);
 }
 
-/** `adjust` may move a bound to the edge of a stored step. One that it leaves inside a step is refused. */
+/** `adjust` may move a bound to the edge of a tick. A bound that it leaves inside a tick is refused. */
 function readRange(dataset: Dataset, bounds: TimeBounds, adjust: (ms: number) => number): TickRange {
   const tickMs = UNIT_MS[dataset.granularity];
   const fromMs = readBoundMs(dataset, bounds, 'timestampFrom', -Infinity);
@@ -44,14 +45,14 @@ function readRange(dataset: Dataset, bounds: TimeBounds, adjust: (ms: number) =>
   const toTick = (name: keyof TimeBounds, givenMs: number): number => {
     const ms = adjust(givenMs);
     if (!Number.isFinite(ms) || ms % tickMs === 0) return ms / tickMs;
-    throw boundInsideStep(dataset, name, givenMs);
+    throw boundInsideTick(dataset, name, givenMs);
   };
   return { from: toTick('timestampFrom', fromMs), to: toTick('timestampTo', toMs) };
 }
 
 /**
- * A query's bounds. Date libraries end a period at 23:59:59.999, so the last millisecond of a stored step means its end.
- * With storage by the second, other bounds are floored. Both bounds are read alike, so that adjacent ranges tile.
+ * A query's bounds. Date libraries end a period at 23:59:59.999, so the last millisecond of a tick means its end. With
+ * storage by the second, other bounds are floored. Both bounds are read alike, so adjacent ranges leave no gap.
  */
 export function readQueryRange(dataset: Dataset, bounds: TimeBounds): TickRange {
   const tickMs = UNIT_MS[dataset.granularity];
@@ -61,7 +62,7 @@ export function readQueryRange(dataset: Dataset, bounds: TimeBounds): TickRange 
   });
 }
 
-/** The bounds of a change, which are never moved: that would remove events outside them. */
+/** The bounds of a replacement or erasure. They are never adjusted, since that could remove events outside them. */
 export function readExactRange(dataset: Dataset, bounds: TimeBounds): TickRange {
   return readRange(dataset, bounds, (ms) => ms);
 }

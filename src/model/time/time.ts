@@ -1,3 +1,4 @@
+// Time units and ticks, and the parsing and formatting of timestamps and durations.
 import { badInput, quote } from '../../util/errors.js';
 import type { Zone } from './zone.js';
 
@@ -91,7 +92,7 @@ export function parseTimestamp(input: unknown, unit: TimeUnit): number {
   );
 }
 
-/** On a command line everything is text, so digits there stand for a number. */
+/** Converts a command-line time to what `parseTimestamp` takes: numeric text becomes a number. */
 export function timeFromArgument(text: string): string | number {
   return /^-?\d+(\.\d+)?$/.test(text.trim()) ? Number(text) : text.trim();
 }

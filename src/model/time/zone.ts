@@ -1,3 +1,4 @@
+// Time zone offsets and clock changes, read from `Intl`.
 import { LRUCache } from 'lru-cache';
 import { badInput, quote } from '../../util/errors.js';
 
@@ -15,8 +16,8 @@ interface Day {
 }
 
 /**
- * An IANA time zone. A "wall" time is what the zone's clocks show, written as if it were UTC.
- * Asking `Intl` costs microseconds, so each day's answer is kept.
+ * An IANA time zone. A "wall" time is what the zone's clocks show, written as if it were UTC. A call to `Intl` costs
+ * microseconds, so offsets are cached by day.
  */
 export class Zone {
   static readonly #known = new LRUCache<string, Zone>({ max: CACHED_ZONES_MAX });
@@ -60,7 +61,7 @@ export class Zone {
     return Infinity;
   }
 
-  /** A repeated wall time is its first occurrence. A skipped one is read with the offset from before the change. */
+  /** The instant of a wall time: its first occurrence if repeated, or by the earlier offset if skipped. */
   instantOf(wallMs: number): number {
     const offsetBefore = this.offsetAt(wallMs - DAY_MS);
     if (this.offsetAt(wallMs - offsetBefore) === offsetBefore) return wallMs - offsetBefore;

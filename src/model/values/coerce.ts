@@ -96,12 +96,12 @@ function toNull(field: Field): null {
 
 const TO_DIMENSION = { Int: toInt, Long: toLong, String: toText, ID: toText, Boolean: toBoolean };
 
-/** Only what is about to be stored is given a `textLength`, so that lowering it never hides what is stored already. */
+/** Pass `textLength` only for writes, so that filters still match stored text after that limit is lowered. */
 export function toDimensionValue(input: unknown, dimension: Dimension, textLength = TEXT_LENGTH_MAX): Value {
   return input === null || input === undefined ? toNull(dimension) : TO_DIMENSION[dimension.type](input, textLength);
 }
 
-/** A Float is its number. The other types are exact integers, a Decimal in units of its last place. */
+/** A Float is returned as it is. The other types are exact integers, a Decimal in units of its last decimal place. */
 export function toMeasureValue(input: unknown, measure: Measure): Exact | null {
   if (input === null || input === undefined) return toNull(measure);
   if (measure.type === 'Float') return toFloat(input);

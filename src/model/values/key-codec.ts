@@ -1,4 +1,4 @@
-// A key is a tuple's values, one after another, such that byte order equals `compareTuples`:
+// Encodes tuples as store keys whose byte order equals `compareTuples`. The values are written one after another:
 //
 //   null     01
 //   integer  02 | 64 bits, big-endian, sign bit flipped
@@ -69,7 +69,7 @@ export function decodeKey(key: Buffer): Value[] {
   return tuple;
 }
 
-/** The keys from `start` up to, but without, `end`. */
+/** The keys in [start, end). */
 export interface KeyRange {
   readonly start: Buffer;
   readonly end: Buffer;

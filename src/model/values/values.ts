@@ -1,3 +1,4 @@
+// Dimension values and their sort order.
 import { addExact, type Exact } from '../../util/exact.js';
 
 /** A dimension's value. Booleans are 0 and 1. One dimension never mixes text with integers. */

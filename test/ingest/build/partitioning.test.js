@@ -138,7 +138,7 @@ test('a load that would make too many segments, or hold too many events to count
 });
 
 test.each(['KEY_ASC', 'KEY_DESC'])(
-  'a page of groups by %s tallies about its own size, even where many tables span the same keys',
+  'a page of groups by %s aggregates about its own size, even where many tables span the same keys',
   async (orderBy) => {
     const { store } = await loaded(
       csv(60_000, (index) => [(index % 40) * DAY, index, 1]),

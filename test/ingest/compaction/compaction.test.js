@@ -19,7 +19,7 @@ async function flushEach(store, batches) {
   }
 }
 
-test('live events are sealed at the threshold, and their log records go with them', async () => {
+test('live events are flushed at the threshold, and their log records go with them', async () => {
   const store = await TestStore.open({ flushRows: 10 });
   for (let round = 0; round < 3; round++) await store.ingest(users(4, round));
   await store.engine.writer().idle();
@@ -82,7 +82,7 @@ test('compaction builds an index that was added later', async () => {
   expect(await ask()).toEqual({ total: 1, plan: { index: 'b, timestamp' } });
 });
 
-test('a pinned version stays readable after compaction, and its blocks go when it is released', async () => {
+test('a retained version stays readable after compaction, and its blocks go when it is released', async () => {
   const store = await TestStore.open({ cacheBytes: 1 });
   await flushEach(store, [users(3), users(3)]);
   const session = store.engine.openSession();
@@ -108,7 +108,7 @@ test.each(['before', 'after'])(
   },
 );
 
-test('writers wait for sealing and compaction, so neither live events nor runs pile up', async () => {
+test('writers wait for flushing and compaction, so neither live events nor runs pile up', async () => {
   const store = await TestStore.open({ flushRows: 2 });
   let liveMax = 0;
   let runsMax = 0;

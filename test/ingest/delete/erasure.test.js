@@ -60,7 +60,7 @@ test('events leave answers at once, and the erasure is done only when their last
   expect(filesHolding(store, SECRET)).toEqual([]);
 });
 
-test('bounds narrow it, and a file that it took events from is not taken to be loaded', async () => {
+test('time bounds narrow an erasure, and reloading a file that lost events to it is refused', async () => {
   const store = await TestStore.open({ sdl });
   const all = times(4, events).flat();
   await store.load(all);

@@ -13,7 +13,7 @@ const ROUTES = {
   'an early pipe': (store, text) => loadStream(store, text, { ...EARLY, publishEvery: 2 }),
 };
 
-test.each(Object.keys(ROUTES))('erasing one customer leaves %s of another known', async (route) => {
+test.each(Object.keys(ROUTES))('erasing one customer leaves %s of another recognised as loaded', async (route) => {
   const store = await TestStore.open({ sdl });
   const [kept, erased] = [eventsOf('a', 1, 5, 9), eventsOf('b', 2, 5, 8)];
   for (const text of [kept, erased]) await ROUTES[route](store, text);
@@ -36,7 +36,7 @@ test('a file that has passed one erasure is checked against the next', async () 
   await expect(store.loadFiles([file])).rejects.toThrow(/removed since/);
 });
 
-test('a replacement between the events of a file leaves it known', async () => {
+test('a replacement between the events of a file leaves it recognised as loaded', async () => {
   const store = await TestStore.open({ sdl });
   const file = store.file(eventsOf('a', 1, 9));
   await store.loadFiles([file, store.file(eventsOf('a', 5))]);

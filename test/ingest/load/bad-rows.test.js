@@ -3,7 +3,7 @@ import { rows } from '../../support/cli.js';
 import { TestStore } from '../../support/store.js';
 import { BAD_ROW, csv, expectNoLeftovers, total } from '../support.js';
 
-test('a bad row in a late split of a later file is placed, and nothing is published', async () => {
+test('a bad row in a late split of a later file is reported with its line, and nothing is published', async () => {
   const store = await TestStore.open({ splitBytes: 500 });
   const good = store.file(csv(0, 300), 'good.csv');
   const bad = store.file(`${csv(300, 800)}\n800,x7,1\n${rows(801, 900)}${BAD_ROW}`, 'bad.csv');
@@ -13,7 +13,7 @@ test('a bad row in a late split of a later file is placed, and nothing is publis
   expect(await store.loadFiles([good])).toMatchObject({ events: 300, skipped: [] });
 });
 
-test('rejected rows come in order with their places, and the rest is loaded', async () => {
+test('rejected rows come in order with their positions, and the rest is loaded', async () => {
   const store = await TestStore.open({ splitBytes: 500 });
   const a = store.file(`${csv(0, 200)}${BAD_ROW}${rows(200, 400)}7\n`);
   const b = store.file('{"timestamp":1}\n{"timestamp":\n{"timestamp":2}\n');

@@ -89,13 +89,13 @@ test('replacing with the corrected file frees its name for the next', async () =
   expect(await total(store)).toBe(339);
 });
 
-test('a pipe that ended goes on when it is replayed with more rows', async () => {
+test('a pipe that ended resumes when it is replayed with more rows', async () => {
   const store = await TestStore.open();
   await loadStream(store, csv(0, 150), EARLY);
   expect(await loadStream(store, csv(0, 170), EARLY)).toMatchObject({ events: 20, duplicates: 150 });
 });
 
-test('an open pipe publishes on a timer, lets files pass, and keeps a second copy of itself out', async () => {
+test('an open pipe publishes on a timer, does not block files, and refuses a second copy of itself', async () => {
   const store = await TestStore.open();
   const { pipe, ending } = loadPipe(store, EARLY);
   pipe.write(csv(0, 30));
@@ -107,7 +107,7 @@ test('an open pipe publishes on a timer, lets files pass, and keeps a second cop
   expect(await total(store)).toBe(70);
 });
 
-test('it cannot go with a replacement', async () => {
+test('early publishing cannot be combined with a replacement', async () => {
   const store = await TestStore.open();
   await expect(store.load([], { ...EARLY, replace: '0/5' })).rejects.toThrow(/half replaced/);
 });

@@ -1,4 +1,4 @@
-// An input is known by what was sent, whatever the definition makes of it.
+// An input is identified by its raw records, however the definition parses them.
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { jsonLines, TestStore, times } from '../../support/store.js';
 import { EARLY, loadStream, total, totalsBy } from '../support.js';
@@ -59,7 +59,7 @@ test('ids do not decide for a published part that has an event without one', asy
   expect(await total(store)).toBe(4);
 });
 
-test('a published part is still passed over once its ids are forgotten', async () => {
+test('a published part is still skipped once its ids have expired', async () => {
   onTestFinished(() => vi.useRealTimers());
   vi.setSystemTime('2030-01-01T00:00:00Z');
   const store = await TestStore.open({ sdl: dataset('id: ID! @eventId(window: "P2D")') });
@@ -73,7 +73,7 @@ test.each([
   ['a file', (store, text) => store.loadFiles([store.file(text)])],
   ['an early file', (store, text) => store.loadFiles([store.file(text)], IN_PAIRS)],
   ['an atomic pipe', (store, text) => loadStream(store, text)],
-])('%s goes on where an early pipe ended too soon', async (_, load) => {
+])('%s resumes where an early pipe ended too soon', async (_, load) => {
   const store = await TestStore.open({ sdl: dataset('') });
   const text = (count) => jsonLines(times(count, (at) => ({ at })));
   await loadStream(store, text(3), IN_PAIRS);

@@ -30,7 +30,7 @@ test.each([
   const early = { publish: 'EARLY', publishEvery: 1 };
   await expect(store.loadFiles([write('soon,cy,late')], early)).rejects.toThrow(/not a time/);
   await store.reopen({ ...definition('plan: String'), splitBytes: 20 });
-  // The first two rows are stored without a plan, whatever the file says. A second stop must not lose sight of that.
+  // The first two rows are stored without a plan, whatever the file says. The next checkpoint must record that too.
   await expect(store.loadFiles([write('1,cy,late', 'soon,di,late')], early)).rejects.toThrow(/not a time/);
   const path = write('1,cy,late', '1,di,late');
   await store.loadFiles([path]);

@@ -49,7 +49,7 @@ test('an early pipe that only begins like a loaded file counts in full', async (
   expect(await total(store)).toBe(751);
 });
 
-test('a removal elsewhere in time leaves a file known', async () => {
+test('a removal elsewhere in time leaves a file recognised as loaded', async () => {
   const store = await TestStore.open();
   const files = [store.file(csv(0, 10)), store.file(csv(10, 20))];
   await store.loadFiles(files);

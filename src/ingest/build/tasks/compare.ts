@@ -1,4 +1,4 @@
-// Tasks that compare an input's rows with what the store remembers of an earlier load.
+// Worker tasks that compare an input's rows with the store's records of an earlier load.
 import type { Removal } from '../../../catalog/dedup/removals.js';
 import { sliceRows } from '../../../columnar/row-operations.js';
 import { hasRemovedRow, type StoredDimensions } from '../../delete/removed-rows.js';

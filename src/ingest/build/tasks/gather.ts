@@ -1,4 +1,4 @@
-// Tasks that bring rows to scratch: from a file, from stored blocks, or from other scratch.
+// Worker tasks that write batches to scratch files: from an input, from stored blocks, or from other batches.
 import type { Removal } from '../../../catalog/dedup/removals.js';
 import { concatRows } from '../../../columnar/concat.js';
 import { decodeBlock, encodeBlock } from '../../../columnar/encoding/block.js';
@@ -17,12 +17,12 @@ import { readSpill, type Spill, writeSpills } from '../spill.js';
 const SAMPLE_ROWS_MIN = 64;
 const ROWS_PER_SAMPLE = 512;
 
-/** Rows that wait to be arranged into segments. */
+/** Spilled rows that have not been partitioned yet. */
 export interface Batch extends Spill {
   readonly events: number;
   readonly firstTick: number;
   readonly lastTick: number;
-  /** A block of rows drawn evenly from it. */
+  /** An encoded block with an even sample of the rows, for planning partitions. */
   readonly sample: Uint8Array;
 }
 
@@ -50,7 +50,7 @@ export async function parse(
   return { ...parsed, batch: toBatch(scratchDir, rows, layoutOf(dataset)) };
 }
 
-/** Spills blocks of layout `from` in layout `to`, without the rows in `except`, which it describes. */
+/** Converts blocks from layout `from` to `to`. Rows in `except` are dropped, and described in `removal`. */
 export function unpack(
   { blocks, from, to, except }: { blocks: readonly Uint8Array[]; from: Layout; to: Layout; except?: Scope },
   scratchDir: string,

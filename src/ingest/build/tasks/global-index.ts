@@ -1,4 +1,4 @@
-// An index that spans the partitions of a chunk is built from what each of them has already sorted.
+// Builds a global index, which covers all partitions of a time chunk, from the rows that each has already sorted.
 import { concatRows } from '../../../columnar/concat.js';
 import { type EncodedTable, encodeTable } from '../../../columnar/encoding/table.js';
 import { sliceRows } from '../../../columnar/row-operations.js';
@@ -27,7 +27,7 @@ export function spillSorted(scratchDir: string, rows: Rows, layout: Layout, star
   }));
 }
 
-/** The table of one key range. */
+/** Builds the table for the keys in [lower, upper). */
 export function buildGlobalTable({
   pieces,
   lower,

@@ -1,4 +1,4 @@
-// The merge step, which turns a partition's rows into tables.
+// The worker task for the merge step, which sorts a partition's rows and encodes them as tables.
 import type { Segment } from '../../../catalog/version/run.js';
 import { type EncodedTable, encodeTable } from '../../../columnar/encoding/table.js';
 import { sliceRows } from '../../../columnar/row-operations.js';
@@ -27,7 +27,7 @@ interface MergedSegment extends Omit<Segment, 'bytes'> {
 
 export interface Merged {
   readonly segments: readonly MergedSegment[];
-  /** For each index that spans the run: its table if the partition is the whole chunk, or else this partition's rows. */
+  /** For each global index: its table if the partition is the whole chunk, or else this partition's sorted rows. */
   readonly globalIndexes: readonly (EncodedTable | SortedSpill[])[];
 }
 
@@ -36,7 +36,7 @@ interface Cut {
   readonly key: Tuple;
 }
 
-/** Where to cut rows that are sorted by key, so that no part of [start, end) passes the maximum. */
+/** Where to cut rows that are sorted by key, so that no part of [start, end) exceeds `maxRows`. */
 function cutsWithin(keyOf: (row: number) => Tuple, start: number, end: number, plan: PartitionPlan): Cut[] {
   const { key, sizing } = plan;
   if (end - start <= sizing.maxRows) return [];
@@ -57,7 +57,7 @@ function cutsWithin(keyOf: (row: number) => Tuple, start: number, end: number, p
     .flatMap((edge, part) => [...cutsWithin(keyOf, edges[part], edge, plan), ...cuts.slice(part, part + 1)]);
 }
 
-/** The sketch only estimates, so a partition may turn out too large. */
+/** Splits a partition that exceeds `maxRows`, which can happen because the sketch only estimates sizes. */
 function enforceMaxRows(rows: Rows, partition: Bounded, plan: PartitionPlan): (Bounded & { rows: Rows })[] {
   const sorted = sortByKey(rows, plan.layout, plan.key);
   const columns = keyColumns(sorted, plan.key);
@@ -92,7 +92,7 @@ interface MergeInput {
   readonly partition: Partition;
   readonly plan: PartitionPlan;
   readonly blockRows: number;
-  /** If the chunk has other partitions: this one's number, and the most tables that each spanning index may need. */
+  /** Set if the chunk has other partitions: this one's number, and the most tables each global index may need. */
   readonly shared?: { readonly number: number; readonly tables: readonly number[] };
 }
 

@@ -1,4 +1,4 @@
-// The sketch, cut and shuffle steps, which bring together the rows of each partition.
+// Worker tasks for the sketch, cut and shuffle steps, which bring together the rows of each partition.
 import { readFileSync } from 'node:fs';
 import { deserialize, serialize } from 'node:v8';
 import { concatRows } from '../../../columnar/concat.js';
@@ -13,7 +13,7 @@ import { QuantileSketch, samplePositions } from '../../../partition/quantile-ske
 import { type KeySpan, routeRows } from '../../../partition/routing.js';
 import { openSpill, readSpills, type Spill, writeScratchFile, writeSpills } from '../spill.js';
 
-/** A sample with fewer distinct rows than this shows that rolling up first will shrink the work a great deal. */
+/** If no more than this share of a sample is distinct, the full rows repeat enough to be worth rolling up first. */
 const DISTINCT_SHARE_MIN = 0.995;
 
 export function sortByKey(rows: Rows, layout: Layout, key: PartitionKey): Rows {
@@ -27,14 +27,14 @@ interface SketchInput {
   readonly layout: Layout;
   readonly key: PartitionKey;
   readonly k: number;
-  /** The sketch sees one row in 2 to this power. */
+  /** The sketch samples one row in 2 ** sampleLevel. */
   readonly sampleLevel: number;
   readonly seed: number;
 }
 
 export interface Sketched {
   readonly sketchPath: string;
-  /** If given, it takes the place of the spills. */
+  /** If set, the rolled-up rows, which replace the input spills. */
   readonly rolledUp?: Spill;
 }
 
@@ -44,7 +44,7 @@ export function sketch({ spills, layout, key, k, sampleLevel, seed }: SketchInpu
     openSpill(spill).keysAt(spill.layout, samplePositions(spill.rows, Math.round(spill.rows / 2 ** sampleLevel)));
   const drawn = concatRows(sampleLevel > 0 ? spills.map(drawFrom) : [], keys);
   const sample = sortByKey(drawn, layout, key);
-  // No boundary can part equal rows, and they take one row in a segment, so they must not be sketched as many.
+  // Equal rows roll up into one and cannot be split by a boundary, so the sketch must count them once.
   const rollsUp = sample.length <= DISTINCT_SHARE_MIN * drawn.length;
   const sorted = rollsUp ? sortByKey(readSpills(spills, layout), layout, key) : sample;
   const columns = keyColumns(sorted, key);

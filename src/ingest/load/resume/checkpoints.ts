@@ -1,5 +1,6 @@
-// How far an input that is published early has got. A rerun finds its checkpoint by its first record as it was sent,
-// so it does not matter what the input is called, whether it is a stream, or what the definition has become.
+// Checkpoints record how many rows of an input an early load has published, so that a rerun can resume. A rerun finds
+// its checkpoint by the hash of its first raw record, so the input's name, whether it is a stream, and later changes of
+// definition do not matter.
 
 import { ReadSet } from '../../../catalog/coordination/read-set.js';
 import type { Records } from '../../../catalog/version/edit.js';
@@ -15,37 +16,37 @@ import type { LoadInput } from '../request.js';
 import { type Format1Checkpoint, Format1Checkpoints } from './format1-checkpoints.js';
 import { type LoadedInput, LoadedInputs } from './loaded-inputs.js';
 
-const CHECKPOINT_MEMORY_MS = 400 * UNIT_MS.DAY;
+const CHECKPOINT_TTL_MS = 400 * UNIT_MS.DAY;
 
 /** The input's first `rows` good rows are published. */
 export interface Progress {
   readonly rows: number;
   /** The sum of their records' hashes. */
   readonly hashSum: number;
-  /** Given if each of them has an event id: the id that will be forgotten first. */
+  /** Set only if all those rows have event ids: the id that will expire first. */
   readonly oldestId: string | undefined;
   readonly isFinished: boolean;
 }
 
-type Mark = Progress & Pick<LoadedInput, 'lateDimensions'> & { readonly isStream?: boolean };
-type Detail = Mark & { readonly key: string | undefined };
+type CheckpointState = Progress & Pick<LoadedInput, 'lateDimensions'> & { readonly isStream?: boolean };
+type Detail = CheckpointState & { readonly key: string | undefined };
 export type Checkpoint = (LoadedInput & Detail) | Format1Checkpoint;
 
-/** What earlier loads left for one input, and the means to leave the same for later ones. */
+/** What earlier loads recorded about one input, and functions that make this load's records of it. */
 export interface InputHistory {
-  /** The published part, which must be passed over. */
+  /** The checkpoint to resume from. Its rows must be skipped. */
   readonly resumeAt?: Checkpoint;
-  /** A published part that need not be passed over, since all its event ids are remembered. */
+  /** A checkpoint whose rows need no skipping: all their event ids are still stored, so deduplication drops them. */
   readonly coveredByIds?: Checkpoint;
-  /** The most rows of any input that began with the same record and was published at once. */
-  readonly wholeRows: number;
+  /** The highest row count of any atomically loaded input that began with the same record. */
+  readonly atomicRows: number;
   readonly lateDimensions: readonly LateDimension[] | undefined;
-  mark(range: TickRange, progress: Progress): Records;
-  /** For an input that is published at once, whose records are not worth hashing. */
-  markWhole(range: TickRange, rows: number): Records;
+  checkpointRecords(range: TickRange, progress: Progress): Records;
+  /** Records only the row count, for an input that is published atomically and so does not hash every row. */
+  atomicLoadRecords(range: TickRange, rows: number): Records;
 }
 
-/** The inputs that are being read. Two loads of one input would both go on from the same checkpoint. */
+/** The load that is reading each input in this process. Two loads must not resume from the same checkpoint. */
 const READERS = new WeakMap<DatasetWriter, Map<string, Checkpoints>>();
 
 export function describePublished(input: LoadInput, { rows }: Checkpoint): string {
@@ -65,7 +66,7 @@ function lateDimensionsAfter({ rows, dimensions, lateDimensions = [] }: Checkpoi
   return [...lateDimensions, ...gained.map(({ name }): LateDimension => [name, rows])];
 }
 
-/** The checkpoints as one load sees them. */
+/** One load's access to the checkpoints. */
 export class Checkpoints {
   readonly #parts: PublisherParts;
   readonly #key: string | undefined;
@@ -77,68 +78,70 @@ export class Checkpoints {
     const { writer, request } = parts;
     this.#parts = parts;
     this.#key = request.options.key;
-    this.#records = new LoadedInputs(writer, 'checkpoint', CHECKPOINT_MEMORY_MS);
-    this.#format1 = new Format1Checkpoints(parts, CHECKPOINT_MEMORY_MS);
+    this.#records = new LoadedInputs(writer, 'checkpoint', CHECKPOINT_TTL_MS);
+    this.#format1 = new Format1Checkpoints(parts, CHECKPOINT_TTL_MS);
     this.#readers = READERS.get(writer) ?? new Map();
     READERS.set(writer, this.#readers);
   }
 
   /**
-   * `first` holds the input's first good row. `starts` are the hashes of its first record and of that row: a bad
-   * record may be deleted before a rerun, or become good. A finished input is known by its bytes, unless it is a
-   * stream that must be published before it ends.
+   * Looks up an input's history. `first` holds its first good row. `starts` are the hashes of its first record and of
+   * that row: both are tried, since a bad first record may be deleted or become valid before a rerun.
+   * `isIdentifiedByDigest` is false for a stream that is published early, whose digest is not known until it ends.
    */
-  async follow(
+  async historyOf(
     input: LoadInput,
     first: Parsed,
     starts: readonly number[],
-    isKnownByBytes: boolean,
+    isIdentifiedByDigest: boolean,
   ): Promise<InputHistory> {
     const { settings, readSet } = this.#parts;
     const key = this.#key;
     const path = input.path ?? input.senderPath;
     const startNames = starts.map((start) => JSON.stringify([key, start]));
     const keylessNames = starts.map((start) => JSON.stringify([undefined, start]));
-    const wholeNames = starts.map((start) => JSON.stringify([start]));
-    // The path finds it even if the first row was edited, which must be refused and not taken for a new file.
+    const atomicNames = starts.map((start) => JSON.stringify([start]));
+    // A lookup by path detects a file whose first row was edited, which must be refused and not loaded as new.
     const pathNames = path === undefined ? [] : [JSON.stringify([key, path])];
     for (const name of startNames) this.#reserve(name, input);
     const format1 = await this.#format1.find(input, first);
-    // Another process must not publish the same input meanwhile. Between atomic loads, the file's receipt sees to that.
+    // The read set fails our commit if another process publishes the same input meanwhile. Between two atomic loads,
+    // the loaded-input record does the same.
     const byStart = (await this.#find(startNames, input, readSet)) ?? format1?.byStart;
     const byPath = (await this.#find(pathNames, input, readSet)) ?? format1?.byPath;
-    const watchesWhole = Number.isFinite(settings.publishEvery) && key === undefined;
-    const whole = await this.#find(wholeNames, { ...input, folders: [] }, watchesWhole ? readSet : undefined);
-    const wholeRows = Math.max(whole?.rows ?? 0, format1?.wholeRows ?? 0);
+    const watchesAtomic = Number.isFinite(settings.publishEvery) && key === undefined;
+    const atomic = await this.#find(atomicNames, { ...input, folders: [] }, watchesAtomic ? readSet : undefined);
+    const atomicRows = Math.max(atomic?.rows ?? 0, format1?.atomicRows ?? 0);
 
-    // A stream also ends when its producer dies between two rows, so a longer input may be the whole of it.
-    const isSettled = byStart?.isFinished && isKnownByBytes && !('isStream' in byStart && byStart.isStream);
-    const resumable = isSettled ? undefined : byStart;
+    // A stream also ends when its producer dies between two rows, so even a finished one can be resumed.
+    const isComplete = byStart?.isFinished && isIdentifiedByDigest && !('isStream' in byStart && byStart.isStream);
+    const resumable = isComplete ? undefined : byStart;
     const earlier = settings.replace ? undefined : (resumable ?? (byPath?.isFinished === false ? byPath : undefined));
     const isCoveredByIds = earlier !== undefined && (await this.#isRemembered(earlier.oldestId));
     if (earlier && !isCoveredByIds) this.#checkResumable(input, earlier, earlier === resumable);
 
-    // A rerun that forgot its key must find the checkpoint too, but not at the cost of another load's.
+    // Also store the checkpoint without the key, so that a rerun that omits --key finds it, unless that would overwrite
+    // another load's unfinished checkpoint.
     const keyless = key === undefined ? undefined : await this.#find(keylessNames, input);
     const takesKeyless = key !== undefined && (!keyless || keyless.isFinished || keyless.key === key);
     const put = await this.#writerOf([...startNames, ...pathNames, ...(takesKeyless ? keylessNames : [])], input);
-    // A replacement by the corrected file settles what that file left unfinished.
-    const putWhole = await this.#writerOf([...wholeNames, ...(byPath?.isFinished === false ? pathNames : [])], {
+    // Replacing with the corrected file overwrites the unfinished checkpoint stored under that file's path.
+    const putAtomic = await this.#writerOf([...atomicNames, ...(byPath?.isFinished === false ? pathNames : [])], {
       ...input,
       folders: [],
     });
     const lateDimensions = earlier && lateDimensionsAfter(earlier, this.#parts.writer.dataset);
     return {
       ...(isCoveredByIds ? { coveredByIds: earlier } : { resumeAt: earlier }),
-      wholeRows,
+      atomicRows,
       lateDimensions,
-      mark: (range, progress) => {
-        const records = put(range, { ...progress, lateDimensions, isStream: !isKnownByBytes });
+      checkpointRecords: (range, progress) => {
+        const records = put(range, { ...progress, lateDimensions, isStream: !isIdentifiedByDigest });
         const retired = earlier === format1?.byStart ? (format1?.retire() ?? []) : [];
         return (generation) => [...records(generation), ...retired];
       },
-      markWhole: (range, rows) =>
-        putWhole(range, { rows: Math.max(rows, wholeRows), hashSum: 0, oldestId: undefined, isFinished: true }),
+      atomicLoadRecords: (range, rows) =>
+        putAtomic(range, { rows: Math.max(rows, atomicRows), hashSum: 0, oldestId: undefined, isFinished: true }),
     };
   }
 
@@ -157,7 +160,7 @@ export class Checkpoints {
     this.#readers.set(name, this);
   }
 
-  /** An unfinished checkpoint comes before a finished one. */
+  /** The first checkpoint found under `names`, preferring an unfinished one. */
   async #find(
     names: readonly string[],
     input: LoadInput,
@@ -167,15 +170,21 @@ export class Checkpoints {
     return found.find((checkpoint) => checkpoint?.isFinished === false) ?? found.find(Boolean);
   }
 
-  /** A name keeps the unfinished checkpoints of other folders, but only the last finished one, so its list is short. */
-  async #writerOf(names: readonly string[], input: LoadInput): Promise<(range: TickRange, progress: Mark) => Records> {
+  /**
+   * Returns a function that stores a checkpoint under each of `names`. To keep each name's list short, it carries over
+   * only the unfinished checkpoints of other folders.
+   */
+  async #writerOf(
+    names: readonly string[],
+    input: LoadInput,
+  ): Promise<(range: TickRange, progress: CheckpointState) => Records> {
     const lists = await Promise.all(names.map((name) => this.#records.list(name)));
     const others = lists.map((list) =>
       list.filter(({ isFinished, folders }) => !isFinished && foldersConflict(folders, input.folders)),
     );
     return (range, progress) => {
-      const receipt = this.#records.make(input, range, { ...progress, key: this.#key });
-      const records = names.map((name, index) => this.#records.put(name, receipt, others[index]));
+      const checkpoint = this.#records.make(input, range, { ...progress, key: this.#key });
+      const records = names.map((name, index) => this.#records.put(name, checkpoint, others[index]));
       return (generation) => records.flatMap((make) => make(generation));
     };
   }

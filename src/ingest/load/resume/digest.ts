@@ -1,4 +1,4 @@
-// The SHA-256 of an input's bytes.
+// Computes the SHA-256 of an input's bytes, and detects a file that changes while it is read.
 import { createHash } from 'node:crypto';
 import { stat } from 'node:fs/promises';
 import type { Input } from '../../../sources/split.js';
@@ -19,7 +19,10 @@ async function fileSignature({ path }: Input): Promise<string | undefined> {
   return stats && `${stats.ino} ${stats.size} ${stats.mtimeMs}`;
 }
 
-/** A file is read more than once, so its digest stands for its events only if it stayed the same. Gives that check. */
+/**
+ * Returns a check that throws if the file has changed since this call. A file is hashed and parsed in separate reads,
+ * so its digest identifies its events only if it stayed the same.
+ */
 export async function watchForChange(input: Input): Promise<() => Promise<void>> {
   const before = await fileSignature(input);
   return async () => {
@@ -31,7 +34,7 @@ export async function watchForChange(input: Input): Promise<() => Promise<void>>
   };
 }
 
-/** For a stream, which can be read only once. Ask for the digest when it has been. */
+/** Wraps a stream, which can be read only once, to hash it as it is read. Call `digest` after it has ended. */
 export function digesting<Kind extends Input>(input: Kind): { input: Kind; digest(): string } {
   const hash = createHash('sha256');
   async function* open(): AsyncIterable<Buffer> {

@@ -1,5 +1,5 @@
-// Finds the checkpoints that format 1 wrote. Those know an input by its parsed rows, and so by the definition of the
-// time, which the store does not keep. Each definition that the dataset is likely to have had is therefore tried.
+// Finds checkpoints written in store format 1. They identify an input by its parsed rows, which depend on the
+// definition in force when it was loaded. The store does not keep old definitions, so each likely one is tried.
 
 import { IdempotencyRecords } from '../../../catalog/dedup/idempotency-records.js';
 import { KEYS } from '../../../catalog/keys.js';
@@ -14,7 +14,10 @@ import type { LoadInput } from '../request.js';
 import type { Fingerprint, FingerprintColumns } from './format1-fingerprint.js';
 import type { LoadedInput } from './loaded-inputs.js';
 
-/** How many dimensions, and how many measures, may have been appended to a definition whose runs are all rewritten. */
+/**
+ * Once all runs are rewritten, an old definition must be guessed: by dropping up to this many trailing dimensions, and
+ * as many trailing measures.
+ */
 const APPENDED_FIELDS_MAX = 4;
 
 interface StoredCheckpoint extends LoadedInput {
@@ -25,7 +28,7 @@ interface StoredCheckpoint extends LoadedInput {
 }
 
 export interface Format1Checkpoint extends StoredCheckpoint {
-  /** Those that its fingerprint covers. */
+  /** The columns that the fingerprint covers. */
   readonly columns: FingerprintColumns;
   readonly oldestId: string | undefined;
 }
@@ -33,12 +36,12 @@ export interface Format1Checkpoint extends StoredCheckpoint {
 export interface Format1History {
   readonly byStart: Format1Checkpoint | undefined;
   readonly byPath: Format1Checkpoint | undefined;
-  readonly wholeRows: number;
-  /** The entries that remove `byStart`, so that no other input with like rows is taken for its rerun. */
+  readonly atomicRows: number;
+  /** The entries that remove `byStart`, so that another input with the same parsed rows is not taken for a rerun. */
   retire(): Entry[];
 }
 
-function shortenings<Item>(items: readonly Item[]): Item[][] {
+function prefixesOf<Item>(items: readonly Item[]): Item[][] {
   const count = Math.min(items.length, APPENDED_FIELDS_MAX) + 1;
   return Array.from({ length: count }, (_, dropped) => items.slice(0, items.length - dropped));
 }
@@ -66,15 +69,15 @@ export class Format1Checkpoints {
     const found = await this.#find(names);
     const at = Math.max(found.findIndex(Boolean), 0);
     const [byPath] = await this.#find([JSON.stringify([key, input.path ?? input.senderPath])]);
-    const wholes = await this.#find(firsts.map((first) => JSON.stringify([first])));
-    // Format 1 did not record which id came first. If this input's is remembered, it is a rerun within the window.
+    const atomicLoads = await this.#find(firsts.map((first) => JSON.stringify([first])));
+    // Format 1 did not record the oldest id. If this input's first id is still stored, it is a rerun within the window.
     const oldestId = writer.dataset.eventId?.field.required ? (eventIds?.[0] ?? undefined) : undefined;
     const complete = (stored: StoredCheckpoint | null | undefined): Format1Checkpoint | undefined =>
       stored ? { ...stored, columns: choices[at], dimensions: namesOf(choices[at].dimensions), oldestId } : undefined;
     return {
       byStart: complete(found[at]),
       byPath: complete(byPath),
-      wholeRows: Math.max(...wholes.map((whole) => whole?.rows ?? 0)),
+      atomicRows: Math.max(...atomicLoads.map((load) => load?.rows ?? 0)),
       retire: () => {
         const retired = found[at] ? [names[at], JSON.stringify([undefined, firsts[at]])] : [];
         for (const name of retired) this.#retired.add(name);
@@ -104,11 +107,11 @@ export class Format1Checkpoints {
         measures: layout.measures,
       }),
     );
-    const shortened = shortenings(dimensions).flatMap((some) =>
-      shortenings(measures).map((others): Layout => ({ dimensions: some, measures: others })),
+    const shortened = prefixesOf(dimensions).flatMap((some) =>
+      prefixesOf(measures).map((others): Layout => ({ dimensions: some, measures: others })),
     );
     const layouts = new Map([...shortened, ...ofRuns].map((layout) => [JSON.stringify(layout), layout]));
-    // Format 1 read no folders, so the fields that they feed were null, unless the file has those columns too.
+    // Format 1 ignored key=value folders, so the fields that they fill were null unless the file had those columns too.
     const keys = folders.map(([key]) => looseName(key));
     const fed = [...dataset.dimensions, ...dataset.measures].filter(({ name, source }) =>
       keys.includes(looseName(source.column ?? name)),

@@ -1,4 +1,4 @@
-// How format 1 told whether the published part of a file had changed: by a sum of the hashes of its parsed rows.
+// The fingerprint that store format 1 uses to detect a change in a file's published rows: a sum of their hashes.
 import { dimensionOf, measureOf, type Rows } from '../../../columnar/rows.js';
 import type { Layout } from '../../../model/schema/layout.js';
 import { extendHash, extendHashes, hashValue } from '../../../partition/hash.js';
@@ -6,7 +6,7 @@ import { extendHash, extendHashes, hashValue } from '../../../partition/hash.js'
 /** The dimensions and measures that a fingerprint covers, in order. Those in `nulls` count as having no values. */
 export interface FingerprintColumns extends Layout {
   readonly nulls: readonly string[];
-  /** What stood in the place of a null event id. Format 1 took an empty id in JSON for a real one. */
+  /** The value to hash for a null event id. Format 1 treated an empty id in JSON as a real one. */
   readonly missingId?: string;
 }
 

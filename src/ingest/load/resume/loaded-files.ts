@@ -1,4 +1,4 @@
-// Knows a file by its bytes and its key=value folders, so that loading it again adds nothing.
+// Identifies a file by its digest and its key=value folders, so that loading it again adds nothing.
 
 import { removalsSince } from '../../../catalog/dedup/removals.js';
 import type { Records } from '../../../catalog/version/edit.js';
@@ -11,9 +11,9 @@ import type { LateDimension } from '../../delete/removed-rows.js';
 import type { PublisherParts } from '../publisher.js';
 import { type LoadedInput, LoadedInputs } from './loaded-inputs.js';
 
-const FILE_MEMORY_MS = 3650 * UNIT_MS.DAY;
+const FILE_RECORD_TTL_MS = 3650 * UNIT_MS.DAY;
 
-/** Neither skipping such an input nor loading it is surely right, so the user must choose. */
+/** The error for a loaded input that has since lost events. Skipping and reloading could each be wrong. */
 export function removedSince(opening: string): TallyError {
   return new TallyError(
     'CONFLICT',
@@ -23,60 +23,60 @@ export function removedSince(opening: string): TallyError {
   );
 }
 
-/** Under a key, only the files that were loaded under that key count as loaded. */
+/** If the load has a retry key, only files that were loaded with that key count as loaded. */
 export class LoadedFiles {
   readonly #parts: PublisherParts;
   readonly #records: LoadedInputs;
 
   constructor(parts: PublisherParts) {
     this.#parts = parts;
-    this.#records = new LoadedInputs(parts.writer, 'file', FILE_MEMORY_MS);
+    this.#records = new LoadedInputs(parts.writer, 'file', FILE_RECORD_TTL_MS);
   }
 
   find(digest: string, input: Input): Promise<LoadedInput | undefined> {
     return this.#records.find(this.#nameOf(digest), input, this.#parts.readSet);
   }
 
-  /** Whether this content is loaded, but only from folders that give some key another value. */
+  /** Whether this content is loaded, but only from folders that conflict with the input's key=value folders. */
   async isLoadedElsewhere(digest: string, input: Input): Promise<boolean> {
     return (await this.#records.list(this.#nameOf(digest))).length > 0 && !(await this.find(digest, input));
   }
 
   /**
-   * Refuses a loaded input if any of its rows has been removed. `readRows` is called only if some removal overlaps it
-   * in time. The records that it then gives spare the next load that reading.
+   * Throws if any of a loaded input's rows has been removed. `readRows` is called only if a removal overlaps the input
+   * in time. The records then returned advance the input's generation, so the next load need not repeat the check.
    */
   async checkNotRemoved(
     digest: string,
     input: Input,
-    receipt: LoadedInput,
+    loaded: LoadedInput,
     readRows: () => AsyncIterable<Batch> | Iterable<Batch>,
   ): Promise<Records | undefined> {
     const { writer, context, readSet } = this.#parts;
-    const { generation, range } = receipt;
+    const { generation, range } = loaded;
     const removals = await removalsSince(writer.services.catalog.store, writer.dataset.name, generation, range);
     if (removals.length === 0) return undefined;
     let rowsBefore = 0;
     for await (const batch of readRows()) {
-      if (await context.run('findRemoved', { batch, removals, stored: receipt, rowsBefore }))
+      if (await context.run('findRemoved', { batch, removals, stored: loaded, rowsBefore }))
         throw removedSince(`${input.name} was loaded before`);
       rowsBefore += batch.rows;
     }
     const name = this.#nameOf(digest);
-    return this.#records.put(name, { ...receipt }, await this.#records.list(name, readSet));
+    return this.#records.put(name, { ...loaded }, await this.#records.list(name, readSet));
   }
 
-  /** Gives the entries for the commit that publishes the file's last events. */
+  /** Returns the loaded-input records for the commit that publishes the file's last events. */
   async remember(
     digest: string,
     input: Input,
     range: TickRange,
     lateDimensions: readonly LateDimension[] | undefined,
   ): Promise<Records> {
-    const receipt = this.#records.make(input, range, { lateDimensions });
+    const loaded = this.#records.make(input, range, { lateDimensions });
     const records: Records[] = [];
     for (const name of new Set([digest, this.#nameOf(digest)]))
-      records.push(this.#records.put(name, receipt, await this.#records.list(name, this.#parts.readSet)));
+      records.push(this.#records.put(name, loaded, await this.#records.list(name, this.#parts.readSet)));
     return (generation) => records.flatMap((make) => make(generation));
   }
 
@@ -86,12 +86,10 @@ export class LoadedFiles {
   }
 }
 
-export function describeSkip({ name, folders = [] }: Input, receipt?: LoadedInput): string {
-  if (!receipt || folders.length === 0 || isSameFolders(receipt.folders, folders))
+export function describeSkip({ name, folders = [] }: Input, loaded?: LoadedInput): string {
+  if (!loaded || folders.length === 0 || isSameFolders(loaded.folders, folders))
     return `${name} is already loaded, so it adds nothing. Give a new --key to load it again.`;
-  const earlier = receipt.folders?.length
-    ? `under ${quote(describeFolders(receipt.folders))}`
-    : 'with no folder values';
+  const earlier = loaded.folders?.length ? `under ${quote(describeFolders(loaded.folders))}` : 'with no folder values';
   return (
     `${name} is already loaded, so it adds nothing: the same bytes were loaded ${earlier}, which matches ` +
     `${quote(describeFolders(folders))}. Give a new --key if these are other events.`

@@ -1,4 +1,5 @@
-// Receipts for inputs. Equal content under `customer=a/` and `customer=b/` is two inputs, so one name holds a list.
+// Stores loaded-input records. Equal content under `customer=a/` and `customer=b/` counts as two inputs, so each name
+// holds a list of records.
 
 import type { ReadSet } from '../../../catalog/coordination/read-set.js';
 import { IdempotencyRecords, type RecordKind } from '../../../catalog/dedup/idempotency-records.js';
@@ -18,12 +19,12 @@ export interface LoadedInput extends StoredDimensions {
   /** The generation that published the input's events. */
   generation: number;
   readonly range: TickRange;
-  /** Format 1 has no folders, dimensions or measures. */
+  /** Records written in format 1 lack `folders`, `dimensions` and `measures`. */
   readonly folders?: FolderValues;
   readonly measures?: readonly string[];
 }
 
-/** The dataset without the fields that it has gained since the receipt, which the input may lack or not fit. */
+/** The dataset without the fields added since the input was loaded, which the input may lack or not fit. */
 export function datasetAsOf(dataset: Dataset, { dimensions, measures }: LoadedInput): Dataset {
   return {
     ...dataset,
@@ -34,10 +35,10 @@ export function datasetAsOf(dataset: Dataset, { dimensions, measures }: LoadedIn
   };
 }
 
-/** One load's view of them, which includes those that it has yet to commit. */
+/** One load's view of the records, including those that it has not committed yet. */
 export class LoadedInputs<Detail extends object = object> {
   readonly #writer: DatasetWriter;
-  /** Format 1 stored one receipt in place of a list. */
+  /** Format 1 stored a single record instead of a list. */
   readonly #records: IdempotencyRecords<(LoadedInput & Detail) | readonly (LoadedInput & Detail)[]>;
   readonly #own = new Map<string, readonly (LoadedInput & Detail)[]>();
 
@@ -52,13 +53,13 @@ export class LoadedInputs<Detail extends object = object> {
     );
   }
 
-  /** The receipt from the same folders, or else the newest whose folders give no key another value. */
+  /** The record with the same folders, or else the newest whose folders do not conflict with the input's. */
   async find(name: string, { folders }: Input, readSet?: ReadSet): Promise<(LoadedInput & Detail) | undefined> {
-    const matches = (await this.list(name, readSet)).filter((receipt) => !foldersConflict(receipt.folders, folders));
-    return matches.find((receipt) => isSameFolders(receipt.folders, folders)) ?? matches.at(-1);
+    const matches = (await this.list(name, readSet)).filter((record) => !foldersConflict(record.folders, folders));
+    return matches.find((record) => isSameFolders(record.folders, folders)) ?? matches.at(-1);
   }
 
-  /** A receipt for events that the next commit publishes. */
+  /** A record for events that the next commit publishes. */
   make({ folders }: Input, range: TickRange, detail: Detail): LoadedInput & Detail {
     const { dataset, services } = this.#writer;
     const { generation } = services.catalog.current;
@@ -66,9 +67,9 @@ export class LoadedInputs<Detail extends object = object> {
     return { generation, range, folders, ...fields, ...detail };
   }
 
-  /** Adds `receipt` to `others`, in place of one from the same folders. Gives the entries for the next commit. */
-  put(name: string, receipt: LoadedInput & Detail, others: readonly (LoadedInput & Detail)[]): Records {
-    const list = [...others.filter((other) => !isSameFolders(other.folders, receipt.folders)), receipt];
+  /** Adds `record` to `others`, replacing any with the same folders. Returns the entries for the next commit. */
+  put(name: string, record: LoadedInput & Detail, others: readonly (LoadedInput & Detail)[]): Records {
+    const list = [...others.filter((other) => !isSameFolders(other.folders, record.folders)), record];
     if (list.length > LIST_LENGTH_MAX) {
       throw limitExceeded(
         `More than ${formatCount(LIST_LENGTH_MAX)} files differ only in their key=value folders. ` +
@@ -77,10 +78,10 @@ export class LoadedInputs<Detail extends object = object> {
     }
     this.#own.set(name, list);
     return (generation) => {
-      receipt.generation = generation;
+      record.generation = generation;
       const latest = this.#own.get(name) ?? [];
       // Only the last change to a list is written, or a load of n equal files would write n lists.
-      return latest.at(-1) === receipt ? this.#records.entries([name], latest) : [];
+      return latest.at(-1) === record ? this.#records.entries([name], latest) : [];
     };
   }
 }

@@ -1,4 +1,4 @@
-// Passes over the rows that an earlier load published, and checks that they are the same and still in the store.
+// Skips the rows that an earlier load published, and checks that they are unchanged and still in the store.
 import { type Removal, removalsSince } from '../../../catalog/dedup/removals.js';
 import { UNIT_MS } from '../../../model/time/time.js';
 import { formatCount, TallyError } from '../../../util/errors.js';
@@ -9,15 +9,15 @@ import { type Checkpoint, changedSincePublished, describePublished } from './che
 import { addFingerprints, NO_EVENTS } from './format1-fingerprint.js';
 import { removedSince } from './loaded-files.js';
 
-export class PublishedPart {
+export class PublishedPrefix {
   readonly rows: number;
   readonly #parts: PublisherParts;
   readonly #input: LoadInput;
   readonly #checkpoint: Checkpoint;
   #removals: Removal[] | undefined;
-  #rowsPassed = 0;
+  #rowsSkipped = 0;
   #hasRemovedRow = false;
-  /** With missing event ids taken as null, and as empty text. */
+  /** Two running sums: one with missing event ids hashed as null, one with them hashed as empty text. */
   #format1Fingerprints = [NO_EVENTS, NO_EVENTS];
 
   constructor(parts: PublisherParts, input: LoadInput, checkpoint: Checkpoint) {
@@ -27,17 +27,17 @@ export class PublishedPart {
     this.#checkpoint = checkpoint;
   }
 
-  /** It uses up the batch. */
-  async passOver(batch: Batch, eventIds: readonly (string | null)[] | undefined): Promise<void> {
+  /** Takes a batch of already published rows into account for `check`, and deletes its scratch file. */
+  async skip(batch: Batch, eventIds: readonly (string | null)[] | undefined): Promise<void> {
     const { writer, context } = this.#parts;
     const checkpoint = this.#checkpoint;
     const { generation, range } = checkpoint;
     this.#removals ??= await removalsSince(writer.services.catalog.store, writer.dataset.name, generation, range);
     if (this.#removals.length > 0) {
-      const task = { batch, removals: this.#removals, stored: checkpoint, rowsBefore: this.#rowsPassed };
+      const task = { batch, removals: this.#removals, stored: checkpoint, rowsBefore: this.#rowsSkipped };
       this.#hasRemovedRow ||= await context.run('findRemoved', task);
     }
-    this.#rowsPassed += batch.rows;
+    this.#rowsSkipped += batch.rows;
     if ('columns' in checkpoint) {
       const choices = [undefined, ''].map((missingId) => ({ ...checkpoint.columns, missingId }));
       const found = await context.run('format1Fingerprints', { batch, length: batch.rows, eventIds, choices });
@@ -46,7 +46,7 @@ export class PublishedPart {
     await context.discard([batch]);
   }
 
-  /** Call it after the last row of the part, or at the end of an input that has fewer. */
+  /** Throws if the rows have changed or were removed. Call it after the last one, or when a shorter input ends. */
   check(rows: number, hashSum: number): void {
     const checkpoint = this.#checkpoint;
     const isSame =
@@ -65,8 +65,11 @@ export class PublishedPart {
     );
   }
 
-  /** Format 1 compared floored times. By the hour or day, another stream easily agrees with a finished one. */
-  checkIsSurelyRerun(): void {
+  /**
+   * Refuses to resume from a finished format 1 checkpoint if the granularity is coarser than a second. Format 1 hashed
+   * floored times, so an unrelated stream could easily match.
+   */
+  refuseIfAmbiguous(): void {
     const { granularity } = this.#parts.writer.dataset;
     const checkpoint = this.#checkpoint;
     if (!('columns' in checkpoint) || !checkpoint.isFinished || UNIT_MS[granularity] <= UNIT_MS.SECOND) return;
