@@ -22,7 +22,7 @@ export const KEYS = {
   /** Then: dataset, writer slot, position. The write-ahead log of live events. */
   log: ['log'],
   /** Then: dataset, kind, name. Idempotency records. */
-  receipts: ['receipt'],
+  idempotencyRecords: ['receipt'],
   /** Then: dataset, generation. A time range from which events were removed. */
   removals: ['removal'],
   /** Then: dataset, run. */

@@ -101,8 +101,8 @@ export class DatasetWriter {
     if (!this.flusher.isFarBehind && !this.compactor.isFarBehind) return undefined;
     return new Promise((resolve, reject) => {
       const message = this.services.catalog.isOutdated
-        ? 'The definitions in the store have changed, and no newer server is sealing. Nothing was stored; restart this tallyql.'
-        : 'Writes have outrun sealing and compaction. Nothing was stored; try again shortly, at a lower rate.';
+        ? 'The definitions in the store have changed, and no newer server is flushing. Nothing was stored; restart this tallyql.'
+        : 'Writes have outrun flushing and compaction. Nothing was stored; try again shortly, at a lower rate.';
       const timer = setTimeout(() => reject(new TallyError('UNAVAILABLE', message)), WRITE_STALL_MAX_MS);
       this.catchUp()
         .finally(() => clearTimeout(timer))

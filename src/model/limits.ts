@@ -57,7 +57,7 @@ export const DEFAULT_LIMITS = Object.fromEntries(
 ) as Limits;
 
 /** The end of an error message, naming the flag that raises the limit. */
-export function orRaise(name: LimitName): string {
+export function raiseLimitHint(name: LimitName): string {
   return `or raise ${LIMITS[name].flag}.`;
 }
 

@@ -6,18 +6,18 @@ import { compareTuples, type Tuple, type Value } from '../model/values/values.js
 import { hashTuple } from './hash.js';
 
 /** The keys in [lower, upper), without their chunk. An empty `lower` and a missing `upper` are open. */
-export interface Bounded {
+export interface KeyBounds {
   readonly lower: Tuple;
   readonly upper?: Tuple;
 }
 
 /** Ascending half-open ranges of partition numbers, which neither overlap nor touch. */
-export type Ranges = [start: number, end: number][];
+export type PartitionRanges = [start: number, end: number][];
 
 const HASHED_KEYS_MAX = 50_000;
 
 /** The first partition that can hold `key` or a greater one. */
-function firstFrom(partitions: readonly Bounded[], key: Tuple, low: number, high: number): number {
+function firstFrom(partitions: readonly KeyBounds[], key: Tuple, low: number, high: number): number {
   while (low < high) {
     const middle = (low + high) >>> 1;
     const { upper } = partitions[middle];
@@ -28,7 +28,7 @@ function firstFrom(partitions: readonly Bounded[], key: Tuple, low: number, high
 }
 
 /** The end of the partitions that can hold a key less than `key`. It is usually near `low`, so the search gallops. */
-function endBefore(partitions: readonly Bounded[], key: Tuple, low: number, high: number): number {
+function endBefore(partitions: readonly KeyBounds[], key: Tuple, low: number, high: number): number {
   for (let reach = 0; low < high; reach = 2 * reach + 1) {
     const probe = Math.min(low + reach, (low + high) >>> 1);
     if (compareTuples(partitions[probe].lower, key) < 0) low = probe + 1;
@@ -38,7 +38,7 @@ function endBefore(partitions: readonly Bounded[], key: Tuple, low: number, high
 }
 
 /** Adds a range that starts no earlier than any before it. */
-function appendRange(ranges: Ranges, start: number, end: number): void {
+function appendRange(ranges: PartitionRanges, start: number, end: number): void {
   if (start >= end) return;
   const last = ranges.length > 0 ? ranges[ranges.length - 1] : undefined;
   if (last && start <= last[1]) last[1] = Math.max(last[1], end);
@@ -47,12 +47,12 @@ function appendRange(ranges: Ranges, start: number, end: number): void {
 
 /** `partitions` are sorted and disjoint. Their keys are the `depth` dimensions of `tree`, and then the tick. */
 export function pruneRanges(
-  partitions: readonly Bounded[],
+  partitions: readonly KeyBounds[],
   tree: KeyRangeTree,
   depth: number,
   time: TickRange,
-): Ranges {
-  const ranges: Ranges = [];
+): PartitionRanges {
+  const ranges: PartitionRanges = [];
   // One key array is reused, since allocating keys would cost more than searching for them.
   const key: Value[] = [];
   const isTimed = time.from > -Infinity || time.to < Infinity;
@@ -95,14 +95,14 @@ function listKeys(tree: KeyRangeTree, prefix: Tuple, depth: number, keys: Tuple[
 
 /** As `pruneRanges`, for keys that begin with the hash of their dimensions. */
 export function pruneHashed(
-  partitions: readonly Bounded[],
+  partitions: readonly KeyBounds[],
   tree: KeyRangeTree,
   depth: number,
   time: TickRange,
-): Ranges {
+): PartitionRanges {
   const keys: Tuple[] = [];
   if (!listKeys(tree, [], depth, keys)) return [[0, partitions.length]];
-  const ranges: Ranges = [];
+  const ranges: PartitionRanges = [];
   for (const key of keys.map((values) => [hashTuple(values), ...values]).sort(compareTuples)) {
     const start = firstFrom(partitions, [...key, time.from], 0, partitions.length);
     appendRange(ranges, start, endBefore(partitions, [...key, time.to], start, partitions.length));

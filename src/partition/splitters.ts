@@ -3,7 +3,7 @@
 import { compareTuples, type Tuple } from '../model/values/values.js';
 import { partitionPoint, sumRows } from '../util/lists.js';
 import { lowDiscrepancy } from '../util/random.js';
-import type { Bounded } from './pruning.js';
+import type { KeyBounds } from './pruning.js';
 
 /** Each range reads about one extra piece of every sequence. This many pieces per range keep that overhead small. */
 const PIECES_PER_RANGE = 8;
@@ -48,7 +48,7 @@ function chooseSplitters(sequences: readonly (readonly Piece[])[], ranges: numbe
 export function splitIntoRanges<Kind extends Piece>(
   sequences: readonly (readonly Kind[])[],
   ranges: number,
-): (Bounded & { readonly pieces: Kind[] })[] {
+): (KeyBounds & { readonly pieces: Kind[] })[] {
   const edges = chooseSplitters(sequences, ranges);
   return [[], ...edges].map((lower, index) => {
     const upper: Tuple | undefined = edges[index];

@@ -1,5 +1,5 @@
 // Limits the buckets, groups and distinct values that one request may hold in memory.
-import { type Limits, orRaise } from '../model/limits.js';
+import { type Limits, raiseLimitHint } from '../model/limits.js';
 import { formatCount, limitExceeded } from '../util/errors.js';
 import type { PromiseOrValue } from '../util/promise-or-value.js';
 import { DistinctAccumulator } from './aggregates/accumulators.js';
@@ -33,7 +33,7 @@ export class QueryBudget {
     this.#buckets += buckets;
     if (this.#buckets <= this.#bucketsMax) return;
     throw limitExceeded(
-      `The request's series have more than ${formatCount(this.#bucketsMax)} buckets in all. Use a coarser granularity, fewer groups or several requests, ${orRaise('requestBuckets')}`,
+      `The request's series have more than ${formatCount(this.#bucketsMax)} buckets in all. Use a coarser granularity, fewer groups or several requests, ${raiseLimitHint('requestBuckets')}`,
     );
   }
 

@@ -1,6 +1,6 @@
 // Builds the errors that concern a whole input, as opposed to one record.
 
-import { describeBytes, type Limits, orRaise } from '../model/limits.js';
+import { describeBytes, type Limits, raiseLimitHint } from '../model/limits.js';
 import { badInput, limitExceeded, TallyError } from '../util/errors.js';
 
 const REASONS: Record<string, string> = {
@@ -35,6 +35,6 @@ export function tryParse<Result>(read: () => Result): Result | undefined {
 
 export function unpacksTooLarge(name: string, { decompressedBytes }: Limits): Error {
   return limitExceeded(
-    `${name}: The file unpacks to more than ${describeBytes(decompressedBytes)}. Split it, ${orRaise('decompressedBytes')}`,
+    `${name}: The file unpacks to more than ${describeBytes(decompressedBytes)}. Split it, ${raiseLimitHint('decompressedBytes')}`,
   );
 }

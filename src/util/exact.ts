@@ -4,7 +4,7 @@ export type Exact = number | bigint;
 
 const SAFE_MAX = BigInt(Number.MAX_SAFE_INTEGER);
 
-export function narrow(value: bigint): Exact {
+export function toExact(value: bigint): Exact {
   return value >= -SAFE_MAX && value <= SAFE_MAX ? Number(value) : value;
 }
 
@@ -13,7 +13,7 @@ export function addExact(a: Exact, b: Exact): Exact {
     const sum = a + b;
     if (Math.abs(sum) <= Number.MAX_SAFE_INTEGER) return sum;
   }
-  return narrow(BigInt(a) + BigInt(b));
+  return toExact(BigInt(a) + BigInt(b));
 }
 
 export function subtractExact(a: Exact, b: Exact): Exact {
@@ -42,7 +42,7 @@ export function parseScaled(text: string, scale: number): Exact | 'inexact' | 'm
   if (shift < 0 && /[1-9]/.test(digits.slice(shift))) return 'inexact';
   const units = shift < 0 ? digits.slice(0, shift) || '0' : digits + '0'.repeat(shift);
   // Adding zero turns -0 into 0.
-  return units.length < 16 ? Number(sign + units) + 0 : narrow(BigInt(sign + units));
+  return units.length < 16 ? Number(sign + units) + 0 : toExact(BigInt(sign + units));
 }
 
 export function formatScaled(units: Exact, scale: number): string {

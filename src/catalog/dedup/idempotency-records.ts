@@ -22,7 +22,7 @@ interface Expiry {
 }
 
 function idempotencyKey(dataset: string, kind: RecordKind, name: string): Buffer {
-  return encodeKey([...KEYS.receipts, dataset, kind, name]);
+  return encodeKey([...KEYS.idempotencyRecords, dataset, kind, name]);
 }
 
 /** The idempotency records of one kind in one dataset. */

@@ -3,11 +3,11 @@ import { verifyChecksum, withChecksum } from '../../columnar/encoding/bytes.js';
 import type { PartitionMethod, PartitionOptions } from '../../model/schema/dataset.js';
 import type { Layout } from '../../model/schema/layout.js';
 import { decodeKey, encodeKey } from '../../model/values/key-codec.js';
-import type { Bounded } from '../../partition/pruning.js';
+import type { KeyBounds } from '../../partition/pruning.js';
 import { parseJson } from '../records.js';
 
 /** One partition of a run. */
-export interface Segment extends Bounded {
+export interface Segment extends KeyBounds {
   readonly firstTick: number;
   readonly lastTick: number;
   /** The number of rolled-up rows in the index that has every dimension. */
@@ -17,7 +17,7 @@ export interface Segment extends Bounded {
   readonly bytes: number;
 }
 
-export interface Table extends Bounded {
+export interface Table extends KeyBounds {
   /** Unique in its run. */
   readonly id: number;
   /** The number of data blocks. They are numbered from 1, and block 0 is the directory. */

@@ -7,7 +7,7 @@
 // Integer sums are running totals. Float sums are not, as a difference would be disturbed by the values before it.
 // Only the n rows that have several values are listed with a min and a max. For any other, both are its sum.
 import type { MeasureType } from '../../model/schema/dataset.js';
-import { type Exact, narrow, subtractExact } from '../../util/exact.js';
+import { type Exact, subtractExact, toExact } from '../../util/exact.js';
 import { type Amounts, type MeasureColumn, withAmount } from '../rows.js';
 import type { ByteReader } from './bytes.js';
 import { differences, PackedColumn } from './packed-column.js';
@@ -23,7 +23,7 @@ function readIntegers(reader: ByteReader, length: number): Numbers {
   if (reader.uint8() === PACKED) return new PackedColumn(reader, length);
   const texts = reader.sized().toString('latin1').split(',');
   reader.check(texts.length === length && texts.every((text) => /^-?\d+$/.test(text)));
-  return texts.map((text) => narrow(BigInt(text)));
+  return texts.map((text) => toExact(BigInt(text)));
 }
 
 class FloatColumn implements Numbers {

@@ -31,7 +31,7 @@ export interface WriteObserver {
   onLoad(load: SubmittedLoad): void;
 }
 
-export interface Watched {
+export interface CountSubscription {
   /**
    * Answers on the current version, or on the cursor's if there is one. Release the previous answer's version first.
    */
@@ -73,7 +73,7 @@ export class Access {
     return this.#answer(this.#select(dataset, args, pin), paging, pin, false);
   }
 
-  watch(dataset: Dataset, args: CountArguments, paging: Paging): Watched {
+  watch(dataset: Dataset, args: CountArguments, paging: Paging): CountSubscription {
     const pin = this.#requireScopeAndPin('read', 'Counting', dataset);
     const selection = this.#select(dataset, args, pin);
     const { catalog } = this.#engine;

@@ -4,14 +4,14 @@ import type { Segment, Table } from '../../catalog/version/run.js';
 import type { EncodedTable } from '../../columnar/encoding/table.js';
 import { narrowLayout } from '../../model/schema/layout.js';
 import { type PartitionPlan, rowsPerWorker } from '../../partition/partition-plan.js';
-import type { Bounded } from '../../partition/pruning.js';
+import type { KeyBounds } from '../../partition/pruning.js';
 import { splitIntoRanges } from '../../partition/splitters.js';
 import { sumEvents, sumRows } from '../../util/lists.js';
 import type { BuildContext } from './build-context.js';
 import type { SortedSpill } from './tasks/global-index.js';
 import type { Partition } from './tasks/merge.js';
 
-const UNBOUNDED: Bounded = { lower: [] };
+const UNBOUNDED: KeyBounds = { lower: [] };
 
 export class RunBuilder {
   readonly id: string;
@@ -109,12 +109,12 @@ export class RunBuilder {
     return tables;
   }
 
-  #writeGlobal(table: EncodedTable, bounds: Bounded): Promise<Table> {
+  #writeGlobal(table: EncodedTable, bounds: KeyBounds): Promise<Table> {
     this.#globalBytes += table.bytes.length;
     return this.#write(table, bounds);
   }
 
-  async #write(table: EncodedTable, { lower, upper }: Bounded): Promise<Table> {
+  async #write(table: EncodedTable, { lower, upper }: KeyBounds): Promise<Table> {
     const id = this.#nextTableId++;
     await this.#context.writeTable(this.id, id, table);
     return { id, blocks: table.blockEnds.length - 1, lower, upper };

@@ -3,7 +3,7 @@ import { tryWithLock } from '../../catalog/coordination/leased-lock.js';
 import { datasetVersionOf } from '../../catalog/version/manifest.js';
 import type { Rows } from '../../columnar/rows.js';
 import type { Dataset } from '../../model/schema/dataset.js';
-import { completeFromMs, describeExpiry, horizonMs } from '../../model/time/retention.js';
+import { completeFromMs, describeExpiry, retentionCutoffMs } from '../../model/time/retention.js';
 import { formatTime, UNIT_MS } from '../../model/time/time.js';
 import { badInput } from '../../util/errors.js';
 import { BuildContext } from '../build/build-context.js';
@@ -37,7 +37,7 @@ export function refuseExpired(writer: Writer, { ticks }: Rows): void {
 /** The time before which stored events should be dropped. Undefined if no stored event is that old. */
 export function dropDueBeforeMs({ dataset, services }: Writer): number | undefined {
   if (dataset.retentionMs === undefined) return undefined;
-  const beforeMs = horizonMs(dataset, dataset.retentionMs);
+  const beforeMs = retentionCutoffMs(dataset, dataset.retentionMs);
   const { runs, head } = datasetVersionOf(services.catalog.current, dataset.name);
   const tick = beforeMs / UNIT_MS[dataset.granularity];
   return [...runs.all.slice(0, 1), ...head].some(({ firstTick }) => firstTick < tick) ? beforeMs : undefined;

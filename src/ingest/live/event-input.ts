@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import type { Rows } from '../../columnar/rows.js';
 import { RowsBuilder } from '../../columnar/rows-builder.js';
-import { type Limits, orRaise } from '../../model/limits.js';
+import { type Limits, raiseLimitHint } from '../../model/limits.js';
 import { type Dataset, type Field, fieldsOf } from '../../model/schema/dataset.js';
 import { parseTimestamp } from '../../model/time/time.js';
 import { toDimensionValue, toMeasureValue } from '../../model/values/coerce.js';
@@ -64,7 +64,7 @@ export function readEvents(dataset: Dataset, events: readonly EventInput[], send
   checkKey(key);
   if (events.length > limits.mutationEvents) {
     throw limitExceeded(
-      `There are ${formatCount(events.length)} events, and a mutation takes ${formatCount(limits.mutationEvents)}. Send several, load a file, ${orRaise('mutationEvents')}`,
+      `There are ${formatCount(events.length)} events, and a mutation takes ${formatCount(limits.mutationEvents)}. Send several, load a file, ${raiseLimitHint('mutationEvents')}`,
     );
   }
   const needsDigest = key !== undefined;

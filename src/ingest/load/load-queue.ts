@@ -1,7 +1,7 @@
 // Queues this process's loads, runs them in order of arrival, and handles their status and cancellation.
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import { orRaise } from '../../model/limits.js';
+import { raiseLimitHint } from '../../model/limits.js';
 import { badInput, limitExceeded, quote, TallyError } from '../../util/errors.js';
 import type { DatasetWriter } from '../dataset-writer.js';
 import type { IngestServices } from '../services.js';
@@ -72,7 +72,7 @@ export class LoadQueue {
     const { openLoads } = this.#services.limits;
     if (this.#open.size >= openLoads)
       throw limitExceeded(
-        `${openLoads} loads are running or waiting. Try again when some have ended, ${orRaise('openLoads')}`,
+        `${openLoads} loads are running or waiting. Try again when some have ended, ${raiseLimitHint('openLoads')}`,
       );
     const { catalog } = this.#services;
     const activity = catalog.begin();

@@ -2,7 +2,7 @@
 
 import { badInput, formatCount, limitExceeded, withErrorPrefix } from '../../util/errors.js';
 import { suggest } from '../../util/suggestion.js';
-import { type Limits, orRaise } from '../limits.js';
+import { type Limits, raiseLimitHint } from '../limits.js';
 import type { Dataset, Dimension } from '../schema/dataset.js';
 import { dimensionsNamed } from '../schema/partition-options.js';
 import { toDimensionValue } from '../values/coerce.js';
@@ -41,7 +41,7 @@ class FilterReader {
       throw limitExceeded(`where is nested more than ${FILTER_DEPTH_MAX} deep. Flatten it.`);
     if (++this.#objects > this.#limits.filterParts) {
       throw limitExceeded(
-        `where has more than ${formatCount(this.#limits.filterParts)} parts. Use "in" for lists of values, ${orRaise('filterParts')}`,
+        `where has more than ${formatCount(this.#limits.filterParts)} parts. Use "in" for lists of values, ${raiseLimitHint('filterParts')}`,
       );
     }
     return allOf(
@@ -74,7 +74,7 @@ class FilterReader {
       if (input === null) throw badInput(`${path} cannot be null. To match missing values, use isNull: true.`);
       if (++this.#values <= this.#limits.filterValues) return readValue(input, dimension, path);
       throw limitExceeded(
-        `where has more than ${formatCount(this.#limits.filterValues)} values. Use ranges or several queries, ${orRaise('filterValues')}`,
+        `where has more than ${formatCount(this.#limits.filterValues)} values. Use ranges or several queries, ${raiseLimitHint('filterValues')}`,
       );
     };
     switch (operator) {

@@ -18,7 +18,10 @@ export function completeFromMs(dataset: Dataset, droppedBeforeMs: number | undef
  * The start of the oldest time chunk that has not wholly expired. If the dataset declares no chunk, or ALL, a unit is
  * chosen from the length of the retention.
  */
-export function horizonMs({ granularity, partition: { timeChunk = 'ALL' } }: Dataset, retentionMs: number): number {
+export function retentionCutoffMs(
+  { granularity, partition: { timeChunk = 'ALL' } }: Dataset,
+  retentionMs: number,
+): number {
   const days = retentionMs / UNIT_MS.DAY;
   const chunk = timeChunk !== 'ALL' ? timeChunk : days >= 90 ? 'MONTH' : days >= 3 ? 'DAY' : 'HOUR';
   const cutoffMs = Date.now() - retentionMs;

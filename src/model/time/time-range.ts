@@ -9,7 +9,7 @@ export interface TimeBounds {
 }
 
 /** The error for a time that falls inside a tick, whose events cannot be told apart. */
-export function insideStep(dataset: Dataset, subject: string, ms: number, remedy: string): Error {
+export function insideTickError(dataset: Dataset, subject: string, ms: number, remedy: string): Error {
   const unit = dataset.granularity.toLowerCase();
   return badInput(
     `${subject} ${formatTime(ms)} falls inside one ${unit}, and ${dataset.name} is stored by the whole ${unit}, in UTC. ${remedy}`,
@@ -30,7 +30,7 @@ function snapToEdge(ms: number, tickMs: number): number {
 function boundInsideTick(dataset: Dataset, name: keyof TimeBounds, ms: number): Error {
   const edgeMs = snapToEdge(ms, UNIT_MS[dataset.granularity]);
   const hint = edgeMs !== ms && isSupportedTime(edgeMs) ? `: a query would read it as ${formatTime(edgeMs)}` : '';
-  return insideStep(dataset, name, ms, `Move it to a whole ${dataset.granularity.toLowerCase()}${hint}.`);
+  return insideTickError(dataset, name, ms, `Move it to a whole ${dataset.granularity.toLowerCase()}${hint}.`);
 }
 
 /** `adjust` may move a bound to the edge of a tick. A bound that it leaves inside a tick is refused. */

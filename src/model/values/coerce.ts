@@ -1,8 +1,8 @@
 // Turns what a client or a file gave for a field into its stored value. Nothing is ever rounded or cut short.
 
 import { badInput, formatCount, limitExceeded, quote } from '../../util/errors.js';
-import { type Exact, formatScaled, narrow, parseScaled } from '../../util/exact.js';
-import { orRaise, TEXT_LENGTH_MAX } from '../limits.js';
+import { type Exact, formatScaled, parseScaled, toExact } from '../../util/exact.js';
+import { raiseLimitHint, TEXT_LENGTH_MAX } from '../limits.js';
 import type { Dimension, Field, Measure } from '../schema/dataset.js';
 import { INT_MAX, INT_MIN, LONG_MAX, LONG_MIN, type Value } from './values.js';
 
@@ -20,7 +20,7 @@ function toScaled(input: unknown, scale: number): ReturnType<typeof parseScaled>
     throw badInput(`${input} is too large for a JSON number to hold exactly. Give it as text, in quotes.`);
   }
   if (scale === 0 && Number.isInteger(input)) return (input as number) + 0;
-  if (typeof input === 'bigint') return narrow(input * 10n ** BigInt(scale));
+  if (typeof input === 'bigint') return toExact(input * 10n ** BigInt(scale));
   if (typeof input === 'number') return parseScaled(String(input), scale);
   return typeof input === 'string' && input.length <= NUMBER_LENGTH_MAX ? parseScaled(input, scale) : 'malformed';
 }
@@ -70,7 +70,8 @@ function toText(input: unknown, lengthMax: number): string {
   if (typeof input === 'bigint' || typeof input === 'boolean' || Number.isSafeInteger(input)) return String(input);
   if (typeof input !== 'string') throw badInput(`${quote(input)} is not text. Put it in quotes.`);
   if (input.length > lengthMax) {
-    const remedy = lengthMax < TEXT_LENGTH_MAX ? `Shorten or hash it, ${orRaise('textLength')}` : 'Shorten or hash it.';
+    const remedy =
+      lengthMax < TEXT_LENGTH_MAX ? `Shorten or hash it, ${raiseLimitHint('textLength')}` : 'Shorten or hash it.';
     throw limitExceeded(`${quote(input)} is longer than ${formatCount(lengthMax)} characters. ${remedy}`);
   }
   // UTF-8 cannot hold half a surrogate pair, so two such texts would be stored as one.

@@ -4,7 +4,7 @@
 //   integer  02 | 64 bits, big-endian, sign bit flipped
 //   text     03 | UTF-8, with 00 written as 01 01 and 01 as 01 02 | 00
 import { corrupted } from '../../util/errors.js';
-import { narrow } from '../../util/exact.js';
+import { toExact } from '../../util/exact.js';
 import type { Tuple, Value } from './values.js';
 
 const NULL_TAG = 1;
@@ -57,7 +57,7 @@ export function decodeKey(key: Buffer): Value[] {
       tuple.push(null);
     } else if (tag === INTEGER_TAG && offset + INTEGER_BYTES <= key.length) {
       const rounded = (key.readUInt32BE(offset) - WORD / 2) * WORD + key.readUInt32BE(offset + 4);
-      tuple.push(Number.isSafeInteger(rounded) ? rounded : narrow(key.readBigUInt64BE(offset) - SIGN_BIT));
+      tuple.push(Number.isSafeInteger(rounded) ? rounded : toExact(key.readBigUInt64BE(offset) - SIGN_BIT));
       offset += INTEGER_BYTES;
     } else {
       const end = tag === TEXT_TAG ? key.indexOf(0, offset) : -1;

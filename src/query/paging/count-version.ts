@@ -12,7 +12,7 @@ export interface Paging {
   /** The arguments of each `groups` field that has a cursor. */
   readonly laterPages: readonly GroupArguments[];
   /** Whether a field without a cursor reads events too. */
-  readonly hasOtherFigures: boolean;
+  readonly hasOtherAggregates: boolean;
 }
 
 function newestFirst(a: VersionId, b: VersionId): number {
@@ -45,7 +45,7 @@ export function sessionOfCount(request: Session, selection: Selection, paging: P
   const opening = versionIds.sort(newestFirst).map((versionId) => request.at(selection.dataset, versionId));
   return Promise.all(opening).then(async (sessions) => {
     const distinct = new Set(sessions);
-    if (distinct.size > 1 && paging.hasOtherFigures) await checkTotalsAgree(distinct, selection);
+    if (distinct.size > 1 && paging.hasOtherAggregates) await checkTotalsAgree(distinct, selection);
     return sessions[0];
   });
 }

@@ -5,7 +5,7 @@ import { KeyRangeTree } from '../../model/filter/key-range-tree.js';
 import { type DimensionSpec, type Layout, namesOf, narrowLayout } from '../../model/schema/layout.js';
 import type { TickRange } from '../../model/time/time.js';
 import { successor } from '../../model/values/values.js';
-import { pruneHashed, pruneRanges, type Ranges } from '../../partition/pruning.js';
+import { type PartitionRanges, pruneHashed, pruneRanges } from '../../partition/pruning.js';
 
 // Estimates of how many distinct values a scan visits. They are used only to rank indexes, so they can be rough.
 const VALUES_IN_RANGE = 100;
@@ -31,10 +31,10 @@ export interface RunPlan {
   readonly index: Index;
   readonly tables: readonly Table[];
   /** The run's segments that were left after pruning. */
-  readonly segments: Readonly<Ranges>;
+  readonly segments: Readonly<PartitionRanges>;
 }
 
-const ONLY_SEGMENT: Readonly<Ranges> = [[0, 1]];
+const ONLY_SEGMENT: Readonly<PartitionRanges> = [[0, 1]];
 
 const shapes = new WeakMap<Run, string>();
 
@@ -96,7 +96,7 @@ export class Planner {
     const prune = run.by === 'HASH' ? pruneHashed : pruneRanges;
     const segments = prune(run.segments, planned.partitions, run.on.length, time);
     if (segments.length === 0) return undefined;
-    let ranges: Ranges = segments;
+    let ranges: PartitionRanges = segments;
     if (!index.isPerSegment) {
       ranges =
         index.tables.length === 1 ? [[0, 1]] : pruneRanges(index.tables, planned.index.tree, index.on.length, time);

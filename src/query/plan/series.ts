@@ -1,7 +1,7 @@
 // Computes the bucket edges of a time series.
-import { orRaise } from '../../model/limits.js';
+import { raiseLimitHint } from '../../model/limits.js';
 import { UNIT_MS } from '../../model/time/time.js';
-import { insideStep } from '../../model/time/time-range.js';
+import { insideTickError } from '../../model/time/time-range.js';
 import { formatCount, limitExceeded } from '../../util/errors.js';
 import type { TimeSlicer } from '../scan/scan-context.js';
 import type { Selection } from './selection.js';
@@ -22,7 +22,7 @@ export const EMPTY_SERIES: Series = { edges: [0], edgesKey: 'none', startsPartwa
 function tooManyBuckets(buckets: number, bucketsMax: number): Error {
   return limitExceeded(
     `The series would have about ${formatCount(buckets)} buckets, and the limit is ${formatCount(bucketsMax)}. ` +
-      `Use a coarser granularity, a larger step or a shorter range, ask only for total, ${orRaise('seriesBuckets')}`,
+      `Use a coarser granularity, a larger step or a shorter range, ask only for total, ${raiseLimitHint('seriesBuckets')}`,
   );
 }
 
@@ -59,7 +59,7 @@ export function seriesOf(
   const addEdge = (ms: number): void => {
     if (!Number.isInteger(ms / tickMs)) {
       const remedy = `Choose a timeZone and a step whose edges fall on whole ${dataset.granularity.toLowerCase()}s.`;
-      throw insideStep(dataset, 'The bucket edge', ms, remedy);
+      throw insideTickError(dataset, 'The bucket edge', ms, remedy);
     }
     edges.push(ms / tickMs);
   };

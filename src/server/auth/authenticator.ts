@@ -4,7 +4,7 @@ import { type JWTExtendContextFields, useJWT } from '@graphql-yoga/plugin-jwt';
 import type { Plugin } from 'graphql-yoga';
 import type { JwtPayload } from 'jsonwebtoken';
 import { RateLimiterMemory, type RateLimiterRes } from 'rate-limiter-flexible';
-import { type Limits, orRaise } from '../../model/limits.js';
+import { type Limits, raiseLimitHint } from '../../model/limits.js';
 import { formatCount } from '../../util/errors.js';
 import { HttpRefusal, unauthenticated } from '../errors.js';
 import type { Caller, ServerContext } from '../graphql/context.js';
@@ -50,7 +50,7 @@ export class Authenticator {
     if (caller.subject !== undefined) this.#monitor.note(response, { subject: caller.subject });
     await this.#requests.consume(caller.tokenId as string).catch(({ msBeforeNext }: RateLimiterRes) => {
       const seconds = Math.ceil(msBeforeNext / 1000);
-      const message = `This token has made ${formatCount(this.#requests.points)} requests within a minute. Try again in ${seconds} s, ${orRaise('tokenRequests')}`;
+      const message = `This token has made ${formatCount(this.#requests.points)} requests within a minute. Try again in ${seconds} s, ${raiseLimitHint('tokenRequests')}`;
       throw new HttpRefusal(429, 'LIMIT_EXCEEDED', message, { 'retry-after': String(seconds) });
     });
     return caller;

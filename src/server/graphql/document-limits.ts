@@ -2,7 +2,7 @@
 import { type DocumentNode, GraphQLError, Kind, parse, type SelectionSetNode, type Source } from 'graphql';
 import type { Plugin } from 'graphql-yoga';
 import { LRUCache } from 'lru-cache';
-import { type Limits, orRaise } from '../../model/limits.js';
+import { type Limits, raiseLimitHint } from '../../model/limits.js';
 import { formatCount } from '../../util/errors.js';
 import { requestTooLarge } from '../errors.js';
 
@@ -41,20 +41,20 @@ function checkSelections({ definitions }: DocumentNode, limits: Limits): void {
     if (outer.length > depth + FRAGMENT_DEPTH_MAX) throw tooDeep();
     if (depth > limits.depth) {
       throw requestTooLarge(
-        `The query's fields are nested more than ${limits.depth} deep. Flatten it, ${orRaise('depth')}`,
+        `The query's fields are nested more than ${limits.depth} deep. Flatten it, ${raiseLimitHint('depth')}`,
       );
     }
     const within = [...outer, set];
     for (const node of set.selections) {
       if (++fields > limits.queryFields) {
         throw requestTooLarge(
-          `The query selects more than ${formatCount(limits.queryFields)} fields, with its fragments spread. Split it into several requests, ${orRaise('queryFields')}`,
+          `The query selects more than ${formatCount(limits.queryFields)} fields, with its fragments spread. Split it into several requests, ${raiseLimitHint('queryFields')}`,
         );
       }
       if (node.kind === Kind.FIELD) {
         if (node.alias && ++aliases > limits.aliases) {
           throw requestTooLarge(
-            `The query has more than ${formatCount(limits.aliases)} aliases, with its fragments spread. Split it into several requests, ${orRaise('aliases')}`,
+            `The query has more than ${formatCount(limits.aliases)} aliases, with its fragments spread. Split it into several requests, ${raiseLimitHint('aliases')}`,
           );
         }
         const name = (node.alias ?? node.name).value;
@@ -90,7 +90,7 @@ function parseWithinLimits(source: string | Source, limits: Limits): DocumentNod
     if (error instanceof RangeError) throw tooDeep();
     if (!(error instanceof GraphQLError && error.message.includes(`${limits.queryTokens} tokens`))) throw error;
     throw requestTooLarge(
-      `The query has more than ${formatCount(limits.queryTokens)} tokens. Pass events and lists as variables, ${orRaise('queryTokens')}`,
+      `The query has more than ${formatCount(limits.queryTokens)} tokens. Pass events and lists as variables, ${raiseLimitHint('queryTokens')}`,
     );
   }
 }

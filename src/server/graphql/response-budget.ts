@@ -1,7 +1,7 @@
 // Limits the size of one response, and spreads building a large one over the event loop.
 import { setImmediate } from 'node:timers/promises';
 import { type GraphQLResolveInfo, Kind, type SelectionSetNode } from 'graphql';
-import { type Limits, orRaise } from '../../model/limits.js';
+import { type Limits, raiseLimitHint } from '../../model/limits.js';
 import { formatCount, limitExceeded } from '../../util/errors.js';
 
 /** About 10 ms of GraphQL execution. */
@@ -24,7 +24,7 @@ function termsIn(input: unknown): number {
 function tooManyFields({ responseFields }: Limits): Error {
   return limitExceeded(
     `The response would hold more than ${formatCount(responseFields)} fields. ` +
-      `Select fewer, use a coarser granularity or a smaller first, ask for count in place of buckets, ${orRaise('responseFields')}`,
+      `Select fewer, use a coarser granularity or a smaller first, ask for count in place of buckets, ${raiseLimitHint('responseFields')}`,
   );
 }
 
@@ -47,7 +47,7 @@ export class ResponseBudget {
     if (this.#filterTerms <= this.#limits.filterTerms) this.#filterTerms += termsIn(where);
     if (this.#filterTerms <= this.#limits.filterTerms) return;
     throw limitExceeded(
-      `The request's filters have more than ${formatCount(this.#limits.filterTerms)} parts and values in all. Use ranges or several requests, ${orRaise('filterTerms')}`,
+      `The request's filters have more than ${formatCount(this.#limits.filterTerms)} parts and values in all. Use ranges or several requests, ${raiseLimitHint('filterTerms')}`,
     );
   }
 
@@ -56,7 +56,7 @@ export class ResponseBudget {
     if (typeof count !== 'number') this.#counts += count.length;
     if (this.#counts <= this.#limits.responseCounts) return count;
     throw limitExceeded(
-      `The response would hold more than ${formatCount(this.#limits.responseCounts)} counts. Select count once, use several requests, ${orRaise('responseCounts')}`,
+      `The response would hold more than ${formatCount(this.#limits.responseCounts)} counts. Select count once, use several requests, ${raiseLimitHint('responseCounts')}`,
     );
   }
 

@@ -1,5 +1,5 @@
 // Counts and limits a server's open subscriptions.
-import { type Limits, orRaise } from '../../model/limits.js';
+import { type Limits, raiseLimitHint } from '../../model/limits.js';
 import { formatCount, limitExceeded } from '../../util/errors.js';
 
 /** Each token has its own limit as well, so that one customer cannot use up the server's. */
@@ -21,12 +21,12 @@ export class Subscriptions {
     const { subscriptions, tokenSubscriptions } = this.#limits;
     if (tokenId !== undefined && (this.#openOfToken.get(tokenId) ?? 0) >= tokenSubscriptions) {
       throw limitExceeded(
-        `This token has ${formatCount(tokenSubscriptions)} subscriptions open. End one, ${orRaise('tokenSubscriptions')}`,
+        `This token has ${formatCount(tokenSubscriptions)} subscriptions open. End one, ${raiseLimitHint('tokenSubscriptions')}`,
       );
     }
     if (this.#open >= subscriptions) {
       throw limitExceeded(
-        `The server has ${formatCount(subscriptions)} subscriptions open. Poll with a query, ${orRaise('subscriptions')}`,
+        `The server has ${formatCount(subscriptions)} subscriptions open. Poll with a query, ${raiseLimitHint('subscriptions')}`,
       );
     }
     this.#count(tokenId, 1);

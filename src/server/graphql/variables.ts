@@ -1,6 +1,6 @@
 // Limits the size and depth of a request's variables, and guards against inherited properties.
 import type { Plugin } from 'graphql-yoga';
-import { type Limits, orRaise } from '../../model/limits.js';
+import { type Limits, raiseLimitHint } from '../../model/limits.js';
 import { type Dataset, fieldsOf } from '../../model/schema/dataset.js';
 import { formatCount } from '../../util/errors.js';
 import { requestTooLarge } from '../errors.js';
@@ -18,7 +18,7 @@ function prepare(variables: object, dropsPrototypes: boolean, valuesMax: number)
     values += items.length;
     if (values > valuesMax) {
       throw requestTooLarge(
-        `The variables hold more than ${formatCount(valuesMax)} values. Send less at a time, ${orRaise('variableValues')}`,
+        `The variables hold more than ${formatCount(valuesMax)} values. Send less at a time, ${raiseLimitHint('variableValues')}`,
       );
     }
     for (const item of items) if (typeof item === 'object' && item !== null) checkValue(item, depth + 1);

@@ -1,7 +1,7 @@
 // The result stream of a `watchCount` subscription.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isAsyncIterable, type Plugin } from 'graphql-yoga';
-import type { Watched } from '../../engine/auth/access.js';
+import type { CountSubscription } from '../../engine/auth/access.js';
 import { tokenExpired } from '../errors.js';
 import type { Context, Operation } from './context.js';
 import { ResponseBudget } from './response-budget.js';
@@ -17,7 +17,7 @@ const DONE = { done: true, value: undefined } as const;
  * Yields `watched` at once and after each change, but only when the client asks for more, so a slow client skips
  * versions at no cost. Not an async generator, because a generator's `return` cannot interrupt a pending `next`.
  */
-export function watch(operation: Operation, watched: Watched): AsyncIterableIterator<Watched> {
+export function watch(operation: Operation, watched: CountSubscription): AsyncIterableIterator<CountSubscription> {
   const { stopping, subscriptions, limits } = operation.options;
   const { tokenId, expiresMs = Infinity } = operation.caller;
   const releaseSubscription = subscriptions.acquire(tokenId);

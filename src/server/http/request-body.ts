@@ -2,7 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import type { IncomingMessage } from 'node:http';
 import { Readable } from 'node:stream';
-import { describeBytes, type Limits, orRaise } from '../../model/limits.js';
+import { describeBytes, type Limits, raiseLimitHint } from '../../model/limits.js';
 import { badInput, limitExceeded } from '../../util/errors.js';
 import { HttpRefusal } from '../errors.js';
 import { toExactJson } from '../graphql/exact-json.js';
@@ -26,7 +26,7 @@ export function checkUrlEncoding(url: string): void {
 function checkSize(bytes: number, { bodyBytes }: Limits): void {
   if (bytes <= bodyBytes) return;
   throw limitExceeded(
-    `The request is larger than ${describeBytes(bodyBytes)}. Send less at a time, load a file, ${orRaise('bodyBytes')}`,
+    `The request is larger than ${describeBytes(bodyBytes)}. Send less at a time, load a file, ${raiseLimitHint('bodyBytes')}`,
   );
 }
 

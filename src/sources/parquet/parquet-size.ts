@@ -1,7 +1,7 @@
 // Refuses Parquet files whose decompressed size would exceed the limits, before decompressing them.
 import type { Compressors, RowGroup } from 'hyparquet';
 import { compressors } from 'hyparquet-compressors';
-import { describeBytes, type Limits, orRaise } from '../../model/limits.js';
+import { describeBytes, type Limits, raiseLimitHint } from '../../model/limits.js';
 import { limitExceeded } from '../../util/errors.js';
 import { unpacksTooLarge } from '../errors.js';
 
@@ -10,7 +10,7 @@ const VALUE_BYTES_MIN = 8;
 
 function rowGroupTooLarge(name: string, { rowGroupBytes }: Limits): Error {
   return limitExceeded(
-    `${name}: A row group unpacks to more than ${describeBytes(rowGroupBytes)}. Write smaller ones, ${orRaise('rowGroupBytes')}`,
+    `${name}: A row group unpacks to more than ${describeBytes(rowGroupBytes)}. Write smaller ones, ${raiseLimitHint('rowGroupBytes')}`,
   );
 }
 

@@ -4,7 +4,7 @@
 import type { SchemaElement } from 'hyparquet';
 import type { FieldType } from '../../model/schema/dataset.js';
 import { UNIT_MS } from '../../model/time/time.js';
-import { formatScaled, narrow } from '../../util/exact.js';
+import { formatScaled, toExact } from '../../util/exact.js';
 import { CalendarDay, ExactNumber, TypedTime } from '../cells/cells.js';
 
 export type CellMaker = (value: never) => unknown;
@@ -79,6 +79,6 @@ export function cellMakerFor(element: SchemaElement): CellMaker {
     return (units: bigint) => new TypedTime(floorToMs(units, unitsPerMs), isLocal);
   }
   if (type === 'INT96') return (ms: number) => new TypedTime(ms, false);
-  if (type === 'INT64') return narrow;
+  if (type === 'INT64') return toExact;
   return (value: unknown) => (value instanceof Uint8Array ? textOf(value) : value);
 }

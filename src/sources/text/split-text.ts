@@ -1,7 +1,7 @@
 // Cuts CSV and JSON into splits.
 
 import { isUtf8 } from 'node:buffer';
-import { describeBytes, type Limits, orRaise } from '../../model/limits.js';
+import { describeBytes, type Limits, raiseLimitHint } from '../../model/limits.js';
 import type { Dataset } from '../../model/schema/dataset.js';
 import { formatCount, limitExceeded, pluralize, quote, withErrorPrefix } from '../../util/errors.js';
 import { type CellStyles, learnStyles } from '../cells/cell-styles.js';
@@ -70,7 +70,7 @@ async function locationOf(input: Input, options: SplitOptions, offset: number, l
 function overlong(location: string, start: Buffer, { recordBytes }: Limits): Error {
   return limitExceeded(
     `${location}: The record that starts ${quote(start.toString('utf8', 0, 200).trimStart())} is longer than ` +
-      `${describeBytes(recordBytes)}. Look for an unclosed quote or bracket or for missing line ends, ${orRaise('recordBytes')}`,
+      `${describeBytes(recordBytes)}. Look for an unclosed quote or bracket or for missing line ends, ${raiseLimitHint('recordBytes')}`,
   );
 }
 

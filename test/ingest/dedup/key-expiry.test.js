@@ -23,7 +23,7 @@ test('a key lasts 32 days, a file ten years, and then their records are deleted'
   await store.reopen();
   await eventually(async () => {
     const kept = [];
-    for (const kind of [KEYS.receipts, KEYS.expiries])
+    for (const kind of [KEYS.idempotencyRecords, KEYS.expiries])
       for await (const [key] of store.engine.catalog.store.scan(prefixRange(kind))) kept.push(key);
     expect(kept).toEqual([]);
   });

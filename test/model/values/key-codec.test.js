@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { decodeKey, encodeKey, prefixRange } from '../../../src/model/values/key-codec.js';
 import { compareTuples, compareValues, sortValues, successor } from '../../../src/model/values/values.js';
-import { narrow } from '../../../src/util/exact.js';
+import { toExact } from '../../../src/util/exact.js';
 import { check } from '../../support/property.js';
 
 const text = fc.string({
@@ -12,7 +12,7 @@ const text = fc.string({
 const integer = fc.oneof(
   fc.integer({ min: -2, max: 2 }),
   fc.maxSafeInteger(),
-  fc.bigInt({ min: -(2n ** 63n), max: 2n ** 63n - 1n }).map(narrow),
+  fc.bigInt({ min: -(2n ** 63n), max: 2n ** 63n - 1n }).map(toExact),
 );
 const tuple = fc
   .tuple(fc.option(text), fc.option(integer), fc.option(text), fc.nat(3))

@@ -7,7 +7,7 @@ import { RowSorter } from '../../../columnar/sort/row-sorter.js';
 import { type Layout, namesOf } from '../../../model/schema/layout.js';
 import { compareTuples, type Tuple } from '../../../model/values/values.js';
 import { keyAt } from '../../../partition/partition-key.js';
-import type { Bounded } from '../../../partition/pruning.js';
+import type { KeyBounds } from '../../../partition/pruning.js';
 import type { Piece } from '../../../partition/splitters.js';
 import { partitionPoint } from '../../../util/lists.js';
 import { readSpill, type Spill, writeSpills } from '../spill.js';
@@ -34,7 +34,7 @@ export function buildGlobalTable({
   upper,
   layout,
   blockRows,
-}: Bounded & { pieces: readonly Spill[]; layout: Layout; blockRows: number }): EncodedTable {
+}: KeyBounds & { pieces: readonly Spill[]; layout: Layout; blockRows: number }): EncodedTable {
   const inside = pieces.map(readSpill).map((rows) => {
     const key = indexKey(rows, layout);
     const firstFrom = (bound: Tuple): number =>

@@ -9,13 +9,13 @@ import type { Tuple } from '../../../model/values/values.js';
 import { evenCuts } from '../../../partition/boundaries.js';
 import { keyAt, keyColumns, leadLength } from '../../../partition/partition-key.js';
 import type { PartitionPlan } from '../../../partition/partition-plan.js';
-import type { Bounded } from '../../../partition/pruning.js';
+import type { KeyBounds } from '../../../partition/pruning.js';
 import { pieceStarts } from '../../../partition/splitters.js';
 import { readSpills, type Spill } from '../spill.js';
 import { type SortedSpill, spillSorted } from './global-index.js';
 import { sortByKey } from './route.js';
 
-export interface Partition extends Bounded {
+export interface Partition extends KeyBounds {
   readonly chunk: number;
   readonly spills: readonly Spill[];
 }
@@ -58,7 +58,7 @@ function cutsWithin(keyOf: (row: number) => Tuple, start: number, end: number, p
 }
 
 /** Splits a partition that exceeds `maxRows`, which can happen because the sketch only estimates sizes. */
-function enforceMaxRows(rows: Rows, partition: Bounded, plan: PartitionPlan): (Bounded & { rows: Rows })[] {
+function enforceMaxRows(rows: Rows, partition: KeyBounds, plan: PartitionPlan): (KeyBounds & { rows: Rows })[] {
   const sorted = sortByKey(rows, plan.layout, plan.key);
   const columns = keyColumns(sorted, plan.key);
   const cuts = cutsWithin((row) => keyAt(columns, row), 0, sorted.length, plan);
@@ -72,7 +72,7 @@ function enforceMaxRows(rows: Rows, partition: Bounded, plan: PartitionPlan): (B
 function buildSegment(
   rows: Rows,
   sorter: RowSorter,
-  { lower, upper }: Bounded,
+  { lower, upper }: KeyBounds,
   { layout, indexes }: PartitionPlan,
   blockRows: number,
 ): MergedSegment {

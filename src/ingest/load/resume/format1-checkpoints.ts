@@ -93,7 +93,9 @@ export class Format1Checkpoints {
 
   async #probe(): Promise<boolean> {
     const { services, dataset } = this.#parts.writer;
-    for await (const _ of services.catalog.store.scan(prefixRange([...KEYS.receipts, dataset.name, 'progress'])))
+    for await (const _ of services.catalog.store.scan(
+      prefixRange([...KEYS.idempotencyRecords, dataset.name, 'progress']),
+    ))
       return true;
     return false;
   }

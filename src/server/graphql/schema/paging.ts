@@ -40,11 +40,11 @@ function groupArguments(field: FieldNode, { returnType, variableValues }: GraphQ
 /** `info` must belong to a field that returns a count. */
 export function readPaging(info: GraphQLResolveInfo): Paging {
   const laterPages: GroupArguments[] = [];
-  let hasOtherFigures = false;
+  let hasOtherAggregates = false;
   for (const field of info.fieldNodes.flatMap((node) => subfields(node, info))) {
     const args = field.name.value === 'groups' ? groupArguments(field, info) : undefined;
     if (typeof args?.after === 'string') laterPages.push(args);
-    else hasOtherFigures ||= !FIELDS_WITHOUT_AGGREGATES.includes(field.name.value);
+    else hasOtherAggregates ||= !FIELDS_WITHOUT_AGGREGATES.includes(field.name.value);
   }
-  return { laterPages, hasOtherFigures };
+  return { laterPages, hasOtherAggregates };
 }

@@ -6,7 +6,7 @@ import {
   GraphQLInt,
   GraphQLString,
 } from 'graphql';
-import type { Watched } from '../../../engine/auth/access.js';
+import type { CountSubscription } from '../../../engine/auth/access.js';
 import type { Dataset } from '../../../model/schema/dataset.js';
 import type { Context } from '../context.js';
 import { watch } from '../watch.js';
@@ -75,7 +75,7 @@ export function readFields(
       description: `Counts events of ${dataset.name} now, and again whenever the answer changes. A slow client skips to the latest.`,
       subscribe: (_root, args, { operation }, info) =>
         watch(operation, operation.access.watch(dataset, args, readPaging(info))),
-      resolve: (watched) => (watched as Watched).answer(),
+      resolve: (watched) => (watched as CountSubscription).answer(),
     },
     dataset: {
       type: required(DatasetType),
