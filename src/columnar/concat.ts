@@ -3,10 +3,13 @@
 import type { Layout } from '../model/schema/layout.js';
 import { allocate } from './arena.js';
 import { DictionaryBuilder } from './dictionary.js';
+import { concatIds } from './id-column.js';
+import { keptOf } from './kept-events.js';
 import {
   type Amounts,
   type DimensionColumn,
   dimensionOf,
+  type KeptEvents,
   type MeasureColumn,
   measureOf,
   NULL_ORDINAL,
@@ -59,6 +62,14 @@ function concatMeasures(parts: readonly MeasureColumn[], isFloat: boolean): Meas
   };
 }
 
+function concatKept(parts: readonly KeptEvents[]): KeptEvents {
+  return {
+    ids: concatIds(parts.map(({ ids }) => ids)),
+    arrivals: concatNumbers(parts.map(({ arrivals }) => arrivals)),
+    loads: concatDictionaryColumns(parts.map(({ loads }) => loads)),
+  };
+}
+
 /** All the batches as one, with exactly the columns of `layout`. */
 export function concatRows(batches: readonly Rows[], layout: Layout): Rows {
   const dimensions = layout.dimensions.map(({ name, type }): [string, DimensionColumn] => {
@@ -73,5 +84,6 @@ export function concatRows(batches: readonly Rows[], layout: Layout): Rows {
   });
   const ticks = concatNumbers(batches.map((rows) => rows.ticks));
   const counts = concatNumbers(batches.map((rows) => rows.counts));
-  return { length: ticks.length, ticks, counts, dimensions: new Map(dimensions), measures: new Map(measures) };
+  const kept = layout.keepsEvents ? concatKept(batches.map(keptOf)) : undefined;
+  return { length: ticks.length, ticks, counts, dimensions: new Map(dimensions), measures: new Map(measures), kept };
 }

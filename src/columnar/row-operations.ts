@@ -1,6 +1,7 @@
 // Selects, slices, reorders and groups the rows of a batch.
 import { allocate } from './arena.js';
-import { type Amounts, countEvents, type MeasureColumn, type Rows } from './rows.js';
+import { gatherIds } from './id-column.js';
+import { type Amounts, countEvents, type KeptEvents, type MeasureColumn, type Rows } from './rows.js';
 
 export function gather(numbers: Float64Array, positions: Uint32Array): Float64Array {
   const gathered = allocate(Float64Array, positions.length);
@@ -33,6 +34,22 @@ export function mapColumns<From, To>(
   return changed;
 }
 
+export function gatherKept({ ids, arrivals, loads }: KeptEvents, positions: Uint32Array): KeptEvents {
+  return {
+    ids: gatherIds(ids, positions),
+    arrivals: gather(arrivals, positions),
+    loads: { ...loads, ordinals: gather(loads.ordinals, positions) },
+  };
+}
+
+function sliceKept({ ids, arrivals, loads }: KeptEvents, start: number, end: number): KeptEvents {
+  return {
+    ids: { bytes: ids.bytes, offsets: ids.offsets.subarray(start, end + 1) },
+    arrivals: arrivals.subarray(start, end),
+    loads: { ...loads, ordinals: loads.ordinals.subarray(start, end) },
+  };
+}
+
 /** The rows at `positions`, in that order. */
 export function takeRows(rows: Rows, positions: Uint32Array): Rows {
   return {
@@ -41,6 +58,7 @@ export function takeRows(rows: Rows, positions: Uint32Array): Rows {
     counts: gather(rows.counts, positions),
     dimensions: mapColumns(rows.dimensions, (column) => ({ ...column, ordinals: gather(column.ordinals, positions) })),
     measures: mapColumns(rows.measures, (column) => mapMeasure(column, (amounts) => gatherAmounts(amounts, positions))),
+    kept: rows.kept && gatherKept(rows.kept, positions),
   };
 }
 
@@ -68,6 +86,12 @@ function assignDestinations(targets: Uint32Array, next: Uint32Array): Uint32Arra
   return destinations;
 }
 
+function invert(permutation: Uint32Array): Uint32Array {
+  const inverse = allocate(Uint32Array, permutation.length);
+  for (let row = 0; row < permutation.length; row++) inverse[permutation[row]] = row;
+  return inverse;
+}
+
 /** Groups rows by target, omitting empty groups. Row `r` goes to `targets[r]`, which is less than `targetCount`. */
 export function groupRows(rows: Rows, targets: Uint32Array, targetCount: number): Map<number, Rows> {
   const starts = new Uint32Array(targetCount + 1);
@@ -82,6 +106,7 @@ export function groupRows(rows: Rows, targets: Uint32Array, targetCount: number)
     counts: countEvents(rows) === rows.length ? rows.counts : move(rows.counts),
     dimensions: mapColumns(rows.dimensions, (column) => ({ ...column, ordinals: move(column.ordinals) })),
     measures: mapColumns(rows.measures, (column) => mapMeasure(column, (amounts) => scatter(amounts, destinations))),
+    kept: rows.kept && gatherKept(rows.kept, invert(destinations)),
   };
   const groups = new Map<number, Rows>();
   for (let target = 0; target < targetCount; target++) {
@@ -112,5 +137,6 @@ export function sliceRows(rows: Rows, start: number, end: number): Rows {
       ordinals: column.ordinals.subarray(start, end),
     })),
     measures: mapColumns(rows.measures, (column) => mapMeasure(column, (amounts) => sliceAmounts(amounts, start, end))),
+    kept: rows.kept && sliceKept(rows.kept, start, end),
   };
 }

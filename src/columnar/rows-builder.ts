@@ -5,8 +5,18 @@ import type { Tuple } from '../model/values/values.js';
 import type { Exact } from '../util/exact.js';
 import { allocate } from './arena.js';
 import { DictionaryBuilder } from './dictionary.js';
+import { IdColumnBuilder } from './id-column.js';
+import { loadColumn, NOT_KEPT, NOT_YET_STORED } from './kept-events.js';
 import { sliceAmounts } from './row-operations.js';
-import { type Amounts, type MeasureColumn, NULL_ORDINAL, type Rows, usesDictionary, withAmount } from './rows.js';
+import {
+  type Amounts,
+  type KeptEvents,
+  type MeasureColumn,
+  NULL_ORDINAL,
+  type Rows,
+  usesDictionary,
+  withAmount,
+} from './rows.js';
 
 /** One measure of a row that stands for several events. */
 export interface MeasureSummary {
@@ -50,6 +60,8 @@ export class RowsBuilder {
   readonly #tickMs: number;
   readonly #dictionaries: (DictionaryBuilder | undefined)[];
   readonly #measures: GrowingMeasure[];
+  readonly #ids: IdColumnBuilder | undefined;
+  readonly #rolledUpRows: number[] = [];
   #length = 0;
   #ticks: Float64Array;
   #counts: Float64Array;
@@ -59,6 +71,7 @@ export class RowsBuilder {
     const column = (): Float64Array => allocate(Float64Array, Math.max(expectedRows, 1));
     this.#dataset = dataset;
     this.#tickMs = UNIT_MS[dataset.granularity];
+    this.#ids = dataset.keepsEvents ? new IdColumnBuilder(expectedRows) : undefined;
     this.#ticks = column();
     this.#counts = column();
     this.#codes = dataset.dimensions.map(column);
@@ -72,8 +85,9 @@ export class RowsBuilder {
     return this.#length;
   }
 
-  add(timeMs: number, dimensions: Tuple, measures: readonly (Exact | null)[]): void {
+  add(timeMs: number, dimensions: Tuple, measures: readonly (Exact | null)[], id: string | null): void {
     const row = this.#addRow(timeMs, dimensions, 1);
+    this.#ids?.add(id);
     for (let index = 0; index < this.#measures.length; index++) {
       const measure = this.#measures[index];
       const amount = measures[index];
@@ -84,6 +98,8 @@ export class RowsBuilder {
 
   addRolledUp(timeMs: number, dimensions: Tuple, count: number, summaries: readonly MeasureSummary[]): void {
     const row = this.#addRow(timeMs, dimensions, count);
+    this.#ids?.add(null);
+    if (this.#ids) this.#rolledUpRows.push(row);
     for (const [index, measure] of this.#measures.entries()) {
       const summary = summaries[index];
       measure.present[row] = summary.present;
@@ -108,7 +124,14 @@ export class RowsBuilder {
       counts: this.#counts.subarray(0, length),
       dimensions: new Map(dimensions),
       measures: new Map(measures),
+      kept: this.#ids && this.#finishKept(this.#ids),
     };
+  }
+
+  #finishKept(ids: IdColumnBuilder): KeptEvents {
+    const arrivals = allocate(Float64Array, this.#length).fill(NOT_YET_STORED);
+    for (const row of this.#rolledUpRows) arrivals[row] = NOT_KEPT;
+    return { ids: ids.finish(), arrivals, loads: loadColumn(null, this.#length) };
   }
 
   #addRow(timeMs: number, dimensions: Tuple, count: number): number {

@@ -3,6 +3,7 @@ import type { MeasureSpec } from '../model/schema/layout.js';
 import type { DimensionType, Value } from '../model/values/values.js';
 import { formatCount, limitExceeded } from '../util/errors.js';
 import type { Exact } from '../util/exact.js';
+import type { IdColumn } from './id-column.js';
 
 /** The ordinal of null, which sorts first. */
 export const NULL_ORDINAL = -Infinity;
@@ -27,6 +28,15 @@ export interface MeasureColumn {
   readonly maxes: Amounts;
 }
 
+/** What a dataset with an event id stores for each event, besides its time, dimensions and measures. */
+export interface KeptEvents {
+  readonly ids: IdColumn;
+  /** When each event was stored, in milliseconds. An id's window runs from then. */
+  readonly arrivals: Float64Array;
+  /** The id of the load that brought each event. Null for a mutation. */
+  readonly loads: DimensionColumn;
+}
+
 /** Immutable events in columns. A row stands for `counts[row]` events with the same tick and dimension values. */
 export interface Rows {
   readonly length: number;
@@ -34,6 +44,7 @@ export interface Rows {
   readonly counts: Float64Array;
   readonly dimensions: ReadonlyMap<string, DimensionColumn>;
   readonly measures: ReadonlyMap<string, MeasureColumn>;
+  readonly kept?: KeptEvents;
 }
 
 export function usesDictionary(type: DimensionType): boolean {

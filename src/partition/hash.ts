@@ -2,15 +2,9 @@
 import { crc32 } from 'node:zlib';
 import { type DimensionColumn, NULL_ORDINAL } from '../columnar/rows.js';
 import type { Tuple, Value } from '../model/values/values.js';
+import { mix } from '../util/random.js';
 
 const NULL_HASH = 0x6e756c6c;
-
-/** Spreads each bit of a 32-bit integer over all the bits of the result (MurmurHash3's finaliser). */
-export function mix(bits: number): number {
-  const once = Math.imul(bits ^ (bits >>> 16), 0x85ebca6b);
-  const twice = Math.imul(once ^ (once >>> 13), 0xc2b2ae35);
-  return (twice ^ (twice >>> 16)) >>> 0;
-}
 
 export function hashValue(value: Value): number {
   if (value === null) return NULL_HASH;

@@ -1,6 +1,6 @@
 // The KLL sketch (Karnin, Lang and Liberty, 2016), over any ordered items. An item on level h stands for 2^h items.
 // A full level is sorted, and every other item, from a random start, moves up one level.
-import { mix } from './hash.js';
+import { mix } from '../util/random.js';
 
 const CAPACITY_RATIO = 2 / 3;
 const CAPACITY_MIN = 8;

@@ -57,8 +57,6 @@ export interface BadRecord {
 export interface ParsedSplit {
   /** In the input's order. */
   readonly rows: Rows;
-  /** Each row's event id as text, if the dataset has them. */
-  readonly eventIds?: (string | null)[];
   /** The hash of each row's raw record. Without `hashesEveryRow`, only the first row's is present. */
   readonly rowHashes: Float64Array;
   /** The hash of the split's first record, even if it is a bad record. */

@@ -51,7 +51,9 @@ export interface Dataset {
   readonly dimensions: readonly Dimension[];
   readonly measures: readonly Measure[];
   readonly eventId?: { readonly field: Dimension; readonly windowMs: number };
-  /** The declared indexes, or one for each dimension. */
+  /** True if it has an event id. Each event is then stored by itself, where other datasets roll equal events up. */
+  readonly keepsEvents: boolean;
+  /** The declared indexes. */
   readonly indexes: readonly (readonly string[])[];
   readonly partition: PartitionOptions;
   /** The definition as written, which is what the store keeps. */

@@ -35,7 +35,6 @@ type Unindexed = Omit<Dataset, 'indexes' | 'partition'>;
 
 function readIndexes(node: ObjectTypeDefinitionNode, dataset: Unindexed): (readonly string[])[] {
   const uses = usesOf<{ on: string[] }>('index', node);
-  if (uses.length === 0) return dataset.dimensions.map(({ name }) => [name]);
   if (uses.length > INDEXES_MAX) refuse(node, `A dataset has at most ${INDEXES_MAX} indexes. Drop the least used.`);
   for (const use of uses) checkAt(use.node, () => dimensionsNamed(dataset, use.args.on));
   return uses.map(({ args }) => args.on);
@@ -78,6 +77,7 @@ function readDataset(node: ObjectTypeDefinitionNode, text: string): Dataset {
     dimensions: having('dimension').map(({ field }) => field as Dimension),
     measures: having('measure').map(({ field }) => field as Measure),
     eventId: eventId && { field: eventId.field as Dimension, windowMs: eventId.windowMs },
+    keepsEvents: eventId !== undefined,
     sdl: text.slice(node.loc?.start, node.loc?.end),
   };
   return { ...dataset, indexes: readIndexes(node, dataset), partition: readPartition(node, dataset) };

@@ -1,7 +1,7 @@
 // The names and types of the columns that stored rows have.
 
 import type { DimensionType } from '../values/values.js';
-import type { Dataset, MeasureType } from './dataset.js';
+import type { MeasureType } from './dataset.js';
 
 export interface DimensionSpec {
   readonly name: string;
@@ -17,12 +17,15 @@ export interface MeasureSpec {
 export interface Layout {
   readonly dimensions: readonly DimensionSpec[];
   readonly measures: readonly MeasureSpec[];
+  /** Whether each row also has an event id, an arrival time and a load. */
+  readonly keepsEvents?: boolean;
 }
 
-export function layoutOf({ dimensions, measures }: Pick<Dataset, 'dimensions' | 'measures'> | Layout): Layout {
+export function layoutOf({ dimensions, measures, keepsEvents }: Layout): Layout {
   return {
     dimensions: dimensions.map(({ name, type }) => ({ name, type })),
     measures: measures.map(({ name, type }) => ({ name, type })),
+    keepsEvents,
   };
 }
 

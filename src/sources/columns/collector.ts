@@ -76,7 +76,6 @@ export class Collector {
   readonly #dataset: Dataset;
   readonly #options: ReadOptions;
   readonly #builder: RowsBuilder;
-  readonly #eventIds: (string | null)[] | undefined;
   readonly #badRecords: BadRecord[] = [];
   readonly #folders: FolderValues;
   readonly #rowHashes: number[] = [];
@@ -87,7 +86,6 @@ export class Collector {
     this.#dataset = dataset;
     this.#options = options;
     this.#builder = new RowsBuilder(dataset, expectedRows);
-    this.#eventIds = dataset.eventId && [];
   }
 
   /** Whether a bad record has ended the reading. */
@@ -140,7 +138,6 @@ export class Collector {
     const rows = this.#builder.finish();
     return {
       rows,
-      eventIds: this.#eventIds,
       rowHashes: Float64Array.from(this.#rowHashes).subarray(0, rows.length),
       firstRecordHash: this.#firstRecordHash,
       positions,
@@ -169,16 +166,12 @@ export class Collector {
     const amounts: (Exact | null)[] = measures.map(() => null);
     const { within } = this.#options;
     const builder = this.#builder;
-    const eventIds = this.#eventIds;
     return (cells) => {
       const timeMs = readTime(timeBinding, cells, within);
       readFields(dimensionBindings, cells, tuple);
       if (measureBindings.length > 0) readFields(measureBindings, cells, amounts);
-      if (eventIds) {
-        readFields(idBindings, cells, id);
-        eventIds.push(id[0]?.toString() ?? null);
-      }
-      builder.add(timeMs, tuple, amounts);
+      if (eventId) readFields(idBindings, cells, id);
+      builder.add(timeMs, tuple, amounts, id[0]?.toString() ?? null);
     };
   }
 
@@ -194,7 +187,6 @@ export class Collector {
       readFields(dimensionBindings, cells, tuple);
       const count = readCount(cellNamed);
       const summaries = summaryReaders.map((read) => read(cellNamed, count));
-      this.#eventIds?.push(null);
       this.#builder.addRolledUp(timeMs, tuple, count, summaries);
     };
   }

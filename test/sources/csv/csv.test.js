@@ -1,5 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
+import { idAt } from '../../../src/columnar/id-column.js';
 import { dataset, events, file, read, values } from '../support.js';
 
 const usage = dataset('userId: Int note: String');
@@ -42,7 +43,7 @@ test('nullIf adds spellings of null, and an event id comes as text', async () =>
   const definition = dataset('id: Long @eventId n: Int @source(column: "Count", nullIf: ["NA", "-1"])');
   const { events, parts } = await read('t,id,count\n1,9007199254740993,NA\n1,,-1\n1,x,2\n1,7,3\n', definition);
   expect(events.map(([, n]) => n)).toEqual([null, null, 3]);
-  expect(parts[0].eventIds).toEqual(['9007199254740993', null, '7']);
+  expect([0, 1, 2].map((row) => idAt(parts[0].rows.kept.ids, row))).toEqual(['9007199254740993', null, '7']);
 });
 
 describe('bad records', () => {

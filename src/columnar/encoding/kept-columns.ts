@@ -1,0 +1,115 @@
+// Writes and reads the ids, arrival times and loads of kept events:
+//
+//   kept     = ids | arrivals | loads, as a text dimension
+//   ids      = size: u32 | the bytes that all ids begin with | packed offsets of the rest | size: u32 | the rest
+//   arrivals = runs: u32 | packed ends of the runs of equal times | packed times
+import { allocate, allocateBytes } from '../arena.js';
+import { copyBytes, type IdColumn, viewOf } from '../id-column.js';
+import type { KeptEvents } from '../rows.js';
+import type { ByteReader, ByteWriter } from './bytes.js';
+import { DimensionReader, writeDimension } from './dimension-column.js';
+import { PackedColumn } from './packed-column.js';
+import { workspace, writePacked } from './packed-writer.js';
+
+/** Bounds what decoding allocates for ids that take few stored bytes. */
+const PREFIX_BYTES_MAX = 128;
+
+function sharedPrefixBytes({ bytes, offsets }: IdColumn): number {
+  const first = offsets[0];
+  let shared = offsets.length > 1 ? Math.min(offsets[1] - first, PREFIX_BYTES_MAX) : 0;
+  for (let row = 1; row < offsets.length - 1 && shared > 0; row++) {
+    const start = offsets[row];
+    const most = Math.min(shared, offsets[row + 1] - start);
+    for (shared = 0; shared < most && bytes[start + shared] === bytes[first + shared]; ) shared++;
+  }
+  return shared;
+}
+
+function writeIds(writer: ByteWriter, ids: IdColumn): void {
+  const { bytes, offsets } = ids;
+  const rows = offsets.length - 1;
+  const shared = sharedPrefixBytes(ids);
+  const restOffsets = workspace(rows + 1);
+  for (let row = 0; row <= rows; row++) restOffsets[row] = offsets[row] - offsets[0] - row * shared;
+  const size = restOffsets[rows];
+  writer.sized(bytes.subarray(offsets[0], offsets[0] + shared));
+  writePacked(writer, restOffsets);
+  writer.uint32(size);
+  const from = viewOf(bytes);
+  const to = writer.reserve(size);
+  for (let row = 0; row < rows; row++)
+    copyBytes(from, offsets[row] + shared, offsets[row + 1], to, writer.length + restOffsets[row]);
+  writer.length += size;
+}
+
+function writeArrivals(writer: ByteWriter, arrivals: Float64Array): void {
+  const ends: number[] = [];
+  for (let row = 1; row <= arrivals.length; row++)
+    if (row === arrivals.length || arrivals[row] !== arrivals[row - 1]) ends.push(row);
+  writer.uint32(ends.length);
+  writePacked(writer, Float64Array.from(ends));
+  writePacked(writer, Float64Array.from(ends.map((end) => arrivals[end - 1])));
+}
+
+export function writeKept(writer: ByteWriter, { ids, arrivals, loads }: KeptEvents): void {
+  writeIds(writer, ids);
+  writeArrivals(writer, arrivals);
+  writeDimension(writer, loads, 'ID');
+}
+
+export class KeptReader {
+  readonly #reader: ByteReader;
+  readonly #length: number;
+  readonly #prefix: Buffer;
+  readonly #restOffsets: PackedColumn;
+  readonly #rest: Buffer;
+  readonly #arrivalEnds: PackedColumn;
+  readonly #arrivalTimes: PackedColumn;
+  readonly #loads: DimensionReader;
+
+  constructor(reader: ByteReader, length: number) {
+    this.#reader = reader;
+    this.#length = length;
+    this.#prefix = reader.sized();
+    this.#restOffsets = new PackedColumn(reader, length + 1);
+    this.#rest = reader.sized();
+    const runs = reader.uint32();
+    reader.check(runs <= length && this.#prefix.length <= PREFIX_BYTES_MAX);
+    this.#arrivalEnds = new PackedColumn(reader, runs);
+    this.#arrivalTimes = new PackedColumn(reader, runs);
+    this.#loads = new DimensionReader(reader, length, 'ID');
+  }
+
+  decode(): KeptEvents {
+    const arrivals = allocate(Float64Array, this.#length);
+    let start = 0;
+    for (let run = 0; run < this.#arrivalEnds.length; run++) {
+      const end = this.#arrivalEnds.at(run);
+      this.#reader.check(end > start);
+      arrivals.fill(this.#arrivalTimes.at(run), start, end);
+      start = end;
+    }
+    this.#reader.check(start === this.#length);
+    return { ids: this.decodeIds(), arrivals, loads: this.#loads.decode() };
+  }
+
+  decodeIds(): IdColumn {
+    const shared = this.#prefix.length;
+    const restOffsets = this.#restOffsets.toArray();
+    const bytes = allocateBytes(this.#rest.length + shared * this.#length);
+    const offsets = allocate(Uint32Array, this.#length + 1);
+    const [prefix, rest, to] = [viewOf(this.#prefix), viewOf(this.#rest), viewOf(bytes)];
+    const size = this.#rest.length;
+    this.#reader.check(restOffsets[0] === 0 && restOffsets[this.#length] === size);
+    offsets[0] = 0;
+    for (let row = 0; row < this.#length; row++) {
+      const start = restOffsets[row] >>> 0;
+      const end = restOffsets[row + 1] >>> 0;
+      if (end < start || end > size) this.#reader.check(false);
+      copyBytes(prefix, 0, shared, to, offsets[row]);
+      copyBytes(rest, start, end, to, offsets[row] + shared);
+      offsets[row + 1] = offsets[row] + shared + end - start;
+    }
+    return { bytes, offsets };
+  }
+}

@@ -1,0 +1,75 @@
+// Hashes event ids, and finds them among those that are in memory.
+import { mix } from '../util/random.js';
+import { allocate } from './arena.js';
+import { areSameId, hasId, type IdColumn, viewOf } from './id-column.js';
+
+/** Ids with two independent 32-bit hashes of each. */
+export interface HashedIds extends IdColumn {
+  readonly high: Uint32Array;
+  readonly low: Uint32Array;
+}
+
+/** Stored id indexes hold these hashes, so the function is part of the storage format. */
+export function hashIds({ bytes, offsets }: IdColumn): HashedIds {
+  const view = viewOf(bytes);
+  const high = allocate(Uint32Array, offsets.length - 1);
+  const low = allocate(Uint32Array, offsets.length - 1);
+  for (let row = 0; row < high.length; row++) {
+    const end = offsets[row + 1];
+    let a = (end - offsets[row]) | 0;
+    let b = ~a;
+    for (let at = offsets[row]; at < end; at += 4) {
+      let word = 0;
+      if (at + 4 <= end) word = view.getInt32(at, true);
+      else for (let last = end - 1; last >= at; last--) word = (word << 8) | bytes[last];
+      a = Math.imul(a ^ word, 0x9e3779b1);
+      a ^= a >>> 15;
+      b = Math.imul((b + word) | 0, 0x85ebca77);
+      b = (b << 13) | (b >>> 19);
+    }
+    high[row] = mix((a + b) | 0);
+    low[row] = mix(b ^ Math.imul(a, 0xc2b2ae3d));
+  }
+  return { bytes, offsets, high, low };
+}
+
+/** An open-addressing hash table over the ids of one column. */
+export class IdTable {
+  /** 1 for each row whose id an earlier row has too. */
+  readonly isRepeat: Uint8Array;
+  readonly #ids: HashedIds;
+  /** Pairs of a low hash and one more than the last row with that id. */
+  readonly #slots: Uint32Array;
+  readonly #mask: number;
+
+  constructor(ids: HashedIds) {
+    const rows = ids.low.length;
+    const capacity = 2 ** (32 - Math.clz32(2 * rows));
+    this.#ids = ids;
+    this.#mask = 2 * capacity - 1;
+    this.#slots = allocate(Uint32Array, 2 * capacity).fill(0);
+    this.isRepeat = new Uint8Array(rows);
+    for (let row = 0; row < rows; row++) {
+      if (!hasId(ids, row)) continue;
+      const slot = this.#slotOf(ids, row);
+      if (this.#slots[slot + 1] !== 0) this.isRepeat[row] = 1;
+      this.#slots[slot] = ids.low[row];
+      this.#slots[slot + 1] = row + 1;
+    }
+  }
+
+  /** The last row that has the id of `others`' row, or -1. */
+  lastRowOf(others: HashedIds, row: number): number {
+    return this.#slots[this.#slotOf(others, row) + 1] - 1;
+  }
+
+  /** The slot that holds the id, or the empty one where it belongs. */
+  #slotOf(ids: HashedIds, row: number): number {
+    const slots = this.#slots;
+    const hash = ids.low[row];
+    for (let slot = (hash << 1) & this.#mask; ; slot = (slot + 2) & this.#mask) {
+      const entry = slots[slot + 1];
+      if (entry === 0 || (slots[slot] === hash && areSameId(this.#ids, entry - 1, ids, row))) return slot;
+    }
+  }
+}
