@@ -3,7 +3,7 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command } from 'commander';
-import { mix } from '../../partition/hash.js';
+import { mix } from '../../util/random.js';
 import { withExample } from '../flags/flags.js';
 import { type AddressFlags, addAddressFlags, serve } from './serve.js';
 

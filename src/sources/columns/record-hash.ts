@@ -1,6 +1,6 @@
 // Hashes records as they were sent, so that an input is recognised whatever definition it is read under.
 // Checkpoints store these hashes, so the functions here are part of the store's format.
-import { mix } from '../../partition/hash.js';
+import { mix } from '../../util/random.js';
 import { ExactNumber, isMissing, TypedTime } from '../cells/cells.js';
 import { digitsValue } from '../cells/number-text.js';
 import { looseName } from './columns.js';
