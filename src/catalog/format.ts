@@ -5,7 +5,8 @@ import { ALL_KEYS, FORMAT_KEY, ROOT_KEY, slotKey } from './keys.js';
 import { encodeStateRecord } from './records.js';
 import { FIRST_ROOT, FIRST_SLOT } from './version/state.js';
 
-const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
+export const FORMAT_RECORD = Buffer.from(String(FORMAT_VERSION));
 
 /** Stored in place of the format version during a restore, so that no other process opens the store. */
 const RESTORING = Buffer.from('restoring');
@@ -20,7 +21,8 @@ export async function claimForRestore(store: Store): Promise<boolean> {
   return (await isEmpty(store)) && store.commit({ expect: [[FORMAT_KEY, undefined]], put: [[FORMAT_KEY, RESTORING]] });
 }
 
-export function checkFormatRecord(record: Buffer): void {
+/** Returns the format version, which may be an older one. */
+export function checkFormatRecord(record: Buffer): number {
   if (record.equals(RESTORING)) {
     throw new TallyError(
       'UNAVAILABLE',
@@ -34,18 +36,19 @@ export function checkFormatRecord(record: Buffer): void {
       `The store has format ${format}, and this tallyql reads formats up to ${FORMAT_VERSION}. Upgrade tallyql.`,
     );
   }
-  if (format !== FORMAT_VERSION) throw corrupted('its format version is unreadable');
+  if (!(Number.isInteger(format) && format >= 1)) throw corrupted('its format version is unreadable');
+  return format;
 }
 
-/** Initialises an empty store, and rejects a store whose format this release cannot read. */
-export async function checkFormat(store: Store, { mustExist = false } = {}): Promise<void> {
+/** Initialises an empty store, and rejects a store whose format this release cannot read. Returns the format. */
+export async function checkFormat(store: Store, { mustExist = false } = {}): Promise<number> {
   if (await isEmpty(store)) {
     if (mustExist)
       throw badInput(
         'There is no store in that place, which is as a failed restore leaves it. Restore again, or load a file.',
       );
     const put: Entry[] = [
-      [FORMAT_KEY, Buffer.from(String(FORMAT_VERSION))],
+      [FORMAT_KEY, FORMAT_RECORD],
       [ROOT_KEY, encodeStateRecord(FIRST_ROOT)],
       [slotKey(0), encodeStateRecord(FIRST_SLOT)],
     ];

@@ -4,7 +4,7 @@ import type { Tuple } from '../model/values/values.js';
 import { lowDiscrepancy } from '../util/random.js';
 
 export const KEYS = {
-  /** Then: run, table, block. Blocks sort before all other keys. */
+  /** Then: run, block list, block. Blocks sort before all other keys. */
   blocks: ['b'],
   /** Then: load id. Asks the process that is running the load to cancel it. */
   cancellations: ['cancel'],
@@ -17,10 +17,14 @@ export const KEYS = {
   expiries: ['expiry'],
   /** The format version, as plain digits, so that every release can read it. */
   format: ['format'],
+  /** Then: dataset. Changes with every commit that stores new event ids. */
+  idFences: ['ids'],
   /** Then: negated start time, load id. The load history, newest first. */
   loads: ['load'],
   /** Then: dataset, writer slot, position. The write-ahead log of live events. */
   log: ['log'],
+  /** Present while a store of an older format is being migrated. */
+  migration: ['migration'],
   /** Then: dataset, kind, name. Idempotency records. */
   idempotencyRecords: ['receipt'],
   /** Then: dataset, generation. A time range from which events were removed. */
@@ -43,7 +47,16 @@ export const editKey = (generation: number): Buffer => encodeKey([...KEYS.edits,
 export const runKey = (dataset: string, runId: string): Buffer => encodeKey([...KEYS.runs, dataset, runId]);
 export const pendingRunKey = (dataset: string, runId: string): Buffer =>
   encodeKey([...KEYS.pendingRuns, dataset, runId]);
-export const blocksOfRun = (runId: string): KeyRange => prefixRange([...KEYS.blocks, runId]);
+export const blocksOfRun = (runId: string): KeyRange => prefixRange([...KEYS.blocks, firstRevisionOf(runId)]);
+export const idFenceKey = (dataset: string): Buffer => encodeKey([...KEYS.idFences, dataset]);
+
+export function blockKey(runId: string, listId: number, block: number): Buffer {
+  return encodeKey([...KEYS.blocks, firstRevisionOf(runId), listId, block]);
+}
+
+export function describeBlock(runId: string, listId: number, block: number): string {
+  return `block ${block} of table ${listId} of run ${firstRevisionOf(runId)}`;
+}
 
 export function logKey(dataset: string, slot: number, position: number): Buffer {
   return encodeKey([...KEYS.log, dataset, slot, position]);
@@ -61,6 +74,22 @@ const stripeAt = (share: number): string =>
 export function runIdOf(jobId: string, number: number): string {
   const start = Number.parseInt(jobId.slice(0, 2), 16) / STRIPES;
   return `${stripeAt(lowDiscrepancy(number, start))}.${jobId}.${number}`;
+}
+
+const REVISION_MARK = '~';
+
+/** The id under which a run's blocks are stored. Later revisions add a mark and a number to it. */
+export function firstRevisionOf(runId: string): string {
+  return runId.split(REVISION_MARK, 1)[0];
+}
+
+export function revisionId(runId: string, revision: number): string {
+  return `${firstRevisionOf(runId)}${REVISION_MARK}${revision}`;
+}
+
+/** The keys of the records of a run's later revisions. */
+export function revisionKeys(dataset: string, runId: string): KeyRange {
+  return { start: runKey(dataset, `${runId}${REVISION_MARK}`), end: runKey(dataset, `${runId}${REVISION_MARK}:`) };
 }
 
 export function jobIdOf(runId: string): string {

@@ -8,3 +8,8 @@ export function andThen<From, To>(
 ): PromiseOrValue<To> {
   return value instanceof Promise ? value.then(use) : use(value);
 }
+
+/** `Promise.all`, except that it gives the values at once if none is pending. */
+export function allReady<Value>(items: PromiseOrValue<Value>[]): PromiseOrValue<Value[]> {
+  return items.some((item) => item instanceof Promise) ? Promise.all(items) : (items as Value[]);
+}

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { mix } from '../../src/partition/hash.js';
+import { mix } from '../../src/util/random.js';
 import { QuantileSketch } from '../../src/partition/quantile-sketch.js';
 import { check } from '../support/property.js';
 

@@ -1,35 +1,32 @@
 // The in-memory cache of blocks that all queries share.
 import DataLoader from 'dataloader';
-import { Block } from '../../columnar/encoding/block.js';
-import { type Layout, narrowLayout } from '../../model/schema/layout.js';
-import { encodeKey } from '../../model/values/key-codec.js';
 import type { Store } from '../../store/store.js';
 import { corrupted } from '../../util/errors.js';
-import { KEYS } from '../keys.js';
-import type { Index, Run, Table } from '../version/run.js';
+import type { PromiseOrValue } from '../../util/promise-or-value.js';
+import { blockKey, describeBlock } from '../keys.js';
+import type { BlockList } from '../version/run.js';
 
 const READ_BATCH_BLOCKS = 256;
 
-export function blockKey(runId: string, tableId: number, block: number): Buffer {
-  return encodeKey([...KEYS.blocks, runId, tableId, block]);
+interface Parsed {
+  readonly memoryBytes: number;
 }
 
-export function describeBlock(runId: string, tableId: number, block: number): string {
-  return `block ${block} of table ${tableId} of run ${runId}`;
-}
+/** Checks a block's bytes and makes them ready for use. `subject` names the block if it is damaged. */
+type Parser<Block> = (bytes: Buffer, number: number, subject: string) => Block;
 
-/** One table's cached blocks, indexed by block number. */
-export interface CachedTable {
+/** One block list's cached blocks, indexed by block number. */
+export interface CachedList<Block extends Parsed = Parsed> {
   readonly runId: string;
-  readonly tableId: number;
-  readonly layout: Layout;
-  readonly blocks: (Block | Promise<Block> | undefined)[];
+  readonly listId: number;
+  readonly parse: Parser<Block>;
+  readonly blocks: (PromiseOrValue<Block> | undefined)[];
   /** Whether a block has been used since the clock's hand last passed it. */
   readonly wasUsed: Uint8Array;
 }
 
 interface CacheEntry {
-  readonly table: CachedTable;
+  readonly list: CachedList;
   readonly number: number;
   readonly bytes: number;
   next?: CacheEntry;
@@ -44,7 +41,7 @@ export class BlockCache {
   hits = 0;
   misses = 0;
   readonly #budgetBytes: number;
-  readonly #tables = new WeakMap<Table, CachedTable>();
+  readonly #lists = new WeakMap<BlockList, CachedList>();
   readonly #reads: DataLoader<Buffer, Buffer | undefined>;
   #usedBytes = 0;
   #oldest: CacheEntry | undefined;
@@ -59,40 +56,41 @@ export class BlockCache {
     return this.#usedBytes;
   }
 
-  table(run: Run, index: Index, table: Table): CachedTable {
-    let cached = this.#tables.get(table);
+  /** A list must always be given the same kind of parser. */
+  list<Block extends Parsed>(runId: string, list: BlockList, parse: Parser<Block>): CachedList<Block> {
+    let cached = this.#lists.get(list);
     if (!cached) {
-      const [blocks, wasUsed] = [new Array(table.blocks + 1).fill(undefined), new Uint8Array(table.blocks + 1)];
-      cached = { runId: run.id, tableId: table.id, layout: narrowLayout(run.layout, index.on), blocks, wasUsed };
-      this.#tables.set(table, cached);
+      const blocks = new Array(list.length).fill(undefined);
+      cached = { runId, listId: list.id, parse, blocks, wasUsed: new Uint8Array(list.length) };
+      this.#lists.set(list, cached);
     }
-    return cached;
+    return cached as CachedList<Block>;
   }
 
   /** Returns the block synchronously if it is in memory, so that a warm query never awaits. */
-  get(table: CachedTable, number: number): Block | Promise<Block> {
-    const known = table.blocks[number];
+  get<Block extends Parsed>(list: CachedList<Block>, number: number): PromiseOrValue<Block> {
+    const known = list.blocks[number];
     if (known) {
       this.hits++;
-      table.wasUsed[number] = 1;
+      list.wasUsed[number] = 1;
       return known;
     }
     this.misses++;
-    const loading = this.#load(table, number);
-    table.blocks[number] = loading;
+    const loading = this.#load(list, number);
+    list.blocks[number] = loading;
     return loading;
   }
 
-  async #load(table: CachedTable, number: number): Promise<Block> {
-    const { runId, tableId, layout, blocks } = table;
-    const subject = describeBlock(runId, tableId, number);
+  async #load<Block extends Parsed>(list: CachedList<Block>, number: number): Promise<Block> {
+    const { runId, listId, parse, blocks } = list;
+    const subject = describeBlock(runId, listId, number);
     try {
-      const bytes = await this.#reads.load(blockKey(runId, tableId, number));
+      const bytes = await this.#reads.load(blockKey(runId, listId, number));
       if (!bytes) throw corrupted(`${subject} is missing`);
-      const block = new Block(bytes, layout, subject);
+      const block = parse(bytes, number, subject);
       blocks[number] = block;
       this.#usedBytes += block.memoryBytes;
-      this.#enqueue({ table, number, bytes: block.memoryBytes, next: undefined });
+      this.#enqueue({ list, number, bytes: block.memoryBytes, next: undefined });
       while (this.#usedBytes > this.#budgetBytes) this.#advanceHand();
       return block;
     } catch (error) {
@@ -110,15 +108,15 @@ export class BlockCache {
   /** Evicts the oldest block, or moves it to the back of the queue if it has been used. */
   #advanceHand(): void {
     const entry = this.#oldest as CacheEntry;
-    const { table, number } = entry;
+    const { list, number } = entry;
     this.#oldest = entry.next;
     if (!entry.next) this.#newest = undefined;
     entry.next = undefined;
-    if (table.wasUsed[number] === 1) {
-      table.wasUsed[number] = 0;
+    if (list.wasUsed[number] === 1) {
+      list.wasUsed[number] = 0;
       this.#enqueue(entry);
     } else {
-      table.blocks[number] = undefined;
+      list.blocks[number] = undefined;
       this.#usedBytes -= entry.bytes;
     }
   }

@@ -8,7 +8,7 @@ import { KEYS } from '../keys.js';
 import { decodeRecord, encodeRecord } from '../records.js';
 
 /** 'progress' holds the load checkpoints that format 1 wrote. */
-export type RecordKind = 'key' | 'file' | 'checkpoint' | 'progress' | 'id' | 'claim';
+export type RecordKind = 'key' | 'file' | 'checkpoint' | 'progress';
 
 interface Stored<Value> {
   readonly expiresMs: number;

@@ -4,7 +4,7 @@ import { decodeKey, prefixRange } from '../../model/values/key-codec.js';
 import type { Entry } from '../../store/store.js';
 import type { Activity, Catalog } from '../catalog.js';
 import { tryWithLock } from '../coordination/leased-lock.js';
-import { blocksOfRun, editKey, KEYS, logKey, pendingRunKey, runKey } from '../keys.js';
+import { blocksOfRun, editKey, firstRevisionOf, KEYS, logKey, pendingRunKey, revisionKeys, runKey } from '../keys.js';
 import { keptEdits } from '../version/journal.js';
 
 /** Deletes what edits removed once nobody reads it, and the blocks of runs that were never committed. */
@@ -74,9 +74,14 @@ export class Sweeper {
     // Keep the blocks of runs that were committed after all: by a commit that threw but was applied, or by one made
     // after the marker was read and before the activity ended.
     const runRecords = await store.getMany(orphans.map(([dataset, runId]) => runKey(dataset, runId)));
-    for (const [index, [, runId]] of orphans.entries())
-      if (!runRecords[index]) await store.deleteRange(blocksOfRun(runId));
+    for (const [index, [dataset, runId]] of orphans.entries())
+      if (!runRecords[index] && !(await this.#hasRevision(dataset, runId))) await store.deleteRange(blocksOfRun(runId));
     await store.commit({ remove: orphans.map(([dataset, runId]) => pendingRunKey(dataset, runId)) });
+  }
+
+  async #hasRevision(dataset: string, runId: string): Promise<boolean> {
+    for await (const _record of this.#catalog.store.scan(revisionKeys(dataset, runId))) return true;
+    return false;
   }
 
   async #sweepRemoved(): Promise<void> {
@@ -86,9 +91,11 @@ export class Sweeper {
     await catalog.refreshIfStale();
     const oldestRead = Math.min(current.generation, catalog.oldestRead);
     const records: Buffer[] = [];
-    for await (const { dataset, generation, removed, flushedBefore, flushed } of keptEdits(store, oldestRead)) {
+    for await (const { dataset, generation, added, removed, flushedBefore, flushed } of keptEdits(store, oldestRead)) {
+      // A new revision of a run goes on using the blocks of the one that it replaces.
+      const stillUsed = new Set(added.map(firstRevisionOf));
       for (const runId of removed) {
-        await store.deleteRange(blocksOfRun(runId));
+        if (!stillUsed.has(firstRevisionOf(runId))) await store.deleteRange(blocksOfRun(runId));
         records.push(runKey(dataset, runId));
       }
       for (const [slot, last] of flushed.entries()) {

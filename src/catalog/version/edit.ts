@@ -14,8 +14,8 @@ import { manifestOf } from './replay.js';
 import { encodeRun, type Run } from './run.js';
 import type { Replacement, Root } from './state.js';
 
-/** A run whose blocks are written. Without `asOf`, it takes the generation that publishes it. */
-export type NewRun = Omit<Run, 'asOf'> & { readonly asOf?: number };
+/** A run whose blocks are written. By default, `asOf` and `idsAsOf` are the generation that publishes it. */
+export type NewRun = Omit<Run, 'asOf' | 'idsAsOf'> & Partial<Pick<Run, 'asOf' | 'idsAsOf'>>;
 
 /** Builds extra records for a commit, given the generation that the commit creates. */
 export type Records = (generation: number) => readonly Entry[];
@@ -55,10 +55,10 @@ export function planEdit(
   const before = state.root.value;
   const generation = before.generation + 1;
   const current = datasetVersionOf(manifest, name);
-  const add = (edit.add ?? []).map((run) => ({ ...run, asOf: run.asOf ?? generation }));
+  const add = (edit.add ?? []).map((run) => ({ ...run, asOf: run.asOf ?? generation, idsAsOf: run.idsAsOf ?? generation }));
   const removed = (edit.remove ?? []).map(({ id }) => id);
   const runs = current.runs.edited(add, removed);
-  const isCurrent = runs.all.length === current.runs.all.length + add.length - removed.length;
+  const isCurrent = runs.withRetired.length === current.runs.withRetired.length + add.length - removed.length;
   if (!isCurrent || (edit.flush && !reaches(edit.flush.from, current.flushed))) throw new Superseded();
 
   const flushed = furthest(current.flushed, edit.flush?.to ?? []);
@@ -70,7 +70,7 @@ export function planEdit(
     erasedAt: edit.erases ? generation : before.erasedAt,
     datasets: [
       ...before.datasets.filter((dataset) => dataset.name !== name),
-      { name, runs: runs.all.length, flushed, droppedBeforeMs },
+      { name, runs: runs.withRetired.length, flushed, droppedBeforeMs },
     ],
     replacements: edit.begins ? [...activeReplacements, edit.begins] : activeReplacements,
   };

@@ -74,7 +74,7 @@ async function completeDatasetVersion(
   known: DatasetVersion,
 ): Promise<DatasetVersion> {
   const { flushed, droppedBeforeMs, runs: runCount } = datasetRootOf(state.root.value, dataset.name);
-  if (runs.all.length !== runCount) throw corrupted('records of the manifest are missing');
+  if (runs.withRetired.length !== runCount) throw corrupted('records of the manifest are missing');
   const from = furthest(known.logged, flushed);
   const logged = furthest(
     from,

@@ -1,46 +1,76 @@
 // The metadata of a run (its segments, indexes and tables) and the codec for its record.
 import { verifyChecksum, withChecksum } from '../../columnar/encoding/bytes.js';
+import type { IndexColumns } from '../../columnar/encoding/table.js';
+import type { Scope } from '../../columnar/row-filter.js';
 import type { PartitionMethod, PartitionOptions } from '../../model/schema/dataset.js';
 import type { Layout } from '../../model/schema/layout.js';
 import { decodeKey, encodeKey } from '../../model/values/key-codec.js';
 import type { KeyBounds } from '../../partition/pruning.js';
 import { parseJson } from '../records.js';
 
-/** One partition of a run. */
+/** Blocks that are numbered from 0 under one key prefix: a table, a dictionary, event blocks or an id index. */
+export interface BlockList {
+  /** Unique in its run. */
+  readonly id: number;
+  readonly length: number;
+}
+
+export interface DictionaryPages extends BlockList {
+  readonly dimension: string;
+  /** The number of values. */
+  readonly size: number;
+}
+
+/** One partition of a run. Its ticks, rows and events are those that no tombstone has removed. */
 export interface Segment extends KeyBounds {
   readonly firstTick: number;
   readonly lastTick: number;
-  /** The number of rolled-up rows in the index that has every dimension. */
+  /** The number of rows in the run's full index. */
   readonly rows: number;
   readonly events: number;
-  /** The size of its own tables, plus a share of the global indexes in proportion to its rows. */
+  /** The size of its own blocks, plus a share of the run's others in proportion to its rows. */
   readonly bytes: number;
+  /** Shared by all its tables. */
+  readonly dictionaries: readonly DictionaryPages[];
+  /** For kept events: block `n` has the ids of the time order's data block `n + 1`. */
+  readonly eventBlocks?: BlockList;
 }
 
-export interface Table extends KeyBounds {
-  /** Unique in its run. */
-  readonly id: number;
-  /** The number of data blocks. They are numbered from 1, and block 0 is the directory. */
-  readonly blocks: number;
+export interface Table extends KeyBounds, BlockList {
+  /** Only a table of a global index has its own. */
+  readonly dictionaries?: readonly DictionaryPages[];
 }
 
-export interface Index {
-  readonly on: readonly string[];
+export interface Index extends IndexColumns {
+  /** Above 1 in a rollup, whose times are whole steps of this many ticks, counted from 1970. */
+  readonly stepTicks: number;
   /**
-   * An index that starts with the partition dimensions has one table per segment. Any other is a global index: it
-   * covers the whole run and is split on its own key, so a query need not visit every partition.
+   * Whether it has one table per segment. Otherwise it is a global index: it covers the whole run and is split on its
+   * own key, so a query need not visit every partition.
    */
   readonly isPerSegment: boolean;
+  readonly rows: number;
   readonly tables: readonly Table[];
 }
 
-/** The segments that one load, flush or compaction made for one time chunk. Runs are added and removed whole. */
+/** Its entries number the event blocks of all segments in a row. */
+export interface IdIndex extends BlockList {
+  readonly buckets: number;
+  readonly lastArrivalMs: number;
+}
+
+/** The segments that one load, flush or compaction made for one time chunk. Its blocks never change. */
 export interface Run {
+  /** Adding a tombstone makes a new revision of the run, with a new id and the same blocks. */
   readonly id: string;
   /** The generation by which its events had arrived. A replacement leaves runs alone that arrived after it began. */
   readonly asOf: number;
+  /** The generation that first stored the newest of its event ids in a run. Rewrites keep it. */
+  readonly idsAsOf: number;
   /** Its dimensions are in the order of `indexes[0]`, which holds them all. */
   readonly layout: Layout;
+  /** For each dimension of the layout, an estimate of how many values it has. */
+  readonly distinct: readonly number[];
   readonly by: PartitionMethod;
   readonly on: readonly string[];
   /** The partitioning that the load or the definition asked for. Rewrites of the run use it too. */
@@ -50,15 +80,35 @@ export interface Run {
   readonly rows: number;
   readonly events: number;
   readonly segments: readonly Segment[];
+  /** The primary order comes first, and then the time order if there is one. */
   readonly indexes: readonly Index[];
+  /** Given if any of its events has an id. */
+  readonly idIndex?: IdIndex;
+  /** Removed events that are still in its blocks. Queries leave them out, and compaction drops them. */
+  readonly tombstones: readonly Scope[];
+  /** True if it holds no events, only the ids of removed ones, which are remembered until their window ends. */
+  readonly isRetired?: boolean;
 }
 
-// Bounds may hold 64-bit integers, which JSON cannot, so they are written as keys.
-const isBound = (name: string): boolean => name === 'lower' || name === 'upper';
+/** The index that holds all that is known of the run's events. */
+export function fullIndexOf({ layout, indexes }: Run): Index {
+  return indexes[layout.keepsEvents ? 1 : 0];
+}
+
+export function blockListsOf({ indexes, segments, idIndex }: Run): BlockList[] {
+  return [
+    ...indexes.flatMap(({ tables }) => tables).flatMap((table) => [table, ...(table.dictionaries ?? [])]),
+    ...segments.flatMap(({ dictionaries, eventBlocks }) => (eventBlocks ? [...dictionaries, eventBlocks] : dictionaries)),
+    ...(idIndex ? [idIndex] : []),
+  ];
+}
+
+// Bounds and the values of a tombstone's filter may hold 64-bit integers, which JSON cannot, so they are written as keys.
+const isTuple = (name: string): boolean => name === 'lower' || name === 'upper' || name === 'values';
 
 export function encodeRun(run: Run): Buffer {
   const json = JSON.stringify(run, (name, value) =>
-    value && isBound(name) ? encodeKey(value).toString('base64') : value,
+    value && isTuple(name) ? encodeKey(value).toString('base64') : value,
   );
   return withChecksum(Buffer.from(json));
 }
@@ -66,6 +116,6 @@ export function encodeRun(run: Run): Buffer {
 export function decodeRun(bytes: Buffer): Run {
   const subject = 'a record of the manifest';
   return parseJson(verifyChecksum(bytes, subject), subject, (name, value) =>
-    isBound(name) ? decodeKey(Buffer.from(value, 'base64')) : value,
+    isTuple(name) ? decodeKey(Buffer.from(value, 'base64')) : value,
   );
 }

@@ -5,12 +5,15 @@
 import { concatRows } from '../../columnar/concat.js';
 import { Block, decodeBlock, encodeBlock } from '../../columnar/encoding/block.js';
 import { ByteReader, ByteWriter } from '../../columnar/encoding/bytes.js';
+import { hashIds, IdTable } from '../../columnar/id-table.js';
+import { keptOf } from '../../columnar/kept-events.js';
 import { sliceRows } from '../../columnar/row-operations.js';
 import { countEvents, extentOf, type Rows } from '../../columnar/rows.js';
 import { indexRows } from '../../columnar/sort/row-sorter.js';
 import { type Layout, narrowLayout } from '../../model/schema/layout.js';
 import { corrupted } from '../../util/errors.js';
 import { sumRows } from '../../util/lists.js';
+import { type Dictionary, dictionaryInMemory } from '../blocks/dictionary.js';
 import { parseJson } from '../records.js';
 import type { LogRecordId } from './positions.js';
 
@@ -23,6 +26,13 @@ export interface LogRecord extends LogRecordId {
   readonly bytes: number;
 }
 
+/** Live events in the order of an index. */
+export interface SortedBatch {
+  readonly block: Block;
+  /** For each of the block's dimensions that has one. */
+  readonly dictionaries: readonly (Dictionary | undefined)[];
+}
+
 /** The events of one or more log records. */
 export class LiveBatch {
   readonly rows: Rows;
@@ -33,7 +43,8 @@ export class LiveBatch {
   readonly events: number;
   readonly firstTick: number;
   readonly lastTick: number;
-  readonly #sorted = new Map<string, Block>();
+  readonly #sorted = new Map<string, SortedBatch>();
+  #idTable: IdTable | undefined;
 
   constructor(rows: Rows, layout: Layout, records: readonly LogRecord[]) {
     this.rows = rows;
@@ -45,16 +56,23 @@ export class LiveBatch {
   }
 
   /** The batch, sorted like an index on `names`. Sorted lazily and cached, so writes never wait for a sort. */
-  sortedBy(names: readonly string[]): Block {
+  sortedBy(names: readonly string[]): SortedBatch {
     const key = names.join();
-    let block = this.#sorted.get(key);
-    if (!block) {
+    let sorted = this.#sorted.get(key);
+    if (!sorted) {
       const layout = narrowLayout(this.layout, names);
-      block = new Block(encodeBlock(indexRows(this.rows, names), layout), layout, 'a batch of live events');
+      const rows = indexRows({ ...this.rows, kept: undefined }, names);
+      const block = new Block(encodeBlock(rows, layout), layout, 'a batch of live events');
+      sorted = { block, dictionaries: block.dimensions.map(({ dictionary }) => dictionary && dictionaryInMemory(dictionary)) };
       if (this.#sorted.size >= SORTED_ORDERS_MAX) this.#sorted.clear();
-      this.#sorted.set(key, block);
+      this.#sorted.set(key, sorted);
     }
-    return block;
+    return sorted;
+  }
+
+  get idTable(): IdTable {
+    this.#idTable ??= new IdTable(hashIds(keptOf(this.rows).ids));
+    return this.#idTable;
   }
 }
 

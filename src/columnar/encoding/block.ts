@@ -1,14 +1,17 @@
 // Encodes and decodes blocks of rows. Stored blocks, log records and scratch files all have this form:
 //
-//   block = rows: u32 | each dimension | packed ticks | packed running totals of counts | each measure | crc32
+//   block = rows: u32 | each dimension | packed ticks | packed running totals of counts | each measure | [kept] | crc32
 //
 // A block does not name its columns. Whoever keeps it keeps its layout.
 
 import type { Layout } from '../../model/schema/layout.js';
 import { corrupted, invariant } from '../../util/errors.js';
+import type { IdColumn } from '../id-column.js';
+import { keptOf } from '../kept-events.js';
 import { dimensionOf, measureOf, type Rows } from '../rows.js';
 import { ByteReader, ByteWriter } from './bytes.js';
 import { DimensionReader, writeDimension } from './dimension-column.js';
+import { KeptReader, writeKept } from './kept-columns.js';
 import { MeasureReader } from './measure-column.js';
 import { writeMeasure } from './measure-writer.js';
 import { differences, PackedColumn } from './packed-column.js';
@@ -27,6 +30,7 @@ export function writeBlock(writer: ByteWriter, rows: Rows, layout: Layout): void
   writePacked(writer, rows.ticks);
   writeRunningTotals(writer, rows.counts);
   for (const measure of layout.measures) writeMeasure(writer, measureOf(rows, measure), measure.type);
+  if (layout.keepsEvents) writeKept(writer, keptOf(rows));
   writer.appendChecksum(start);
 }
 
@@ -45,7 +49,9 @@ export class Block {
   readonly measures: readonly MeasureReader[];
   /** An estimate, for the cache. */
   readonly memoryBytes: number;
-  readonly #runningCounts: PackedColumn;
+  /** Running totals of the rows' events. */
+  readonly counts: PackedColumn;
+  readonly #kept: KeptReader | undefined;
 
   /** `subject` names the block if it is damaged. */
   constructor(bytes: Buffer, layout: Layout, subject: string) {
@@ -55,18 +61,18 @@ export class Block {
     this.length = length;
     this.dimensions = layout.dimensions.map(({ type }) => new DimensionReader(reader, length, type));
     this.ticks = new PackedColumn(reader, length);
-    this.#runningCounts = new PackedColumn(reader, length + 1);
+    this.counts = new PackedColumn(reader, length + 1);
     this.measures = layout.measures.map(({ type }) => new MeasureReader(reader, length, type));
+    this.#kept = layout.keepsEvents ? new KeptReader(reader, length) : undefined;
     reader.end();
-    let memoryBytes = bytes.length + 4 * COLUMN_OBJECT_BYTES;
-    for (const { dictionaryBytes } of this.dimensions) memoryBytes += COLUMN_OBJECT_BYTES + dictionaryBytes;
+    let memoryBytes = bytes.length + (4 + this.dimensions.length) * COLUMN_OBJECT_BYTES;
     for (const { wideBytes } of this.measures) memoryBytes += 3 * COLUMN_OBJECT_BYTES + wideBytes;
     this.memoryBytes = memoryBytes;
   }
 
   /** The events of the rows in [start, end). */
   countIn(start: number, end: number): number {
-    return this.#runningCounts.at(end) - this.#runningCounts.at(start);
+    return this.counts.at(end) - this.counts.at(start);
   }
 
   /** The ticks and dimensions of some rows, as single events. */
@@ -84,15 +90,25 @@ export class Block {
     return {
       length: this.length,
       ticks: this.ticks.toArray(),
-      counts: differences(this.#runningCounts),
+      counts: differences(this.counts),
       dimensions: new Map(layout.dimensions.map(({ name }, index) => [name, this.dimensions[index].decode()])),
       measures: new Map(layout.measures.map(({ name }, index) => [name, this.measures[index].decode()])),
+      kept: this.#kept?.decode(),
     };
   }
+
+  /** Only for a layout that keeps events. */
+  decodeIds(): IdColumn {
+    return (this.#kept as KeptReader).decodeIds();
+  }
+}
+
+export function checkDecodable(rows: number, subject: string): void {
+  if (rows > DECODED_ROWS_MAX) throw corrupted(`${subject} is malformed`);
 }
 
 export function decodeBlock(bytes: Buffer, layout: Layout, subject: string): Rows {
   const block = new Block(bytes, layout, subject);
-  if (block.length > DECODED_ROWS_MAX) throw corrupted(`${subject} is malformed`);
+  checkDecodable(block.length, subject);
   return block.decode(layout);
 }

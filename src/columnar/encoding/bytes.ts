@@ -124,3 +124,8 @@ export class ByteReader {
     this.check(this.#offset === this.#payload.length);
   }
 }
+
+/** A Buffer comes out of another thread as a plain Uint8Array. */
+export function asBuffer(bytes: Uint8Array): Buffer {
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+}

@@ -1,38 +1,27 @@
 // Writes and reads a block's dimension columns.
 // Null is stored as one less than the least other number, so it sorts first:
 //
-//   Int, Boolean      packed values | null's number, or -Infinity if there is no null: f64
-//   Long, String, ID  size: u32 | the block's sorted values, as one key | packed positions in them, -1 for null
+//   plain                = packed numbers | null's number, or -Infinity if there is no null: f64
+//   with its dictionary  = size: u32 | the block's sorted values, as one key | packed positions in them, -1 for null
+//
+// Int and Boolean are plain. Other types bring their dictionary along in log records and scratch files. In a table they
+// are plain too, since there the dictionary is stored once for many blocks: see `dictionary-pages.ts`.
 
 import { decodeKey, encodeKey } from '../../model/values/key-codec.js';
-import { compareValues, type DimensionType, INT_MAX, type Value } from '../../model/values/values.js';
+import { type DimensionType, INT_MAX, type Value } from '../../model/values/values.js';
 import { corrupted } from '../../util/errors.js';
-import { partitionPoint } from '../../util/lists.js';
+import { compactInto } from '../recode.js';
+import type { RowVector } from '../row-vector.js';
 import { type DimensionColumn, extentOf, NULL_ORDINAL, usesDictionary } from '../rows.js';
 import type { ByteReader, ByteWriter } from './bytes.js';
 import { PackedColumn } from './packed-column.js';
 import { workspace, writePacked } from './packed-writer.js';
 
 const NULL_POSITION = -1;
-/** For each ordinal of a batch's dictionary, its position in the block's plus one. All zero between calls. */
-let positionsPlusOne = new Int32Array(0);
 
-function writeWithDictionary(writer: ByteWriter, { ordinals, dictionary = [] }: DimensionColumn): void {
-  if (positionsPlusOne.length < dictionary.length) positionsPlusOne = new Int32Array(dictionary.length);
-  const seen: number[] = [];
-  for (let row = 0; row < ordinals.length; row++) {
-    const ordinal = ordinals[row];
-    if (ordinal !== NULL_ORDINAL && positionsPlusOne[ordinal] === 0) positionsPlusOne[ordinal] = seen.push(ordinal);
-  }
-  const used = Uint32Array.from(seen).sort();
-  const values: Value[] = [];
-  for (const ordinal of used) positionsPlusOne[ordinal] = values.push(dictionary[ordinal]);
-  const positions = workspace(ordinals.length);
-  for (let row = 0; row < ordinals.length; row++) {
-    positions[row] = ordinals[row] === NULL_ORDINAL ? NULL_POSITION : positionsPlusOne[ordinals[row]] - 1;
-  }
-  for (const ordinal of used) positionsPlusOne[ordinal] = 0;
-  writer.sized(encodeKey(values));
+function writeWithDictionary(writer: ByteWriter, column: DimensionColumn): void {
+  const positions = workspace(column.ordinals.length);
+  writer.sized(encodeKey(compactInto(positions, column, NULL_POSITION)));
   writePacked(writer, positions);
 }
 
@@ -52,50 +41,59 @@ export function writeDimension(writer: ByteWriter, column: DimensionColumn, type
   else writePlain(writer, column);
 }
 
+/** Reads ordinals: the values themselves, or their positions in a dictionary. */
 export class DimensionReader {
   readonly numbers: PackedColumn;
-  /** An estimate of the memory that the decoded dictionary takes. */
-  readonly dictionaryBytes: number;
-  readonly #dictionary: readonly Value[] | undefined;
+  readonly #encodedDictionary: Buffer | undefined;
   readonly #nullNumber: number;
+  #dictionary: readonly Value[] | undefined;
 
   constructor(reader: ByteReader, length: number, type: DimensionType) {
-    const encoded = usesDictionary(type) ? reader.sized() : undefined;
-    this.#dictionary = encoded && decodeKey(encoded);
-    this.dictionaryBytes = (encoded?.length ?? 0) + 32 * (this.#dictionary?.length ?? 0);
+    this.#encodedDictionary = usesDictionary(type) ? reader.sized() : undefined;
     this.numbers = new PackedColumn(reader, length);
-    this.#nullNumber = encoded ? NULL_POSITION : reader.float64();
+    this.#nullNumber = this.#encodedDictionary ? NULL_POSITION : reader.float64();
   }
 
-  valueAt(row: number): Value {
+  /** The block's own, if it has one. */
+  get dictionary(): readonly Value[] | undefined {
+    this.#dictionary ??= this.#encodedDictionary && decodeKey(this.#encodedDictionary);
+    return this.#dictionary;
+  }
+
+  ordinalAt(row: number): number | null {
     const number = this.numbers.at(row);
-    if (number === this.#nullNumber) return null;
-    return this.#dictionary ? this.#dictionary[number] : number;
+    return number === this.#nullNumber ? null : number;
   }
 
-  /** The first row in [low, high) whose value is at least `value`, or `high`. That row range must be sorted. */
-  lowerBound(value: Value, low: number, high: number): number {
-    if (value === null) return low;
-    const dictionary = this.#dictionary;
-    const target = dictionary
-      ? partitionPoint(0, dictionary.length, (position) => compareValues(dictionary[position], value) < 0)
-      : Math.max(value as number, this.#nullNumber + 1);
-    return this.numbers.lowerBound(target, low, high);
+  /** The first row in [low, high) whose ordinal is at least `ordinal`, or `high`. That row range must be sorted. */
+  lowerBound(ordinal: number | null, low: number, high: number): number {
+    return ordinal === null ? low : this.numbers.lowerBound(Math.max(ordinal, this.#nullNumber + 1), low, high);
+  }
+
+  /** Writes the ordinal of each entry's first row to `ordinals`. */
+  read(vector: RowVector, ordinals: Float64Array): void {
+    this.numbers.read(vector, ordinals);
+    const nullNumber = this.#nullNumber;
+    if (nullNumber === NULL_ORDINAL) return;
+    for (let entry = 0; entry < vector.length; entry++)
+      if (ordinals[entry] === nullNumber) ordinals[entry] = NULL_ORDINAL;
   }
 
   /** The given rows, or all. */
-  decode(rows?: Uint32Array): DimensionColumn {
+  decode(rows?: Uint32Array, dictionary = this.dictionary): DimensionColumn {
     const ordinals = rows ? this.numbers.pick(rows) : this.numbers.toArray();
     const nullNumber = this.#nullNumber;
-    const dictionary = this.#dictionary;
-    if (nullNumber !== NULL_ORDINAL) {
+    if (nullNumber !== NULL_ORDINAL || dictionary) {
       for (let row = 0; row < ordinals.length; row++) {
         const number = ordinals[row];
         if (number === nullNumber) ordinals[row] = NULL_ORDINAL;
-        else if (dictionary && !(number >>> 0 === number && number < dictionary.length))
-          throw corrupted('a block names a value that it does not hold');
+        else if (dictionary && !(number >>> 0 === number && number < dictionary.length)) throw unknownOrdinal();
       }
     }
     return { ordinals, dictionary };
   }
+}
+
+export function unknownOrdinal(): Error {
+  return corrupted('a block names a value that it does not hold');
 }

@@ -1,13 +1,15 @@
 // Reads a block's measure columns:
 //
 //   measure  = packed running totals of `present` | sums | n: u32 | if n > 0: packed rows | [residues] | mins | maxes
+//   sums     = for a Float, floats;  if n = 0 and they are small, 2: u8 | packed values;  else running totals, as integers
 //   integers = 0: u8 | packed column,  or, if any is too large,  1: u8 | size: u32 | decimal text, joined by commas
 //   floats   = f64 each
 //
-// Integer sums are running totals. Float sums are not, as a difference would be disturbed by the values before it.
 // Only the n rows that have several values are listed with a min and a max. For any other, both are its sum.
+// Floats have no running totals, as a difference would be disturbed by the values before it.
 import type { MeasureType } from '../../model/schema/dataset.js';
 import { type Exact, subtractExact, toExact } from '../../util/exact.js';
+import type { RowVector } from '../row-vector.js';
 import { type Amounts, type MeasureColumn, withAmount } from '../rows.js';
 import type { ByteReader } from './bytes.js';
 import { differences, PackedColumn } from './packed-column.js';
@@ -18,9 +20,10 @@ interface Numbers {
 
 export const PACKED = 0;
 export const WIDE = 1;
+export const PACKED_VALUES = 2;
 
-function readIntegers(reader: ByteReader, length: number): Numbers {
-  if (reader.uint8() === PACKED) return new PackedColumn(reader, length);
+function readIntegers(reader: ByteReader, length: number, tag = reader.uint8()): Numbers {
+  if (tag === PACKED) return new PackedColumn(reader, length);
   const texts = reader.sized().toString('latin1').split(',');
   reader.check(texts.length === length && texts.every((text) => /^-?\d+$/.test(text)));
   return texts.map((text) => toExact(BigInt(text)));
@@ -49,19 +52,24 @@ interface MergedRows {
 }
 
 export class MeasureReader {
-  readonly isFloat: boolean;
   /** An estimate of the memory that integers too large to pack take. */
   readonly wideBytes: number;
-  readonly #present: PackedColumn;
+  /** Running totals of how many events have a value. */
+  readonly present: PackedColumn;
+  readonly #isFloat: boolean;
+  readonly #hasRunningSums: boolean;
   readonly #sums: Numbers;
   readonly #merged: MergedRows | undefined;
 
   constructor(reader: ByteReader, length: number, type: MeasureType) {
-    this.isFloat = type === 'Float';
+    this.#isFloat = type === 'Float';
     const read = (count: number): Numbers =>
-      this.isFloat ? new FloatColumn(reader, count) : readIntegers(reader, count);
-    this.#present = new PackedColumn(reader, length + 1);
-    this.#sums = read(this.isFloat ? length : length + 1);
+      this.#isFloat ? new FloatColumn(reader, count) : readIntegers(reader, count);
+    this.present = new PackedColumn(reader, length + 1);
+    const tag = this.#isFloat ? undefined : reader.uint8();
+    this.#hasRunningSums = tag !== undefined && tag !== PACKED_VALUES;
+    if (this.#hasRunningSums) this.#sums = readIntegers(reader, length + 1, tag);
+    else this.#sums = this.#isFloat ? read(length) : new PackedColumn(reader, length);
     const count = reader.uint32();
     reader.check(count <= length);
     this.#merged =
@@ -69,7 +77,7 @@ export class MeasureReader {
         ? undefined
         : {
             rows: new PackedColumn(reader, count),
-            residues: this.isFloat ? read(count) : undefined,
+            residues: this.#isFloat ? read(count) : undefined,
             mins: read(count),
             maxes: read(count),
           };
@@ -77,18 +85,26 @@ export class MeasureReader {
     this.wideBytes = wide.reduce((bytes, amounts) => bytes + 40 * (amounts as Exact[]).length, 0);
   }
 
-  /** How many events of the rows in [start, end) have a value. */
-  presentIn(start: number, end: number): number {
-    return this.#present.at(end) - this.#present.at(start);
+  /** Whether each row has exactly one value. */
+  get hasOneValueEach(): boolean {
+    return this.present.countsOnes;
   }
 
-  /** Not for a Float. */
-  exactSumIn(start: number, end: number): Exact {
+  /** Writes each entry's sum to `sums`. False, and nothing is written, for floats and for integers too large to pack. */
+  readSums(vector: RowVector, sums: Float64Array): boolean {
+    if (!(this.#sums instanceof PackedColumn)) return false;
+    if (this.#hasRunningSums) this.#sums.readDifferences(vector, sums);
+    else this.#sums.readSums(vector, sums);
+    return true;
+  }
+
+  /** For a block of which `readSums` gives false. Not for a Float. */
+  wideSumIn(start: number, end: number): Exact {
     return subtractExact(this.#sums.at(end) as Exact, this.#sums.at(start) as Exact);
   }
 
   sumAt(row: number): Exact {
-    return this.isFloat ? (this.#sums.at(row) as number) : this.exactSumIn(row, row + 1);
+    return this.#hasRunningSums ? this.wideSumIn(row, row + 1) : (this.#sums.at(row) as number);
   }
 
   /** For a Float: what rounding dropped from the sums of these rows. */
@@ -108,7 +124,7 @@ export class MeasureReader {
     let entry = this.#merged?.rows.lowerBound(start, 0, this.#merged.rows.length) ?? 0;
     let extreme = known;
     for (let row = start; row < end; row++) {
-      const present = this.presentIn(row, row + 1);
+      const present = this.hasOneValueEach ? 1 : this.present.at(row + 1) - this.present.at(row);
       if (present === 0) continue;
       const amount = present === 1 ? this.sumAt(row) : (extremes?.at(entry++) as Exact);
       if (extreme === null || (isMin ? amount < extreme : amount > extreme)) extreme = amount;
@@ -117,9 +133,9 @@ export class MeasureReader {
   }
 
   decode(): MeasureColumn {
-    const present = differences(this.#present);
-    const sums = this.#sums instanceof PackedColumn ? differences(this.#sums) : this.#decodeSums(present.length);
-    const zeros = this.isFloat ? new Float64Array(present.length) : undefined;
+    const present = differences(this.present);
+    const sums = this.#decodeSums(present.length);
+    const zeros = this.#isFloat ? new Float64Array(present.length) : undefined;
     const merged = this.#merged;
     if (!merged) return { present, sums, residues: zeros, mins: sums, maxes: sums };
     const patch = (amounts: Amounts, entries: Numbers): Amounts => {
@@ -138,6 +154,7 @@ export class MeasureReader {
   }
 
   #decodeSums(length: number): Amounts {
+    if (this.#sums instanceof PackedColumn) return this.#hasRunningSums ? differences(this.#sums) : this.#sums.toArray();
     let sums: Amounts = new Float64Array(length);
     for (let row = 0; row < length; row++) sums = withAmount(sums, row, this.sumAt(row));
     return sums;

@@ -6,7 +6,7 @@ import { allocate } from '../arena.js';
 import { gatherAmounts } from '../row-operations.js';
 import type { Amounts, MeasureColumn } from '../rows.js';
 import type { ByteWriter } from './bytes.js';
-import { PACKED, WIDE } from './measure-column.js';
+import { PACKED, PACKED_VALUES, WIDE } from './measure-column.js';
 import { isPackable, PACKED_END, runningTotals, writePacked, writeRunningTotals } from './packed-writer.js';
 
 function writeIntegers(writer: ByteWriter, amounts: Amounts): void {
@@ -32,10 +32,11 @@ function totalSize(sums: Float64Array): number {
   return size;
 }
 
-function writeRunningSums(writer: ByteWriter, sums: Amounts): void {
+/** Single events store their values, which take a few bits less than running totals and are quick to add up. */
+function writeSums(writer: ByteWriter, sums: Amounts, areSingle: boolean): void {
   if (!Array.isArray(sums) && totalSize(sums) < PACKED_END) {
-    writer.uint8(PACKED);
-    writePacked(writer, runningTotals(sums));
+    writer.uint8(areSingle ? PACKED_VALUES : PACKED);
+    writePacked(writer, areSingle ? sums : runningTotals(sums));
     return;
   }
   const totals: Exact[] = [0];
@@ -56,8 +57,9 @@ function rowsWithSeveral(present: Float64Array): Uint32Array {
 export function writeMeasure(writer: ByteWriter, column: MeasureColumn, type: MeasureType): void {
   const { present, sums, residues, mins, maxes } = column;
   writeRunningTotals(writer, present);
-  (type === 'Float' ? writeFloats : writeRunningSums)(writer, sums);
   const merged = rowsWithSeveral(present);
+  if (type === 'Float') writeFloats(writer, sums);
+  else writeSums(writer, sums, merged.length === 0);
   writer.uint32(merged.length);
   if (merged.length === 0) return;
   writePacked(writer, new Float64Array(merged));

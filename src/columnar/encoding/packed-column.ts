@@ -5,11 +5,26 @@
 //
 // Sorted times and running totals lie close to a line. A constant, or a running total of ones, takes no bits at all.
 import { allocate } from '../arena.js';
+import type { RowVector } from '../row-vector.js';
 import type { ByteReader } from './bytes.js';
 
 /** The most that one unaligned four-byte read is sure to hold. */
 export const PLANE_BITS = 25;
 export const PLANE_END = 2 ** PLANE_BITS;
+
+function unpackPlane(
+  view: DataView,
+  offset: number,
+  bits: number,
+  first: number,
+  count: number,
+  base: number,
+  numbers: Float64Array,
+): void {
+  const mask = (1 << bits) - 1;
+  for (let index = 0, bit = (first * bits) | 0; index < count; index++, bit = (bit + bits) | 0)
+    numbers[index] = base + ((view.getInt32(offset + (bit >>> 3), true) >>> (bit & 7)) & mask);
+}
 
 export class PackedColumn {
   readonly length: number;
@@ -94,21 +109,61 @@ export class PackedColumn {
 
   toArray(): Float64Array {
     const numbers = allocate(Float64Array, this.length);
+    this.#unpack(0, this.length, numbers);
+    return numbers;
+  }
+
+  /** Writes the number at each entry's first row to `numbers`. */
+  read(vector: RowVector, numbers: Float64Array): void {
+    const { starts, length } = vector;
+    if (vector.isDense) this.#unpack(starts[0], length, numbers);
+    else for (let entry = 0; entry < length; entry++) numbers[entry] = this.at(starts[entry]);
+  }
+
+  /** For running totals: writes each entry's total to `numbers`, which needs room for one more. */
+  readDifferences(vector: RowVector, numbers: Float64Array): void {
+    const { starts, ends, length, areRows } = vector;
+    if (areRows && this.countsOnes) {
+      numbers.fill(1, 0, length);
+    } else if (vector.isDense) {
+      this.#unpack(starts[0], length + 1, numbers);
+      for (let entry = 0; entry < length; entry++) numbers[entry] = numbers[entry + 1] - numbers[entry];
+    } else {
+      for (let entry = 0; entry < length; entry++)
+        numbers[entry] = this.at(areRows ? starts[entry] + 1 : ends[entry]) - this.at(starts[entry]);
+    }
+  }
+
+  /** Writes the sum of each entry's numbers to `sums`. */
+  readSums(vector: RowVector, sums: Float64Array): void {
+    const { starts, ends, length } = vector;
+    if (vector.areRows) this.read(vector, sums);
+    else for (let entry = 0; entry < length; entry++) sums[entry] = this.#sumIn(starts[entry], ends[entry]);
+  }
+
+  #sumIn(start: number, end: number): number {
+    let sum = 0;
+    if (this.#highBits > 0 || this.#slope !== 0) {
+      for (let index = start; index < end; index++) sum += this.at(index);
+      return sum;
+    }
     const view = this.#view;
-    const base = this.#base;
-    const slope = this.#slope;
-    const start = this.#lowStart;
+    const offset = this.#lowStart;
     const bits = this.#lowBits;
     const mask = (1 << bits) - 1;
-    if (this.#highBits > 0) {
-      for (let index = 0; index < numbers.length; index++) numbers[index] = this.at(index);
-      return numbers;
-    }
-    for (let index = 0, bit = 0; index < numbers.length; index++, bit += bits) {
-      const residual = (view.getInt32(start + (bit >>> 3), true) >>> (bit & 7)) & mask;
-      numbers[index] = (slope === 0 ? base : base + Math.floor(slope * index)) + residual;
-    }
-    return numbers;
+    for (let bit = start * bits; bit < end * bits; bit += bits)
+      sum += (view.getInt32(offset + (bit >>> 3), true) >>> (bit & 7)) & mask;
+    return sum + (end - start) * this.#base;
+  }
+
+  #unpack(first: number, count: number, numbers: Float64Array): void {
+    const base = this.#base;
+    const slope = this.#slope;
+    unpackPlane(this.#view, this.#lowStart, this.#lowBits, first, count, base, numbers);
+    if (slope !== 0) for (let index = 0; index < count; index++) numbers[index] += Math.floor(slope * (first + index));
+    if (this.#highBits === 0) return;
+    for (let index = 0; index < count; index++)
+      numbers[index] += PLANE_END * this.#read(this.#highStart, this.#highBits, first + index);
   }
 
   #read(start: number, bits: number, index: number): number {

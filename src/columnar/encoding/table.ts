@@ -1,69 +1,106 @@
-// Encodes tables.
 // A table is rows in the order of one index, cut into blocks. Block 0 is its directory, which is a block like the
 // others: row `n` has the first key of data block `n + 1` and the roll-up of all that block's rows. A last row, with
 // no events, has the table's last key. So one search serves both, and whole blocks are counted without being read.
+//
+// The time order of kept events has an event block beside each data block, which queries for counts never read:
+//
+//   event block = rows: u32 | kept columns | crc32
 
-import type { Layout } from '../../model/schema/layout.js';
+import { type Layout, narrowLayout } from '../../model/schema/layout.js';
 import { outsideArena, withTemporaries } from '../arena.js';
 import { concatRows } from '../concat.js';
 import { gather, mapColumns, sliceRows } from '../row-operations.js';
-import type { Rows } from '../rows.js';
+import type { KeptEvents, Rows } from '../rows.js';
 import { sumGroups, summariseGroups } from '../sort/roll-up.js';
 import type { SortedRows } from '../sort/row-sorter.js';
-import { writeBlock } from './block.js';
-import { ByteWriter } from './bytes.js';
+import { checkDecodable, writeBlock } from './block.js';
+import { asBuffer, ByteReader, ByteWriter } from './bytes.js';
+import { KeptReader, writeKept } from './kept-columns.js';
 
 export const DIRECTORY_BLOCK = 0;
 /** Rows are unpacked a few blocks at a time, so that they are still in the processor's cache when they are written. */
 const BLOCKS_AT_ONCE = 16;
 
-/** Data blocks end to end and then the directory, in one buffer that can be handed between threads. */
-export interface EncodedTable {
-  readonly bytes: Uint8Array<ArrayBuffer>;
-  readonly blockEnds: readonly number[];
+/** The dimensions of an index's rows. */
+export interface IndexColumns {
+  /** The rows are sorted by these, and then by time. */
+  readonly on: readonly string[];
+  /** The rows have these too. They can be filtered and grouped by, but not searched. */
+  readonly carries: readonly string[];
 }
 
-function directoryOf(rows: Rows, blockRows: number, endsTable: boolean): Rows {
+export interface EncodedTable {
+  readonly rows: number;
+  /** By number. They share one buffer, which is cheap to hand between threads. */
+  readonly blocks: readonly Uint8Array[];
+  /** Empty unless the rows are kept events. */
+  readonly eventBlocks: readonly Uint8Array[];
+}
+
+/** The layout of a table's blocks. Their dimensions hold integers, which may be codes of the table's dictionaries. */
+export function tableLayout(layout: Layout, names: readonly string[]): Layout {
+  const { dimensions, measures } = narrowLayout(layout, names);
+  return { dimensions: dimensions.map(({ name }) => ({ name, type: 'Int' })), measures };
+}
+
+function directoryOf(rows: Rows, on: readonly string[], blockRows: number, endsTable: boolean): Rows {
   const length = Math.ceil(rows.length / blockRows) + Number(endsTable);
   const starts = Uint32Array.from({ length: length + 1 }, (_, block) => Math.min(block * blockRows, rows.length));
   const fences = starts.slice(0, length).map((start) => Math.min(start, rows.length - 1));
+  const keys = new Map([...rows.dimensions].filter(([name]) => on.includes(name)));
   return {
     length,
     ticks: gather(rows.ticks, fences),
     counts: sumGroups(rows.counts, starts),
-    dimensions: mapColumns(rows.dimensions, (column) => ({ ...column, ordinals: gather(column.ordinals, fences) })),
+    dimensions: mapColumns(keys, ({ ordinals }) => ({ ordinals: gather(ordinals, fences) })),
     measures: mapColumns(rows.measures, (column) => summariseGroups(column, starts)),
   };
 }
 
-/** `sorted` must not be empty, and must be in the order of the layout's dimensions and then of time. */
-export function encodeTable(sorted: SortedRows, layout: Layout, blockRows: number): EncodedTable {
-  const writer = new ByteWriter(Buffer.allocUnsafeSlow(1024 + sorted.length * (4 + 4 * layout.measures.length)));
-  const blockEnds: number[] = [];
+function cutAt(writer: ByteWriter, ends: readonly number[]): Uint8Array[] {
+  const bytes = writer.finish();
+  return ends.map((end, block) => bytes.subarray(ends[block - 1] ?? 0, end));
+}
+
+/** `sorted` must not be empty, and must be in the order of the index. Its dictionaries are stored separately. */
+export function encodeTable(sorted: SortedRows, layout: Layout, index: IndexColumns, blockRows: number): EncodedTable {
+  const dataLayout = tableLayout(layout, [...index.on, ...index.carries]);
+  const rowBytes = 4 + dataLayout.dimensions.length + 2 * layout.measures.length;
+  const writer = new ByteWriter(Buffer.allocUnsafeSlow(1024 + sorted.length * rowBytes));
+  const eventWriter = new ByteWriter(Buffer.allocUnsafeSlow(sorted.idBytes + (sorted.idBytes > 0 ? 1024 : 0)));
+  const ends: number[] = [];
+  const eventEnds: number[] = [];
   const directory: Rows[] = [];
   const write = (rows: Rows): void => {
-    writeBlock(writer, rows, layout);
-    blockEnds.push(writer.length);
+    writeBlock(writer, rows, dataLayout);
+    ends.push(writer.length);
+    if (!rows.kept) return;
+    const start = eventWriter.length;
+    eventWriter.uint32(rows.length);
+    writeKept(eventWriter, rows.kept);
+    eventWriter.appendChecksum(start);
+    eventEnds.push(eventWriter.length);
   };
   for (let first = 0; first < sorted.length; first += BLOCKS_AT_ONCE * blockRows) {
     withTemporaries(() => {
       const rows = sorted.slice(first, Math.min(first + BLOCKS_AT_ONCE * blockRows, sorted.length));
       for (let start = 0; start < rows.length; start += blockRows)
         write(sliceRows(rows, start, Math.min(start + blockRows, rows.length)));
-      directory.push(outsideArena(() => directoryOf(rows, blockRows, first + rows.length === sorted.length)));
+      directory.push(outsideArena(() => directoryOf(rows, index.on, blockRows, first + rows.length === sorted.length)));
     });
   }
-  write(concatRows(directory, layout));
-  return { bytes: writer.finish(), blockEnds };
+  const directoryLayout = tableLayout(layout, index.on);
+  writeBlock(writer, concatRows(directory, directoryLayout), directoryLayout);
+  const blocks = cutAt(writer, [...ends, writer.length]);
+  const eventBlocks = cutAt(eventWriter, eventEnds);
+  return { rows: sorted.length, blocks: [...blocks.slice(-1), ...blocks.slice(0, -1)], eventBlocks };
 }
 
-export function asBuffer(bytes: Uint8Array): Buffer {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-}
-
-/** The blocks by their numbers. */
-export function blocksOf({ bytes, blockEnds }: EncodedTable): Buffer[] {
-  const buffer = asBuffer(bytes);
-  const blocks = blockEnds.map((end, block) => buffer.subarray(blockEnds[block - 1] ?? 0, end));
-  return [...blocks.slice(-1), ...blocks.slice(0, -1)];
+export function decodeEventBlock(bytes: Uint8Array, subject: string): KeptEvents {
+  const reader = new ByteReader(asBuffer(bytes), subject);
+  const length = reader.uint32();
+  checkDecodable(length, subject);
+  const kept = new KeptReader(reader, length);
+  reader.end();
+  return kept.decode();
 }

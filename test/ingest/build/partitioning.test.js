@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { mix } from '../../../src/partition/hash.js';
+import { mix } from '../../../src/util/random.js';
 import { QueryExecution } from '../../../src/query/query-execution.js';
 import { TestStore, times } from '../../support/store.js';
 

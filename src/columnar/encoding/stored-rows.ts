@@ -1,0 +1,50 @@
+// Turns consecutive data blocks of a table back into rows, for a rewrite or an export.
+import { type Layout, namesOf } from '../../model/schema/layout.js';
+import type { Value } from '../../model/values/values.js';
+import { corrupted } from '../../util/errors.js';
+import { fromStoredColumn } from '../recode.js';
+import { type Rows, usesDictionary } from '../rows.js';
+import { Block, checkDecodable } from './block.js';
+import { asBuffer } from './bytes.js';
+import { decodeDictionary, type EncodedDictionary } from './dictionary-pages.js';
+import { decodeEventBlock, tableLayout } from './table.js';
+
+/** Plain data, so that it can be sent to a worker. */
+export interface StoredRows {
+  /** The blocks' dimensions in their order, with their real types. */
+  readonly layout: Layout;
+  readonly blocks: readonly Uint8Array[];
+  readonly eventBlocks?: readonly Uint8Array[];
+  readonly dictionaries: readonly EncodedDictionary[];
+  /** Names the blocks if one is damaged. */
+  readonly subject: string;
+}
+
+const decodedDictionaries = new WeakMap<EncodedDictionary, readonly Value[]>();
+
+function valuesOf(dictionary: EncodedDictionary): readonly Value[] {
+  const values = decodedDictionaries.get(dictionary) ?? decodeDictionary(dictionary);
+  decodedDictionaries.set(dictionary, values);
+  return values;
+}
+
+/** One batch for each block. */
+export function decodeStoredRows({ layout, blocks, eventBlocks, dictionaries, subject }: StoredRows): Rows[] {
+  const blockLayout = tableLayout(layout, namesOf(layout.dimensions));
+  const values = layout.dimensions.map(({ name, type }) => {
+    const stored = dictionaries.find(({ dimension }) => dimension === name);
+    // A dimension that is always null has no stored dictionary.
+    return stored ? valuesOf(stored) : usesDictionary(type) ? [] : undefined;
+  });
+  return blocks.map((bytes, number) => {
+    const block = new Block(asBuffer(bytes), blockLayout, subject);
+    checkDecodable(block.length, subject);
+    const dimensions = layout.dimensions.map(
+      ({ name, type }, position) =>
+        [name, fromStoredColumn(block.dimensions[position].decode(undefined, values[position]), type)] as const,
+    );
+    const kept = eventBlocks && decodeEventBlock(eventBlocks[number], subject);
+    if (kept && kept.arrivals.length !== block.length) throw corrupted(`${subject} does not match its event block`);
+    return { ...block.decode({ dimensions: [], measures: layout.measures }), dimensions: new Map(dimensions), kept };
+  });
+}
