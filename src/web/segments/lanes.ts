@@ -38,7 +38,10 @@ function compareParts(a: readonly KeyPart[], b: readonly KeyPart[]): number {
   return a.length - b.length;
 }
 
-/** Bounds are spaced by rank, not value: text and hashes have no distance, and a skewed key would hide the rest. */
+/**
+ * Spaces the segments' key bounds evenly down the lane, in sorted order. A scale by value would mean nothing for text
+ * or hashes, and with skewed keys one wide range would squeeze the other segments out of sight.
+ */
 function keyedLane(title: string, segments: readonly Segment[], dimensions: readonly Dimension[]): Lane {
   const [{ hashed, partitionOn }] = segments;
   const isInteger = partitionOn.map((name) => dimensions.some((known) => known.name === name && !isText(known)));
