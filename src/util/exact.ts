@@ -28,11 +28,34 @@ export function roundingError(a: number, b: number, sum: number): number {
 
 const DECIMAL = /^([+-]?)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d{1,3}))?$/;
 
+const ZERO = 48;
+const POINT = 46;
+/** Any number of this many digits is a safe integer. */
+const SAFE_DIGITS_MAX = 15;
+const POWERS_OF_TEN = Array.from({ length: SAFE_DIGITS_MAX + 1 }, (_, power) => Number(`1e${power}`));
+
+/** Reads the usual case without making strings: digits and perhaps a point, few enough for exact arithmetic. */
+function parseShortScaled(text: string, scale: number): number | undefined {
+  let units = 0;
+  let point = -1;
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code >= ZERO && code <= ZERO + 9) units = units * 10 + (code - ZERO);
+    else if (code === POINT && point < 0) point = at;
+    else return undefined;
+  }
+  const digits = point < 0 ? text.length : text.length - 1;
+  const shift = point < 0 ? scale : scale - (digits - point);
+  return digits > 0 && shift >= 0 && digits + shift <= SAFE_DIGITS_MAX ? units * POWERS_OF_TEN[shift] : undefined;
+}
+
 /**
  * Reads decimal text, such as `12.5` or `1e3`, as a whole number of 10^-scale units.
  * Gives 'inexact' where that would round, and 'malformed' for any other text.
  */
 export function parseScaled(text: string, scale: number): Exact | 'inexact' | 'malformed' {
+  const short = parseShortScaled(text, scale);
+  if (short !== undefined) return short;
   const match = DECIMAL.exec(text);
   if (!match) return 'malformed';
   const [, sign, whole, fraction = '', exponent = '0'] = match;

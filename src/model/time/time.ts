@@ -1,5 +1,6 @@
 // Time units and ticks, and the parsing and formatting of timestamps and durations.
 import { badInput, quote } from '../../util/errors.js';
+import { formatUtcText, parseUtcText } from './utc-text.js';
 import type { Zone } from './zone.js';
 
 /** Units of fixed length, in milliseconds. A stored time is a tick: a whole number of these since 1970, in UTC. */
@@ -63,6 +64,8 @@ const ISO_TIME =
  * `zone`, or else UTC. An impossible date is refused, where `Date` would roll it over.
  */
 export function timeFromIso(text: string, zone?: Zone): number | undefined {
+  const usualMs = parseUtcText(text);
+  if (usualMs !== undefined) return usualMs;
   const match = ISO_TIME.exec(text);
   if (!match) return undefined;
   const [, year, month, day, hour = 0, minute = 0, second = 0, fraction, utc, sign, offsetHour, offsetMinute = 0] =
@@ -98,7 +101,7 @@ export function timeFromArgument(text: string): string | number {
 }
 
 export function formatTime(ms: number): string {
-  return new Date(ms).toISOString();
+  return Number.isInteger(ms) && isSupportedTime(ms) ? formatUtcText(ms) : new Date(ms).toISOString();
 }
 
 const DURATION = /^P(?:(\d+)W)?(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)S)?)?$/;

@@ -35,17 +35,20 @@ export function toLong(input: unknown): Exact {
 }
 
 function toInt(input: unknown): number {
+  if (typeof input === 'number' && (input | 0) === input) return input | 0;
   const value = toLong(input);
   if (value >= INT_MIN && value <= INT_MAX) return value as number;
   throw badInput(`${quote(input)} does not fit in an Int, which has 32 bits. Declare the field as Long.`);
 }
 
-function significantDigits(number: number): number {
-  return number.toExponential().replace(/e.*|\D/g, '').length;
+function mayBeRounded(number: number): boolean {
+  // Short text cannot hold too many digits, and its length is much cheaper to find than their count.
+  if (Number.isInteger(number) || String(number).length <= EXACT_DIGITS_MAX) return false;
+  return number.toExponential().replace(/e.*|\D/g, '').length > EXACT_DIGITS_MAX;
 }
 
 function toDecimal(input: unknown, scale: number): Exact {
-  if (typeof input === 'number' && !Number.isInteger(input) && significantDigits(input) > EXACT_DIGITS_MAX) {
+  if (typeof input === 'number' && mayBeRounded(input)) {
     throw badInput(
       `${input} has more than ${EXACT_DIGITS_MAX} digits, which a JSON number may have rounded. Give it as text, in quotes.`,
     );
@@ -67,8 +70,10 @@ function toFloat(input: unknown): number {
 }
 
 function toText(input: unknown, lengthMax: number): string {
-  if (typeof input === 'bigint' || typeof input === 'boolean' || Number.isSafeInteger(input)) return String(input);
-  if (typeof input !== 'string') throw badInput(`${quote(input)} is not text. Put it in quotes.`);
+  if (typeof input !== 'string') {
+    if (typeof input === 'bigint' || typeof input === 'boolean' || Number.isSafeInteger(input)) return String(input);
+    throw badInput(`${quote(input)} is not text. Put it in quotes.`);
+  }
   if (input.length > lengthMax) {
     const remedy =
       lengthMax < TEXT_LENGTH_MAX ? `Shorten or hash it, ${raiseLimitHint('textLength')}` : 'Shorten or hash it.';
