@@ -10,15 +10,28 @@ import type {
   ExtremeAccumulator,
   SumAccumulator,
 } from '../aggregates/accumulators.js';
-import { type Aggregate, aggregateKey, type Job, type JobResult } from '../aggregates/job.js';
+import type { Aggregate, Job, JobResult } from '../aggregates/job.js';
 
 export type Amount = ReturnType<typeof toOutput>;
+
+interface Started {
+  readonly kind: Aggregate['kind'];
+  readonly subject: string | undefined;
+  accumulator: PromiseOrValue<Accumulator>;
+}
+
+/** The name of the measure or dimension that is aggregated, if there is one. */
+function subjectOf(aggregate: Aggregate): string | undefined {
+  if ('measure' in aggregate) return aggregate.measure.name;
+  return 'dimension' in aggregate ? aggregate.dimension : undefined;
+}
 
 /** The accumulators for one set of buckets and groups, by aggregate. */
 export class AggregateTable {
   readonly job: Omit<Job, 'aggregate'>;
   readonly #run: (job: Job) => Promise<JobResult>;
-  readonly #accumulators = new Map<string, PromiseOrValue<Accumulator>>();
+  /** Searched once for each field of each row. It is short, so that is faster than building a key for a map. */
+  readonly #started: Started[] = [];
 
   constructor(job: Omit<Job, 'aggregate'>, run: (job: Job) => Promise<JobResult>) {
     this.job = job;
@@ -26,17 +39,26 @@ export class AggregateTable {
   }
 
   accumulator<Kind extends Accumulator>(aggregate: Aggregate): PromiseOrValue<Kind> {
-    const key = aggregateKey(aggregate);
-    let accumulator = this.#accumulators.get(key);
-    if (!accumulator) {
-      const { dataset, filter, grouping, edges, edgesKey } = this.job;
-      accumulator = this.#run({ dataset, filter, grouping, edges, edgesKey, aggregate }).then((result) => {
-        this.#accumulators.set(key, result.accumulator);
-        return result.accumulator;
-      });
-      this.#accumulators.set(key, accumulator);
+    const { kind } = aggregate;
+    const subject = subjectOf(aggregate);
+    for (const started of this.#started) {
+      if (started.subject === subject && started.kind === kind) return started.accumulator as PromiseOrValue<Kind>;
     }
-    return accumulator as PromiseOrValue<Kind>;
+    return this.#start(aggregate) as Promise<Kind>;
+  }
+
+  #start(aggregate: Aggregate): PromiseOrValue<Accumulator> {
+    const { dataset, filter, grouping, edges, edgesKey } = this.job;
+    const started: Started = {
+      kind: aggregate.kind,
+      subject: subjectOf(aggregate),
+      accumulator: this.#run({ dataset, filter, grouping, edges, edgesKey, aggregate }).then((result) => {
+        started.accumulator = result.accumulator;
+        return result.accumulator;
+      }),
+    };
+    this.#started.push(started);
+    return started.accumulator;
   }
 }
 

@@ -60,7 +60,9 @@ export class ResultSet {
             'Use a smaller first, or a coarser granularity.',
         );
       }
-      return { series, table: this.#table(edges, edgesKey) };
+      // Replacing the promise lets later rows read the table without waiting.
+      this.#bucketed = { series, table: this.#table(edges, edgesKey) };
+      return this.#bucketed;
     });
     return this.#bucketed;
   }
@@ -70,6 +72,9 @@ export class ResultSet {
 export class ResultRow extends AggregateCell {
   readonly #resultSet: ResultSet;
   readonly #row: number;
+  // Both lists are kept. Otherwise every alias would build its own before the response budget could reject any.
+  #counts: PromiseOrValue<number[]> | undefined;
+  #buckets: PromiseOrValue<Bucket[]> | undefined;
 
   constructor(resultSet: ResultSet, row: number) {
     super(resultSet.totals, row);
@@ -79,25 +84,32 @@ export class ResultRow extends AggregateCell {
 
   count(): PromiseOrValue<number | number[]> {
     if (!this.#resultSet.selection.isSeries) return this.total();
-    return andThen(this.#resultSet.bucketed(), ({ series, table }) => {
+    this.#counts ??= andThen(this.#resultSet.bucketed(), ({ series, table }) => {
       const buckets = series.edges.length - 1;
       return andThen(table.accumulator<CountAccumulator>({ kind: 'count' }), ({ counts }) =>
         counts.slice(this.#row * buckets, (this.#row + 1) * buckets),
       );
     });
+    return this.#counts;
   }
 
   buckets(): PromiseOrValue<Bucket[]> {
     const tickMs = UNIT_MS[this.#resultSet.selection.dataset.granularity];
-    return andThen(this.#resultSet.bucketed(), ({ series: { edges, startsPartway, endsPartway }, table }) => {
-      const length = edges.length - 1;
-      return Array.from({ length }, (_, index) => {
-        const bucket = new Bucket(table, this.#row * length + index);
-        bucket.startMs = edges[index] * tickMs;
-        bucket.endMs = edges[index + 1] * tickMs;
-        bucket.partial = (index === 0 && startsPartway) || (index === length - 1 && endsPartway);
-        return bucket;
-      });
-    });
+    this.#buckets ??= andThen(
+      this.#resultSet.bucketed(),
+      ({ series: { edges, startsPartway, endsPartway }, table }) => {
+        const length = edges.length - 1;
+        const buckets: Bucket[] = [];
+        for (let index = 0; index < length; index++) {
+          const bucket = new Bucket(table, this.#row * length + index);
+          bucket.startMs = edges[index] * tickMs;
+          bucket.endMs = edges[index + 1] * tickMs;
+          bucket.partial = (index === 0 && startsPartway) || (index === length - 1 && endsPartway);
+          buckets.push(bucket);
+        }
+        return buckets;
+      },
+    );
+    return this.#buckets;
   }
 }
