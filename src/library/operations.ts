@@ -1,24 +1,28 @@
 // Runs GraphQL in process, with the same schema, plugins and limits as over HTTP.
 import type { ExecutionResult, GraphQLSchema } from 'graphql';
 import { isAsyncIterable } from 'graphql-yoga';
-import { toExactJson } from '../server/graphql/exact-json.js';
+import { copyAsJson } from '../server/graphql/exact-json.js';
 import { createGraphql, type GraphqlOptions } from '../server/graphql/yoga.js';
 import { badInput } from '../util/errors.js';
 import { checkNames } from './options.js';
 
 type Results = AsyncIterator<ExecutionResult, undefined>;
 
-/** Throws the result's first error, or returns its data as a JSON copy that shares no objects with the engine. */
+/** Throws the result's first error, or returns its data as plain objects, none of which the engine holds. */
 export function dataOf<Data>({ data, errors }: ExecutionResult): Data {
   if (errors?.length) throw errors[0];
-  return JSON.parse(JSON.stringify(data));
+  // The plan executor builds plain objects. Those of the standard executor have no prototype, so they are copied.
+  return data && Object.getPrototypeOf(data) ? (data as Data) : JSON.parse(JSON.stringify(data));
 }
 
 export class Operations {
   readonly #graphql: ReturnType<typeof createGraphql>;
+  readonly #request: Request;
 
   constructor(options: GraphqlOptions) {
     this.#graphql = createGraphql(options);
+    // Yoga reads only the request's method, to reject mutations sent by GET.
+    this.#request = new this.#graphql.fetchAPI.Request('http://localhost/graphql', { method: 'POST' });
   }
 
   async query<Data>(operation: string, variables?: object): Promise<Data> {
@@ -50,9 +54,7 @@ export class Operations {
   }
 
   async #run(query: string, variables: object = {}): Promise<ExecutionResult | AsyncIterable<ExecutionResult>> {
-    const params = { query, variables: JSON.parse(toExactJson(variables)) };
-    // Yoga reads only the request's method, to reject mutations sent by GET.
-    const request = new this.#graphql.fetchAPI.Request('http://localhost/graphql', { method: 'POST' });
-    return (await this.#graphql.getResultForParams({ params, request }, {})) as ExecutionResult;
+    const params = { query, variables: copyAsJson(variables) as Record<string, unknown> };
+    return (await this.#graphql.getResultForParams({ params, request: this.#request }, {})) as ExecutionResult;
   }
 }

@@ -1,4 +1,5 @@
 // Reads a POST body once, and rejects input that UTF-8 decoding or `JSON.parse` would silently change.
+import { isAscii } from 'node:buffer';
 import type { Plugin } from 'graphql-yoga';
 import { isSafeNumber } from 'lossless-json';
 import type { EventInput } from '../../ingest/live/event-input.js';
@@ -21,19 +22,30 @@ function findRounded(json: string): Map<unknown, string> {
   return rounded;
 }
 
+/** Searches the body only once, however many fields ask. */
+function roundedNumbersOf(context: ServerContext): ReadonlyMap<unknown, string> {
+  const { bodyText = '' } = context;
+  context.roundedNumbers ??= mayHoldLongNumbers(bodyText) ? findRounded(bodyText) : new Map();
+  return context.roundedNumbers;
+}
+
 /** A client that disconnects midway gets a 400, so that it is not logged as a server failure. */
 function refuseCutOff(): never {
   throw new HttpRefusal(400, 'BAD_USER_INPUT', "The request's body broke off. Send it again.");
 }
 
-export function useBodyParser(datasets: readonly Dataset[]): Plugin<object, ServerContext> {
-  const hasDecimals = datasets.some(({ measures }) => measures.some(isDecimal));
+/** ASCII, which most bodies are, reads the same as Latin-1, and that is a plain copy. */
+function decode(body: Uint8Array): string {
+  return isAscii(body) ? Buffer.from(body.buffer, body.byteOffset, body.length).toString('latin1') : decodeBody(body);
+}
+
+export function useBodyParser(): Plugin<object, ServerContext> {
   return {
     onRequestParse({ request, requestParser, setRequestParser, serverContext }) {
       if (request.method !== 'POST' || !requestParser) return;
       setRequestParser(async () => {
-        const text = decodeBody(await request.bytes().catch(refuseCutOff));
-        if (hasDecimals && mayHoldLongNumbers(text)) serverContext.roundedNumbers = findRounded(text);
+        const text = decode(await request.bytes().catch(refuseCutOff));
+        serverContext.bodyText = text;
         // Delegate to Yoga's parser to keep its errors for malformed bodies. It calls only these two methods.
         return requestParser({ text: async () => text, json: async () => JSON.parse(text) } as Request);
       });
@@ -41,13 +53,11 @@ export function useBodyParser(datasets: readonly Dataset[]): Plugin<object, Serv
   };
 }
 
-export function refuseRounded(
-  { roundedNumbers }: ServerContext,
-  dataset: Dataset,
-  events: readonly EventInput[],
-): void {
-  if (!roundedNumbers?.size) return;
+export function refuseRounded(context: ServerContext, dataset: Dataset, events: readonly EventInput[]): void {
   for (const { name } of dataset.measures.filter(isDecimal)) {
+    // Searching the body is slow, and decimals that are given as text cannot have been rounded.
+    if (!events.some((event) => typeof event[name] === 'number')) continue;
+    const roundedNumbers = roundedNumbersOf(context);
     const index = events.findIndex((event) => roundedNumbers.has(event[name]));
     if (index < 0) continue;
     throw badInput(

@@ -46,7 +46,9 @@ export interface ServerContext {
   readonly res?: ServerResponse;
   /** Set once a token has been checked. */
   caller?: Caller;
-  /** Maps each number in the body that `JSON.parse` rounded to its original text. */
+  /** The body of a POST, as it was before `JSON.parse` rounded any number. */
+  bodyText?: string;
+  /** Maps each number that `JSON.parse` rounded to its text in the body. It is set on first use. */
   roundedNumbers?: ReadonlyMap<unknown, string>;
 }
 

@@ -1,11 +1,8 @@
-// Limits the size of one response, and spreads building a large one over the event loop.
-import { setImmediate } from 'node:timers/promises';
+// Limits the size of one response.
 import { type GraphQLResolveInfo, Kind, type SelectionSetNode } from 'graphql';
 import { type Limits, raiseLimitHint } from '../../model/limits.js';
 import { formatCount, limitExceeded } from '../../util/errors.js';
-
-/** About 10 ms of GraphQL execution. */
-const FIELDS_PER_TURN = 5000;
+import { ChargedList, Turns } from './charged-list.js';
 
 function fieldsIn(set: SelectionSetNode | undefined, fragments: GraphQLResolveInfo['fragments']): number {
   let fields = 0;
@@ -28,14 +25,13 @@ function tooManyFields({ responseFields }: Limits): Error {
   );
 }
 
-/** One budget covers all aliases of a response. A turn is one iteration of the event loop. */
+/** One budget covers all aliases of a response. */
 export class ResponseBudget {
   readonly #limits: Limits;
   #fields = 0;
   #counts = 0;
   #filterTerms = 0;
-  #fieldsInTurn = 0;
-  #turn: Promise<void> | undefined;
+  readonly #turns = new Turns(() => this.#checkFields());
 
   constructor(limits: Limits) {
     this.#limits = limits;
@@ -60,31 +56,15 @@ export class ResponseBudget {
     );
   }
 
-  /**
-   * Charges for the fields selected on a list's items, and defers items to later turns so that other requests can run.
-   */
-  chargeList<Item>(items: readonly Item[], info: GraphQLResolveInfo): readonly (Item | Promise<Item>)[] {
+  /** Charges for the fields selected on a list's items. */
+  chargeList<Item>(items: readonly Item[], info: GraphQLResolveInfo): ChargedList<Item> {
     const fields = info.fieldNodes.reduce((sum, node) => sum + fieldsIn(node.selectionSet, info.fragments), 0);
     this.#fields += fields * items.length;
-    if (this.#fields > this.#limits.responseFields) throw tooManyFields(this.#limits);
-    let hasFailed = false;
-    const release = (item: Item): Item | Promise<Item> => {
-      if (this.#fields <= this.#limits.responseFields) return item;
-      // The first error fails the whole list. Leave the other items pending to avoid creating an error for each.
-      if (hasFailed) return new Promise(() => undefined);
-      hasFailed = true;
-      throw tooManyFields(this.#limits);
-    };
-    // Never defer the first item: it starts the scans that all items share, and `plan` must see them at once.
-    return items.map((item, index) => (index > 0 && this.#turnFor(fields)?.then(() => release(item))) || item);
+    this.#checkFields();
+    return new ChargedList(items, fields, this.#turns);
   }
 
-  #turnFor(fields: number): Promise<void> | undefined {
-    this.#fieldsInTurn += fields;
-    if (this.#fieldsInTurn > FIELDS_PER_TURN) {
-      this.#fieldsInTurn = fields;
-      this.#turn = this.#turn?.then(() => setImmediate()) ?? setImmediate();
-    }
-    return this.#turn;
+  #checkFields(): void {
+    if (this.#fields > this.#limits.responseFields) throw tooManyFields(this.#limits);
   }
 }

@@ -19,7 +19,9 @@ import {
 } from './context.js';
 import { cacheByQueryText, useDocumentLimits } from './document-limits.js';
 import { EXAMPLE_WHEN_TOKEN_REQUIRED, exampleQueries } from './examples.js';
+import { usePlanExecutor } from './execution/plan-executor.js';
 import { buildApi } from './schema/api.js';
+import { useShapeValidation } from './shape-validation.js';
 import { Subscriptions } from './subscriptions.js';
 import { useCheckedVariables } from './variables.js';
 import { useDistinctResults } from './watch.js';
@@ -76,14 +78,16 @@ export function createGraphql(
     schema: buildApi(engine.datasets),
     plugins: [
       ...(authenticator?.plugins() ?? []),
-      useBodyParser(engine.datasets),
+      useBodyParser(),
       useDocumentLimits(limits),
+      useShapeValidation(),
       useCheckedVariables(engine.datasets, limits),
       useOperation(
         { limits, subscriptions, importDir, stopping },
         callerOf,
         (caller, isAbandoned) => new Access(engine, caller, monitor, isAbandoned),
       ),
+      usePlanExecutor(),
       useDistinctResults(),
       ...(monitor ? [useMonitor(monitor)] : []),
     ],

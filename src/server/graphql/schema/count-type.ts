@@ -3,10 +3,8 @@ import {
   GraphQLBoolean,
   GraphQLEnumType,
   type GraphQLEnumValueConfig,
-  type GraphQLFieldResolver,
   GraphQLInt,
   GraphQLObjectType,
-  type GraphQLResolveInfo,
   GraphQLString,
 } from 'graphql';
 import type { Dataset } from '../../../model/schema/dataset.js';
@@ -15,26 +13,12 @@ import { type Group, type GroupOrder, type GroupPage, PAGE_GROUPS_MAX } from '..
 import type { CountResult } from '../../../query/result/count-result.js';
 import type { Bucket, ResultRow } from '../../../query/result/result-set.js';
 import { formatCount } from '../../../util/errors.js';
-import { andThen, type PromiseOrValue } from '../../../util/promise-or-value.js';
+import { andThen } from '../../../util/promise-or-value.js';
 import type { Context } from '../context.js';
-import type { ResponseBudget } from '../response-budget.js';
 import { aggregateFields, type Fields } from './aggregate-fields.js';
 import { byName, listOf, required } from './helpers.js';
 import { Count, SafeInt, SCALAR_OF, Timestamp } from './scalars.js';
 import { PageInfoType, PlanType } from './shared-types.js';
-
-/** Memoizes `read` per row. Otherwise every alias would build its own long list before the budget could reject any. */
-function memoizedResolver<Part>(
-  read: (row: ResultRow) => PromiseOrValue<Part>,
-  charge: (part: Part, budget: ResponseBudget, info: GraphQLResolveInfo) => unknown,
-): GraphQLFieldResolver<ResultRow, Context> {
-  const parts = new WeakMap<ResultRow, PromiseOrValue<Part>>();
-  return (row, _args, { operation: { budget } }, info) => {
-    const part = parts.get(row) ?? read(row);
-    parts.set(row, part);
-    return andThen(part, (ready) => charge(ready, budget, info));
-  };
-}
 
 function rowFields(dataset: Dataset): Fields<ResultRow> {
   const aggregates = aggregateFields(dataset);
@@ -52,18 +36,13 @@ function rowFields(dataset: Dataset): Fields<ResultRow> {
     count: {
       type: required(Count),
       description: "Each bucket's events, as a list, if both bounds or `granularity` are given. Otherwise the total.",
-      resolve: memoizedResolver(
-        (row) => row.count(),
-        (count, budget) => budget.chargeCount(count),
-      ),
+      resolve: (row, _args, { operation }) => andThen(row.count(), (count) => operation.budget.chargeCount(count)),
     },
     buckets: {
       type: required(listOf(bucket)),
       description: 'Every bucket of the range, empty ones too.',
-      resolve: memoizedResolver(
-        (row) => row.buckets(),
-        (buckets, budget, info) => budget.chargeList(buckets, info),
-      ),
+      resolve: (row, _args, { operation }, info) =>
+        andThen(row.buckets(), (buckets) => operation.budget.chargeList(buckets, info)),
     },
     ...aggregates,
   };

@@ -2,31 +2,21 @@
 import {
   assertObjectType,
   type FieldNode,
-  GraphQLIncludeDirective,
   type GraphQLResolveInfo,
-  GraphQLSkipDirective,
   getArgumentValues,
-  getDirectiveValues,
   getNamedType,
   Kind,
-  type SelectionNode,
 } from 'graphql';
 import type { Paging } from '../../../query/paging/count-version.js';
 import type { GroupArguments } from '../../../query/paging/groups.js';
+import { isIncluded } from '../execution/directives.js';
 
 const FIELDS_WITHOUT_AGGREGATES = ['__typename', 'plan'];
-
-function isIncluded(node: SelectionNode, { variableValues }: GraphQLResolveInfo): boolean {
-  return (
-    getDirectiveValues(GraphQLSkipDirective, node, variableValues)?.if !== true &&
-    getDirectiveValues(GraphQLIncludeDirective, node, variableValues)?.if !== false
-  );
-}
 
 /** The fields selected directly under `parent`. A count is an object type, so every valid fragment applies. */
 function subfields(parent: Pick<FieldNode, 'selectionSet'>, info: GraphQLResolveInfo): FieldNode[] {
   return (parent.selectionSet?.selections ?? []).flatMap((node) => {
-    if (!isIncluded(node, info)) return [];
+    if (!isIncluded(node, info.variableValues)) return [];
     if (node.kind === Kind.FIELD) return node;
     return subfields(node.kind === Kind.FRAGMENT_SPREAD ? info.fragments[node.name.value] : node, info);
   });

@@ -73,6 +73,8 @@ const Decimal = new GraphQLScalarType({
 export const Count = new GraphQLScalarType({
   name: 'Count',
   description: 'A number of events, or a list with one such number for each bucket.',
+  // Aliases share one list, and the library's callers may change what they are given.
+  serialize: (count) => (typeof count === 'number' ? count : Array.from(count as ArrayLike<number>)),
 });
 
 /** Like GraphQL's `ID`, but rejects numbers beyond 2^53 - 1, which JSON parsing may have rounded to another id. */
