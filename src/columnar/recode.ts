@@ -1,7 +1,8 @@
 // Changes which dictionary a dimension column has, without changing its values.
 import type { DimensionType, Value } from '../model/values/values.js';
+import { PairTable } from '../util/pair-table.js';
 import { allocate } from './arena.js';
-import { type DimensionColumn, extentOf, NULL_ORDINAL, usesDictionary } from './rows.js';
+import { type DimensionColumn, NULL_ORDINAL, usesDictionary } from './rows.js';
 
 /** Integers get a dictionary only if they have at most this many values, such as HTTP status codes. */
 const INTEGER_DICTIONARY_MAX = 256;
@@ -31,20 +32,27 @@ export function compactInto(
   return values;
 }
 
+/** Numbers the values as they come, and writes each row's number to `codes`. Undefined if there are too many. */
+function numberFewValues(ordinals: Float64Array, codes: Float64Array): number[] | undefined {
+  const table = new PairTable();
+  const values: number[] = [];
+  for (let row = 0; row < ordinals.length; row++) {
+    const code = ordinals[row] === NULL_ORDINAL ? NULL_ORDINAL : table.numberOf(0, ordinals[row] | 0);
+    if (code === values.length && values.push(ordinals[row]) > INTEGER_DICTIONARY_MAX) return undefined;
+    codes[row] = code;
+  }
+  return values;
+}
+
 function withIntegerDictionary(column: DimensionColumn): DimensionColumn {
-  const { ordinals } = column;
-  const { min, max } = extentOf(ordinals);
-  const codes = new Map<number, number>();
-  for (let row = 0; row < ordinals.length && codes.size <= INTEGER_DICTIONARY_MAX; row++)
-    if (ordinals[row] !== ordinals[Math.max(row - 1, 0)] || row === 0) codes.set(ordinals[row], NULL_ORDINAL);
+  const ordinals = allocate(Float64Array, column.ordinals.length);
+  const values = numberFewValues(column.ordinals, ordinals);
+  const dictionary = values?.toSorted((a, b) => a - b) ?? [];
   // A dictionary has to save at least two bits a row to be worth its lookups.
-  if (codes.size > INTEGER_DICTIONARY_MAX || !(max - min >= 4 * codes.size)) return column;
-  const dictionary = [...codes.keys()].filter((value) => value !== NULL_ORDINAL).sort((a, b) => a - b);
-  for (const [code, value] of dictionary.entries()) codes.set(value, code);
-  const coded = allocate(Float64Array, ordinals.length);
-  for (let row = 0; row < ordinals.length; row++)
-    coded[row] = row > 0 && ordinals[row] === ordinals[row - 1] ? coded[row - 1] : (codes.get(ordinals[row]) as number);
-  return { ordinals: coded, dictionary };
+  if (!values || !(dictionary[dictionary.length - 1] - dictionary[0] >= 4 * dictionary.length)) return column;
+  const sortedCodes = values.map((value) => dictionary.indexOf(value));
+  for (let row = 0; row < ordinals.length; row++) if (ordinals[row] !== NULL_ORDINAL) ordinals[row] = sortedCodes[ordinals[row]];
+  return { ordinals, dictionary };
 }
 
 /** The column as a table stores it: with just the values that it uses, and for sparse integers with a dictionary. */

@@ -32,3 +32,8 @@ export function scopeTest(rows: Rows, { filter, range }: Scope): RowTest {
   const matches = compile(rows, filter);
   return (row) => rows.ticks[row] >= range.from && rows.ticks[row] < range.to && matches(row);
 }
+
+export function anyScopeTest(rows: Rows, scopes: readonly Scope[]): RowTest {
+  const tests = scopes.map((scope) => scopeTest(rows, scope));
+  return (row) => tests.some((test) => test(row));
+}

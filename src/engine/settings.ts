@@ -10,6 +10,12 @@ export interface Settings {
   readonly cacheBytes: number;
   /** Rows per block. Smaller blocks mean less to search for each count, but larger directories. */
   readonly blockRows: number;
+  /** A run gets a rollup only if that has at most this share of its rows. */
+  readonly rollupShare: number;
+  /** Builds of at most this many rows run on the main thread. */
+  readonly inlineRows: number;
+  /** Lets a test sway the planner, which then makes choices that it otherwise would not. */
+  readonly adjustCost?: (cost: number) => number;
   readonly splitBytes: number;
   readonly globalTableRows?: number;
   /** Live events are flushed to segments once there are this many rows. */
@@ -41,6 +47,9 @@ export const DEFAULT_SETTINGS: Settings = {
   ...withinMemory(MEMORY_MIB_DEFAULT),
   limits: DEFAULT_LIMITS,
   blockRows: 1024,
+  rollupShare: 1 / 12,
+  inlineRows: 2048,
+  adjustCost: undefined,
   splitBytes: 8 * 2 ** 20,
   flushRows: 100_000,
   keyWindowMs: 32 * UNIT_MS.DAY,

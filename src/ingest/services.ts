@@ -1,4 +1,5 @@
 // The dependencies and settings that all parts of the write path share.
+import type { BlockCache } from '../catalog/blocks/block-cache.js';
 import type { Catalog } from '../catalog/catalog.js';
 import type { Sweeper } from '../catalog/gc/sweeper.js';
 import type { Limits } from '../model/limits.js';
@@ -10,7 +11,10 @@ export interface IngestServices {
   readonly pool: WorkerPool;
   readonly limits: Limits;
   readonly scratchRoot: string;
+  readonly cache: BlockCache;
   readonly blockRows: number;
+  readonly rollupShare: number;
+  readonly inlineRows: number;
   readonly splitBytes: number;
   /** The target rows in each table of a global index. Defaults to half of `rowsPerWorker`. */
   readonly globalTableRows?: number;

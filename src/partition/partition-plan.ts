@@ -7,6 +7,7 @@ import { boundValues, SEGMENT_ROWS_MAX } from '../model/schema/partition-options
 import { type TimeChunk, UNIT_MS } from '../model/time/time.js';
 import { formatCount } from '../util/errors.js';
 import type { Sizing } from './boundaries.js';
+import { estimateDistinct, type IndexShape, planIndexes } from './index-plan.js';
 import type { PartitionKey } from './partition-key.js';
 import { chunkColumn } from './time-chunk.js';
 
@@ -23,11 +24,8 @@ const CHUNK_ROWS_MIN = 10_000;
 const MONTH_ROWS_MAX = 16_000_000;
 /** More chunks than this are used only if they are large, since a count over all time reads every chunk. */
 const SMALL_CHUNKS_MAX = 60;
-
-interface IndexShape {
-  readonly on: readonly string[];
-  readonly isPerSegment: boolean;
-}
+/** A dimension with fewer values is served well by rollups, so it need not lead the primary order. */
+const MANY_VALUES = 64;
 
 export interface PartitionPlan {
   readonly by: PartitionMethod;
@@ -93,6 +91,13 @@ function selectivity(sample: Rows, name: string): number {
   return share;
 }
 
+/** Those with many values, or if there are none, those with about the most. */
+function withManyValues<Candidate extends { name: string }>(candidates: Candidate[], sample: Rows): Candidate[] {
+  const values = candidates.map(({ name }) => estimateDistinct(dimensionOf(sample, name).ordinals));
+  const enough = Math.min(MANY_VALUES, Math.max(...values) / 2);
+  return candidates.filter((_, index) => values[index] >= enough);
+}
+
 /** The dimension that leads the most indexes, unless its values are too few or too skewed to tell partitions apart. */
 function chooseDimension(dataset: Dataset, sample: Rows, partitionsPerChunk: number): [string, string] {
   const candidates = namesOf(dataset.dimensions).map((name) => {
@@ -102,33 +107,23 @@ function chooseDimension(dataset: Dataset, sample: Rows, partitionsPerChunk: num
     return { name, led: led.length, weight: led.length + Number(leadsFullIndex), share: selectivity(sample, name) };
   });
   const indexed = candidates.filter(({ led }) => led > 0).sort((a, b) => b.weight - a.weight);
-  const ranked = indexed.length > 0 ? indexed : candidates;
+  const ranked = indexed.length > 0 ? indexed : withManyValues(candidates, sample);
   const best = ranked.reduce((least, candidate) => (candidate.share < least.share ? candidate : least));
   const { name, led, share } =
     ranked.find((candidate) => candidate.share <= Math.max(1 / Math.ceil(partitionsPerChunk), 2 * best.share)) ?? best;
   const percent = Number((100 * share).toPrecision(2));
-  return [
-    name,
-    `Partitioning on ${name}: it leads ${led} of the indexes, and one value selects about ${percent}% of the rows.`,
-  ];
+  const leading = dataset.indexes.length > 0 ? `it leads ${led} of the indexes, and ` : '';
+  return [name, `Partitioning on ${name}: ${leading}one value selects about ${percent}% of the rows.`];
 }
 
-/** The sort orders of a run that is partitioned on `on`. */
-function indexShapes(dataset: Dataset, on: readonly string[]): IndexShape[] {
-  const all = namesOf(dataset.dimensions);
-  const startsWithOn = (order: readonly string[]): boolean => on.every((name, level) => order[level] === name);
-  const declaredFull = dataset.indexes.find((order) => order.length === all.length && startsWithOn(order));
-  const orders = [declaredFull ?? [...new Set([...on, ...all])], [], ...dataset.indexes];
-  const distinct = new Map(orders.map((order) => [order.join(), order]));
-  return [...distinct.values()].map((order) => ({ on: order, isPerSegment: startsWithOn(order) }));
-}
-
-/** `rows` is the number of rows to partition, and `sample` is drawn evenly from them. */
+/** `rows` is the number of rows to partition, and `sample` is drawn evenly from them. A rollup may have
+ * up to `rollupShare` as many rows. */
 export function planPartitions(
   dataset: Dataset,
   declared: PartitionOptions,
   sample: Rows,
   rows: number,
+  rollupShare: number,
 ): PartitionPlan {
   const tickMs = UNIT_MS[dataset.granularity];
   const chunksOf = (timeChunk: TimeChunk): number => new Set(chunkColumn(sample.ticks, tickMs, timeChunk)).size;
@@ -147,7 +142,10 @@ export function planPartitions(
       ? namesOf(dataset.dimensions).slice(0, 1)
       : [explained(chooseDimension(dataset, sample, chunkRows / sizing.targetRows))]);
   const by = declared.by ?? 'RANGE';
-  const indexes = indexShapes(dataset, on);
-  const key = { timeChunk, tickMs, isHashed: by === 'HASH', leading: on, rest: indexes[0].on.slice(on.length) };
-  return { by, declared, key, sizing, layout: narrowLayout(layoutOf(dataset), indexes[0].on), indexes, reasons };
+  const indexes = planIndexes(dataset, on, sample, rollupShare * rows);
+  const names = [...indexes[0].on, ...indexes[0].carries];
+  const { keepsEvents } = dataset;
+  const key = { timeChunk, tickMs, isHashed: by === 'HASH', leading: on, rest: names.slice(on.length), keepsEvents };
+  const layout = { ...narrowLayout(layoutOf(dataset), names), keepsEvents };
+  return { by, declared, key, sizing, layout, indexes, reasons };
 }

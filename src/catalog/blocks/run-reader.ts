@@ -30,7 +30,7 @@ export async function* readBlocks(
 /** Yields one segment's rows in batches. The batches share their `dictionaries`. `index` must be per segment. */
 export async function* readSegment(
   store: Store,
-  run: Run,
+  run: Pick<Run, 'id' | 'layout' | 'indexes' | 'segments'>,
   segmentNumber: number,
   blocksAtOnce: number,
   index: Index = fullIndexOf(run),

@@ -39,4 +39,11 @@ export class ReadSet {
     const named = entries.map((entry) => [entry[0].toString('latin1'), entry] as const);
     this.#seen = new Map(named.filter(([name]) => this.#seen.has(name)));
   }
+
+  /** Whether the store still has what was read. */
+  async isCurrent(): Promise<boolean> {
+    const { expectations } = this;
+    const found = await this.#store.getMany(expectations.map(([key]) => key));
+    return expectations.every(([, value], index) => (value ? found[index]?.equals(value) : !found[index]));
+  }
 }

@@ -1,6 +1,6 @@
 // Pure functions that turn a change to one dataset's runs into a store commit and a new manifest.
 import type { Dataset } from '../../model/schema/dataset.js';
-import type { Commit, Entry } from '../../store/store.js';
+import type { Commit, Entry, Expectation } from '../../store/store.js';
 import { TallyError } from '../../util/errors.js';
 import type { ReadSet } from '../coordination/read-set.js';
 import { editKey, pendingRunKey, ROOT_KEY, runKey } from '../keys.js';
@@ -29,6 +29,8 @@ export interface Edit {
   readonly flush?: { readonly from: Positions; readonly to: Positions };
   readonly records?: Records;
   readonly readSet?: ReadSet;
+  /** Expected along with the read set, for this commit only. */
+  readonly expect?: readonly Expectation[];
   readonly begins?: Replacement;
   readonly erases?: boolean;
   readonly dropsBeforeMs?: number;
@@ -78,7 +80,7 @@ export function planEdit(
   const added = add.map(({ id }) => id);
   const journalled: JournalEdit = { dataset: name, added, removed, flushedBefore: current.flushed, flushed };
   const change: Commit = {
-    expect: [[ROOT_KEY, state.root.record], ...(edit.readSet?.expectations ?? [])],
+    expect: [[ROOT_KEY, state.root.record], ...(edit.readSet?.expectations ?? []), ...(edit.expect ?? [])],
     put: [
       [ROOT_KEY, root.record],
       [editKey(generation), encodeStateRecord(journalled)],

@@ -91,7 +91,7 @@ export interface Run {
 }
 
 /** The index that holds all that is known of the run's events. */
-export function fullIndexOf({ layout, indexes }: Run): Index {
+export function fullIndexOf({ layout, indexes }: Pick<Run, 'layout' | 'indexes'>): Index {
   return indexes[layout.keepsEvents ? 1 : 0];
 }
 

@@ -2,11 +2,10 @@
 import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import pMap from 'p-map';
-import { blockKey } from '../../catalog/blocks/block-cache.js';
 import type { Activity } from '../../catalog/catalog.js';
-import { blocksOfRun } from '../../catalog/keys.js';
+import { blockKey, blocksOfRun } from '../../catalog/keys.js';
 import type { Edit, NewRun } from '../../catalog/version/edit.js';
-import { blocksOf, type EncodedTable } from '../../columnar/encoding/table.js';
+import { asBuffer } from '../../columnar/encoding/bytes.js';
 import type { Dataset } from '../../model/schema/dataset.js';
 import type { Entry } from '../../store/store.js';
 import type { IngestServices } from '../services.js';
@@ -14,7 +13,8 @@ import type { Spill } from './spill.js';
 import type { TaskInput, TaskName, TaskOutput } from './worker.js';
 
 /** Larger writes to RocksDB would delay queries. */
-const BLOCKS_PER_WRITE = 128;
+const BYTES_PER_WRITE = 2 * 2 ** 20;
+const SHARED_WRITES_AT_ONCE = 4;
 
 export class BuildContext {
   readonly services: IngestServices;
@@ -43,9 +43,6 @@ export class BuildContext {
     for (const signal of signals) signal.addEventListener('abort', abort);
     if (context.activity.signal.aborted) abort();
     try {
-      for (let thread = 0; thread < Math.min(context.concurrency, services.pool.size); thread++) {
-        context.run('wake', undefined).catch(() => undefined);
-      }
       await mkdir(context.scratchDir, { recursive: true, mode: 0o700 });
       return await work(context);
     } finally {
@@ -63,10 +60,17 @@ export class BuildContext {
     this.concurrency = workers < services.pool.size ? workers : services.pool.size + 1;
   }
 
-  run<Name extends TaskName>(name: Name, input: TaskInput<Name>): Promise<TaskOutput<Name>> {
-    return this.#track(() => this.services.pool.run({ name, input, scratchDir: this.scratchDir })) as Promise<
-      TaskOutput<Name>
-    >;
+  /** Starts the workers ahead of their first tasks. */
+  wakeWorkers(): void {
+    for (let thread = 0; thread < Math.min(this.concurrency, this.services.pool.size); thread++)
+      this.run('wake', undefined).catch(() => undefined);
+  }
+
+  /** `jobRows` is the size of the whole job. A small job runs on this thread, as a worker takes longer to start. */
+  run<Name extends TaskName>(name: Name, input: TaskInput<Name>, jobRows = Infinity): Promise<TaskOutput<Name>> {
+    const { pool, inlineRows } = this.services;
+    const request = { name, input, scratchDir: this.scratchDir };
+    return this.#track(() => pool.run(request, jobRows <= inlineRows)) as Promise<TaskOutput<Name>>;
   }
 
   map<Item, Result>(
@@ -89,11 +93,21 @@ export class BuildContext {
     for (const { id } of edit.add ?? []) this.#unpublishedRunIds.delete(id);
   }
 
-  async writeTable(runId: string, tableId: number, table: EncodedTable): Promise<void> {
-    const entries = blocksOf(table).map((block, number): Entry => [blockKey(runId, tableId, number), block]);
-    for (let start = 0; start < entries.length; start += BLOCKS_PER_WRITE) {
-      await this.#track(() => this.services.catalog.store.putMany(entries.slice(start, start + BLOCKS_PER_WRITE)));
+  /** Each list's blocks are numbered from its `first`, or from 0. */
+  async writeBlocks(runId: string, lists: readonly { id: number; blocks: readonly Uint8Array[]; first?: number }[]): Promise<void> {
+    const writes: Entry[][] = [[]];
+    let bytes = 0;
+    for (const { id, blocks, first = 0 } of lists) {
+      for (const [index, block] of blocks.entries()) {
+        if (bytes >= BYTES_PER_WRITE) [writes[writes.length], bytes] = [[], 0];
+        writes[writes.length - 1].push([blockKey(runId, id, first + index), asBuffer(block)]);
+        bytes += block.length;
+      }
     }
+    const { store } = this.services.catalog;
+    // A folder takes one write at a time, and a commit would wait behind all that were queued.
+    const concurrency = store.isShared ? SHARED_WRITES_AT_ONCE : 1;
+    await pMap(writes, (entries) => this.#track(() => store.putMany(entries)), { concurrency });
   }
 
   /** Only for runs that will certainly never be committed. */

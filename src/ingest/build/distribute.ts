@@ -47,13 +47,14 @@ export async function distribute(
   distribution: Distribution,
 ): Promise<Partition[]> {
   const { layout, key, sizing, declared, mayRefuse, onProgress } = distribution;
-  const expected = Math.ceil(sumRows(spills) / (sizing?.targetRows ?? Infinity));
+  const rows = sumRows(spills);
+  const expected = Math.ceil(rows / (sizing?.targetRows ?? Infinity));
   if (mayRefuse) checkPartitionCount(expected);
   const k = declared.sketchK ?? Math.min(Math.max(SKETCH_K_PER_PARTITION * expected, SKETCH_K_LEAST), SKETCH_K_MAX);
 
   let groups = groupSpills(spills, rowsPerWorker(layout) / 2);
   let boundaries: Tuple[] = [];
-  if (sizing) {
+  if (sizing && rows > Math.min(sizing.targetRows, sizing.maxRows)) {
     const samples = (declared.targetRows ?? declared.maxRows) ? SAMPLES_PER_PARTITION : SAMPLES_PER_ROUGH_PARTITION;
     const sampleLevel = Math.max(0, Math.floor(Math.log2(sizing.targetRows / samples)));
     const sketches = await context.map(groups, async (group, seed) => {
@@ -64,12 +65,12 @@ export async function distribute(
         k,
         sampleLevel,
         seed,
-      });
+      }, rows);
       if (rolledUp) await context.discard(group);
       onProgress?.('sketching', 1 / groups.length);
       return { path: sketchPath, spills: rolledUp ? [rolledUp] : group };
     });
-    boundaries = await context.run('cut', { sketchPaths: sketches.map(({ path }) => path), key, sizing, k });
+    boundaries = await context.run('cut', { sketchPaths: sketches.map(({ path }) => path), key, sizing, k }, rows);
     await context.discard(sketches);
     groups = sketches.map((sketched) => sketched.spills);
   }
@@ -82,7 +83,7 @@ export async function distribute(
       key,
       boundaries,
       bounds: sizing?.bounds ?? [],
-    });
+    }, rows);
     for (const { lower, upper, spill } of partials) {
       const name = encodeKey(lower).toString('latin1');
       const chunk = lower[0] as number;

@@ -5,9 +5,8 @@ import { runIdOf } from '../../catalog/keys.js';
 import type { NewRun } from '../../catalog/version/edit.js';
 import { concatRows } from '../../columnar/concat.js';
 import { decodeBlock } from '../../columnar/encoding/block.js';
-import { asBuffer } from '../../columnar/encoding/table.js';
-import type { PartitionOptions } from '../../model/schema/dataset.js';
-import { layoutOf } from '../../model/schema/layout.js';
+import { asBuffer } from '../../columnar/encoding/bytes.js';
+import type { Dataset, PartitionOptions } from '../../model/schema/dataset.js';
 import { type PartitionPlan, planPartitions } from '../../partition/partition-plan.js';
 import { groupBy, sumRows } from '../../util/lists.js';
 import { randomId } from '../../util/random.js';
@@ -15,9 +14,17 @@ import type { BuildContext } from './build-context.js';
 import { distribute } from './distribute.js';
 import { RunBuilder } from './run-builder.js';
 import { groupSpills } from './spill.js';
-import type { Batch } from './tasks/gather.js';
+import { type Batch, sampleLayout } from './tasks/gather.js';
 
 export type BuildPhase = 'sketching' | 'shuffling' | 'merging' | 'indexing';
+
+interface BuildOptions {
+  readonly declared: PartitionOptions;
+  /** Whether it may fail for making too many segments. */
+  readonly mayRefuse?: boolean;
+  /** The rows' definition, if it is not the context's. */
+  readonly dataset?: Dataset;
+}
 
 export interface BuildObserver {
   onPlanned?(plan: PartitionPlan): void;
@@ -50,17 +57,16 @@ async function cutInArrivalOrder(
 /** Deletes the batches' scratch files. The runs stay invisible until the caller commits them. */
 export async function buildRuns(
   context: BuildContext,
-  { declared, mayRefuse }: { readonly declared: PartitionOptions; readonly mayRefuse?: boolean },
+  { declared, mayRefuse, dataset = context.dataset }: BuildOptions,
   allBatches: readonly Batch[],
   observer: BuildObserver = {},
 ): Promise<NewRun[]> {
-  const { dataset } = context;
   await context.discard(allBatches.filter(({ rows }) => rows === 0));
   const batches = allBatches.filter(({ rows }) => rows > 0);
   if (batches.length === 0) return [];
   const rows = sumRows(batches);
-  const samples = batches.map(({ sample, layout }) => decodeBlock(asBuffer(sample), layout, 'a sample'));
-  const plan = planPartitions(dataset, declared, concatRows(samples, layoutOf(dataset)), rows);
+  const samples = batches.map(({ sample, layout }) => decodeBlock(asBuffer(sample), sampleLayout(layout), 'a sample'));
+  const plan = planPartitions(dataset, declared, concatRows(samples, sampleLayout(dataset)), rows, context.services.rollupShare);
   observer.onPlanned?.(plan);
 
   const { layout, key, sizing, by } = plan;

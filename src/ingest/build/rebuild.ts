@@ -1,43 +1,80 @@
-// Copies rows from memory or from stored runs to scratch files, so that they can be built into new runs.
-
-import { readRunBlocks } from '../../catalog/blocks/run-reader.js';
+// Brings rows that are in memory or in the store back to scratch files, so that they can be built into new runs.
+import { readSegment } from '../../catalog/blocks/run-reader.js';
 import type { Removal } from '../../catalog/dedup/removals.js';
 import type { NewRun } from '../../catalog/version/edit.js';
 import type { Run } from '../../catalog/version/run.js';
 import { encodeBlock } from '../../columnar/encoding/block.js';
 import type { Scope } from '../../columnar/row-filter.js';
 import type { Rows } from '../../columnar/rows.js';
+import type { Dataset } from '../../model/schema/dataset.js';
 import { layoutOf } from '../../model/schema/layout.js';
+import { UNIT_MS } from '../../model/time/time.js';
 import { rowsPerWorker } from '../../partition/partition-plan.js';
+import { sumRows } from '../../util/lists.js';
 import { inheritedOptions } from '../compaction/compaction-plan.js';
+import { retiredIdsDataset } from '../dedup/retired-ids.js';
 import type { BuildContext } from './build-context.js';
 import { buildRuns } from './pipeline.js';
-import type { Batch } from './tasks/gather.js';
+import type { Batch, Unpacked } from './tasks/gather.js';
 
-export function spillRows(context: BuildContext, batches: readonly Rows[]): Promise<Batch[]> {
-  const layout = layoutOf(context.dataset);
-  return context.map(batches, (rows) =>
-    context.run('unpack', { blocks: [encodeBlock(rows, layout)], from: layout, to: layout }),
+export function spillRows(context: BuildContext, batches: readonly Rows[], dataset = context.dataset): Promise<Batch[]> {
+  const layout = layoutOf(dataset);
+  const rows = batches.reduce((sum, { length }) => sum + length, 0);
+  return context.map(batches, (batch) =>
+    context.run('unpackBlocks', { blocks: [encodeBlock(batch, layout)], from: layout, to: layout }, rows),
   );
 }
 
-/** Builds new runs with the same events, minus those in `except`. The caller must retain a version with `runs`. */
-export async function rebuildRuns(
-  context: BuildContext,
-  runs: readonly Run[],
-  except?: Scope,
-): Promise<{ rebuilt: NewRun[]; removals: Removal[] }> {
-  const { dataset } = context;
+/** The runs' rows in the layout of `dataset`, less those that tombstones or `except` remove. */
+export function spillRuns(context: BuildContext, runs: readonly NewRun[], dataset: Dataset, except?: Scope): Promise<Unpacked[]> {
   const { catalog, blockRows } = context.services;
   const blocksAtOnce = Math.ceil(rowsPerWorker(dataset) / 4 / blockRows);
+  const tickMs = UNIT_MS[dataset.granularity];
+  const retire = dataset.eventId && { afterMs: Date.now() - dataset.eventId.windowMs, tickMs };
   async function* parts() {
     for (const run of runs) {
-      for await (const blocks of readRunBlocks(catalog.store, run, blocksAtOnce)) yield { blocks, from: run.layout };
+      for (const number of run.segments.keys())
+        for await (const stored of readSegment(catalog.store, run, number, blocksAtOnce))
+          yield { stored, tombstones: run.tombstones };
     }
   }
-  const batches = await context.map(parts(), (part) =>
-    context.run('unpack', { ...part, to: layoutOf(dataset), except }),
-  );
-  const rebuilt = await buildRuns(context, { declared: inheritedOptions(runs[0]) }, batches);
-  return { rebuilt, removals: batches.flatMap(({ removal }) => removal ?? []) };
+  const rows = sumRows(runs.flatMap(({ indexes }) => indexes.slice(0, 2)));
+  return context.map(parts(), (part) => context.run('unpack', { ...part, to: layoutOf(dataset), except, retire }, rows));
+}
+
+/** Runs that hold only ids. It consumes `batches`. */
+export async function buildRetiredRuns(context: BuildContext, batches: readonly Batch[]): Promise<NewRun[]> {
+  const dataset = retiredIdsDataset(context.dataset);
+  const runs = await buildRuns(context, { dataset, declared: dataset.partition }, batches);
+  return runs.map((run) => ({ ...run, isRetired: true }));
+}
+
+export interface Rebuilt {
+  /** The runs that hold events. */
+  readonly rebuilt: NewRun[];
+  /** Those that hold the ids of the events that were left out, if their window has not ended. */
+  readonly retired: NewRun[];
+  /** Describes the events in `except`. */
+  readonly removals: Removal[];
+}
+
+/** New runs that can take the place of `runs`, less the events in `except`. Their version must be retained. */
+export async function rebuildRuns(context: BuildContext, runs: readonly Run[], except?: Scope): Promise<Rebuilt> {
+  const unpacked = await spillRuns(context, runs, context.dataset, except);
+  const rebuilt = await buildRuns(context, { declared: inheritedOptions(runs[0]) }, unpacked.map(({ batch }) => batch));
+  const retired = await buildRetiredRuns(context, unpacked.flatMap(({ retiredIds }) => retiredIds ?? []));
+  return {
+    rebuilt: rebuilt.map((run) => inheritAge(run, runs)),
+    retired: retired.map((run) => inheritAge(run, runs)),
+    removals: unpacked.flatMap(({ removal }) => removal ?? []),
+  };
+}
+
+/** A rewrite brings nothing new, so its events and ids are as old as the newest that it was made from. */
+export function inheritAge(run: NewRun, sources: readonly Run[]): NewRun {
+  return {
+    ...run,
+    asOf: sources.reduce((latest, { asOf }) => Math.max(latest, asOf), 0),
+    idsAsOf: sources.reduce((latest, { idsAsOf }) => Math.max(latest, idsAsOf), 0),
+  };
 }

@@ -2,21 +2,29 @@
 import { randomUUID } from 'node:crypto';
 import { closeSync, openSync, readSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { deserialize, serialize } from 'node:v8';
 import { allocateBytes } from '../../columnar/arena.js';
 import { concatRows } from '../../columnar/concat.js';
 import { Block, writeBlock } from '../../columnar/encoding/block.js';
 import { ByteWriter } from '../../columnar/encoding/bytes.js';
+import { type Origin, withOrigin } from '../../columnar/kept-events.js';
 import type { Rows } from '../../columnar/rows.js';
 import type { Layout } from '../../model/schema/layout.js';
 import { TallyError } from '../../util/errors.js';
 
-/** One block in a scratch file. */
-export interface Spill {
+/** Some bytes of a scratch file. */
+export interface ScratchPart {
   readonly path: string;
   readonly offset: number;
   readonly bytes: number;
+}
+
+/** One block of rows in a scratch file. */
+export interface Spill extends ScratchPart {
   readonly rows: number;
   readonly layout: Layout;
+  /** If given, its kept events are read as having arrived in this way. */
+  readonly origin?: Origin;
 }
 
 /** Every file gets a new name, so a retried task never sees the output of an earlier attempt. */
@@ -35,7 +43,7 @@ export function writeScratchFile(scratchDir: string, bytes: Uint8Array): string 
 
 /** Writes all the batches to one file. */
 export function writeSpills(scratchDir: string, batches: readonly Rows[], layout: Layout): Spill[] {
-  const rowBytes = 4 + 2 * layout.dimensions.length + 4 * layout.measures.length;
+  const rowBytes = 4 + 2 * layout.dimensions.length + 4 * layout.measures.length + (layout.keepsEvents ? 32 : 0);
   const writer = new ByteWriter(
     allocateBytes(batches.reduce((bytes, { length }) => bytes + 256 + rowBytes * length, 0)),
   );
@@ -48,18 +56,38 @@ export function writeSpills(scratchDir: string, batches: readonly Rows[], layout
   return extents.map((extent) => ({ path, ...extent }));
 }
 
-export function openSpill({ path, offset, bytes, layout }: Spill): Block {
-  const block = allocateBytes(bytes);
+/** Writes any plain data to one file, so that each item can be read by itself. */
+export function writeScratchParts(scratchDir: string, items: readonly unknown[]): ScratchPart[] {
+  const parts = items.map((item) => serialize(item));
+  const path = writeScratchFile(scratchDir, Buffer.concat(parts));
+  let end = 0;
+  return parts.map(({ length }) => {
+    end += length;
+    return { path, offset: end - length, bytes: length };
+  });
+}
+
+function readPart({ path, offset, bytes }: ScratchPart): Buffer {
+  const part = allocateBytes(bytes);
   const file = openSync(path, 'r');
   try {
-    return new Block(block.subarray(0, readSync(file, block, 0, bytes, offset)), layout, 'a scratch file');
+    return part.subarray(0, readSync(file, part, 0, bytes, offset));
   } finally {
     closeSync(file);
   }
 }
 
+export function readScratchParts<Item>(parts: readonly ScratchPart[]): Item[] {
+  return parts.map((part) => deserialize(readPart(part)));
+}
+
+export function openSpill(spill: Spill): Block {
+  return new Block(readPart(spill), spill.layout, 'a scratch file');
+}
+
 export function readSpill(spill: Spill): Rows {
-  return openSpill(spill).decode(spill.layout);
+  const rows = openSpill(spill).decode(spill.layout);
+  return spill.origin ? withOrigin(rows, spill.origin) : rows;
 }
 
 export function readSpills(spills: readonly Spill[], layout: Layout): Rows {

@@ -1,7 +1,7 @@
 // A pool of worker threads that start on demand and exit when idle. A task whose worker dies is retried.
 import { Piscina } from 'piscina';
 import { TallyError } from '../../util/errors.js';
-import type { Outcome, TaskRequest } from './worker.js';
+import { type Outcome, runTask, type TaskRequest } from './worker.js';
 
 const ATTEMPTS_MAX = 3;
 const IDLE_TIMEOUT_MS = 10_000;
@@ -33,8 +33,9 @@ export class WorkerPool {
     this.threads.on('workerDestroy', () => setImmediate(() => this.#restartIfStranded()));
   }
 
-  async run(request: TaskRequest): Promise<unknown> {
-    const outcome = await this.#attempt(request, 1);
+  /** With `isInline`, the task runs on this thread. */
+  async run(request: TaskRequest, isInline = false): Promise<unknown> {
+    const outcome = await (isInline ? runTask(request) : this.#attempt(request, 1));
     if ('output' in outcome) return outcome.output;
     const { code, error } = outcome;
     if (code) throw new TallyError(code, error.message);

@@ -3,8 +3,10 @@
 import { inArena } from '../../columnar/arena.js';
 import { type ErrorCode, TallyError } from '../../util/errors.js';
 import { findRemoved, format1Fingerprints } from './tasks/compare.js';
-import { divide, parse, select, unpack } from './tasks/gather.js';
+import { divide, parse, select, unpack, unpackBlocks } from './tasks/gather.js';
 import { buildGlobalTable } from './tasks/global-index.js';
+import { buildIdPages } from './tasks/id-index.js';
+import { findRepeats, readIds, shuffleIds } from './tasks/repeats.js';
 import { merge } from './tasks/merge.js';
 import { cut, shuffle, sketch } from './tasks/route.js';
 
@@ -15,6 +17,7 @@ const TASKS = {
   wake,
   parse,
   unpack,
+  unpackBlocks,
   divide,
   select,
   sketch,
@@ -22,6 +25,10 @@ const TASKS = {
   shuffle,
   merge,
   buildGlobalTable,
+  buildIdPages,
+  shuffleIds,
+  findRepeats,
+  readIds,
   findRemoved,
   format1Fingerprints,
 };
@@ -39,10 +46,14 @@ export interface TaskRequest {
 /** Errors are returned as data: a thrown one would lose its class and code, and a rejection must mean a dead worker. */
 export type Outcome = { readonly output: unknown } | { readonly error: Error; readonly code: ErrorCode | undefined };
 
-export default async function work({ name, input, scratchDir }: TaskRequest): Promise<Outcome> {
+export async function runTask({ name, input, scratchDir }: TaskRequest): Promise<Outcome> {
   try {
-    return { output: await inArena<unknown>(() => TASKS[name](input as never, scratchDir)) };
+    return { output: await TASKS[name](input as never, scratchDir) };
   } catch (error) {
     return { error: error as Error, code: error instanceof TallyError ? error.code : undefined };
   }
+}
+
+export default function work(request: TaskRequest): Promise<Outcome> {
+  return inArena(() => runTask(request));
 }

@@ -43,7 +43,7 @@ function describeBound(bound: Tuple | undefined, run: Run, tickMs: number): stri
     'time' as const,
   ];
   const texts = bound.map((value, position) => {
-    const column = columns[position] ?? dimensions[run.on.length + position - columns.length];
+    const column = columns[position] ?? dimensions[run.on.length + position - columns.length] ?? 'hash';
     if (column === 'hash') return `#${(value as number).toString(16).padStart(8, '0')}`;
     return column === 'time'
       ? formatTime((value as number) * tickMs)

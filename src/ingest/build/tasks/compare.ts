@@ -18,9 +18,8 @@ export function findRemoved(task: {
 export function format1Fingerprints(task: {
   batch: Spill;
   length: number;
-  eventIds: readonly (string | null)[] | undefined;
   choices: readonly FingerprintColumns[];
 }): Fingerprint[] {
   const rows = sliceRows(readSpill(task.batch), 0, task.length);
-  return task.choices.map((columns) => fingerprintOf(rows, task.eventIds, columns));
+  return task.choices.map((columns) => fingerprintOf(rows, columns));
 }

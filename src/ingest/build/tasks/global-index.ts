@@ -1,9 +1,10 @@
 // Builds a global index, which covers all partitions of a time chunk, from the rows that each has already sorted.
 import { concatRows } from '../../../columnar/concat.js';
-import { type EncodedTable, encodeTable } from '../../../columnar/encoding/table.js';
+import type { EncodedDictionary } from '../../../columnar/encoding/dictionary-pages.js';
+import type { EncodedTable } from '../../../columnar/encoding/table.js';
+import { TableEncoder } from '../../../columnar/encoding/table-encoder.js';
 import { sliceRows } from '../../../columnar/row-operations.js';
 import { type DimensionColumn, dimensionOf, type Rows } from '../../../columnar/rows.js';
-import { RowSorter } from '../../../columnar/sort/row-sorter.js';
 import { type Layout, namesOf } from '../../../model/schema/layout.js';
 import { compareTuples, type Tuple } from '../../../model/values/values.js';
 import { keyAt } from '../../../partition/partition-key.js';
@@ -13,6 +14,11 @@ import { partitionPoint } from '../../../util/lists.js';
 import { readSpill, type Spill, writeSpills } from '../spill.js';
 
 export type SortedSpill = Spill & Piece;
+
+export interface GlobalTable {
+  readonly table: EncodedTable;
+  readonly dictionaries: readonly EncodedDictionary[];
+}
 
 function indexKey(rows: Rows, layout: Layout): DimensionColumn[] {
   return [...layout.dimensions.map(({ name }) => dimensionOf(rows, name)), { ordinals: rows.ticks }];
@@ -34,13 +40,15 @@ export function buildGlobalTable({
   upper,
   layout,
   blockRows,
-}: KeyBounds & { pieces: readonly Spill[]; layout: Layout; blockRows: number }): EncodedTable {
+}: KeyBounds & { pieces: readonly Spill[]; layout: Layout; blockRows: number }): GlobalTable {
   const inside = pieces.map(readSpill).map((rows) => {
     const key = indexKey(rows, layout);
     const firstFrom = (bound: Tuple): number =>
       partitionPoint(0, rows.length, (row) => compareTuples(keyAt(key, row), bound) < 0);
     return sliceRows(rows, firstFrom(lower), upper ? firstFrom(upper) : rows.length);
   });
-  const names = namesOf(layout.dimensions);
-  return encodeTable(new RowSorter(concatRows(inside, layout), names).index(names), layout, blockRows);
+  const encoder = new TableEncoder(concatRows(inside, layout), layout, blockRows);
+  // A rollup's times are in its steps already.
+  const index = { on: namesOf(layout.dimensions), carries: [], stepTicks: 1 };
+  return { table: encoder.encode(encoder.sorted(index), index), dictionaries: encoder.dictionaries(index.on) };
 }

@@ -1,9 +1,10 @@
 // The worker task for the merge step, which sorts a partition's rows and encodes them as tables.
 import type { Segment } from '../../../catalog/version/run.js';
-import { type EncodedTable, encodeTable } from '../../../columnar/encoding/table.js';
+import type { EncodedDictionary } from '../../../columnar/encoding/dictionary-pages.js';
+import { TableEncoder } from '../../../columnar/encoding/table-encoder.js';
+import type { EncodedTable } from '../../../columnar/encoding/table.js';
 import { sliceRows } from '../../../columnar/row-operations.js';
 import { countEvents, extentOf, type Rows } from '../../../columnar/rows.js';
-import { RowSorter } from '../../../columnar/sort/row-sorter.js';
 import { namesOf, narrowLayout } from '../../../model/schema/layout.js';
 import type { Tuple } from '../../../model/values/values.js';
 import { evenCuts } from '../../../partition/boundaries.js';
@@ -12,7 +13,8 @@ import type { PartitionPlan } from '../../../partition/partition-plan.js';
 import type { KeyBounds } from '../../../partition/pruning.js';
 import { pieceStarts } from '../../../partition/splitters.js';
 import { readSpills, type Spill } from '../spill.js';
-import { type SortedSpill, spillSorted } from './global-index.js';
+import { type GlobalTable, type SortedSpill, spillSorted } from './global-index.js';
+import { IdEntryCollector, type SpilledIdEntries } from './id-index.js';
 import { sortByKey } from './route.js';
 
 export interface Partition extends KeyBounds {
@@ -20,15 +22,30 @@ export interface Partition extends KeyBounds {
   readonly spills: readonly Spill[];
 }
 
-interface MergedSegment extends Omit<Segment, 'bytes'> {
+export interface MergedSegment extends Omit<Segment, 'bytes' | 'dictionaries' | 'eventBlocks'> {
   /** One for each index that is kept per segment. */
   readonly tables: readonly EncodedTable[];
+  readonly dictionaries: readonly EncodedDictionary[];
+  /** For each dimension, at most how many values it has. */
+  readonly distinct: readonly number[];
+  /** Given if any of its events has an id. */
+  readonly idEntries?: SpilledIdEntries;
 }
 
 export interface Merged {
   readonly segments: readonly MergedSegment[];
   /** For each global index: its table if the partition is the whole chunk, or else this partition's sorted rows. */
-  readonly globalIndexes: readonly (EncodedTable | SortedSpill[])[];
+  readonly globalIndexes: readonly (GlobalTable | SortedSpill[])[];
+}
+
+interface MergeInput {
+  readonly partition: Partition;
+  readonly plan: PartitionPlan;
+  readonly blockRows: number;
+  /** The size of the run's id index. */
+  readonly idBuckets: number;
+  /** Set if the chunk has other partitions: this one's number, and the most tables each global index may need. */
+  readonly shared?: { readonly number: number; readonly tables: readonly number[] };
 }
 
 interface Cut {
@@ -69,52 +86,48 @@ function enforceMaxRows(rows: Rows, partition: KeyBounds, plan: PartitionPlan): 
   }));
 }
 
-function buildSegment(
-  rows: Rows,
-  sorter: RowSorter,
-  { lower, upper }: KeyBounds,
-  { layout, indexes }: PartitionPlan,
-  blockRows: number,
-): MergedSegment {
-  const sizes: number[] = [];
+function buildSegment(encoder: TableEncoder, bounds: KeyBounds, input: MergeInput, scratchDir: string): MergedSegment {
+  const { layout, indexes } = input.plan;
+  const { rows } = encoder;
+  const idEntries = layout.keepsEvents ? new IdEntryCollector(rows.length, input) : undefined;
   const tables = indexes
     .filter(({ isPerSegment }) => isPerSegment)
-    .map(({ on }) => {
-      const indexed = sorter.index(on);
-      sizes.push(indexed.length);
-      return encodeTable(indexed, narrowLayout(layout, on), blockRows);
-    });
+    .map((index, number) =>
+      encoder.encode(idEntries && number === 1 ? idEntries.watch(encoder.events(index)) : encoder.sorted(index), index),
+    );
   const { min: firstTick, max: lastTick } = extentOf(rows.ticks);
-  return { lower, upper, firstTick, lastTick, rows: sizes[0], events: countEvents(rows), tables };
+  return {
+    lower: bounds.lower,
+    upper: bounds.upper,
+    firstTick,
+    lastTick,
+    rows: tables[idEntries ? 1 : 0].rows,
+    events: countEvents(rows),
+    tables,
+    dictionaries: encoder.dictionaries(namesOf(layout.dimensions)),
+    distinct: layout.dimensions.map(({ name }) => encoder.distinctMax(name)),
+    idEntries: idEntries?.spill(scratchDir),
+  };
 }
 
-interface MergeInput {
-  readonly partition: Partition;
-  readonly plan: PartitionPlan;
-  readonly blockRows: number;
-  /** Set if the chunk has other partitions: this one's number, and the most tables each global index may need. */
-  readonly shared?: { readonly number: number; readonly tables: readonly number[] };
-}
-
-export function merge({ partition, plan, shared, blockRows }: MergeInput, scratchDir: string): Merged {
+export function merge(input: MergeInput, scratchDir: string): Merged {
+  const { partition, plan, shared, blockRows } = input;
   const { layout, indexes, sizing } = plan;
   const rows = readSpills(partition.spills, layout);
-  const names = namesOf(layout.dimensions);
-  const sorter = new RowSorter(rows, names);
+  const encoder = new TableEncoder(rows, layout, blockRows);
   const segments =
     rows.length <= sizing.maxRows
-      ? [buildSegment(rows, sorter, partition, plan, blockRows)]
+      ? [buildSegment(encoder, partition, input, scratchDir)]
       : enforceMaxRows(rows, partition, plan).map((part) =>
-          buildSegment(part.rows, new RowSorter(part.rows, names), part, plan, blockRows),
+          buildSegment(new TableEncoder(part.rows, layout, blockRows), part, input, scratchDir),
         );
   const globalIndexes = indexes
     .filter(({ isPerSegment }) => !isPerSegment)
-    .map(({ on }, index) => {
-      const indexed = sorter.index(on);
-      const narrow = narrowLayout(layout, on);
-      if (!shared) return encodeTable(indexed, narrow, blockRows);
-      const starts = pieceStarts(indexed.length, shared.tables[index], shared.number);
-      return spillSorted(scratchDir, indexed.slice(), narrow, starts);
+    .map((index, number) => {
+      const sorted = encoder.sorted(index);
+      if (!shared) return { table: encoder.encode(sorted, index), dictionaries: encoder.dictionaries(index.on) };
+      const starts = pieceStarts(sorted.length, shared.tables[number], shared.number);
+      return spillSorted(scratchDir, encoder.withValues(sorted.slice()), narrowLayout(layout, index.on), starts);
     });
   return { segments, globalIndexes };
 }

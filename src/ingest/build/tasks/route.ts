@@ -19,7 +19,7 @@ const DISTINCT_SHARE_MIN = 0.995;
 export function sortByKey(rows: Rows, layout: Layout, key: PartitionKey): Rows {
   const columns = keyColumns(rows, key).map(({ ordinals }) => ordinals);
   const names = namesOf(layout.dimensions);
-  return new RowSorter(rows, names, columns).rollUp(columns, names).slice();
+  return new RowSorter(rows, names, columns).sort(columns, names).slice();
 }
 
 interface SketchInput {
@@ -39,7 +39,7 @@ export interface Sketched {
 }
 
 export function sketch({ spills, layout, key, k, sampleLevel, seed }: SketchInput, scratchDir: string): Sketched {
-  const keys = { ...layout, measures: [] };
+  const keys = { dimensions: layout.dimensions, measures: [] };
   const drawFrom = (spill: Spill): Rows =>
     openSpill(spill).keysAt(spill.layout, samplePositions(spill.rows, Math.round(spill.rows / 2 ** sampleLevel)));
   const drawn = concatRows(sampleLevel > 0 ? spills.map(drawFrom) : [], keys);

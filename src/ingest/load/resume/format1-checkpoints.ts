@@ -58,20 +58,20 @@ export class Format1Checkpoints {
     this.#records = new IdempotencyRecords(services.catalog.store, dataset.name, 'progress', keepMs);
   }
 
-  async find(input: LoadInput, { batch, eventIds }: Parsed): Promise<Format1History | undefined> {
+  async find(input: LoadInput, { batch }: Parsed): Promise<Format1History | undefined> {
     this.#exist ??= this.#probe();
     if (!(await this.#exist)) return undefined;
     const { writer, context, request } = this.#parts;
     const { key } = request.options;
     const choices = this.#columnChoices(input);
-    const firsts = await context.run('format1Fingerprints', { batch, length: 1, eventIds, choices });
+    const firsts = await context.run('format1Fingerprints', { batch, length: 1, choices });
     const names = firsts.map((first) => JSON.stringify([key, first]));
     const found = await this.#find(names);
     const at = Math.max(found.findIndex(Boolean), 0);
     const [byPath] = await this.#find([JSON.stringify([key, input.path ?? input.senderPath])]);
     const atomicLoads = await this.#find(firsts.map((first) => JSON.stringify([first])));
     // Format 1 did not record the oldest id. If this input's first id is still stored, it is a rerun within the window.
-    const oldestId = writer.dataset.eventId?.field.required ? (eventIds?.[0] ?? undefined) : undefined;
+    const oldestId = writer.dataset.eventId?.field.required ? (batch.firstId ?? undefined) : undefined;
     const complete = (stored: StoredCheckpoint | null | undefined): Format1Checkpoint | undefined =>
       stored ? { ...stored, columns: choices[at], dimensions: namesOf(choices[at].dimensions), oldestId } : undefined;
     return {

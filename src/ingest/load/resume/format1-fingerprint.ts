@@ -1,4 +1,5 @@
 // The fingerprint that store format 1 uses to detect a change in a file's published rows: a sum of their hashes.
+import { idAt } from '../../../columnar/id-column.js';
 import { dimensionOf, measureOf, type Rows } from '../../../columnar/rows.js';
 import type { Layout } from '../../../model/schema/layout.js';
 import { extendHash, extendHashes, hashValue } from '../../../partition/hash.js';
@@ -19,9 +20,7 @@ export function addFingerprints(a: Fingerprint, b: Fingerprint): Fingerprint {
   return [(a[0] + b[0]) >>> 0, (a[1] + b[1]) >>> 0];
 }
 
-type EventIds = readonly (string | null)[] | undefined;
-
-function hashRows(rows: Rows, eventIds: EventIds, columns: FingerprintColumns, seed: number): number {
+function hashRows(rows: Rows, columns: FingerprintColumns, seed: number): number {
   const empty: Rows = { ...rows, dimensions: new Map(), measures: new Map() };
   const rowsWith = (name: string): Rows => (columns.nulls.includes(name) ? empty : rows);
   let sum = 0;
@@ -33,10 +32,10 @@ function hashRows(rows: Rows, eventIds: EventIds, columns: FingerprintColumns, s
       hashes[row] = extendHash(hashes[row] + present[row], hashValue(sums[row]));
   }
   for (let row = 0; row < rows.length; row++)
-    sum = (sum + extendHash(hashes[row], hashValue(eventIds?.[row] ?? columns.missingId ?? null))) >>> 0;
+    sum = (sum + extendHash(hashes[row], hashValue((rows.kept && idAt(rows.kept.ids, row)) ?? columns.missingId ?? null))) >>> 0;
   return sum;
 }
 
-export function fingerprintOf(rows: Rows, eventIds: EventIds, columns: FingerprintColumns): Fingerprint {
-  return [hashRows(rows, eventIds, columns, 1), hashRows(rows, eventIds, columns, 0x5bd1e995)];
+export function fingerprintOf(rows: Rows, columns: FingerprintColumns): Fingerprint {
+  return [hashRows(rows, columns, 1), hashRows(rows, columns, 0x5bd1e995)];
 }

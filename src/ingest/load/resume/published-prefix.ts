@@ -28,7 +28,7 @@ export class PublishedPrefix {
   }
 
   /** Takes a batch of already published rows into account for `check`, and deletes its scratch file. */
-  async skip(batch: Batch, eventIds: readonly (string | null)[] | undefined): Promise<void> {
+  async skip(batch: Batch): Promise<void> {
     const { writer, context } = this.#parts;
     const checkpoint = this.#checkpoint;
     const { generation, range } = checkpoint;
@@ -40,7 +40,7 @@ export class PublishedPrefix {
     this.#rowsSkipped += batch.rows;
     if ('columns' in checkpoint) {
       const choices = [undefined, ''].map((missingId) => ({ ...checkpoint.columns, missingId }));
-      const found = await context.run('format1Fingerprints', { batch, length: batch.rows, eventIds, choices });
+      const found = await context.run('format1Fingerprints', { batch, length: batch.rows, choices });
       this.#format1Fingerprints = this.#format1Fingerprints.map((sum, index) => addFingerprints(sum, found[index]));
     }
     await context.discard([batch]);

@@ -1,0 +1,25 @@
+// An id stays used until its window ends, even if its event is removed sooner. When a rewrite drops such an event, the
+// id moves to a retired run: one whose rows have only an id, a load, and the time of arrival as their tick.
+import { hasId } from '../../columnar/id-column.js';
+import { filterRows } from '../../columnar/row-operations.js';
+import type { KeptEvents, Rows } from '../../columnar/rows.js';
+import type { Dataset } from '../../model/schema/dataset.js';
+import type { Layout } from '../../model/schema/layout.js';
+
+export const IDS_ONLY: Layout = { dimensions: [], measures: [], keepsEvents: true };
+
+export function retiredIdsDataset(dataset: Dataset): Dataset {
+  return { ...dataset, dimensions: [], measures: [], indexes: [], partition: { timeChunk: 'ALL' } };
+}
+
+/** Rows of the layout `IDS_ONLY`. */
+export function idRows(kept: KeptEvents, ticks: Float64Array): Rows {
+  const { length } = ticks;
+  return { length, ticks, counts: new Float64Array(length).fill(1), dimensions: new Map(), measures: new Map(), kept };
+}
+
+/** The rows that a retired run gets for these events: those with an id that arrived after `afterMs`. */
+export function retireIds(kept: KeptEvents, { afterMs, tickMs }: { afterMs: number; tickMs: number }): Rows {
+  const rows = idRows(kept, kept.arrivals.map((arrivalMs) => Math.floor(arrivalMs / tickMs)));
+  return filterRows(rows, (row) => kept.arrivals[row] > afterMs && hasId(kept.ids, row));
+}
