@@ -1,7 +1,7 @@
 // Builds columnar `Rows` from events or rolled-up rows, added one at a time.
 import type { Dataset } from '../model/schema/dataset.js';
 import { UNIT_MS } from '../model/time/time.js';
-import type { Tuple } from '../model/values/values.js';
+import type { Tuple, Value } from '../model/values/values.js';
 import type { Exact } from '../util/exact.js';
 import { allocate } from './arena.js';
 import { DictionaryBuilder } from './dictionary.js';
@@ -86,18 +86,36 @@ export class RowsBuilder {
   }
 
   add(timeMs: number, dimensions: Tuple, measures: readonly (Exact | null)[], id: string | null): void {
-    const row = this.#addRow(timeMs, dimensions, 1);
+    const row = this.#addRow(timeMs, 1);
+    this.#setDimensions(row, dimensions);
+    this.#setMeasures(row, measures);
     this.#ids?.add(id);
-    for (let index = 0; index < this.#measures.length; index++) {
-      const measure = this.#measures[index];
-      const amount = measures[index];
-      measure.present[row] = amount === null ? 0 : 1;
-      measure.sums = withAmount(measure.sums, row, amount ?? 0);
-    }
+  }
+
+  /** The number that stands for a value of the dimension at `index`. The value joins its dictionary, used or not. */
+  encode(index: number, value: Value): number {
+    const dictionary = this.#dictionaries[index];
+    return dictionary ? dictionary.codeOf(value) : ((value as number | null) ?? NULL_ORDINAL);
+  }
+
+  /** Adds an event whose dimensions are from `encode`, and whose id is the UTF-8 in [idStart, idEnd), if any. */
+  addEncoded(
+    timeMs: number,
+    codes: Float64Array,
+    measures: readonly (Exact | null)[],
+    text: Uint8Array,
+    idStart: number,
+    idEnd: number,
+  ): void {
+    const row = this.#addRow(timeMs, 1);
+    for (let index = 0; index < codes.length; index++) this.#codes[index][row] = codes[index];
+    this.#setMeasures(row, measures);
+    this.#ids?.addUtf8(text, idStart, idEnd);
   }
 
   addRolledUp(timeMs: number, dimensions: Tuple, count: number, summaries: readonly MeasureSummary[]): void {
-    const row = this.#addRow(timeMs, dimensions, count);
+    const row = this.#addRow(timeMs, count);
+    this.#setDimensions(row, dimensions);
     this.#ids?.add(null);
     if (this.#ids) this.#rolledUpRows.push(row);
     for (const [index, measure] of this.#measures.entries()) {
@@ -134,17 +152,26 @@ export class RowsBuilder {
     return { ids: ids.finish(), arrivals, loads: loadColumn(null, this.#length) };
   }
 
-  #addRow(timeMs: number, dimensions: Tuple, count: number): number {
+  #addRow(timeMs: number, count: number): number {
     if (this.#length === this.#ticks.length) this.#grow();
     const row = this.#length++;
     this.#ticks[row] = Math.floor(timeMs / this.#tickMs);
     this.#counts[row] = count;
-    for (let index = 0; index < this.#codes.length; index++) {
-      const value = dimensions[index];
-      const dictionary = this.#dictionaries[index];
-      this.#codes[index][row] = dictionary ? dictionary.codeOf(value) : ((value as number | null) ?? NULL_ORDINAL);
-    }
     return row;
+  }
+
+  #setDimensions(row: number, dimensions: Tuple): void {
+    for (let index = 0; index < this.#codes.length; index++)
+      this.#codes[index][row] = this.encode(index, dimensions[index]);
+  }
+
+  #setMeasures(row: number, measures: readonly (Exact | null)[]): void {
+    for (let index = 0; index < this.#measures.length; index++) {
+      const measure = this.#measures[index];
+      const amount = measures[index];
+      measure.present[row] = amount === null ? 0 : 1;
+      measure.sums = withAmount(measure.sums, row, amount ?? 0);
+    }
   }
 
   #grow(): void {

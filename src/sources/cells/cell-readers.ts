@@ -113,8 +113,8 @@ export function timeReader({ source }: Pick<Field, 'source'>, unit: TimeUnit, st
   let lastMs = 0;
   const readAny = (cell: unknown): number => {
     if (typeof cell === 'string') {
-      const commonMs = takesNumbers ? timeFromCommonIso(cell, zone) : undefined;
-      if (commonMs !== undefined) return commonMs;
+      const commonMs = takesNumbers ? timeFromCommonIso(cell, zone) : NaN;
+      if (!Number.isNaN(commonMs)) return commonMs;
       if (cell === lastText) return lastMs;
       const text = cell.trim();
       if (text === '') return readAny(null);

@@ -74,6 +74,18 @@ export function digitsValue(text: string): number {
   return value;
 }
 
+/** The same for the bytes in [start, end). */
+export function digitsValueAt(bytes: Uint8Array, start: number, end: number): number {
+  if (start === end || end - start > SAFE_DIGITS) return -1;
+  let value = 0;
+  for (let at = start; at < end; at++) {
+    const digit = bytes[at] - 48;
+    if (digit < 0 || digit > 9) return -1;
+    value = value * 10 + digit;
+  }
+  return value;
+}
+
 /** Normalizes a number's text, and throws if it is ambiguous. Other text is returned as is, for coercion to refuse. */
 export function plainNumber(text: string, { mark, isPointAmbiguous, currency }: NumberStyle, isWhole: boolean): string {
   if (PLAIN_INTEGER.test(text)) return text;

@@ -2,42 +2,23 @@
 
 import { RowsBuilder } from '../../columnar/rows-builder.js';
 import type { Dataset, Field } from '../../model/schema/dataset.js';
-import { formatTime } from '../../model/time/time.js';
 import type { Value } from '../../model/values/values.js';
-import { badInput, quote, TallyError } from '../../util/errors.js';
+import { TallyError } from '../../util/errors.js';
 import type { Exact } from '../../util/exact.js';
 import { type CellReader, type CellStyle, timeReader, valueReader } from '../cells/cell-readers.js';
 import type { CellStyles } from '../cells/cell-styles.js';
-import { NULL_SPELLING } from '../cells/cells.js';
+import { CsvEventAdder } from '../csv/csv-events.js';
+import type { CsvTokenizer } from '../csv/csv-tokenizer.js';
 import { unescapeExportText } from '../csv/spreadsheet-text.js';
 import type { FolderValues } from '../io/folders.js';
 import type { BadRecord, ParsedSplit, ReadOptions } from '../split.js';
 import { matchColumns, wantedColumns } from './columns.js';
+import { checkWithin, type EventBindings, type FieldBinding, withColumnContext } from './field-binding.js';
 import { COUNT_COLUMN } from './reserved-columns.js';
 import { readCount, summaryReader } from './summaries.js';
 
 /** Adds a record, or throws a `TallyError` and adds nothing. The caller may reuse the `cells` array. */
 export type AddRecord = (cells: readonly unknown[]) => void;
-
-/** Ties a field to the column that feeds it. */
-interface FieldBinding {
-  readonly field: Field;
-  readonly column: string;
-  /** The column's index in a record, or -1 if the input lacks it. */
-  readonly index: number;
-  /** The field's value from a `key=value` folder, used when a record lacks the column. */
-  readonly folderCell: string | null;
-  readonly read: CellReader;
-}
-
-function withColumnContext(error: unknown, { field, column }: FieldBinding, cell?: unknown): unknown {
-  if (!(error instanceof TallyError)) return error;
-  const line = `${field.name}: ${field.type}${field.required && field.type !== 'Timestamp' ? '!' : ''}`;
-  const hint = field.type === 'Timestamp' ? '' : ` The definition says \`${line}\`.`;
-  const mayMeanNull = hint !== '' && typeof cell === 'string' && NULL_SPELLING.test(cell);
-  const nullHint = mayMeanNull ? ' If the value means null, list it in @source(nullIf:).' : '';
-  return new TallyError(error.code, `column ${quote(column)}: ${error.message}${hint}${nullHint}`);
-}
 
 function cellOf({ index, folderCell }: FieldBinding, cells: readonly unknown[]): unknown {
   const cell = index < 0 ? undefined : cells[index];
@@ -65,8 +46,8 @@ function readFields(bindings: readonly FieldBinding[], cells: readonly unknown[]
 function readTime(binding: FieldBinding, cells: readonly unknown[], within: ReadOptions['within']): number {
   try {
     const timeMs = binding.read(cellOf(binding, cells)) as number;
-    if (!within || (timeMs >= within.fromMs && timeMs < within.toMs)) return timeMs;
-    throw badInput(`The time is ${formatTime(timeMs)}. ${timeMs < within.fromMs ? within.tooEarly : within.tooLate}`);
+    checkWithin(timeMs, within);
+    return timeMs;
   } catch (error) {
     throw withColumnContext(error, binding);
   }
@@ -106,26 +87,17 @@ export class Collector {
 
   /** Makes the function that adds records whose cells are in the order of `columns`. */
   adderFor(columns: readonly string[], styles: CellStyles, emptyIsNull: boolean): AddRecord {
-    const dataset = this.#dataset;
-    const isExport = columns.includes(COUNT_COLUMN);
-    const wanted = wantedColumns(dataset, isExport);
-    const indexes = matchColumns(wanted, columns);
-    const folderKeys = this.#folders.map(([key]) => key);
-    const folderIndexes = matchColumns(wanted, folderKeys);
-    const bind = (declared: Field): FieldBinding => {
-      const at = wanted.findIndex(({ field }) => field === declared);
-      const field = isExport ? { ...declared, source: {} } : declared;
-      const style: CellStyle = isExport ? { emptyIsNull, mark: '.' } : { ...styles.get(field.name), emptyIsNull };
-      return {
-        field,
-        column: columns[indexes[at]] ?? field.source.column ?? field.name,
-        index: indexes[at],
-        folderCell: this.#folders[folderIndexes[at]]?.[1] || null,
-        read: this.#readerFor(field, style, isExport),
-      };
-    };
-    if (!isExport) return this.#eventAdder(bind);
-    return this.#exportAdder(bind, new Map(wanted.map(({ column }, at) => [column, indexes[at]])));
+    const bindings = this.#bind(columns, styles, emptyIsNull);
+    return columns.includes(COUNT_COLUMN) ? this.#exportAdder(bindings, columns) : this.#eventAdder(bindings);
+  }
+
+  /** The same for CSV records that are ranges of `bytes`. */
+  csvAdderFor(bytes: Buffer, columns: readonly string[], styles: CellStyles): { add(record: CsvTokenizer): void } {
+    const bindings = this.#bind(columns, styles, true);
+    if (!columns.includes(COUNT_COLUMN))
+      return new CsvEventAdder(bytes, this.#dataset, bindings, this.#builder, this.#options);
+    const addExported = this.#exportAdder(bindings, columns);
+    return { add: (record) => addExported(record.texts()) };
   }
 
   /** Keeps a bad record. Any error other than a `TallyError` is rethrown. */
@@ -145,6 +117,36 @@ export class Collector {
     };
   }
 
+  #bind(columns: readonly string[], styles: CellStyles, emptyIsNull: boolean): EventBindings {
+    const dataset = this.#dataset;
+    const isExport = columns.includes(COUNT_COLUMN);
+    const wanted = wantedColumns(dataset, isExport);
+    const indexes = matchColumns(wanted, columns);
+    const folderKeys = this.#folders.map(([key]) => key);
+    const folderIndexes = matchColumns(wanted, folderKeys);
+    const bind = (declared: Field): FieldBinding => {
+      const at = wanted.findIndex(({ field }) => field === declared);
+      const field = isExport ? { ...declared, source: {} } : declared;
+      const style: CellStyle = isExport ? { emptyIsNull, mark: '.' } : { ...styles.get(field.name), emptyIsNull };
+      return {
+        field,
+        column: columns[indexes[at]] ?? field.source.column ?? field.name,
+        index: indexes[at],
+        folderCell: this.#folders[folderIndexes[at]]?.[1] || null,
+        style,
+        read: this.#readerFor(field, style, isExport),
+      };
+    };
+    const { time, dimensions, measures, eventId } = dataset;
+    return {
+      time: bind(time),
+      dimensions: dimensions.map(bind),
+      // An export has summaries in place of measures, and no ids.
+      measures: isExport ? [] : measures.map(bind),
+      id: eventId && !isExport ? bind(eventId.field) : undefined,
+    };
+  }
+
   #readerFor(field: Field, style: CellStyle, isExport: boolean): CellReader {
     const { timeUnit, eventId } = this.#dataset;
     const { textLength } = this.#options.limits;
@@ -155,36 +157,31 @@ export class Collector {
     return field === eventId?.field ? idReader(read) : read;
   }
 
-  #eventAdder(bind: (field: Field) => FieldBinding): AddRecord {
-    const { time, dimensions, measures, eventId } = this.#dataset;
-    const timeBinding = bind(time);
-    const idBindings = eventId ? [bind(eventId.field)] : [];
-    const dimensionBindings = dimensions.map(bind);
-    const measureBindings = measures.map(bind);
+  #eventAdder({ time, dimensions, measures, id: idBinding }: EventBindings): AddRecord {
+    const idBindings = idBinding ? [idBinding] : [];
     const id: Value[] = [null];
     const tuple: Value[] = dimensions.map(() => null);
     const amounts: (Exact | null)[] = measures.map(() => null);
     const { within } = this.#options;
     const builder = this.#builder;
     return (cells) => {
-      const timeMs = readTime(timeBinding, cells, within);
-      readFields(dimensionBindings, cells, tuple);
-      if (measureBindings.length > 0) readFields(measureBindings, cells, amounts);
-      if (eventId) readFields(idBindings, cells, id);
+      const timeMs = readTime(time, cells, within);
+      readFields(dimensions, cells, tuple);
+      if (measures.length > 0) readFields(measures, cells, amounts);
+      if (idBinding) readFields(idBindings, cells, id);
       builder.add(timeMs, tuple, amounts, id[0]?.toString() ?? null);
     };
   }
 
-  #exportAdder(bind: (field: Field) => FieldBinding, indexOf: ReadonlyMap<string, number>): AddRecord {
-    const { time, dimensions, measures } = this.#dataset;
-    const timeBinding = bind(time);
-    const dimensionBindings = dimensions.map(bind);
-    const summaryReaders = measures.map(summaryReader);
+  #exportAdder({ time, dimensions }: EventBindings, columns: readonly string[]): AddRecord {
+    const wanted = wantedColumns(this.#dataset, true);
+    const indexOf = new Map(matchColumns(wanted, columns).map((index, at) => [wanted[at].column, index]));
+    const summaryReaders = this.#dataset.measures.map(summaryReader);
     const tuple: Value[] = dimensions.map(() => null);
     return (cells) => {
       const cellNamed = (column: string): unknown => cells[indexOf.get(column) as number];
-      const timeMs = readTime(timeBinding, cells, this.#options.within);
-      readFields(dimensionBindings, cells, tuple);
+      const timeMs = readTime(time, cells, this.#options.within);
+      readFields(dimensions, cells, tuple);
       const count = readCount(cellNamed);
       const summaries = summaryReaders.map((read) => read(cellNamed, count));
       this.#builder.addRolledUp(timeMs, tuple, count, summaries);

@@ -2,11 +2,12 @@
 // Checkpoints store these hashes, so the functions here are part of the store's format.
 import { mix } from '../../util/random.js';
 import { ExactNumber, isMissing, TypedTime } from '../cells/cells.js';
-import { digitsValue } from '../cells/number-text.js';
+import { digitsValue, digitsValueAt } from '../cells/number-text.js';
 import { looseName } from './columns.js';
 
 /** Hashes have 52 bits, so that the sum of two is still exact. */
 const HASH_END = 2 ** 52;
+const ZERO = 0x30;
 const NAMES_CACHED_MAX = 10_000;
 
 /** Adds modulo 2^52. A sum does not depend on the order of its terms, or on where the input was split. */
@@ -19,15 +20,23 @@ function combine(high: number, low: number): number {
   return (mix(high + mixed) >>> 12) * 2 ** 32 + mixed;
 }
 
+function stirHigh(high: number, code: number): number {
+  const product = Math.imul(high ^ code, 0x9e3779b1);
+  return product ^ (product >>> 15);
+}
+
+function stirLow(low: number, code: number): number {
+  const product = Math.imul(low ^ code, 0x85ebca6b);
+  return product ^ (product >>> 13);
+}
+
 function hashText(text: string, seed: number): number {
   let high = (seed / 2 ** 32) | 0;
   let low = seed | 0;
   for (let at = 0; at < text.length; at++) {
     const code = text.charCodeAt(at);
-    high = Math.imul(high ^ code, 0x9e3779b1);
-    high ^= high >>> 15;
-    low = Math.imul(low ^ code, 0x85ebca6b);
-    low ^= low >>> 13;
+    high = stirHigh(high, code);
+    low = stirLow(low, code);
   }
   return combine(high + text.length, low);
 }
@@ -62,14 +71,23 @@ export function hashCell(cell: unknown, seed: number): number {
   return integer >= 0 ? hashInteger(integer, seed) : hashText(text, seed);
 }
 
+/** What `hashCell` gives for the text in [start, end), without making a string of it if it is ASCII. */
+export function hashUtf8Cell(bytes: Buffer, start: number, end: number, seed: number): number {
+  if (start === end) return 0;
+  const integer = end - start > 1 && bytes[start] === ZERO ? -1 : digitsValueAt(bytes, start, end);
+  if (integer >= 0) return hashInteger(integer, seed);
+  let high = (seed / 2 ** 32) | 0;
+  let low = seed | 0;
+  for (let at = start; at < end; at++) {
+    const code = bytes[at];
+    if (code >= 0x80) return hashText(bytes.toString('utf8', start, end), seed);
+    high = stirHigh(high, code);
+    low = stirLow(low, code);
+  }
+  return combine(high + end - start, low);
+}
+
 /** Mixes the sum of a record's cell hashes. Without it, swapping a cell between records would not change the total. */
 export function finishRecordHash(cellSum: number): number {
   return hashInteger(cellSum, 1);
-}
-
-export function hashRecord(cells: readonly unknown[], columnSeeds: readonly number[]): number {
-  let sum = 0;
-  for (let index = 0; index < columnSeeds.length; index++)
-    sum = addHashes(sum, hashCell(cells[index], columnSeeds[index]));
-  return finishRecordHash(sum);
 }

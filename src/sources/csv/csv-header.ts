@@ -2,7 +2,7 @@
 import type { Dataset } from '../../model/schema/dataset.js';
 import { candidatesFor, wantedAmong } from '../columns/columns.js';
 import { tryParse } from '../errors.js';
-import { isBlank, matchAt, parseRecord, recordPattern } from './csv-records.js';
+import { parseRecord, recordsOf } from './csv-records.js';
 
 export const DELIMITERS = [',', '\t', ';', '|'];
 const RECORDS_SEEN_MAX = 50;
@@ -17,13 +17,14 @@ export interface CsvHeader {
 }
 
 function firstRecords(text: string, delimiter: string): CsvHeader[] {
-  const pattern = recordPattern(delimiter);
   const records: CsvHeader[] = [];
-  for (let start = 0, seen = 0; start < text.length && seen < RECORDS_SEEN_MAX; ) {
-    const record = matchAt(pattern, text, start);
+  let start = 0;
+  let seen = 0;
+  for (const record of recordsOf(text, delimiter)) {
     const columns = tryParse(() => parseRecord(record, delimiter))?.map((name) => name.trim());
-    if (!columns || !isBlank(columns)) seen++;
-    if (columns && !isBlank(columns)) records.push({ delimiter, columns, start, end: start + record.length });
+    const isBlank = columns?.every((name) => name === '');
+    if (columns && !isBlank) records.push({ delimiter, columns, start, end: start + record.length });
+    if (!isBlank && ++seen === RECORDS_SEEN_MAX) break;
     start += record.length;
   }
   return records;

@@ -6,7 +6,7 @@ import { tryParse } from '../errors.js';
 import { wordsOf } from '../infer/field-names.js';
 import { countLineEnds } from '../text/boundaries.js';
 import { DELIMITERS } from './csv-header.js';
-import { matchAt, parseRecord, recordPattern } from './csv-records.js';
+import { parseRecord, recordsOf } from './csv-records.js';
 
 const YEAR = /^(?:19|20)\d\d$/;
 const TIME_AS_DIGITS = /^(?:\d{9,}|(?:19|20)\d{6})(?:\.\d+)?$/;
@@ -75,16 +75,13 @@ function cellsOf(text: string, headerDelimiter: string): string[] {
 
 /** The title's non-blank lines, and the line number of the header that follows. */
 export function titleLinesOf(title: string, delimiter: string): { lines: TitleLine[]; headerLine: number } {
-  const pattern = recordPattern(delimiter);
   const lines: TitleLine[] = [];
   let number = 1;
-  for (let start = 0; start < title.length; ) {
-    const record = matchAt(pattern, title, start);
+  for (const record of recordsOf(title, delimiter)) {
     const text = record.replace(/[\r\n]+$/, '');
     const cells = cellsOf(text, delimiter);
     if (cells.length > 0) lines.push({ number, text, cells, kinds: cells.map(kindOf) });
     number += countLineEnds(record);
-    start += record.length;
   }
   return { lines, headerLine: number };
 }

@@ -29,9 +29,11 @@ export function countLineEnds(text: string): number {
 
 export const LINE_BOUNDARIES: BoundaryFinder = { scan: lastLineEnd };
 
+/** Long enough to hold a few records. */
+const TAIL_BYTES = 4096;
 const [CELL_START, UNQUOTED, QUOTED, AFTER_QUOTE] = [0, 1, 2, 3];
 
-/** A quote is special only at the start of a cell, after any padding. `recordPattern` must find the same boundaries. */
+/** A quote is special only at the start of a cell, after any padding. `CsvTokenizer` must find the same boundaries. */
 export class CsvBoundaries implements BoundaryFinder {
   readonly #delimiter: number;
   #state = CELL_START;
@@ -41,12 +43,30 @@ export class CsvBoundaries implements BoundaryFinder {
   }
 
   scan(piece: Buffer): number {
-    if (piece.includes(QUOTE)) return this.#walk(piece, 0);
+    if (piece.includes(QUOTE)) return this.#walkTail(piece) || this.#walk(piece, 0);
     if (this.#state === QUOTED) return 0;
     const end = lastLineEnd(piece);
     if (end > 0) this.#state = CELL_START;
     this.#walk(piece, end);
     return end;
+  }
+
+  /**
+   * Walks only the end of the piece, from a place that is outside quotes whatever came before: just past a lone quote
+   * that follows text, which either closes a quoted cell or is part of a bare one. If no record ends after such a
+   * place, it gives 0 and leaves the state as it was.
+   */
+  #walkTail(piece: Buffer): number {
+    for (let at = Math.max(1, piece.length - TAIL_BYTES); at + 1 < piece.length; at++) {
+      const before = piece[at - 1];
+      if (piece[at] !== QUOTE || piece[at + 1] === QUOTE || before <= QUOTE || before === this.#delimiter) continue;
+      const state = this.#state;
+      this.#state = UNQUOTED;
+      const end = this.#walk(piece, at + 1);
+      if (end === 0) this.#state = state;
+      return end;
+    }
+    return 0;
   }
 
   #walk(piece: Buffer, start: number): number {

@@ -5,8 +5,7 @@ import { allocateBytes } from '../../columnar/arena.js';
 import type { Dataset } from '../../model/schema/dataset.js';
 import { badInput } from '../../util/errors.js';
 import { Collector } from '../columns/collector.js';
-import { columnSeed, hashRecord } from '../columns/record-hash.js';
-import { visitCsv } from '../csv/csv-records.js';
+import { readCsv } from '../csv/read-csv.js';
 import { unreadable } from '../errors.js';
 import { JsonPaths } from '../json/json-paths.js';
 import { visitJson } from '../json/json-records.js';
@@ -17,7 +16,7 @@ import type { TextSplit } from './split-text.js';
 
 /** Caps preallocation, since blank lines can make the line count far exceed the rows. Columns grow if needed. */
 const EXPECTED_CELLS_MAX = 4_000_000;
-const ESTIMATE_CHARACTERS = 65_536;
+const ESTIMATE_BYTES = 65_536;
 
 async function bytesOf({ text, name }: TextSplit): Promise<Buffer> {
   if (text instanceof Uint8Array) return Buffer.from(text.buffer, text.byteOffset, text.length);
@@ -38,36 +37,23 @@ async function bytesOf({ text, name }: TextSplit): Promise<Buffer> {
 export async function readText(split: TextSplit, dataset: Dataset, options: ReadOptions): Promise<ParsedSplit> {
   const { form } = split;
   const bytes = await bytesOf(split);
-  const text = bytes.toString(isAscii(bytes) ? 'latin1' : 'utf8');
-  const start = text.slice(0, ESTIMATE_CHARACTERS);
-  const likelyLines = Math.ceil((1.05 * (countLineEnds(start) + 1) * text.length) / (start.length + 1));
+  const start = bytes.toString('latin1', 0, ESTIMATE_BYTES);
+  const likelyLines = Math.ceil((1.05 * (countLineEnds(start) + 1) * bytes.length) / (start.length + 1));
   const cellsPerRow = 2 + dataset.dimensions.length + 2 * dataset.measures.length;
   const expectedRows = Math.min(likelyLines, Math.ceil(EXPECTED_CELLS_MAX / cellsPerRow));
   const collector = new Collector(dataset, options, expectedRows, split.folders);
-  if (form.format === 'json') {
-    const paths = split.sampleColumns && new JsonPaths();
-    const add = jsonAdder(text, dataset, split.styles, collector, paths);
-    let records = 0;
-    visitJson(bytes, text, form.layout, (record, linesBefore) => {
-      try {
-        if (!collector.hasStopped) add(record);
-      } catch (error) {
-        collector.reject(error, split.unit === 'line' ? linesBefore : records, record);
-      }
-      records++;
-    });
-    return { ...collector.finish(split.unit === 'line' ? countLineEnds(text) : records), columns: paths?.paths };
-  }
-  const onFault = (error: unknown, linesBefore: number, record: string): boolean => {
-    collector.reject(error, linesBefore, record);
-    return !collector.hasStopped;
-  };
-  const add = collector.adderFor(form.columns, split.styles, true);
-  const seeds = form.columns.map(columnSeed);
-  const onRecord = (cells: readonly unknown[]): void => {
-    if (collector.wantsHash) collector.setHash(hashRecord(cells, seeds));
-    add(cells);
-  };
-  const lines = visitCsv(text, { delimiter: form.delimiter, width: form.columns.length }, { onRecord, onFault });
-  return collector.finish(lines);
+  if (form.format === 'csv') return collector.finish(readCsv(bytes, form, split.styles, collector));
+  const text = bytes.toString(isAscii(bytes) ? 'latin1' : 'utf8');
+  const paths = split.sampleColumns && new JsonPaths();
+  const add = jsonAdder(text, dataset, split.styles, collector, paths);
+  let records = 0;
+  visitJson(bytes, text, form.layout, (record, linesBefore) => {
+    try {
+      if (!collector.hasStopped) add(record);
+    } catch (error) {
+      collector.reject(error, split.unit === 'line' ? linesBefore : records, record);
+    }
+    records++;
+  });
+  return { ...collector.finish(split.unit === 'line' ? countLineEnds(text) : records), columns: paths?.paths };
 }

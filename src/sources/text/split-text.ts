@@ -74,11 +74,31 @@ function overlong(location: string, start: Buffer, { recordBytes }: Limits): Err
   );
 }
 
-function gather({ pieces }: Cut, target: Buffer): Buffer {
-  return target.subarray(
-    0,
-    pieces.reduce((at, piece) => at + piece.copy(target, at), 0),
-  );
+/** Copies a cut to memory that a worker can read. */
+function shared({ pieces, bytes }: Cut): Uint8Array {
+  const target = new Uint8Array(new SharedArrayBuffer(bytes));
+  pieces.reduce((at, piece) => at + piece.copy(target, at), 0);
+  return target;
+}
+
+/** Joins pieces only where a character spans them, which spares a copy of the whole cut. */
+function isValidText({ pieces }: Cut): boolean {
+  let unfinished: Buffer = Buffer.alloc(0);
+  for (const piece of pieces) {
+    let first = 0;
+    while (first < piece.length && isContinuation(piece[first])) first++;
+    unfinished = Buffer.concat([unfinished, piece.subarray(0, first)]);
+    if (first === piece.length) continue;
+    let last = piece.length - 1;
+    while (isContinuation(piece[last])) last--;
+    if (!isUtf8(unfinished) || !isUtf8(piece.subarray(first, last))) return false;
+    unfinished = piece.subarray(last);
+  }
+  return isUtf8(unfinished);
+}
+
+function isContinuation(byte: number): boolean {
+  return (byte & 0xc0) === 0x80;
 }
 
 export async function* splitText(
@@ -107,14 +127,17 @@ export async function* splitText(
   let start = head.leadBytes;
   let positionsBefore = head.leadLines;
   let reportedBytes = 0;
-  let scratch = Buffer.alloc(0);
   reader.skip(start);
   for await (const cut of cutRecords(reader, finder, { ...options, flushAfterMs })) {
-    if (path && scratch.length < cut.bytes) scratch = Buffer.allocUnsafe(2 * cut.bytes);
-    const bytes = gather(cut, path ? scratch : Buffer.from(new SharedArrayBuffer(cut.bytes)));
-    if (cut.isOverlong) throw overlong(await locationOf(input, options, start, 0), bytes, options.limits);
-    if (!isUtf8(bytes)) throw invalidText(await locationOf(input, options, start, linesBeforeInvalid(bytes)), 'utf-8');
-    const text = path ? { path, start, bytes: cut.bytes } : new Uint8Array(bytes.buffer);
+    if (cut.isOverlong)
+      throw overlong(await locationOf(input, options, start, 0), Buffer.concat(cut.pieces), options.limits);
+    if (!isValidText(cut)) {
+      throw invalidText(
+        await locationOf(input, options, start, linesBeforeInvalid(Buffer.concat(cut.pieces))),
+        'utf-8',
+      );
+    }
+    const text = path ? { path, start, bytes: cut.bytes } : shared(cut);
     start += cut.bytes;
     const inputBytes = (path ? start : inputBytesRead()) - reportedBytes;
     reportedBytes += inputBytes;

@@ -50,8 +50,11 @@ function csvHead(text: string, isWhole: boolean, dataset?: Dataset): TextHead | 
   const { delimiter, columns } = header;
   const lead = text.slice(0, markLength + header.end);
   const rows: string[][] = [];
-  const visitor = { onRecord: (cells: readonly unknown[]) => void rows.push(cells.map(String)), onFault: () => true };
-  visitCsv(lines.slice(lead.length), { delimiter, width: columns.length }, visitor);
+  const shape = { delimiter, width: columns.length };
+  visitCsv(Buffer.from(lines.slice(lead.length)), shape, {
+    onRecord: (record) => rows.push(record.texts()),
+    onFault: () => true,
+  });
   return {
     form: { format: 'csv', delimiter, columns },
     unit: 'line',
