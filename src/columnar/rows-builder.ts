@@ -98,6 +98,11 @@ export class RowsBuilder {
     return dictionary ? dictionary.codeOf(value) : ((value as number | null) ?? NULL_ORDINAL);
   }
 
+  /** The same, but faster for a value that is likely to be new. Each call costs memory, so remember the result. */
+  encodeNew(index: number, value: Value): number {
+    return this.#dictionaries[index]?.newCode(value) ?? this.encode(index, value);
+  }
+
   /** Adds an event whose dimensions are from `encode`, and whose id is the UTF-8 in [idStart, idEnd), if any. */
   addEncoded(
     timeMs: number,

@@ -14,6 +14,7 @@ import type { CsvTokenizer } from './csv-tokenizer.js';
 import { isVisibleAscii } from './padding.js';
 
 const ZERO = 0x30;
+const NO_ID = Buffer.alloc(0);
 
 interface Column {
   readonly binding: FieldBinding;
@@ -90,8 +91,8 @@ export class CsvEventAdder {
       idEnd = record.ends[id.index];
     } else if (id) {
       const value = readCell(id.binding, record);
-      if (value !== null) idBytes = Buffer.from(value.toString());
-      if (value !== null) idEnd = idBytes.length;
+      idBytes = value === null ? NO_ID : Buffer.from(value.toString());
+      idEnd = idBytes.length;
     }
     // Only now is the record known to be good. The values of a bad one must not reach a dictionary.
     if (hasNewSpelling) this.#encodeValues(record);
@@ -153,9 +154,10 @@ export class CsvEventAdder {
     for (let at = 0; at < this.#dimensions.length; at++) {
       if (!Number.isNaN(this.#ordinals[at])) continue;
       const { index, cache } = this.#dimensions[at];
-      const ordinal = this.#builder.encode(at, this.#values[at]);
-      this.#ordinals[at] = ordinal;
-      if (cache && record.isVerbatim(index)) cache.add(record.starts[index], record.ends[index], ordinal);
+      if (cache && record.isVerbatim(index)) {
+        this.#ordinals[at] = this.#builder.encodeNew(at, this.#values[at]);
+        cache.add(record.starts[index], record.ends[index], this.#ordinals[at]);
+      } else this.#ordinals[at] = this.#builder.encode(at, this.#values[at]);
     }
   }
 }
