@@ -78,7 +78,8 @@ function sortCodes(values: readonly Value[], codes: Uint32Array, sharedBefore = 
     while (end < codes.length && keys[end] === keys[start]) end++;
     if (end - start <= INSERTION_SORTED_MAX) insertionSort(values, codes, start, end);
     // Keys that parted no texts would part none the next time either.
-    else sortCodes(values, codes.subarray(start, end), shared, end - start < codes.length ? rounds + 1 : KEYED_ROUNDS_MAX);
+    else
+      sortCodes(values, codes.subarray(start, end), shared, end - start < codes.length ? rounds + 1 : KEYED_ROUNDS_MAX);
   }
 }
 

@@ -12,23 +12,32 @@ const SEED = randomInt(2 ** 30);
 const LENGTH_AT = 8;
 const SPELLING_AT = 12;
 
-function hashOf(text: DataView, start: number, end: number): number {
-  let hash = SEED ^ (end - start);
-  let at = start;
-  for (; at + 4 <= end; at += 4) {
-    hash = Math.imul(hash ^ text.getInt32(at, true), 0x9e3779b1);
-    hash ^= hash >>> 15;
-  }
-  for (; at < end; at++) hash = Math.imul(hash ^ text.getUint8(at), 0x85ebca6b);
-  // Odd, since zero marks a free slot.
-  return (hash ^ (hash >>> 15)) | 1;
+function stir(hash: number, word: number): number {
+  const product = Math.imul(hash ^ word, 0x9e3779b1);
+  return product ^ (product >>> 15);
 }
 
-function areSameBytes(text: DataView, start: number, end: number, other: DataView, at: number): boolean {
-  for (; start + 4 <= end; start += 4, at += 4)
-    if (text.getInt32(start, true) !== other.getInt32(at, true)) return false;
-  for (; start < end; start++, at++) if (text.getUint8(start) !== other.getUint8(at)) return false;
-  return true;
+// Both functions go by four bytes. The last four may overlap those before, which spares a loop over the remainder.
+function hashOf(text: DataView, start: number, end: number): number {
+  let hash = SEED ^ (end - start);
+  if (end - start < 4) for (let at = start; at < end; at++) hash = stir(hash, text.getUint8(at));
+  else {
+    for (let at = start; at < end - 4; at += 4) hash = stir(hash, text.getInt32(at, true));
+    hash = stir(hash, text.getInt32(end - 4, true));
+  }
+  // Odd, since zero marks a free slot.
+  return stir(hash, 0) | 1;
+}
+
+function areSameBytes(text: DataView, start: number, end: number, other: DataView, otherStart: number): boolean {
+  const shift = otherStart - start;
+  if (end - start < 4) {
+    for (let at = start; at < end; at++) if (text.getUint8(at) !== other.getUint8(at + shift)) return false;
+    return true;
+  }
+  for (let at = start; at < end - 4; at += 4)
+    if (text.getInt32(at, true) !== other.getInt32(at + shift, true)) return false;
+  return text.getInt32(end - 4, true) === other.getInt32(end - 4 + shift, true);
 }
 
 /** Slots are pairs of a hash and its entry's offset, probed in order. */

@@ -205,7 +205,10 @@ export class CsvTokenizer {
     const after = isClosed ? this.ends[cell] + 1 : limit;
     const end = findStop(this.#view, after, limit, this.#delimiter);
     this.isRegular = false;
-    if (!this.#fault && (!isClosed || trimmedStart(this.bytes, after, end) < end)) {
+    const isPadding = trimmedStart(this.bytes, after, end) === end;
+    // After quoted text, only ASCII blanks count as padding.
+    const isWide = this.starts[cell] < this.ends[cell] && this.bytes.subarray(after, end).some((byte) => byte >= 0x80);
+    if (!this.#fault && (!isClosed || !isPadding || isWide)) {
       this.#fault = isClosed ? 'inside a cell' : 'not closed';
       this.#cellsBeforeFault = cell;
     }
