@@ -9,7 +9,7 @@ import { badInput, quote } from '../../util/errors.js';
 import { ExactNumber, quoteCell, TypedTime } from './cells.js';
 import { patternReader } from './date-pattern.js';
 import { timeFromCommonIso } from './iso-time.js';
-import { digitsValue, type NumberStyle, plainNumber } from './number-text.js';
+import { digitsValue, type NumberStyle, plainNumber, SAFE_DIGITS } from './number-text.js';
 import { type DateOrder, timeFromText } from './time-text.js';
 
 /** How a column formats its numbers, dates and nulls. */
@@ -45,11 +45,23 @@ function plainCell(cell: unknown): unknown {
 /** Spreadsheets display a long id as 1.23457E+15 and save it that way, losing its other digits. */
 const ROUNDED_BY_SPREADSHEET = /^\d[.,]\d{1,5}E\+1[1-9]$/;
 
+/**
+ * A double as a Decimal's units, or NaN if only its text can tell. Decimals of up to 15 digits all have different
+ * doubles, so if dividing gives the double back, the units are those that were written.
+ */
+function unitsOf(number: number, unitsPerOne: number): number {
+  const units = Math.round(number * unitsPerOne);
+  return Math.abs(units) < 10 ** SAFE_DIGITS && units / unitsPerOne === number ? units + 0 : NaN;
+}
+
 function numberReader(field: Field, style: CellStyle): CellReader {
   const isWhole = field.type === 'Int' || field.type === 'Long';
   const shortcutMax = field.type === 'Decimal' ? -1 : field.type === 'Int' ? INT_MAX : Number.MAX_SAFE_INTEGER;
   const coerce = (input: unknown): Value => toMeasureValue(input, field as Measure);
+  const unitsPerOne = field.type === 'Decimal' && field.scale <= SAFE_DIGITS ? Number(`1e${field.scale}`) : NaN;
   const readAny = (cell: unknown): Value => {
+    const units = typeof cell === 'number' ? unitsOf(cell, unitsPerOne) : NaN;
+    if (!Number.isNaN(units)) return units;
     if (typeof cell !== 'string') return coerce(typeof cell === 'object' ? plainCell(cell) : cell);
     if (cell.trim() === '') return coerce(null);
     if (isWhole && ROUNDED_BY_SPREADSHEET.test(cell)) {

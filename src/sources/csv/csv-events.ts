@@ -143,7 +143,7 @@ export class CsvEventAdder {
     const { bytes } = record;
     const start = record.starts[index];
     const end = record.ends[index];
-    if (start === end || (this.#idNullLengths.length > 0 && this.#idNullLengths.includes(end - start))) return false;
+    if (start === end || this.#idNullLengths.includes(end - start)) return false;
     if (parser) return bytes[start] > ZERO && !Number.isNaN(parser.parse(bytes, start, end));
     const { type } = binding.field;
     // A text has at least as many bytes as characters, so one within the limit in bytes is within it.

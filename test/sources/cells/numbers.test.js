@@ -1,4 +1,8 @@
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { toMeasureValue } from '../../../src/model/values/coerce.js';
+import { valueReader } from '../../../src/sources/cells/cell-readers.js';
+import { tryParse } from '../../../src/sources/errors.js';
 import { dataset, values } from '../support.js';
 
 const TYPES = { Decimal: 'Decimal @measure(scale: 3)', Float: 'Float @measure' };
@@ -51,4 +55,16 @@ test('one numeric column decides the decimal mark for another', async () => {
 test('a late row that breaks the style of the first rows is refused', () => {
   const cells = [...Array(40_000).fill('1,25'), '1.25'];
   return expect(numbers('Float', ';', cells)).rejects.toThrow(/^line 40002: .*does not use "," as its decimal mark/);
+});
+
+test.each([0, 2, 6, 15])('a double becomes the Decimal of scale %i that its text spells', (scale) => {
+  const [field] = dataset(`n: Decimal @measure(scale: ${scale})`).measures;
+  const readCell = valueReader(field, {});
+  const decimals = fc
+    .tuple(fc.oneof(fc.integer(), fc.maxSafeInteger()), fc.nat(17))
+    .map(([digits, places]) => Number(`${digits}e-${places}`));
+  const property = fc.property(fc.oneof(decimals, fc.double()), (number) => {
+    expect(tryParse(() => readCell(number))).toBe(tryParse(() => toMeasureValue(number, field)));
+  });
+  fc.assert(property, { seed: 1, numRuns: 1000 });
 });
