@@ -79,6 +79,11 @@ function checkNotCompact({ time, timeUnit }: Dataset, cells: readonly unknown[])
   );
 }
 
+/** Many times faster than `flat` on long lists. */
+function joined(lists: readonly unknown[][]): unknown[] {
+  return ([] as unknown[]).concat(...lists);
+}
+
 export function learnStyles(
   dataset: Dataset,
   { columns, rows, delimiter }: Sample,
@@ -90,7 +95,7 @@ export function learnStyles(
   const fields = candidatesFor(wanted, columns).map((indexes, at) => {
     const { field = dataset.time } = wanted[at];
     const hasStyle = field === dataset.time || isNumeric(field);
-    const cells = hasStyle ? indexes.flatMap((index) => rows.map((row) => row[index])) : [];
+    const cells = hasStyle ? joined(indexes.map((index) => rows.map((row) => row[index]))) : [];
     return { field, cells: cells.filter((cell) => !field.source.nullIf?.includes(cell as string)) };
   });
   checkTimes(dataset, fields[0].cells, onNotice);
@@ -105,6 +110,6 @@ export function learnStyles(
       indexes.map((index) => folders[index][1]),
     );
   }
-  const fileMarks = detectDecimalMarks(fields.flatMap(({ field, cells }) => (isNumeric(field) ? cells : [])));
+  const fileMarks = detectDecimalMarks(joined(fields.map(({ field, cells }) => (isNumeric(field) ? cells : []))));
   return new Map(fields.map(({ field, cells }) => [field.name, styleOf(cells, fileMarks, delimiter)]));
 }

@@ -38,7 +38,11 @@ export function stripDecoration(text: string, currency: string | undefined): str
 
 /** The currency sign of these cells, if they have one and only one. */
 export function detectCurrency(cells: readonly unknown[]): string | undefined {
-  const signs = new Set(cells.flatMap((cell) => (typeof cell === 'string' && CURRENCY.exec(cell)?.[0]) || []));
+  const signs = new Set<string>();
+  for (const cell of cells) {
+    const sign = typeof cell === 'string' && CURRENCY.exec(cell)?.[0];
+    if (sign) signs.add(sign);
+  }
   return signs.size === 1 ? [...signs][0] : undefined;
 }
 

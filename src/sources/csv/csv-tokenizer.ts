@@ -100,7 +100,15 @@ export class CsvTokenizer {
 
   texts(): string[] {
     const texts: string[] = [];
-    for (let cell = 0; cell < this.cellCount; cell++) texts.push(this.textOf(cell));
+    // Decoding costs most by the call. In ASCII, offsets in bytes are those in the text, so one call serves every cell.
+    const whole = this.bytes.toString('utf8', this.start, this.end);
+    const isAscii = whole.length === this.end - this.start;
+    for (let cell = 0; cell < this.cellCount; cell++) {
+      const isSlice = isAscii && this.isVerbatim(cell);
+      texts.push(
+        isSlice ? whole.slice(this.starts[cell] - this.start, this.ends[cell] - this.start) : this.textOf(cell),
+      );
+    }
     return texts;
   }
 
