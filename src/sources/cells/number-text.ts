@@ -38,7 +38,11 @@ export function stripDecoration(text: string, currency: string | undefined): str
 
 /** The currency sign of these cells, if they have one and only one. */
 export function detectCurrency(cells: readonly unknown[]): string | undefined {
-  const signs = new Set(cells.flatMap((cell) => (typeof cell === 'string' && CURRENCY.exec(cell)?.[0]) || []));
+  const signs = new Set<string>();
+  for (const cell of cells) {
+    const sign = typeof cell === 'string' && CURRENCY.exec(cell)?.[0];
+    if (sign) signs.add(sign);
+  }
   return signs.size === 1 ? [...signs][0] : undefined;
 }
 
@@ -68,6 +72,18 @@ export function digitsValue(text: string): number {
   let value = 0;
   for (let at = 0; at < text.length; at++) {
     const digit = text.charCodeAt(at) - 48;
+    if (digit < 0 || digit > 9) return -1;
+    value = value * 10 + digit;
+  }
+  return value;
+}
+
+/** The same for the bytes in [start, end). */
+export function digitsValueAt(bytes: Uint8Array, start: number, end: number): number {
+  if (start === end || end - start > SAFE_DIGITS) return -1;
+  let value = 0;
+  for (let at = start; at < end; at++) {
+    const digit = bytes[at] - 48;
     if (digit < 0 || digit > 9) return -1;
     value = value * 10 + digit;
   }
