@@ -1,5 +1,5 @@
 // Asks several sides the same queries, and insists on the same answers.
-import { median, quantile } from './measuring.js';
+import { percentiles } from './measuring.js';
 
 let nextSeed = 1;
 
@@ -21,13 +21,8 @@ export async function timeKind(sides, kind, { rounds = 1, ...options }) {
       timesMs.set(side.name, timesMs.get(side.name).concat(taken));
     }
   }
-  return Object.fromEntries(
-    [...timesMs].map(([name, taken]) => [
-      name,
-      { p50: median(taken), p99: quantile(taken, 0.99), queries: taken.length },
-    ]),
-  );
+  return Object.fromEntries([...timesMs].map(([name, taken]) => [name, percentiles(taken)]));
 }
 
 export const warmUp = (quick) => ({ budgetMs: quick ? 150 : 600, countMin: 1, countMax: 20_000 });
-export const warm = (quick) => ({ budgetMs: quick ? 60 : 200, countMin: 2, countMax: 500, rounds: quick ? 2 : 3 });
+export const warm = (quick) => ({ budgetMs: quick ? 60 : 400, countMin: 2, countMax: 500, rounds: quick ? 2 : 3 });

@@ -1,7 +1,12 @@
-// The data that is measured. Peers call its columns t (seconds), a and b (the dimensions) and m (the measure).
+// The data that is measured. Except in the usage log, peers call its columns t (seconds), a and b (the dimensions) and
+// m (the measure).
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DATA_DIR, eventFile, FIRST_SECOND, SERVICES, USERS, userOfRank, YEAR_SECONDS } from './generator.js';
+import { DEFINITION, usageFile } from './usage/log.js';
+
+/** The size at which a query takes only what it costs to ask anything. */
+export const ONE_ROW = '0.000001M';
 
 const indexes = (a, b) => `@index(on: ["${a}"]) @index(on: ["${b}"]) @index(on: ["${a}", "${b}"])`;
 
@@ -9,6 +14,7 @@ const indexes = (a, b) => `@index(on: ["${a}"]) @index(on: ["${b}"]) @index(on: 
 function generated(events, hasBytes) {
   return {
     csv: eventFile(events, { hasBytes }),
+    events,
     sdl: `type Event @dataset ${indexes('userId', 'serviceId')} { timestamp: Timestamp! userId: Int serviceId: Int ${hasBytes ? 'bytes: Int @measure' : ''} }`,
     a: 'userId',
     b: 'serviceId',
@@ -59,7 +65,13 @@ function flights() {
   };
 }
 
-/** `flights`, or a number of millions such as `10M`. With `-plain`, generated events have no measure. */
+export const eventsIn = (size) => Math.round(1e6 * Number.parseFloat(size));
+export const isUsage = (name) => name.startsWith('usage-');
+
+/** `flights`, a usage log such as `usage-2M`, or narrow data such as `10M`, which with `-plain` has no measure. */
 export function datasetNamed(name) {
-  return name === 'flights' ? flights() : generated(1e6 * Number.parseFloat(name), !name.endsWith('-plain'));
+  if (name === 'flights') return flights();
+  if (!isUsage(name)) return generated(eventsIn(name), !name.endsWith('-plain'));
+  const events = eventsIn(name.slice('usage-'.length));
+  return { csv: usageFile(events), events, sdl: DEFINITION };
 }

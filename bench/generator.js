@@ -1,4 +1,4 @@
-// Seeded events: 100,000 Zipf-skewed users, 50 services, one year by the second, in no order.
+// The narrow data: 100,000 Zipf-skewed users, 50 services, one year by the second, in no order.
 import { closeSync, existsSync, mkdirSync, openSync, renameSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 

@@ -1,13 +1,14 @@
 // HTTP load, on loopback only and bounded in time.
-import { spawn } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { Agent, request } from 'node:http';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { promisify } from 'node:util';
 import autocannon from 'autocannon';
+import { peakBytesOf } from './measuring.js';
 
-export const BIN = join(import.meta.dirname, '../dist/cli/main.js');
+const BIN = join(import.meta.dirname, '../dist/cli/main.js');
 const HEADERS = { 'content-type': 'application/json' };
 const agent = new Agent({ keepAlive: true });
 
@@ -25,7 +26,7 @@ export function post(url, body) {
           : reject(new Error(text)),
       );
     });
-    sent.on('error', reject).end(JSON.stringify(body));
+    sent.on('error', reject).end(Buffer.isBuffer(body) ? body : JSON.stringify(body));
   });
 }
 
@@ -63,6 +64,9 @@ async function addressOf({ stderr }) {
   throw new Error(lines.join('\n'));
 }
 
+/** Runs a command of the product to its end. */
+export const runTallyql = (...args) => promisify(execFile)(process.execPath, [BIN, ...args]);
+
 /** The product, as a user starts it. `storeLocation` is the flag that names its store, with its value. */
 export async function startTallyql(storeLocation, ...flags) {
   const args = [BIN, 'serve', '--port', '0', ...storeLocation, ...flags];
@@ -73,7 +77,7 @@ export async function startTallyql(storeLocation, ...flags) {
   child.stderr.resume();
   return {
     url,
-    peakBytes: () => 1024 * Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))[1]),
+    peakBytes: () => peakBytesOf(child.pid),
     async close() {
       process.off('exit', stop);
       stop();

@@ -1,9 +1,13 @@
 // Small tools that the suites share.
 import { once } from 'node:events';
-import { mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+
+export const MIB = 2 ** 20;
+/** With fewer samples than this, a p99 is little more than the slowest of them. */
+export const P99_SAMPLES_MIN = 500;
 
 export function quantile(numbers, share) {
   return numbers.toSorted((a, b) => a - b)[Math.min(numbers.length - 1, Math.floor(share * numbers.length))];
@@ -12,6 +16,18 @@ export function quantile(numbers, share) {
 export const median = (numbers) => quantile(numbers, 0.5);
 export const mean = (numbers) => numbers.reduce((sum, number) => sum + number, 0) / numbers.length;
 export const geometricMean = (numbers) => Math.exp(mean(numbers.map(Math.log)));
+
+export function percentiles(timesMs) {
+  const p99 = timesMs.length >= P99_SAMPLES_MIN ? quantile(timesMs, 0.99) : undefined;
+  return { p50: median(timesMs), p99, samples: timesMs.length };
+}
+
+export const percentilesCell = ({ p50, p99 }) => (p99 === undefined ? figure(p50) : `${figure(p50)} / ${figure(p99)}`);
+
+/** The most memory that a process has had resident. Unlike `maxRSS`, this is not inherited from its parent. */
+export function peakBytesOf(pid) {
+  return 1024 * Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]);
+}
 
 export async function elapsedMs(work) {
   const startMs = performance.now();

@@ -18,14 +18,18 @@ const TYPES = `
   type Mutation { ingest(events: [EventInput!]!): IngestResult! }
 `;
 
-async function yogaOver(side) {
+async function narrowApi(side) {
   const asks = await Promise.all(SHAPES.map((kind) => side.prepare(kind)));
   const getCount = (_root, { userId: a, serviceId: b, timestampFrom: from, timestampTo: to }) => {
     const shape = SHAPES.findIndex((kind) => !kind.heat === !a && !kind.b === !b && !kind.days === !from);
     return { count: asks[shape]({ a, b, from, to }) };
   };
   const ingest = (_root, { events }) => ({ accepted: side.ingest(events) });
-  const schema = createSchema({ typeDefs: TYPES, resolvers: { Query: { getCount }, Mutation: { ingest } } });
+  return { typeDefs: TYPES, resolvers: { Query: { getCount }, Mutation: { ingest } } };
+}
+
+async function yogaOver(side) {
+  const schema = createSchema(side.api ?? (await narrowApi(side)));
   // Like tallyql, a peer is spared the stream that Yoga's own body limit costs.
   return createYoga({ schema, ...(side.isStock ? {} : { maxRequestBodySize: false, cors: false }) });
 }

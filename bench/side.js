@@ -2,6 +2,7 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
+import { isUsage } from './datasets.js';
 
 const SIDES = {
   tallyql: ['tallyql'],
@@ -14,15 +15,19 @@ const SIDES = {
   'Stock Yoga, constant': ['constant'],
 };
 
+let profileFlags = [];
+
+/** Makes each of tallyql's sides write a CPU profile into `folder` as it ends. */
+export function profileInto(folder) {
+  profileFlags = ['--cpu-prof', `--cpu-prof-dir=${folder}`];
+}
+
 /** Starts a side's process. `call` takes the commands of `side-process.js`, one at a time. */
 export async function startSide(name, datasetName, folder, settings = SIDES[name][1] ?? {}) {
-  const [module] = SIDES[name];
-  const child = fork(join(import.meta.dirname, 'side-process.js'), [
-    module,
-    datasetName,
-    folder,
-    JSON.stringify(settings),
-  ]);
+  const module = `${isUsage(datasetName) ? 'usage/' : ''}${SIDES[name][0]}`;
+  const args = [module, datasetName, folder, JSON.stringify(settings)];
+  const execArgv = name === 'tallyql' ? profileFlags : [];
+  const child = fork(join(import.meta.dirname, 'side-process.js'), args, { execArgv });
   const exited = once(child, 'exit');
   const reply = async () => {
     const [message] = await Promise.race([once(child, 'message'), exited.then(() => [])]);

@@ -69,6 +69,7 @@ export async function open(dataset, folder, { isRollup = false } = {}) {
       const text = 'insert into events select * from unnest($1::int[], $2::int[], $3::int[], $4::int[])';
       return (await pool.query({ name: 'ingest', text, values })).rowCount;
     },
+    total: async () => Number((await pool.query('select count(*) from events')).rows[0].count),
     close: () => pool.end(),
   };
 }

@@ -1,46 +1,38 @@
-// The benchmark side that runs tallyql in process.
-import { join } from 'node:path';
-import { Engine } from '../../dist/engine/engine.js';
-import { parseDefinition } from '../../dist/model/schema/definition.js';
-import { readSelection } from '../../dist/query/plan/selection.js';
-import { CountResult } from '../../dist/query/result/count-result.js';
-import { fileInput } from '../../dist/sources/io/inputs.js';
+// tallyql on the narrow data and the flights.
 import { countArguments } from '../queries.js';
+import { openLibrary } from './library.js';
 
-export const storeIn = (folder) => join(folder, 'tallyql');
+function documentOf({ a, b, m, isText }, kind, moreFields = '') {
+  const key = isText ? 'String' : 'Int';
+  const types = {
+    ...(kind.heat && { [a]: key }),
+    ...(kind.b === 'one' && { [b]: key }),
+    ...(kind.b === 'range' && { where: 'EventFilter' }),
+    ...(kind.days && { timestampFrom: 'Timestamp', timestampTo: 'Timestamp' }),
+    ...(kind.unit && { granularity: 'Granularity' }),
+    ...(kind.unit === 'MONTH' && { timeZone: 'String' }),
+  };
+  const declared = Object.entries(types).map(([name, type]) => `$${name}: ${type}`);
+  const passed = Object.keys(types).map((name) => `${name}: $${name}`);
+  const figure = kind.sums ? `sum { ${m} }` : kind.unit ? 'count' : 'total';
+  const fields = kind.b === 'top' ? `groups(by: [${b}], first: 10) { nodes { key { ${b} } count } }` : figure;
+  return `query(${declared}) { getCount(${passed}) { ${fields} ${moreFields} } }`;
+}
 
 export async function open(dataset, folder, settings = {}) {
-  const engine = await Engine.open({
-    dataDir: storeIn(folder),
-    definitions: { given: parseDefinition(dataset.sdl, 'The benchmark') },
-    ...settings,
-  });
-  const [definition] = engine.datasets;
-  const read = async (kind, answer) => {
-    if (kind.sums) return answer.sum(definition.measures[0]);
-    if (kind.b !== 'top') return kind.unit ? answer.count() : answer.total();
-    const { nodes } = await answer.groups({ by: [dataset.b], first: 10 });
-    return Promise.all(nodes.map(async (node) => [node.key[0], await node.count()]));
-  };
-  /** Everything that a resolver does: a session, the arguments' checks, the calendar, the plan and the scan. */
-  const ask = async (kind, drawn, use = read) => {
-    const session = engine.openSession();
-    try {
-      const selection = readSelection(definition, countArguments(dataset, kind, drawn), engine.settings.limits);
-      return await use(kind, new CountResult(session, selection));
-    } finally {
-      session.close();
-    }
-  };
+  const side = await openLibrary(dataset, folder, settings);
+  const ask = async (document, kind, drawn) =>
+    (await side.store.query(document, countArguments(dataset, kind, drawn))).getCount;
   return {
-    engine,
-    path: storeIn(folder),
-    total: () => ask({}, {}),
-    load: async ({ path = dataset.csv, ...options } = {}) =>
-      engine.loads.submit(engine.writer(), { inputs: [await fileInput(path)], options }).outcome,
-    prepare: (kind) => (drawn) => ask(kind, drawn),
-    plan: (kind, drawn) =>
-      ask(kind, drawn, async (_kind, answer) => (await Promise.all([read(kind, answer), answer.plan()]))[1]),
-    close: () => engine.close(),
+    ...side,
+    prepare(kind) {
+      const document = documentOf(dataset, kind);
+      return async (drawn) => {
+        const { sum, groups, count, total } = await ask(document, kind, drawn);
+        if (groups) return groups.nodes.map((node) => [node.key[dataset.b], node.count]);
+        return sum ? Number(sum[dataset.m]) : (count ?? total);
+      };
+    },
+    plan: async (kind, drawn) => (await ask(documentOf(dataset, kind, 'plan { blocksRead }'), kind, drawn)).plan,
   };
 }

@@ -1,10 +1,12 @@
 // The memory that a large file of each text format takes to load.
+
 import assert from 'node:assert/strict';
 import { closeSync, openSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { drawEvent, seededRandom } from '../generator.js';
-import { figure, inScratchFolder, note, table } from '../measuring.js';
+import { figure, inScratchFolder, MIB, note, table } from '../measuring.js';
 import { startSide } from '../side.js';
+import { atMost, greatest } from '../targets.js';
 
 const BATCH_EVENTS = 200_000;
 const COLUMNS = ['timestamp', 'userId', 'serviceId', 'bytes', 'agent'];
@@ -47,7 +49,7 @@ export async function measure({ quick }) {
     formats[name] = await inScratchFolder(async (folder) => {
       const path = join(folder, 'events');
       const events = writeFile(path, format, bytes);
-      const side = await startSide('tallyql', '0.1M', folder);
+      const side = await startSide('tallyql', '0.1M', folder, { importDir: folder });
       const loadMs = await side.call('load', { path });
       assert.equal(await side.call('total'), events);
       return { events, loadMs, peakBytes: (await side.close()).peakBytes };
@@ -61,11 +63,16 @@ export function report({ bytes, formats }) {
     name,
     figure(events),
     figure(loadMs / 1000),
-    figure(peakBytes / 2 ** 20),
+    figure(peakBytes / MIB),
   ]);
-  return `## Large files
+  return `### Large files
 
 A file of ${figure(bytes / 1e9)} GB in each format, with ISO 8601 times, a measure, and a column of quoted text that is ignored.
 
 ${table(['', 'Events', 'Seconds', 'Peak memory, MiB'], rows)}`;
+}
+
+export function targets({ formats }) {
+  const peakBytes = greatest(Object.values(formats), (format) => format.peakBytes);
+  return [atMost('formats-memory', 'MiB to load a large file, worst format', peakBytes / MIB, 1024)];
 }

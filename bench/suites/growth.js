@@ -1,14 +1,15 @@
 // tallyql alone, with ten times the events.
+
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { withinMemory } from '../../dist/engine/settings.js';
 import { timeKind, warm } from '../comparing.js';
 import { datasetNamed } from '../datasets.js';
 import { post, startTallyql, throughput } from '../load-generator.js';
-import { elapsedMs, figure, inScratchFolder, median, note, table } from '../measuring.js';
+import { elapsedMs, figure, inScratchFolder, MIB, median, note, table } from '../measuring.js';
 import { drawer, KINDS, SHAPES } from '../queries.js';
 import { loadSide, startSide } from '../side.js';
-import { storeIn } from '../sides/tallyql.js';
+import { storeIn } from '../sides/library.js';
+import { atMost, greatest } from '../targets.js';
 import { shapeBody } from './http.js';
 
 /** Enough for every block of the larger store. */
@@ -78,7 +79,7 @@ export function measure({ quick }) {
       return times;
     };
     const times = await timesWith({});
-    const roomyTimes = await timesWith(withinMemory(ROOMY_MIB));
+    const roomyTimes = await timesWith({ memoryMb: ROOMY_MIB });
 
     const dataset = datasetNamed(`${sizes[1]}-plain`);
     const body = shapeBody(dataset, SHAPES[2], drawer(dataset, SHAPES[2], 1)());
@@ -117,12 +118,23 @@ export function report({ sizes, loads, times, roomyTimes, startMs, servingBytes 
       ),
     ),
     row('Load, s', (size) => loads[size].loadMs / 1000),
-    row('Peak memory of the load, MiB', (size) => loads[size].peakBytes / 2 ** 20),
+    row('Peak memory of the load, MiB', (size) => loads[size].peakBytes / MIB),
   ];
-  return `## Growth
+  return `### Growth
 
 ${table(['', ...sizes.map((size) => `${size} events`), 'Ratio', `Ratio with \`--memory-mb ${ROOMY_MIB}\``], rows)}
 
-At ${sizes[1]} events, a server under queries for rare keys peaked at ${figure(servingBytes / 2 ** 20)} MiB. From starting the process to the first
+At ${sizes[1]} events, a server under queries for rare keys peaked at ${figure(servingBytes / MIB)} MiB. From starting the process to the first
 answer took ${figure(startMs.full)} ms, against ${figure(startMs.empty)} ms for an empty store.`;
+}
+
+export function targets({ sizes: [small, large], times, loads, startMs, servingBytes }) {
+  const slowdown = greatest(Object.values(times), (each) => each[large].p50 / each[small].p50);
+  const peakBytes = Math.max(loads[large].peakBytes, servingBytes);
+  return [
+    atMost('growth-queries', `p50 at ${large} over ${small}, worst shape`, slowdown, 2),
+    atMost('growth-load', `Load time at ${large} over ${small}`, loads[large].loadMs / loads[small].loadMs, 12),
+    atMost('growth-start', `Start to first answer at ${large}, over an empty store`, startMs.full / startMs.empty, 2),
+    atMost('growth-memory', `MiB to load or serve ${large}`, peakBytes / MIB, 1024),
+  ];
 }

@@ -1,18 +1,30 @@
 // Server against server. It is part of the latency suite, whose loaded databases it uses.
+
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { datasetNamed } from '../datasets.js';
-import { DATA_DIR, DAY_SECONDS, drawEvent, seededRandom } from '../generator.js';
+import { DATA_DIR, DAY_SECONDS } from '../generator.js';
 import { post, startTallyql, throughput } from '../load-generator.js';
-import { elapsedMs, figure, median, note, quantile, table } from '../measuring.js';
+import {
+  elapsedMs,
+  figure,
+  geometricMean,
+  median,
+  note,
+  P99_SAMPLES_MIN,
+  percentiles,
+  percentilesCell,
+  table,
+} from '../measuring.js';
+import { BATCH_EVENTS, CONNECTIONS, mutationCount, narrowBodies, timeMutations } from '../mutations.js';
 import { countArguments, drawer, SHAPE_QUERY, SHAPES } from '../queries.js';
 import { startSide } from '../side.js';
-import { storeIn } from '../sides/tallyql.js';
+import { storeIn } from '../sides/library.js';
+import { atLeast, atMost, least } from '../targets.js';
 
-export const STOCK = 'Stock Yoga, constant';
+const STOCK = 'Stock Yoga, constant';
 const PEERS = [STOCK, 'DuckDB', 'ClickHouse', 'PostgreSQL', 'PostGraphile'];
 const ALIASES = 20;
-const BATCH_EVENTS = 1000;
 
 function postGraphileBody({ a, b, from, to }) {
   const filter = {
@@ -91,17 +103,17 @@ async function measureAliases(dataset, url) {
   return { togetherMs: median(together), apartMs: median(apart) };
 }
 
-/** One client asks the four shapes in turn, a millisecond apart, until `isDone`. */
+/** One client asks the four shapes in turn, a millisecond apart, until `isDone` and it has enough for a p99. */
 async function watchLatency(dataset, url, isDone) {
   const draws = SHAPES.map((kind, index) => drawer(dataset, kind, 20 + index));
   const timesMs = [];
-  while (!isDone()) {
+  while (!isDone() || timesMs.length < P99_SAMPLES_MIN) {
     const shape = timesMs.length % SHAPES.length;
     const body = shapeBody(dataset, SHAPES[shape], draws[shape]());
     timesMs.push(await elapsedMs(() => post(url, body)));
     await sleep(1);
   }
-  return { p50: median(timesMs), p99: quantile(timesMs, 0.99) };
+  return percentiles(timesMs);
 }
 
 async function measureUnderLoad(dataset, url, quick) {
@@ -126,26 +138,12 @@ async function measureUnderLoad(dataset, url, quick) {
   return { idle, busy };
 }
 
-/** Events a second. */
-export async function mutationRate(url, seconds, { hasBytes = true } = {}) {
-  const random = seededRandom(2);
-  const query = 'mutation($events: [EventInput!]!) { ingest(events: $events) { accepted } }';
-  const drawBody = () => ({
-    query,
-    variables: {
-      events: Array.from({ length: BATCH_EVENTS }, () => ({
-        ...drawEvent(random),
-        ...(!hasBytes && { bytes: undefined }),
-      })),
-    },
-  });
-  return BATCH_EVENTS * (await throughput(url, drawBody, { connections: 4, seconds, bodiesEach: 100 }));
-}
-
-async function measureMutations(urls, quick) {
-  const rates = {};
-  for (const name of ['PostgreSQL', 'tallyql']) rates[name] = await mutationRate(urls[name], quick ? 3 : 15);
-  return rates;
+async function measureMutations(urls, postgres, quick) {
+  const bodies = narrowBodies(mutationCount(quick), { hasBytes: true });
+  return {
+    PostgreSQL: await timeMutations(urls.PostgreSQL, bodies, () => postgres.call('total')),
+    tallyql: await timeMutations(urls.tallyql, bodies),
+  };
 }
 
 export async function measureHttp(datasetName, folder, quick) {
@@ -160,15 +158,53 @@ export async function measureHttp(datasetName, folder, quick) {
     aliases: await measureAliases(dataset, urls.tallyql),
     underLoad: await measureUnderLoad(dataset, urls.tallyql, quick),
     peakBytes: tallyql.peakBytes(),
-    mutations: await measureMutations(urls, quick),
+    mutations: await measureMutations(urls, peers[PEERS.indexOf('PostgreSQL')], quick),
   };
   for (const server of [tallyql, ...peers]) await server.close();
   return result;
 }
 
+/** tallyql's throughput over PostGraphile's. The outlier is the shape on which PostGraphile does worst. */
+function overPostGraphile(shapes) {
+  const ratioOf = ({ name }) => shapes[name].tallyql / shapes[name].PostGraphile;
+  const [outlier, ...others] = SHAPES.toSorted((a, b) => ratioOf(b) - ratioOf(a));
+  return {
+    outlier: outlier.name,
+    worst: least(SHAPES, ratioOf),
+    mean: geometricMean(SHAPES.map(ratioOf)),
+    meanOfOthers: geometricMean(others.map(ratioOf)),
+  };
+}
+
+export function httpTargets({ shapes, aliases, mutations, underLoad }) {
+  const overStock = least(SHAPES, ({ name }) => shapes[name].tallyql / shapes[name][STOCK]);
+  const { worst, mean, meanOfOthers } = overPostGraphile(shapes);
+  const over = 'Throughput over that of PostGraphile';
+  return [
+    atLeast('http-yoga', 'Throughput over that of Yoga returning a constant, worst shape', overStock, 0.8),
+    atLeast('http-postgraphile', `${over}, worst shape`, worst, 5),
+    atLeast('http-postgraphile', `${over}, geometric mean`, mean, 5),
+    atLeast('http-postgraphile', `${over}, geometric mean without its outlier`, meanOfOthers, 5),
+    atLeast('http-aliases', 'Twenty requests over one with twenty aliases', aliases.apartMs / aliases.togetherMs, 3),
+    atLeast(
+      'http-mutations',
+      "Durable mutations, over PostgreSQL's rate",
+      mutations.tallyql.rate / mutations.PostgreSQL.rate,
+      2,
+    ),
+    atMost(
+      'http-under-load',
+      'p99 during a load and compaction, over idle',
+      underLoad.busy.p99 / underLoad.idle.p99,
+      5,
+    ),
+  ];
+}
+
 export function reportHttp({ shapes, aliases, underLoad: { idle, busy }, peakBytes, mutations }) {
   const sides = ['tallyql', ...PEERS];
-  return `## Over HTTP
+  const { outlier, mean, meanOfOthers } = overPostGraphile(shapes);
+  return `### Over HTTP
 
 Requests a second at 16 connections, with users drawn as often as they occur in the events. The client shares the
 machine. DuckDB, ClickHouse and PostgreSQL stand behind the same Yoga as tallyql, likewise without its body-size stream.
@@ -178,13 +214,20 @@ ${table(
   SHAPES.map(({ name }) => [name, ...sides.map((side) => figure(shapes[name][side]))]),
 )}
 
+As a geometric mean, tallyql has ${figure(mean)} times PostGraphile's throughput, and ${figure(meanOfOthers)} times without the outlier, "${outlier}".
+
 ${table(
   ['', 'Measured', 'Against'],
   [
     [
-      `Events a second in durable mutations of ${figure(BATCH_EVENTS)}, 4 connections`,
-      figure(mutations.tallyql),
-      `${figure(mutations.PostgreSQL)} for PostgreSQL`,
+      `Events a second in durable mutations of ${figure(BATCH_EVENTS)}, ${CONNECTIONS} connections`,
+      figure(mutations.tallyql.rate),
+      `${figure(mutations.PostgreSQL.rate)} for PostgreSQL`,
+    ],
+    [
+      'p50 / p99 of those mutations',
+      `${percentilesCell(mutations.tallyql)} ms`,
+      `${percentilesCell(mutations.PostgreSQL)} ms for PostgreSQL`,
     ],
     [
       `${ALIASES} aliased series in one request`,

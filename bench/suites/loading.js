@@ -1,7 +1,9 @@
 // Loading the same CSV into four sort orders.
+
 import { datasetNamed } from '../datasets.js';
 import { figure, inScratchFolder, median, note, table } from '../measuring.js';
 import { loadSide } from '../side.js';
+import { atMost } from '../targets.js';
 
 const SIDES = ['tallyql', 'DuckDB', 'ClickHouse'];
 
@@ -30,11 +32,17 @@ export function report({ size, sides }) {
     figure(peakBytes / 2 ** 20),
     figure(diskBytes / (1e6 * Number.parseFloat(size))),
   ]);
-  return `## Loading
+  return `### Loading
 
-${size} events without the measure, from CSV into four sort orders, each time in a new process, the sides taking turns. The
-clock runs from an open database until the load is on disk, except that ClickHouse does not sync. A file of nothing
-but whole numbers takes tallyql's fastest path; the flights above show one with text.
+${size} events without the measure, from CSV into four sort orders. A file of nothing but whole numbers is the easiest
+to read; the flights above show one with text.
 
 ${table(['', 'Seconds, median (range)', 'Peak memory, MiB', 'Bytes an event on disk'], rows)}`;
+}
+
+export function targets({ sides: { tallyql, DuckDB } }) {
+  return [
+    atMost('narrow-load', "Load time, over DuckDB's", tallyql.loadMs / DuckDB.loadMs, 1),
+    atMost('narrow-disk', "Disk, over DuckDB's", tallyql.diskBytes / DuckDB.diskBytes, 1.25),
+  ];
 }
