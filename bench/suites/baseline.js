@@ -17,7 +17,7 @@ export function measure({ quick, baseline }) {
   datasetNamed(dataset);
   return inScratchFolder(async (root) => {
     const loadsMs = { current: [], baseline: [] };
-    for (let round = 0; round < (quick ? 1 : 3); round++) {
+    for (let round = 0; round < (quick ? 1 : 5); round++) {
       note(`${size}: loading beside the baseline, round ${round + 1}`);
       for (const name of names) {
         const folder = join(root, `${name}-${round}`);

@@ -18,7 +18,6 @@ const [EMBEDDED, STALE, EXACT] = ['Embedded', `\`--staleness ${STALENESS_SECONDS
 /** One client. The servers take turns at each query, and must agree. The first pass warms the caches. */
 async function measureLatency(dataset, servers, quick) {
   const times = {};
-  const firstTimes = {};
   for (const [seed, kind] of SHAPES.entries()) {
     const draw = drawer(dataset, kind, seed);
     const taken = Object.fromEntries(Object.keys(servers).map((name) => [name, []]));
@@ -29,12 +28,11 @@ async function measureLatency(dataset, servers, quick) {
         taken[name].push(await elapsedMs(async () => answers.push(await post(url, body))));
       for (const answer of answers) assert.deepEqual(answer, answers[0]);
     }
-    const medians = (start, end) =>
-      Object.fromEntries(Object.entries(taken).map(([name, all]) => [name, median(all.slice(start, end))]));
-    firstTimes[kind.name] = medians(0, 1);
-    times[kind.name] = medians(bodies.length);
+    times[kind.name] = Object.fromEntries(
+      Object.entries(taken).map(([name, all]) => [name, median(all.slice(bodies.length))]),
+    );
   }
-  return { times, firstTimes };
+  return times;
 }
 
 export async function measure({ quick }) {
@@ -59,13 +57,13 @@ export async function measure({ quick }) {
         [STALE]: await startTallyql(shared, '--staleness', String(STALENESS_SECONDS)),
         [EXACT]: await startTallyql(shared),
       };
-      const latency = await measureLatency(dataset, servers, quick);
+      const times = await measureLatency(dataset, servers, quick);
       const bodies = narrowBodies(mutationCount(quick), { hasBytes: false });
       const mutations = {};
       for (const name of [EMBEDDED, EXACT]) mutations[name] = (await timeMutations(servers[name].url, bodies)).rate;
       for (const server of Object.values(servers)) await server.close();
       const { version } = await cluster.client.db('admin').command({ buildInfo: 1 });
-      return { size, version, loadMs, shardBytes, ...latency, mutations };
+      return { size, version, loadMs, shardBytes, times, mutations };
     });
   } finally {
     await cluster.stop();
@@ -76,7 +74,7 @@ const totalBytes = ({ shardBytes }) => Object.values(shardBytes).reduce((sum, by
 const sharesOf = (result) => Object.values(result.shardBytes).map((bytes) => bytes / totalBytes(result));
 
 export function report(result) {
-  const { size, version, times, firstTimes, loadMs, mutations } = result;
+  const { size, version, times, loadMs, mutations } = result;
   const sides = [EMBEDDED, STALE, EXACT];
   const row = (name, amounts, scale = 1) => [
     name,
@@ -86,14 +84,13 @@ export function report(result) {
   return `### On MongoDB
 
 ${size} events, with MongoDB ${version} on the same machine: a config server, shards of three members and of one, and a router.
-One client asks each server in turn, and for the p50 every query has been asked once before, so its blocks are cached.
+One client asks each server in turn, and every query has been asked once before, so its blocks are cached.
 These loads are by \`tallyql load\`, and include its start.
 
 ${table(
   ['', ...sides],
   [
     ...SHAPES.map(({ name }) => row(`${name}: p50 over HTTP, ms`, times[name])),
-    ...SHAPES.map(({ name }) => row(`${name}: the first time, ms`, firstTimes[name])),
     row('Load, s', loadMs, 1 / 1000),
     row('Events a second in mutations of 1,000, 4 connections', mutations),
   ],

@@ -30,9 +30,11 @@ export async function open(dataset, folder, { memoryMb }) {
   const connection = await instance.connect();
   return {
     path,
+    // A window deduplicates in about half the time that `distinct on` takes.
     load: () =>
       connection.run(`create table usage as
-        select distinct on (id) * from read_csv('${dataset.csv}', header = true, columns = ${COLUMNS})
+        from read_csv('${dataset.csv}', header = true, columns = ${COLUMNS})
+        qualify row_number() over (partition by id) = 1
         order by customer, ts;
         checkpoint`),
     total: async () => Number((await connection.runAndReadAll('select count(*) from usage')).getRows()[0][0]),
