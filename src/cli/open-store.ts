@@ -40,6 +40,7 @@ export async function withStore<Result>(
     limits: limitsOf(flags),
     compactsInBackground: false,
     onFailure: (error) => tell(`Background work failed: ${(error as Error).message}`),
+    onMigration: tell,
     onExpiry: ({ dataset, events, before }) =>
       tell(`The retention of ${dataset} dropped ${pluralize(events, 'event')} from before ${before}.`),
     ...options,

@@ -51,7 +51,8 @@ function withIntegerDictionary(column: DimensionColumn): DimensionColumn {
   // A dictionary has to save at least two bits a row to be worth its lookups.
   if (!values || !(dictionary[dictionary.length - 1] - dictionary[0] >= 4 * dictionary.length)) return column;
   const sortedCodes = values.map((value) => dictionary.indexOf(value));
-  for (let row = 0; row < ordinals.length; row++) if (ordinals[row] !== NULL_ORDINAL) ordinals[row] = sortedCodes[ordinals[row]];
+  for (let row = 0; row < ordinals.length; row++)
+    if (ordinals[row] !== NULL_ORDINAL) ordinals[row] = sortedCodes[ordinals[row]];
   return { ordinals, dictionary };
 }
 

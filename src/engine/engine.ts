@@ -1,27 +1,27 @@
 // Opens and closes a store, and wires its catalog to the read path and the write path.
-import { setMaxListeners } from 'node:events';
 import { rm } from 'node:fs/promises';
-import { BlockCache } from '../catalog/blocks/block-cache.js';
+import type { BlockCache } from '../catalog/blocks/block-cache.js';
 import { Catalog } from '../catalog/catalog.js';
 import { freeAbandonedSlots } from '../catalog/coordination/heartbeat.js';
 import { type DefinitionSource, type Definitions, settleDefinitions } from '../catalog/definitions.js';
-import { checkFormat } from '../catalog/format.js';
-import { Sweeper } from '../catalog/gc/sweeper.js';
-import { WorkerPool } from '../ingest/build/worker-pool.js';
+import { checkFormat, FORMAT_VERSION } from '../catalog/format.js';
 import { DatasetWriter } from '../ingest/dataset-writer.js';
 import { dropExpired } from '../ingest/delete/expiry.js';
 import { LoadQueue } from '../ingest/load/load-queue.js';
 import type { IngestServices } from '../ingest/services.js';
 import type { Dataset } from '../model/schema/dataset.js';
 import { namesOf } from '../model/schema/layout.js';
+import { ValueIdCache } from '../query/aggregates/value-ids.js';
 import { CursorVersions } from '../query/paging/cursor-versions.js';
 import { TimeSlicer } from '../query/scan/scan-context.js';
-import { countScope } from '../query/scan/scope-count.js';
+import { ScopeReader } from '../query/scope-reader.js';
 import { type QueryServices, Session } from '../query/session.js';
 import type { Store } from '../store/store.js';
-import { badInput, quote, TallyError } from '../util/errors.js';
+import { badInput, quote } from '../util/errors.js';
 import { suggest } from '../util/suggestion.js';
+import { beginMigration, isMigrating, migrate } from './format1/migrate.js';
 import { startMaintenance } from './maintenance.js';
+import { type RunningServices, startServices } from './services.js';
 import { DEFAULT_SETTINGS, type Settings } from './settings.js';
 import { openStore, type StoreLocation, scratchRootFor } from './store-location.js';
 
@@ -31,6 +31,8 @@ export interface EngineOptions extends StoreLocation, Partial<Settings> {
   };
   /** Called when background work fails. */
   readonly onFailure?: (error: unknown) => void;
+  /** Takes the warning before a store of an older format is migrated, and then the progress. */
+  readonly onMigration?: (message: string) => void;
   readonly onExpiry?: IngestServices['onExpiry'];
   /** Wraps the store before the engine uses it, for example to inject faults in tests. */
   readonly wrapStore?: (store: Store) => Store;
@@ -46,23 +48,32 @@ export class Engine {
   readonly #query: QueryServices;
   readonly #ingest: IngestServices;
   readonly #writers: ReadonlyMap<Dataset, DatasetWriter>;
-  readonly #closing: AbortController;
+  readonly #stopServices: RunningServices['stop'];
   readonly #stopMaintenance: () => Promise<void>;
   #closed: Promise<void> | undefined;
 
   static async open(options: EngineOptions): Promise<Engine> {
-    const { definitions = {}, onFailure = console.error, wrapStore = (store) => store } = options;
+    const {
+      definitions = {},
+      onFailure = console.error,
+      onMigration = console.warn,
+      onExpiry,
+      wrapStore = (store) => store,
+    } = options;
     const given = Object.entries(options).filter(([name, value]) => name in DEFAULT_SETTINGS && value !== undefined);
     const settings = { ...DEFAULT_SETTINGS, ...Object.fromEntries(given) };
     const store = wrapStore(await openStore(options));
     const scratchRoot = scratchRootFor(store, options);
     let catalog: Catalog | undefined;
     try {
-      await checkFormat(store, options);
+      const format = await checkFormat(store, options);
       // No other running process uses this scratch folder, so anything in it was left by a crash.
       await rm(scratchRoot, { recursive: true, force: true });
       const infer = async () => definitions.infer?.(scratchRoot);
       await freeAbandonedSlots(store);
+      const serviceOptions = { settings, scratchRoot, onFailure };
+      if (format < FORMAT_VERSION) await beginMigration(store, onMigration);
+      if (await isMigrating(store)) await migrate(store, serviceOptions, onMigration);
       let settled: Definitions;
       // Until this process has a lease, another may change the definitions incompatibly. Retry if they changed.
       do {
@@ -70,20 +81,8 @@ export class Engine {
         settled = await settleDefinitions(store, { ...definitions, infer });
         catalog = await Catalog.open(store, settled, settings.leaseMs);
       } while (catalog.isOutdated);
-      const closing = new AbortController();
-      setMaxListeners(0, closing.signal);
-      const services: IngestServices = {
-        ...settings,
-        catalog,
-        sweeper: new Sweeper(catalog),
-        scratchRoot,
-        pool: new WorkerPool(settings.workers),
-        closing: closing.signal,
-        isPreview: definitions.isPreview,
-        onExpiry: options.onExpiry,
-        onFailure: (error) => error !== closing.signal.reason && onFailure(error),
-      };
-      return new Engine(settled.datasets, settings, services, await LoadQueue.open(services), closing);
+      const running = startServices(catalog, { ...serviceOptions, onExpiry, isPreview: definitions.isPreview });
+      return new Engine(settled.datasets, settings, running, await LoadQueue.open(running.services));
     } catch (error) {
       await catalog?.close();
       await store.close();
@@ -91,28 +90,20 @@ export class Engine {
     }
   }
 
-  private constructor(
-    datasets: readonly Dataset[],
-    settings: Settings,
-    ingest: IngestServices,
-    loads: LoadQueue,
-    closing: AbortController,
-  ) {
-    const { catalog } = ingest;
+  private constructor(datasets: readonly Dataset[], settings: Settings, running: RunningServices, loads: LoadQueue) {
+    const { services: ingest } = running;
+    const { catalog, cache } = ingest;
+    const { limits, adjustCost } = settings;
+    const valueIds = new ValueIdCache();
     this.datasets = datasets;
-    this.catalog = catalog.on('failure', ingest.onFailure);
+    this.catalog = catalog.on('forget', () => valueIds.clear());
     this.loads = loads;
     this.settings = settings;
     this.#ingest = ingest;
-    this.#closing = closing;
-    this.#query = {
-      catalog,
-      cache: new BlockCache(catalog.store, settings.cacheBytes),
-      limits: settings.limits,
-      cursorVersions: new CursorVersions(catalog),
-    };
-    const count = countScope.bind(undefined, this.#query);
-    this.#writers = new Map(datasets.map((dataset) => [dataset, new DatasetWriter(ingest, dataset, settings, count)]));
+    this.#stopServices = running.stop;
+    this.#query = { catalog, cache, valueIds, limits, adjustCost, cursorVersions: new CursorVersions(catalog) };
+    const reader = new ScopeReader(this.#query);
+    this.#writers = new Map(datasets.map((dataset) => [dataset, new DatasetWriter(ingest, dataset, settings, reader)]));
     this.#stopMaintenance = startMaintenance(ingest, settings, [...this.#writers.values()]);
   }
 
@@ -141,6 +132,7 @@ export class Engine {
     await dropExpired(writer);
     await writer.flusher.flushThrough();
     await writer.compactor.compactFully();
+    await writer.compactor.dropExpiredIds();
     await this.#ingest.sweeper.sweep();
     await this.catalog.store.reclaim();
   }
@@ -162,16 +154,12 @@ export class Engine {
   }
 
   async #close(): Promise<void> {
-    const { sweeper, pool, scratchRoot } = this.#ingest;
-    this.#closing.abort(new TallyError('UNAVAILABLE', 'tallyql is stopping. Try again once it is back.'));
-    await this.loads.idle();
-    for (const writer of this.#writers.values()) await writer.idle();
-    await this.#stopMaintenance();
-    this.#query.cursorVersions.clear();
-    await sweeper.idle();
-    await this.catalog.close();
-    await pool.close();
-    await rm(scratchRoot, { recursive: true, force: true });
+    await this.#stopServices(async () => {
+      await this.loads.idle();
+      for (const writer of this.#writers.values()) await writer.idle();
+      await this.#stopMaintenance();
+      this.#query.cursorVersions.clear();
+    });
     await this.catalog.store.close();
   }
 }

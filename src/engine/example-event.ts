@@ -16,6 +16,7 @@ export async function findExampleEvent(engine: Engine): Promise<ExampleEvent> {
   const session = engine.openSession();
   try {
     for await (const rows of storedRows(session, dataset, { filter: true, range: ALL_TIME })) {
+      if (rows.length === 0) continue;
       // Take the last row, because nulls sort first and make poor examples.
       const row = rows.length - 1;
       const values = dataset.dimensions.map(({ name }) => [name, valueAt(dimensionOf(rows, name), row)] as const);

@@ -7,7 +7,8 @@ import { Compactor } from './compaction/compactor.js';
 import { EventIds } from './dedup/event-ids.js';
 import { type RetryKeyRecord, retryKeys } from './dedup/retry-keys.js';
 import { dropDueBeforeMs, dropExpired, refuseExpired } from './delete/expiry.js';
-import { Replacer, type ScopeCounter } from './delete/replacer.js';
+import { Replacer } from './delete/replacer.js';
+import type { ScopeReader } from './delete/tombstone.js';
 import { type EventInput, readEvents } from './live/event-input.js';
 import { Flusher } from './live/flusher.js';
 import { type IngestResult, LiveWriter } from './live/live-writer.js';
@@ -29,22 +30,22 @@ export class DatasetWriter {
   readonly flusher: Flusher;
   readonly compactor: Compactor;
   readonly replacer: Replacer;
-  readonly count: ScopeCounter;
+  readonly reader: ScopeReader;
   readonly #live: LiveWriter;
   readonly #backgroundTasks: readonly BackgroundTask[];
 
-  constructor(services: IngestServices, dataset: Dataset, settings: WriterSettings, count: ScopeCounter) {
+  constructor(services: IngestServices, dataset: Dataset, settings: WriterSettings, reader: ScopeReader) {
     const { catalog } = services;
     this.services = services;
     this.dataset = dataset;
-    this.count = count;
+    this.reader = reader;
     this.keys = retryKeys(catalog.store, dataset.name, settings.keyWindowMs);
-    this.ids = dataset.eventId && new EventIds(catalog, dataset.name, dataset.eventId.windowMs);
+    this.ids = dataset.eventId && new EventIds(services, dataset.name, dataset.eventId.windowMs);
     const flusher = new Flusher(services, dataset, settings.flushRows);
     const compactor = new Compactor(services, dataset);
     this.flusher = flusher;
     this.compactor = compactor;
-    this.replacer = new Replacer({ services, dataset, flusher, compactor, count });
+    this.replacer = new Replacer({ services, dataset, flusher, compactor, reader });
     this.#backgroundTasks = [
       new BackgroundTask(
         services,
@@ -57,6 +58,11 @@ export class DatasetWriter {
               services,
               () => compactor.mergesDue.length > 0,
               () => compactor.compactStep(),
+            ),
+            new BackgroundTask(
+              services,
+              () => compactor.hasExpiredIds,
+              () => compactor.dropExpiredIds(),
             ),
             new BackgroundTask(
               services,

@@ -48,7 +48,12 @@ function planRollups(dataset: Dataset, sample: Rows, rowsMax: number): IndexShap
     const stepTicks = Math.max(1, stepMs / tickMs);
     return { stepTicks, steps: estimateDistinct(sample.ticks.map((time) => Math.floor(time / stepTicks))) };
   });
-  const shape = (on: string[], { stepTicks }: typeof day): IndexShape => ({ on, carries: [], stepTicks, isPerSegment: false });
+  const shape = (on: string[], { stepTicks }: typeof day): IndexShape => ({
+    on,
+    carries: [],
+    stepTicks,
+    isPerSegment: false,
+  });
   const rollups = groupFewValued(dataset, sample, rowsMax / day.steps).flatMap(([on, combinations]) => {
     if (combinations * hour.steps > rowsMax) return [shape(on, day)];
     return hour.steps > 2 * day.steps ? [shape(on, hour), shape(on, day)] : [shape(on, hour)];
@@ -58,7 +63,12 @@ function planRollups(dataset: Dataset, sample: Rows, rowsMax: number): IndexShap
 }
 
 /** The primary order comes first. `on` is the partition dimensions, and no rollup may pass `rollupRowsMax`. */
-export function planIndexes(dataset: Dataset, on: readonly string[], sample: Rows, rollupRowsMax: number): IndexShape[] {
+export function planIndexes(
+  dataset: Dataset,
+  on: readonly string[],
+  sample: Rows,
+  rollupRowsMax: number,
+): IndexShape[] {
   const all = namesOf(dataset.dimensions);
   const startsWithOn = (order: readonly string[]): boolean => on.every((name, level) => order[level] === name);
   const exact = (order: readonly string[], carries: readonly string[] = []): IndexShape => ({
@@ -68,7 +78,12 @@ export function planIndexes(dataset: Dataset, on: readonly string[], sample: Row
     isPerSegment: carries.length > 0 || startsWithOn(order),
   });
   const declaredFull = dataset.indexes.find((order) => order.length === all.length && startsWithOn(order));
-  const primary = declaredFull ? exact(declaredFull) : exact(on, all.filter((name) => !on.includes(name)));
+  const primary = declaredFull
+    ? exact(declaredFull)
+    : exact(
+        on,
+        all.filter((name) => !on.includes(name)),
+      );
   const declared = dataset.indexes.map((order) => exact(order));
   const nameOf = (shape: IndexShape): string => JSON.stringify([shape.on, shape.carries, shape.stepTicks]);
   const withoutRepeats = (shapes: IndexShape[]): IndexShape[] =>
@@ -76,7 +91,9 @@ export function planIndexes(dataset: Dataset, on: readonly string[], sample: Row
 
   // Where an index has exactly the dimensions of any query, nothing would ever be scanned in time order.
   const searchable = [primary, exact([]), ...declared];
-  const subsets = new Set(searchable.filter(({ carries }) => carries.length === 0).map((shape) => shape.on.toSorted().join()));
+  const subsets = new Set(
+    searchable.filter(({ carries }) => carries.length === 0).map((shape) => shape.on.toSorted().join()),
+  );
   if (!dataset.keepsEvents && subsets.size === 2 ** all.length) return withoutRepeats(searchable);
   const timeOrder = { ...exact([], [...primary.on, ...primary.carries]), isPerSegment: true };
   const others = withoutRepeats([primary, ...declared, ...planRollups(dataset, sample, rollupRowsMax)]).slice(1);

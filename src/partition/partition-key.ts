@@ -42,7 +42,13 @@ export function keyColumns(rows: Rows, key: PartitionKey): DimensionColumn[] {
     columns.push({ ordinals: hashes });
   }
   const rest = key.rest.map((name) => dimensionOf(rows, name));
-  return [...columns, ...leading, { ordinals: rows.ticks }, ...rest, ...(key.keepsEvents ? [{ ordinals: idHashes(rows) }] : [])];
+  return [
+    ...columns,
+    ...leading,
+    { ordinals: rows.ticks },
+    ...rest,
+    ...(key.keepsEvents ? [{ ordinals: idHashes(rows) }] : []),
+  ];
 }
 
 export function keyAt(columns: readonly DimensionColumn[], row: number): Tuple {

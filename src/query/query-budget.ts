@@ -2,18 +2,14 @@
 import { type Limits, raiseLimitHint } from '../model/limits.js';
 import { formatCount, limitExceeded } from '../util/errors.js';
 import type { PromiseOrValue } from '../util/promise-or-value.js';
-import { DistinctAccumulator } from './aggregates/accumulators.js';
-import type { Job, JobResult } from './aggregates/job.js';
+import { DistinctAccumulator } from './aggregates/distinct.js';
+import type { JobResult } from './aggregates/job.js';
 import type { Series } from './plan/series.js';
 
 const REQUEST_KEYS_MAX = 12_000_000;
 
-function keysHeld({ accumulator, keys }: JobResult, { edges }: Job): number {
-  if (!(accumulator instanceof DistinctAccumulator)) return keys.length;
-  const cells = (edges.length - 1) * Math.max(1, keys.length);
-  let held = 0;
-  for (let cell = 0; cell < cells; cell++) held += accumulator.countAt(cell);
-  return held;
+function keysHeld({ accumulator, groups }: JobResult): number {
+  return accumulator instanceof DistinctAccumulator ? accumulator.held : groups.size;
 }
 
 /** Shared by all query executions of a request. Each has limits of its own, but aliases could multiply those. */
@@ -40,7 +36,7 @@ export class QueryBudget {
   /**
    * Runs a job whose size is unknown until it ends. Such jobs run one at a time, so only one can overshoot the limit.
    */
-  runOpenEnded(job: Job, run: () => Promise<JobResult>): Promise<JobResult> {
+  runOpenEnded(run: () => Promise<JobResult>): Promise<JobResult> {
     const queued = this.#queueTail.then(async () => {
       if (this.#keys > REQUEST_KEYS_MAX) {
         throw limitExceeded(
@@ -48,7 +44,7 @@ export class QueryBudget {
         );
       }
       const result = await run();
-      if (!this.#counted.has(result)) this.#keys += keysHeld(result, job);
+      if (!this.#counted.has(result)) this.#keys += keysHeld(result);
       this.#counted.add(result);
       return result;
     });

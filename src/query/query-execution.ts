@@ -2,7 +2,8 @@
 import { setImmediate } from 'node:timers/promises';
 import { datasetVersionOf } from '../catalog/version/manifest.js';
 import { andThen, type PromiseOrValue } from '../util/promise-or-value.js';
-import type { ExtentAccumulator } from './aggregates/accumulators.js';
+import type { Grouping } from './aggregates/aggregator.js';
+import type { ExtentAccumulator } from './aggregates/extent.js';
 import type { Aggregate, Job, JobResult } from './aggregates/job.js';
 import type { Selection } from './plan/selection.js';
 import { EMPTY_SERIES, type Series, type Span, seriesOf, spanOf } from './plan/series.js';
@@ -39,9 +40,7 @@ export class QueryExecution {
 
   readonly run = (job: Job): Promise<JobResult> => {
     const isOpenEnded = job.aggregate.kind === 'distinct' || (job.grouping && !job.grouping.keys);
-    return this.track(
-      isOpenEnded ? this.#budget.runOpenEnded(job, () => this.session.run(job)) : this.session.run(job),
-    );
+    return this.track(isOpenEnded ? this.#budget.runOpenEnded(() => this.session.run(job)) : this.session.run(job));
   };
 
   readonly series = (): PromiseOrValue<Series> => {
@@ -63,8 +62,8 @@ export class QueryExecution {
   }
 
   /** One aggregate over the whole range, for every group that has events. */
-  allGroups(by: readonly string[], aggregate: Aggregate, filter = this.selection.filter): Promise<JobResult> {
-    return this.run({ ...this.resultSet.totals.job, filter, grouping: { by }, aggregate });
+  allGroups(grouping: Grouping, aggregate: Aggregate, filter = this.selection.filter): Promise<JobResult> {
+    return this.run({ ...this.resultSet.totals.job, filter, grouping, aggregate });
   }
 
   track<Result>(work: Promise<Result>): Promise<Result> {
@@ -86,7 +85,7 @@ export class QueryExecution {
       results.push(...(await this.#finishedJobs()));
     }
     const { dataset } = this.selection;
-    const reports = results.map(({ report }) => report);
+    const reports = [...new Set(results.map(({ report }) => report))];
     const busiest = reports.reduce((most, report) => (report.blocksRead > most.blocksRead ? report : most));
     const widest = reports.reduce((most, report) => (report.segmentsMatched > most.segmentsMatched ? report : most));
     return {
@@ -111,8 +110,24 @@ export class QueryExecution {
   }
 
   async #seriesOfEvents(): Promise<Series> {
-    const { firstTick, lastTick } = await this.resultSet.totals.accumulator<ExtentAccumulator>({ kind: 'extent' });
-    return firstTick > lastTick ? EMPTY_SERIES : this.#seriesOver(spanOf(this.selection, firstTick, lastTick));
+    const rough = await this.resultSet.totals.accumulator<ExtentAccumulator>({ kind: 'extent' });
+    const { firstTick, lastTick, stepTicks } = rough;
+    if (firstTick > lastTick) return EMPTY_SERIES;
+    // Rollups have found the steps in which the events begin and end, so only those two are read tick by tick.
+    const [first, last] =
+      stepTicks === 1
+        ? [rough, rough]
+        : await Promise.all(
+            [firstTick, lastTick + 1 - stepTicks].map((from) => this.#exactExtent(from, from + stepTicks)),
+          );
+    return this.#seriesOver(spanOf(this.selection, first.firstTick, last.lastTick));
+  }
+
+  async #exactExtent(from: number, to: number): Promise<ExtentAccumulator> {
+    const { range } = this.selection;
+    const edges = [Math.max(from, range.from), Math.min(to, range.to)];
+    const job = { ...this.resultSet.totals.job, edges, edgesKey: edges.join(' ') };
+    return (await this.run({ ...job, aggregate: { kind: 'exactExtent' } })).accumulator as ExtentAccumulator;
   }
 
   #seriesOver(span: Span): PromiseOrValue<Series> {

@@ -7,7 +7,8 @@ import type { VersionRef } from '../catalog/version/version-refs.js';
 import type { Limits } from '../model/limits.js';
 import type { Dataset } from '../model/schema/dataset.js';
 import { isCorruption, TallyError } from '../util/errors.js';
-import { type Job, type JobResult, jobKey, runJob } from './aggregates/job.js';
+import { groupByScan, type Job, type JobResult, jobKey, runJobs } from './aggregates/job.js';
+import type { ValueIdCache } from './aggregates/value-ids.js';
 import { versionIdText } from './paging/cursor.js';
 import { type CursorVersions, cursorGone } from './paging/cursor-versions.js';
 import { QueryBudget } from './query-budget.js';
@@ -18,6 +19,8 @@ export interface QueryServices {
   readonly cache: BlockCache;
   readonly limits: Limits;
   readonly cursorVersions: CursorVersions;
+  readonly valueIds: ValueIdCache;
+  readonly adjustCost: ScanContext['adjustCost'];
 }
 
 /** Retains one version until it is closed, and runs equal jobs on it only once. */
@@ -25,6 +28,8 @@ export class Session implements ScanContext {
   readonly services: QueryServices;
   readonly manifest: Manifest;
   readonly cache: BlockCache;
+  readonly valueIds: ValueIdCache;
+  readonly adjustCost: ScanContext['adjustCost'];
   readonly timeSlicer: TimeSlicer;
   readonly budget: QueryBudget;
   readonly #ref: VersionRef;
@@ -42,6 +47,8 @@ export class Session implements ScanContext {
     this.budget = budget;
     this.services = services;
     this.cache = services.cache;
+    this.valueIds = services.valueIds;
+    this.adjustCost = services.adjustCost;
     this.timeSlicer = timeSlicer;
     this.#ref = services.catalog.retain(manifest);
     this.manifest = this.#ref.manifest;
@@ -49,10 +56,18 @@ export class Session implements ScanContext {
     const mayBeGone = manifest !== undefined && services.catalog.store.isShared;
     const explain = (error: unknown) =>
       mayBeGone && isCorruption(error) ? cursorGone() : (this.explain(error) as Promise<Error>);
-    // A batch's jobs start together, so the cache fetches their missing blocks in one read. Each job fails separately.
-    this.#jobs = new DataLoader((jobs) => Promise.all(jobs.map((job) => runJob(this, job).catch(explain))), {
-      cacheKeyFn: jobKey,
-    });
+    // A batch's scans start together, so the cache fetches their missing blocks in one read. Each fails separately.
+    const runBatch = async (jobs: readonly Job[]): Promise<(JobResult | Error)[]> => {
+      const outcomes = new Map<Job, JobResult | Error>();
+      const runScan = async (sharing: readonly Job[]): Promise<void> => {
+        const results = await runJobs(this, sharing).catch(explain);
+        for (const [index, job] of sharing.entries())
+          outcomes.set(job, Array.isArray(results) ? results[index] : results);
+      };
+      await Promise.all(groupByScan(jobs).map(runScan));
+      return jobs.map((job) => outcomes.get(job) as JobResult | Error);
+    };
+    this.#jobs = new DataLoader(runBatch, { cacheKeyFn: jobKey });
   }
 
   run(job: Job): Promise<JobResult> {

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { mix } from '../../src/util/random.js';
 import { QuantileSketch } from '../../src/partition/quantile-sketch.js';
+import { mix } from '../../src/util/random.js';
 import { check } from '../support/property.js';
 
 const compare = (a, b) => a - b;

@@ -60,7 +60,10 @@ class StoredDictionary implements Dictionary {
   }
 
   #lowerBoundIn(page: number, value: Value): PromiseOrValue<number> {
-    return andThen(this.#cache.get(this.#pages, page), ({ values }) => (page - 1) * PAGE_VALUES + countBelow(values, value));
+    return andThen(
+      this.#cache.get(this.#pages, page),
+      ({ values }) => (page - 1) * PAGE_VALUES + countBelow(values, value),
+    );
   }
 }
 

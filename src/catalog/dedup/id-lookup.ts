@@ -47,7 +47,8 @@ function locateEventBlock({ id, segments }: IdHolders['runs'][number], block: nu
 function sortByBucket(ids: HashedIds, start: number, end: number): Uint32Array {
   const keys = new Float64Array(end - start);
   let length = 0;
-  for (let row = start; row < end; row++) if (hasId(ids, row)) keys[length++] = ids.high[row] * IDS_AT_ONCE + row - start;
+  for (let row = start; row < end; row++)
+    if (hasId(ids, row)) keys[length++] = ids.high[row] * IDS_AT_ONCE + row - start;
   keys.subarray(0, length).sort();
   const rows = new Uint32Array(length);
   for (let index = 0; index < length; index++) rows[index] = start + (keys[index] % IDS_AT_ONCE);
@@ -98,7 +99,8 @@ class Lookup {
     const onMatch = (row: number, block: number): void => {
       if (!candidates.get(block)?.push(row)) candidates.set(block, [row]);
     };
-    const pageOf = (index: number): number => Math.floor(bucketOfHash(high[rows[index]], idIndex.buckets) / PAGE_BUCKETS);
+    const pageOf = (index: number): number =>
+      Math.floor(bucketOfHash(high[rows[index]], idIndex.buckets) / PAGE_BUCKETS);
     for (let start = 0; start < rows.length; ) {
       const numbers: number[] = [];
       const ends: number[] = [];

@@ -57,7 +57,11 @@ export function planEdit(
   const before = state.root.value;
   const generation = before.generation + 1;
   const current = datasetVersionOf(manifest, name);
-  const add = (edit.add ?? []).map((run) => ({ ...run, asOf: run.asOf ?? generation, idsAsOf: run.idsAsOf ?? generation }));
+  const add = (edit.add ?? []).map((run) => ({
+    ...run,
+    asOf: run.asOf ?? generation,
+    idsAsOf: run.idsAsOf ?? generation,
+  }));
   const removed = (edit.remove ?? []).map(({ id }) => id);
   const runs = current.runs.edited(add, removed);
   const isCurrent = runs.withRetired.length === current.runs.withRetired.length + add.length - removed.length;
@@ -72,7 +76,7 @@ export function planEdit(
     erasedAt: edit.erases ? generation : before.erasedAt,
     datasets: [
       ...before.datasets.filter((dataset) => dataset.name !== name),
-      { name, runs: runs.withRetired.length, flushed, droppedBeforeMs },
+      { name, runs: runs.all.length, retired: runs.retired.length, flushed, droppedBeforeMs },
     ],
     replacements: edit.begins ? [...activeReplacements, edit.begins] : activeReplacements,
   };

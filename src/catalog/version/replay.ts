@@ -73,8 +73,9 @@ async function completeDatasetVersion(
   runs: RunList,
   known: DatasetVersion,
 ): Promise<DatasetVersion> {
-  const { flushed, droppedBeforeMs, runs: runCount } = datasetRootOf(state.root.value, dataset.name);
-  if (runs.withRetired.length !== runCount) throw corrupted('records of the manifest are missing');
+  const { flushed, droppedBeforeMs, runs: runCount, retired = 0 } = datasetRootOf(state.root.value, dataset.name);
+  if (runs.all.length !== runCount || runs.retired.length !== retired)
+    throw corrupted('records of the manifest are missing');
   const from = furthest(known.logged, flushed);
   const logged = furthest(
     from,

@@ -98,7 +98,9 @@ export function fullIndexOf({ layout, indexes }: Pick<Run, 'layout' | 'indexes'>
 export function blockListsOf({ indexes, segments, idIndex }: Run): BlockList[] {
   return [
     ...indexes.flatMap(({ tables }) => tables).flatMap((table) => [table, ...(table.dictionaries ?? [])]),
-    ...segments.flatMap(({ dictionaries, eventBlocks }) => (eventBlocks ? [...dictionaries, eventBlocks] : dictionaries)),
+    ...segments.flatMap(({ dictionaries, eventBlocks }): readonly BlockList[] =>
+      eventBlocks ? [...dictionaries, eventBlocks] : dictionaries,
+    ),
     ...(idIndex ? [idIndex] : []),
   ];
 }

@@ -13,6 +13,8 @@ export interface DatasetRoot {
   readonly name: string;
   /** The number of runs. It detects a missing run record, which no checksum would. */
   readonly runs: number;
+  /** Likewise for the runs that hold only ids. */
+  readonly retired?: number;
   /** Events up to these log positions have been flushed to runs. */
   readonly flushed: Positions;
   /** Retention has dropped the events before this instant. */

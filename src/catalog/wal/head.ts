@@ -63,7 +63,10 @@ export class LiveBatch {
       const layout = narrowLayout(this.layout, names);
       const rows = indexRows({ ...this.rows, kept: undefined }, names);
       const block = new Block(encodeBlock(rows, layout), layout, 'a batch of live events');
-      sorted = { block, dictionaries: block.dimensions.map(({ dictionary }) => dictionary && dictionaryInMemory(dictionary)) };
+      sorted = {
+        block,
+        dictionaries: block.dimensions.map(({ dictionary }) => dictionary && dictionaryInMemory(dictionary)),
+      };
       if (this.#sorted.size >= SORTED_ORDERS_MAX) this.#sorted.clear();
       this.#sorted.set(key, sorted);
     }

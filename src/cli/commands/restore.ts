@@ -8,6 +8,7 @@ import { withExample } from '../flags/flags.js';
 import { addStoreFlags, type StoreFlags } from '../flags/store-flags.js';
 import { interruption } from '../interrupt.js';
 import { locationOf } from '../open-store.js';
+import { tell } from '../output.js';
 import { describeVerified } from './verify.js';
 
 async function restoreFrom(file: string, flags: StoreFlags): Promise<void> {
@@ -20,6 +21,7 @@ async function restoreFrom(file: string, flags: StoreFlags): Promise<void> {
     locationOf(flags),
     addAbortSignal(stopped, stream),
     file === '-' ? 'on standard input' : file,
+    tell,
   )
     .catch((error) => Promise.reject(stopped.reason ?? error))
     .finally(() => stream.destroy());

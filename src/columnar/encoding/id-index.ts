@@ -31,7 +31,8 @@ export interface IdEntries {
 /** The pages of the buckets in [first, end), in which all the entries must lie. `first` must begin a page. */
 export function encodeIdPages(parts: readonly IdEntries[], first: number, end: number): Uint8Array[] {
   const starts = new Uint32Array(end - first + 1);
-  for (const { buckets } of parts) for (let entry = 0; entry < buckets.length; entry++) starts[buckets[entry] - first + 1]++;
+  for (const { buckets } of parts)
+    for (let entry = 0; entry < buckets.length; entry++) starts[buckets[entry] - first + 1]++;
   for (let bucket = 1; bucket < starts.length; bucket++) starts[bucket] += starts[bucket - 1];
   const next = starts.slice();
   const fingerprints = allocate(Uint16Array, starts[end - first]);
@@ -49,9 +50,13 @@ export function encodeIdPages(parts: readonly IdEntries[], first: number, end: n
     const [from, to] = [pageStarts[0], pageStarts[pageStarts.length - 1]];
     const writer = new ByteWriter(Buffer.allocUnsafeSlow(128 + 2 * pageStarts.length + 4 * (to - from)));
     writer.uint32(pageStarts.length - 1);
-    writePacked(writer, Float64Array.from(pageStarts, (start) => start - from));
+    writePacked(
+      writer,
+      Float64Array.from(pageStarts, (start) => start - from),
+    );
     const view = writer.reserve(2 * (to - from));
-    for (let entry = from; entry < to; entry++) view.setUint16(writer.length + 2 * (entry - from), fingerprints[entry], true);
+    for (let entry = from; entry < to; entry++)
+      view.setUint16(writer.length + 2 * (entry - from), fingerprints[entry], true);
     writer.length += 2 * (to - from);
     writePacked(writer, blocks.subarray(from, to));
     writer.appendChecksum(0);

@@ -154,7 +154,8 @@ export class MeasureReader {
   }
 
   #decodeSums(length: number): Amounts {
-    if (this.#sums instanceof PackedColumn) return this.#hasRunningSums ? differences(this.#sums) : this.#sums.toArray();
+    if (this.#sums instanceof PackedColumn)
+      return this.#hasRunningSums ? differences(this.#sums) : this.#sums.toArray();
     let sums: Amounts = new Float64Array(length);
     for (let row = 0; row < length; row++) sums = withAmount(sums, row, this.sumAt(row));
     return sums;

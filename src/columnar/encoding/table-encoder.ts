@@ -28,7 +28,9 @@ export class TableEncoder {
   readonly #rollups: Rollup[] = [];
 
   constructor(rows: Rows, layout: Layout, blockRows: number) {
-    const stored = layout.dimensions.map(({ name, type }) => [name, toStoredColumn(dimensionOf(rows, name), type)] as const);
+    const stored = layout.dimensions.map(
+      ({ name, type }) => [name, toStoredColumn(dimensionOf(rows, name), type)] as const,
+    );
     this.rows = { ...rows, dimensions: new Map(stored) };
     this.#layout = layout;
     this.#blockRows = blockRows;

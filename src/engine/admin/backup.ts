@@ -1,10 +1,9 @@
 // Takes a consistent backup of a store while it is in use.
-import { blockKey } from '../../catalog/blocks/block-cache.js';
-import { readTableBlocks } from '../../catalog/blocks/run-reader.js';
+import { readBlocks } from '../../catalog/blocks/run-reader.js';
 import type { Catalog } from '../../catalog/catalog.js';
-import { ALL_BUT_BLOCKS, KEYS } from '../../catalog/keys.js';
+import { ALL_BUT_BLOCKS, blockKey, KEYS } from '../../catalog/keys.js';
 import { decodeEdit } from '../../catalog/version/journal.js';
-import { decodeRun, type Run } from '../../catalog/version/run.js';
+import { blockListsOf, decodeRun, type Run } from '../../catalog/version/run.js';
 import { verifyChecksum } from '../../columnar/encoding/bytes.js';
 import { decodeKey } from '../../model/values/key-codec.js';
 import type { Entry } from '../../store/store.js';
@@ -18,7 +17,7 @@ const BLOCKS_AT_ONCE = 256;
  */
 async function* entriesOf(catalog: Catalog): AsyncGenerator<Entry> {
   const { store } = catalog;
-  // A scan can silently skip damaged records, and a backup that lacks event ids would let retries count twice.
+  // A scan can silently skip damaged records, and a backup that lacks retry keys would let retries count twice.
   await store.checkFiles?.();
   const ref = catalog.retain();
   try {
@@ -31,13 +30,13 @@ async function* entriesOf(catalog: Catalog): AsyncGenerator<Entry> {
       yield [key, value];
     }
     for (const run of runs.filter(({ id }) => !removed.has(id))) {
-      for (const table of run.indexes.flatMap(({ tables }) => tables)) {
+      for (const list of blockListsOf(run)) {
         let number = 0;
-        for await (const blocks of readTableBlocks(store, run, table, { first: 0, blocksAtOnce: BLOCKS_AT_ONCE })) {
+        for await (const blocks of readBlocks(store, run.id, list, { blocksAtOnce: BLOCKS_AT_ONCE })) {
           for (const block of blocks) {
             // Verify now, or a damaged block would be discovered only when the backup is restored.
             verifyChecksum(block, `a block of run ${run.id}`);
-            yield [blockKey(run.id, table.id, number++), block];
+            yield [blockKey(run.id, list.id, number++), block];
           }
         }
       }

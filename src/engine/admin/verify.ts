@@ -1,18 +1,13 @@
 // Checks a store's integrity: the checksum of every record and block, and the event counts of every index.
-import { describeBlock } from '../../catalog/blocks/block-cache.js';
-import { readTableBlocks } from '../../catalog/blocks/run-reader.js';
 import type { Catalog } from '../../catalog/catalog.js';
 import { ALL_BUT_BLOCKS, KEYS } from '../../catalog/keys.js';
-import type { Index, Run, Table } from '../../catalog/version/run.js';
-import { Block } from '../../columnar/encoding/block.js';
+import { blockListsOf } from '../../catalog/version/run.js';
 import { verifyChecksum } from '../../columnar/encoding/bytes.js';
-import { narrowLayout } from '../../model/schema/layout.js';
 import { decodeKey } from '../../model/values/key-codec.js';
-import type { Store } from '../../store/store.js';
-import { corrupted, isCorruption } from '../../util/errors.js';
+import { isCorruption } from '../../util/errors.js';
 import { sumEvents } from '../../util/lists.js';
+import { checksOfRun } from './verify-run.js';
 
-const BLOCKS_AT_ONCE = 64;
 const PROBLEMS_MAX = 100;
 /** Kinds of record that have no checksum. They hold a few plain bytes on which no count depends. */
 const WITHOUT_CHECKSUM = new Set<unknown>([KEYS.format, KEYS.cancellations, KEYS.locks, KEYS.pendingRuns].flat());
@@ -24,35 +19,6 @@ export interface Verified {
   readonly records: number;
   /** At most `PROBLEMS_MAX` of them. */
   readonly problems: readonly string[];
-}
-
-/** Checks each block against its checksum and the directory. Returns the table's event count. */
-async function verifyTable(store: Store, run: Run, index: Index, table: Table): Promise<number> {
-  const layout = narrowLayout(run.layout, index.on);
-  let directory: Block | undefined;
-  let number = 0;
-  for await (const blocks of readTableBlocks(store, run, table, { first: 0, blocksAtOnce: BLOCKS_AT_ONCE })) {
-    for (const bytes of blocks) {
-      const subject = describeBlock(run.id, table.id, number);
-      const block = new Block(bytes, layout, subject);
-      const row = number++ - 1;
-      const agrees = directory
-        ? directory.countIn(row, row + 1) === block.countIn(0, block.length) &&
-          directory.ticks.at(row) === block.ticks.at(0) &&
-          directory.dimensions.every((column, level) => column.valueAt(row) === block.dimensions[level].valueAt(0))
-        : block.length === table.blocks + 1;
-      if (!agrees) throw corrupted(`${subject} is not the block that belongs there`);
-      directory ??= block;
-    }
-  }
-  return directory?.countIn(0, table.blocks) ?? 0;
-}
-
-async function verifyIndex(store: Store, run: Run, index: Index): Promise<void> {
-  let events = 0;
-  for (const table of index.tables) events += await verifyTable(store, run, index, table);
-  if (events !== run.events)
-    throw corrupted(`an index of run ${run.id} has ${events} events, and the run ${run.events}`);
 }
 
 /**
@@ -85,11 +51,9 @@ export async function verifyStore(catalog: Catalog): Promise<Verified> {
     for (const { runs, head } of ref.manifest.datasets.values()) {
       found.events += sumEvents([...runs.all, ...head]);
       found.segments += runs.segments;
-      for (const run of runs.all) {
-        for (const index of run.indexes) {
-          found.blocks += index.tables.reduce((sum, { blocks }) => sum + blocks + 1, 0);
-          await verifyIndex(store, run, index).catch(recordProblem);
-        }
+      for (const run of runs.withRetired) {
+        found.blocks += blockListsOf(run).reduce((sum, { length }) => sum + length, 0);
+        for (const check of checksOfRun(store, run)) await check().catch(recordProblem);
       }
     }
     return found;

@@ -94,7 +94,10 @@ export class BuildContext {
   }
 
   /** Each list's blocks are numbered from its `first`, or from 0. */
-  async writeBlocks(runId: string, lists: readonly { id: number; blocks: readonly Uint8Array[]; first?: number }[]): Promise<void> {
+  async writeBlocks(
+    runId: string,
+    lists: readonly { id: number; blocks: readonly Uint8Array[]; first?: number }[],
+  ): Promise<void> {
     const writes: Entry[][] = [[]];
     let bytes = 0;
     for (const { id, blocks, first = 0 } of lists) {

@@ -58,14 +58,18 @@ export async function distribute(
     const samples = (declared.targetRows ?? declared.maxRows) ? SAMPLES_PER_PARTITION : SAMPLES_PER_ROUGH_PARTITION;
     const sampleLevel = Math.max(0, Math.floor(Math.log2(sizing.targetRows / samples)));
     const sketches = await context.map(groups, async (group, seed) => {
-      const { sketchPath, rolledUp } = await context.run('sketch', {
-        spills: group,
-        layout,
-        key,
-        k,
-        sampleLevel,
-        seed,
-      }, rows);
+      const { sketchPath, rolledUp } = await context.run(
+        'sketch',
+        {
+          spills: group,
+          layout,
+          key,
+          k,
+          sampleLevel,
+          seed,
+        },
+        rows,
+      );
       if (rolledUp) await context.discard(group);
       onProgress?.('sketching', 1 / groups.length);
       return { path: sketchPath, spills: rolledUp ? [rolledUp] : group };
@@ -77,13 +81,17 @@ export async function distribute(
 
   const partitions = new Map<string, Partition & { spills: Spill[] }>();
   await context.map(groups, async (group) => {
-    const partials = await context.run('shuffle', {
-      spills: group,
-      layout,
-      key,
-      boundaries,
-      bounds: sizing?.bounds ?? [],
-    }, rows);
+    const partials = await context.run(
+      'shuffle',
+      {
+        spills: group,
+        layout,
+        key,
+        boundaries,
+        bounds: sizing?.bounds ?? [],
+      },
+      rows,
+    );
     for (const { lower, upper, spill } of partials) {
       const name = encodeKey(lower).toString('latin1');
       const chunk = lower[0] as number;

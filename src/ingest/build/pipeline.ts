@@ -66,7 +66,13 @@ export async function buildRuns(
   if (batches.length === 0) return [];
   const rows = sumRows(batches);
   const samples = batches.map(({ sample, layout }) => decodeBlock(asBuffer(sample), sampleLayout(layout), 'a sample'));
-  const plan = planPartitions(dataset, declared, concatRows(samples, sampleLayout(dataset)), rows, context.services.rollupShare);
+  const plan = planPartitions(
+    dataset,
+    declared,
+    concatRows(samples, sampleLayout(dataset)),
+    rows,
+    context.services.rollupShare,
+  );
   observer.onPlanned?.(plan);
 
   const { layout, key, sizing, by } = plan;

@@ -1,5 +1,6 @@
 // Brings rows that are in memory or in the store back to scratch files, so that they can be built into new runs.
 import { readSegment } from '../../catalog/blocks/run-reader.js';
+import { holdsIdsAfter } from '../../catalog/dedup/id-lookup.js';
 import type { Removal } from '../../catalog/dedup/removals.js';
 import type { NewRun } from '../../catalog/version/edit.js';
 import type { Run } from '../../catalog/version/run.js';
@@ -17,7 +18,11 @@ import type { BuildContext } from './build-context.js';
 import { buildRuns } from './pipeline.js';
 import type { Batch, Unpacked } from './tasks/gather.js';
 
-export function spillRows(context: BuildContext, batches: readonly Rows[], dataset = context.dataset): Promise<Batch[]> {
+export function spillRows(
+  context: BuildContext,
+  batches: readonly Rows[],
+  dataset = context.dataset,
+): Promise<Batch[]> {
   const layout = layoutOf(dataset);
   const rows = batches.reduce((sum, { length }) => sum + length, 0);
   return context.map(batches, (batch) =>
@@ -26,7 +31,12 @@ export function spillRows(context: BuildContext, batches: readonly Rows[], datas
 }
 
 /** The runs' rows in the layout of `dataset`, less those that tombstones or `except` remove. */
-export function spillRuns(context: BuildContext, runs: readonly NewRun[], dataset: Dataset, except?: Scope): Promise<Unpacked[]> {
+export function spillRuns(
+  context: BuildContext,
+  runs: readonly NewRun[],
+  dataset: Dataset,
+  except?: Scope,
+): Promise<Unpacked[]> {
   const { catalog, blockRows } = context.services;
   const blocksAtOnce = Math.ceil(rowsPerWorker(dataset) / 4 / blockRows);
   const tickMs = UNIT_MS[dataset.granularity];
@@ -39,7 +49,9 @@ export function spillRuns(context: BuildContext, runs: readonly NewRun[], datase
     }
   }
   const rows = sumRows(runs.flatMap(({ indexes }) => indexes.slice(0, 2)));
-  return context.map(parts(), (part) => context.run('unpack', { ...part, to: layoutOf(dataset), except, retire }, rows));
+  return context.map(parts(), (part) =>
+    context.run('unpack', { ...part, to: layoutOf(dataset), except, retire }, rows),
+  );
 }
 
 /** Runs that hold only ids. It consumes `batches`. */
@@ -47,6 +59,18 @@ export async function buildRetiredRuns(context: BuildContext, batches: readonly 
   const dataset = retiredIdsDataset(context.dataset);
   const runs = await buildRuns(context, { dataset, declared: dataset.partition }, batches);
   return runs.map((run) => ({ ...run, isRetired: true }));
+}
+
+/** New retired runs that can take the place of `runs`. Those whose ids have all expired are left out. */
+export async function mergeRetiredRuns(context: BuildContext, runs: readonly Run[]): Promise<NewRun[]> {
+  const { dataset } = context;
+  const remembered = runs.filter((run) => holdsIdsAfter(run, Date.now() - (dataset.eventId?.windowMs ?? 0)));
+  const unpacked = await spillRuns(context, remembered, retiredIdsDataset(dataset));
+  const merged = await buildRetiredRuns(
+    context,
+    unpacked.map(({ batch }) => batch),
+  );
+  return merged.map((run) => inheritAge(run, runs));
 }
 
 export interface Rebuilt {
@@ -61,8 +85,15 @@ export interface Rebuilt {
 /** New runs that can take the place of `runs`, less the events in `except`. Their version must be retained. */
 export async function rebuildRuns(context: BuildContext, runs: readonly Run[], except?: Scope): Promise<Rebuilt> {
   const unpacked = await spillRuns(context, runs, context.dataset, except);
-  const rebuilt = await buildRuns(context, { declared: inheritedOptions(runs[0]) }, unpacked.map(({ batch }) => batch));
-  const retired = await buildRetiredRuns(context, unpacked.flatMap(({ retiredIds }) => retiredIds ?? []));
+  const rebuilt = await buildRuns(
+    context,
+    { declared: inheritedOptions(runs[0]) },
+    unpacked.map(({ batch }) => batch),
+  );
+  const retired = await buildRetiredRuns(
+    context,
+    unpacked.flatMap(({ retiredIds }) => retiredIds ?? []),
+  );
   return {
     rebuilt: rebuilt.map((run) => inheritAge(run, runs)),
     retired: retired.map((run) => inheritAge(run, runs)),
@@ -71,7 +102,7 @@ export async function rebuildRuns(context: BuildContext, runs: readonly Run[], e
 }
 
 /** A rewrite brings nothing new, so its events and ids are as old as the newest that it was made from. */
-export function inheritAge(run: NewRun, sources: readonly Run[]): NewRun {
+function inheritAge(run: NewRun, sources: readonly Run[]): NewRun {
   return {
     ...run,
     asOf: sources.reduce((latest, { asOf }) => Math.max(latest, asOf), 0),

@@ -93,7 +93,10 @@ export class RunBuilder {
     }));
     // Segments seldom share values of the first partition dimension, and are taken to share those of any other.
     const distinct = layout.dimensions.map((_, position) =>
-      written.reduce((known, { distinct }) => (position === 0 ? known + distinct[0] : Math.max(known, distinct[position])), 0),
+      written.reduce(
+        (known, { distinct }) => (position === 0 ? known + distinct[0] : Math.max(known, distinct[position])),
+        0,
+      ),
     );
     const perSegment = indexes.filter(({ isPerSegment }) => isPerSegment);
     return {
@@ -109,7 +112,12 @@ export class RunBuilder {
       events: sumEvents(segments),
       segments,
       indexes: [
-        ...perSegment.map((shape, position) => toIndex(shape, written.map(({ tables }) => tables[position]))),
+        ...perSegment.map((shape, position) =>
+          toIndex(
+            shape,
+            written.map(({ tables }) => tables[position]),
+          ),
+        ),
         ...this.#globalIndexes.map(({ shape, tables }) => toIndex(shape, tables)),
       ],
       idIndex,
@@ -155,14 +163,30 @@ export class RunBuilder {
       this.#sharedBytes += sizeOf([pages]);
       length += pages.length;
     }
-    return { id, length, buckets, lastArrivalMs: spilled.reduce((last, part) => Math.max(last, part.lastArrivalMs), 0) };
+    return {
+      id,
+      length,
+      buckets,
+      lastArrivalMs: spilled.reduce((last, part) => Math.max(last, part.lastArrivalMs), 0),
+    };
   }
 
-  async #writeSegment({ tables, dictionaries, distinct, idEntries, ...segment }: MergedSegment): Promise<WrittenSegment> {
+  async #writeSegment({
+    tables,
+    dictionaries,
+    distinct,
+    idEntries,
+    ...segment
+  }: MergedSegment): Promise<WrittenSegment> {
     const events = tables.flatMap(({ eventBlocks }) => (eventBlocks.length > 0 ? [eventBlocks] : []));
     const written = await this.#write([...tables.map(({ blocks }) => blocks), ...events], dictionaries);
     return {
-      segment: { ...segment, bytes: written.bytes, dictionaries: written.dictionaries, eventBlocks: written.lists[tables.length] },
+      segment: {
+        ...segment,
+        bytes: written.bytes,
+        dictionaries: written.dictionaries,
+        eventBlocks: written.lists[tables.length],
+      },
       tables: tables.map(({ rows }, position) => ({ table: { ...written.lists[position], ...UNBOUNDED }, rows })),
       distinct,
       idEntries,
@@ -185,7 +209,11 @@ export class RunBuilder {
     const lists = numbered.map(({ id, blocks }) => ({ id, length: blocks.length }));
     return {
       lists: lists.slice(0, blockLists.length),
-      dictionaries: dictionaries.map(({ dimension, size }, position) => ({ ...lists[blockLists.length + position], dimension, size })),
+      dictionaries: dictionaries.map(({ dimension, size }, position) => ({
+        ...lists[blockLists.length + position],
+        dimension,
+        size,
+      })),
       bytes: sizeOf(all),
     };
   }

@@ -6,8 +6,8 @@ import { findRemoved, format1Fingerprints } from './tasks/compare.js';
 import { divide, parse, select, unpack, unpackBlocks } from './tasks/gather.js';
 import { buildGlobalTable } from './tasks/global-index.js';
 import { buildIdPages } from './tasks/id-index.js';
-import { findRepeats, readIds, shuffleIds } from './tasks/repeats.js';
 import { merge } from './tasks/merge.js';
+import { findRepeats, readIds, shuffleIds } from './tasks/repeats.js';
 import { cut, shuffle, sketch } from './tasks/route.js';
 
 /** A no-op that starts a thread, so that it loads its code while the main thread prepares the first real task. */

@@ -1,7 +1,7 @@
 // Pure functions that choose which runs to merge.
 
 import { jobIdOf } from '../../catalog/keys.js';
-import type { Run } from '../../catalog/version/run.js';
+import { fullIndexOf, type Run } from '../../catalog/version/run.js';
 import type { Dataset, PartitionOptions } from '../../model/schema/dataset.js';
 import { monthOf, UNIT_MS } from '../../model/time/time.js';
 import { chunkOf } from '../../partition/time-chunk.js';
@@ -13,6 +13,10 @@ const MERGE_WIDTH = 4;
 const SMALL_RUN_ROWS = 100_000;
 /** Bounds the scratch disk and the time that one background merge takes. */
 const MERGE_ROWS_MAX = 16_000_000;
+/** Each tombstone slows the queries of its time range a little, so a run is rewritten once it has this many. */
+const TOMBSTONES_MAX = 32;
+/** It is also rewritten once they have removed this share of its rows. */
+const REMOVED_SHARE_MAX = 0.25;
 
 /** The declared partition options that a rewrite of `run` must keep. Dynamic partitioning becomes range. */
 export function inheritedOptions(run: Run): PartitionOptions {
@@ -31,8 +35,18 @@ export function countWrites(runs: readonly Run[]): number {
 }
 
 function lacksIndex(run: Run, dataset: Dataset): boolean {
-  const orders = new Set(run.indexes.map(({ on }) => on.join()));
+  const orders = new Set(run.indexes.filter(({ stepTicks }) => stepTicks === 1).map(({ on }) => on.join()));
   return dataset.indexes.some((on) => !orders.has(on.join()));
+}
+
+function hasManyRemoved(run: Run): boolean {
+  return run.tombstones.length >= TOMBSTONES_MAX || run.rows <= (1 - REMOVED_SHARE_MAX) * fullIndexOf(run).rows;
+}
+
+/** Retired runs are merged only with those of the same day, so that their ids are deleted soon after they expire. */
+export function planRetiredMerges(retired: readonly Run[]): Run[][] {
+  const days = groupBy(retired, ({ idIndex }) => Math.floor((idIndex?.lastArrivalMs ?? 0) / UNIT_MS.DAY));
+  return days.map(findTier).filter((tier) => tier !== undefined);
 }
 
 /** Groups the runs that may be merged: those with the same options, and in the same time chunk if they declared one. */
@@ -61,7 +75,8 @@ function findTier(runs: readonly Run[]): Run[] | undefined {
 }
 
 /**
- * Size-tiered merges, which rewrite each row only a few times. If there are none, rewrites that add a missing index.
+ * Size-tiered merges, which rewrite each row only a few times. If there are none, rewrites that add a missing index
+ * or apply many tombstones.
  */
 export function planBackgroundMerges(runs: readonly Run[], dataset: Dataset): Run[][] {
   const tickMs = UNIT_MS[dataset.granularity];
@@ -73,7 +88,9 @@ export function planBackgroundMerges(runs: readonly Run[], dataset: Dataset): Ru
     .flatMap((mergeable) => groupBy(mergeable, monthIfOne))
     .map(findTier)
     .filter((tier) => tier !== undefined);
-  return tiers.length > 0 ? tiers : runs.filter((run) => lacksIndex(run, dataset)).map((run) => [run]);
+  return tiers.length > 0
+    ? tiers
+    : runs.filter((run) => lacksIndex(run, dataset) || hasManyRemoved(run)).map((run) => [run]);
 }
 
 /** Clusters time-ordered runs that share a month, then joins neighbouring clusters that are both small. */
@@ -98,5 +115,9 @@ export function planFullMerges(runs: readonly Run[], dataset: Dataset): Run[][] 
   const tickMs = UNIT_MS[dataset.granularity];
   return mergeableGroups(runs, tickMs)
     .flatMap((mergeable) => (mergeable[0].declared.timeChunk ? [mergeable] : clusters(mergeable, tickMs)))
-    .filter((group) => countWrites(group) > 1 || group.some((run) => run.by === 'DYNAMIC' || lacksIndex(run, dataset)));
+    .filter(
+      (group) =>
+        countWrites(group) > 1 ||
+        group.some((run) => run.by === 'DYNAMIC' || run.tombstones.length > 0 || lacksIndex(run, dataset)),
+    );
 }

@@ -1,6 +1,7 @@
 // Merges a dataset's runs, so that a query has few to read.
 import pLimit from 'p-limit';
 import { tryWithLock } from '../../catalog/coordination/leased-lock.js';
+import { holdsIdsAfter } from '../../catalog/dedup/id-lookup.js';
 import { Superseded } from '../../catalog/version/edit.js';
 import { datasetVersionOf } from '../../catalog/version/manifest.js';
 import type { Run } from '../../catalog/version/run.js';
@@ -9,9 +10,9 @@ import type { Dataset } from '../../model/schema/dataset.js';
 import { invariant } from '../../util/errors.js';
 import { sumEvents } from '../../util/lists.js';
 import { BuildContext } from '../build/build-context.js';
-import { rebuildRuns } from '../build/rebuild.js';
+import { mergeRetiredRuns, rebuildRuns } from '../build/rebuild.js';
 import type { IngestServices } from '../services.js';
-import { countWrites, planBackgroundMerges, planFullMerges } from './compaction-plan.js';
+import { countWrites, planBackgroundMerges, planFullMerges, planRetiredMerges } from './compaction-plan.js';
 
 /** Writers stall once a single pending merge covers this many writes. */
 const WRITES_BEHIND_MAX = 64;
@@ -29,7 +30,11 @@ export class Compactor {
 
   get mergesDue(): readonly Run[][] {
     const runs = this.#runs;
-    if (this.#planned?.runs !== runs) this.#planned = { runs, merges: planBackgroundMerges(runs.all, this.#dataset) };
+    if (this.#planned?.runs !== runs)
+      this.#planned = {
+        runs,
+        merges: [...planBackgroundMerges(runs.all, this.#dataset), ...planRetiredMerges(runs.retired)],
+      };
     return this.#planned.merges;
   }
 
@@ -44,6 +49,20 @@ export class Compactor {
 
   compactFully(): Promise<void> {
     return this.#mergeAll(() => planFullMerges(this.#runs.all, this.#dataset));
+  }
+
+  get hasExpiredIds(): boolean {
+    return this.#expiredIdRuns.length > 0;
+  }
+
+  /** Drops the retired runs whose ids have all left their window. */
+  dropExpiredIds(): Promise<void> {
+    return this.#mergeAll(() => this.#expiredIdRuns.map((run) => [run]));
+  }
+
+  get #expiredIdRuns(): Run[] {
+    const forgottenThroughMs = Date.now() - (this.#dataset.eventId?.windowMs ?? 0);
+    return this.#runs.retired.filter((run) => !holdsIdsAfter(run, forgottenThroughMs));
   }
 
   /** Resolves when no merge is running in this process. */
@@ -75,10 +94,10 @@ export class Compactor {
   async #merge(groups: readonly Run[][]): Promise<boolean> {
     const merge = (runs: readonly Run[]): Promise<void> =>
       BuildContext.use(this.#services, this.#dataset, {}, async (context) => {
-        const asOf = runs.reduce((latest, run) => Math.max(latest, run.asOf), 0);
-        const { rebuilt: merged } = await rebuildRuns(context, runs);
-        invariant(sumEvents(merged) === sumEvents(runs), 'a merge keeps every event');
-        await context.commit({ add: merged.map((run) => ({ ...run, asOf })), remove: runs });
+        if (runs[0].isRetired) return context.commit({ add: await mergeRetiredRuns(context, runs), remove: runs });
+        const { rebuilt, retired } = await rebuildRuns(context, runs);
+        invariant(sumEvents(rebuilt) === sumEvents(runs), 'a merge keeps every event');
+        return context.commit({ add: [...rebuilt, ...retired], remove: runs });
       });
     try {
       await this.#services.catalog.reading(async () => {

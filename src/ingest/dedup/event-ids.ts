@@ -41,7 +41,9 @@ export class EventIds {
     const { catalog } = this.#services;
     await readSet?.getMany([idFenceKey(this.#dataset)]);
     await catalog.refreshIfStale();
-    return catalog.reading((manifest) => work({ ...datasetVersionOf(manifest, this.#dataset), generation: manifest.generation }));
+    return catalog.reading((manifest) =>
+      work({ ...datasetVersionOf(manifest, this.#dataset), generation: manifest.generation }),
+    );
   }
 
   /** Marks with 1 each id that is within its window. */

@@ -79,8 +79,12 @@ export class LoadDedup {
     });
   }
 
-  /** Builds and commits the events of `batches` that are no duplicates. Gives the runs. */
-  async publish(batches: readonly Batch[], build: (batches: Batch[]) => Promise<NewRun[]>, edit: LoadEdit): Promise<NewRun[]> {
+  /** Builds and commits the events of `batches` that are no duplicates. The edit's records must rewrite the fence. */
+  async publish(
+    batches: readonly Batch[],
+    build: (batches: Batch[]) => Promise<NewRun[]>,
+    edit: LoadEdit,
+  ): Promise<NewRun[]> {
     const context = this.#context;
     let pending = batches;
     for (let builds = 1; ; builds++) {
@@ -102,12 +106,11 @@ export class LoadDedup {
   /** False, and nothing is stored, if another writer has stored one of the ids. */
   async #commit(runs: readonly NewRun[], edit: LoadEdit): Promise<boolean> {
     const { store } = this.#context.services.catalog;
-    const records: Edit['records'] = (generation) => [...(edit.records?.(generation) ?? []), this.#ids.fenceEntry()];
     for (;;) {
       const fence = new ReadSet(store);
       if (!(await this.#catchUp(runs, fence))) return false;
       try {
-        await this.#context.commit({ ...edit, add: runs, records, expect: fence.expectations });
+        await this.#context.commit({ ...edit, add: runs, expect: fence.expectations });
         return true;
       } catch (error) {
         if (!(error instanceof ReadSetConflict) || (await fence.isCurrent())) throw error;

@@ -20,6 +20,9 @@ export function idRows(kept: KeptEvents, ticks: Float64Array): Rows {
 
 /** The rows that a retired run gets for these events: those with an id that arrived after `afterMs`. */
 export function retireIds(kept: KeptEvents, { afterMs, tickMs }: { afterMs: number; tickMs: number }): Rows {
-  const rows = idRows(kept, kept.arrivals.map((arrivalMs) => Math.floor(arrivalMs / tickMs)));
+  const rows = idRows(
+    kept,
+    kept.arrivals.map((arrivalMs) => Math.floor(arrivalMs / tickMs)),
+  );
   return filterRows(rows, (row) => kept.arrivals[row] > afterMs && hasId(kept.ids, row));
 }

@@ -40,7 +40,7 @@ export async function eraseEvents(writer: DatasetWriter, request: EraseRequest):
   if (request.where === undefined || request.where === null) throw badInput('erase needs a where. Give a filter.');
   const scope = { filter: readFilter(dataset, { where: request.where }), range: readExactRange(dataset, request) };
   const removed = request.dryRun
-    ? await writer.count(dataset, scope)
+    ? await writer.reader.count(dataset, scope)
     : await writer.replacer.replace(scope, (commit) =>
         BuildContext.use(services, dataset, {}, (context) => commit(context, { erases: true })),
       );

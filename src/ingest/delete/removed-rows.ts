@@ -4,7 +4,8 @@ import type { Scope } from '../../columnar/row-filter.js';
 import { sliceRows } from '../../columnar/row-operations.js';
 import { dimensionOf, extentOf, type Rows } from '../../columnar/rows.js';
 import { conditionsOf, type Filter } from '../../model/filter/filter.js';
-import { extendHashes } from '../../partition/hash.js';
+import type { Tuple } from '../../model/values/values.js';
+import { extendHashes, hashTuple } from '../../partition/hash.js';
 
 /** A removal of more combinations of values than this is recorded by its time range alone. */
 const HASHES_MAX = 10_000;
@@ -29,8 +30,20 @@ function describeValues(dimensions: readonly string[], hashes: ReadonlySet<numbe
   return hashes.size <= HASHES_MAX ? { dimensions, hashes: [...hashes] } : undefined;
 }
 
+export function dimensionsOf(filter: Filter): string[] {
+  return [...new Set(conditionsOf(filter).map(({ dimension }) => dimension))];
+}
+
+/** As `describeRemoved`, from the rows' combinations of values of `dimensions`. */
+export function describeRemovedKeys(
+  { firstTick, lastTick, keys }: { firstTick: number; lastTick: number; keys: readonly Tuple[] },
+  dimensions: readonly string[],
+): Removal {
+  return { from: firstTick, to: lastTick + 1, filtered: describeValues(dimensions, new Set(keys.map(hashTuple))) };
+}
+
 export function describeRemoved(removed: Rows, filter: Filter): Removal {
-  const dimensions = [...new Set(conditionsOf(filter).map(({ dimension }) => dimension))];
+  const dimensions = dimensionsOf(filter);
   const { min, max } = extentOf(removed.ticks);
   return { from: min, to: max + 1, filtered: describeValues(dimensions, new Set(hashDimensions(removed, dimensions))) };
 }

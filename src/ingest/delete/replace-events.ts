@@ -1,5 +1,6 @@
 // The `replace` mutation, which swaps the events of a time range and filter for new ones in one commit.
 import { ReadSet } from '../../catalog/coordination/read-set.js';
+import { withOrigin } from '../../columnar/kept-events.js';
 import { type Scope, scopeTest } from '../../columnar/row-filter.js';
 import type { Rows } from '../../columnar/rows.js';
 import { filterKey } from '../../model/filter/filter.js';
@@ -63,7 +64,7 @@ export async function replaceEvents(writer: DatasetWriter, request: ReplaceReque
     return (
       (await asRetry()) ?? {
         version: catalog.current.version,
-        removed: await writer.count(dataset, scope),
+        removed: await writer.reader.count(dataset, scope),
         added,
       }
     );
@@ -72,11 +73,10 @@ export async function replaceEvents(writer: DatasetWriter, request: ReplaceReque
     const retry = await asRetry();
     if (retry) return retry;
     const removed = await BuildContext.use(services, dataset, {}, async (context) => {
-      const claim = context.activity;
+      const rows = withOrigin(events.rows, { arrivedMs: Date.now(), load: null });
+      const add = await buildRuns(context, { declared: dataset.partition }, await spillRows(context, [rows]));
       // A replacement is not deduplicated, but its ids are stored, so that a late retry of an ingest adds nothing.
-      await ids?.claim(events.ids ?? [], claim);
-      const add = await buildRuns(context, { declared: dataset.partition }, await spillRows(context, [events.rows]));
-      const records = () => [...keys.entries(keyNames, { digest }), ...(ids?.confirm(claim) ?? [])];
+      const records = () => [...keys.entries(keyNames, { digest }), ...(ids ? [ids.fenceEntry()] : [])];
       return commit(context, { add, records, readSet });
     });
     return { removed, added, version: catalog.current.version };

@@ -1,6 +1,8 @@
 // Removes the events of a range and filter, for replacement, erasure and retention.
 import type { Activity } from '../../catalog/catalog.js';
+import { holdsIdsAfter } from '../../catalog/dedup/id-lookup.js';
 import { type Removal, removalEntry, storableRange } from '../../catalog/dedup/removals.js';
+import { firstRevisionOf } from '../../catalog/keys.js';
 import { type Edit, type NewRun, Superseded } from '../../catalog/version/edit.js';
 import { datasetVersionOf, type Manifest } from '../../catalog/version/manifest.js';
 import type { Run } from '../../catalog/version/run.js';
@@ -15,9 +17,7 @@ import type { Compactor } from '../compaction/compactor.js';
 import type { Flusher } from '../live/flusher.js';
 import type { IngestServices } from '../services.js';
 import { joinRemovals } from './removed-rows.js';
-
-/** Counts a scope's events in one run, or in the whole dataset. The read path provides it. */
-export type ScopeCounter = (dataset: Dataset, scope: Scope, run?: Run) => Promise<number>;
+import { addTombstone, type ScopeReader } from './tombstone.js';
 
 export type Swap = Pick<Edit, 'add' | 'records' | 'readSet' | 'erases' | 'dropsBeforeMs'>;
 
@@ -29,10 +29,17 @@ export interface ReplacerParts {
   readonly dataset: Dataset;
   readonly flusher: Flusher;
   readonly compactor: Compactor;
-  readonly count: ScopeCounter;
+  readonly reader: ScopeReader;
 }
 
-const NOTHING_READ = { rebuilt: [], removals: [] };
+/** What takes a run's place. */
+interface Remainder {
+  readonly runs: readonly NewRun[];
+  readonly removals: readonly Removal[];
+}
+
+/** Removing more of a run than this rewrites it, which then costs about as much as the change itself. */
+const TOMBSTONE_SHARE_MAX = 0.5;
 
 function overlap(a: Replacement, b: Replacement): boolean {
   return a.dataset === b.dataset && a.range.from < b.range.to && b.range.from < a.range.to;
@@ -124,22 +131,23 @@ export class Replacer {
     asOf: number,
     swap: Swap,
   ): Promise<number | undefined> {
-    const { dataset, count } = this.#parts;
+    const { dataset, reader } = this.#parts;
     const remove: Run[] = [];
     // Date the new runs at this replacement's start, so that one queued behind it replaces them too.
     let add: NewRun[] = (swap.add ?? []).map((run) => ({ ...run, asOf }));
     let removed = 0;
     let removals: Removal[] = [];
     try {
-      for (const run of datasetVersionOf(manifest, dataset.name).runs.overlapping(scope.range)) {
-        const events = run.asOf <= asOf ? await count(dataset, scope, run) : 0;
-        if (events === 0) continue;
-        // With a filter, the run is read even if no row survives, to record which values were removed.
-        const isRead = events < run.events || scope.filter !== true;
-        const { rebuilt: rest, removals: parts } = isRead ? await rebuildRuns(context, [run], scope) : NOTHING_READ;
-        removals = removals.concat(parts);
-        invariant(sumEvents(rest) === run.events - events, 'a replacement removes exactly what it counted');
-        add = add.concat(rest.map((survivor) => ({ ...survivor, asOf: run.asOf })));
+      const { runs } = datasetVersionOf(manifest, dataset.name);
+      for (const run of swap.erases ? runs.all : runs.overlapping(scope.range)) {
+        const events = run.asOf <= asOf ? await reader.count(dataset, scope, run) : 0;
+        // What is being erased may also lie under a tombstone, or be named by one.
+        if (events === 0 && !(swap.erases && run.tombstones.length > 0)) continue;
+        const remainder = await this.#remainderOf(context, run, scope, events, swap);
+        const left = sumEvents(remainder.runs.filter(({ isRetired }) => !isRetired));
+        invariant(left === run.events - events, 'a replacement removes exactly what it counted');
+        removals = removals.concat(remainder.removals);
+        add = add.concat(remainder.runs);
         remove.push(run);
         removed += events;
       }
@@ -155,8 +163,22 @@ export class Replacer {
       if (!(error instanceof Superseded)) throw error;
       // Delete the rebuilt runs now. They may hold events that were just erased, and that erasure waits only for our
       // version reference.
-      await context.deleteBlocks(add.slice(swap.add?.length));
+      await context.deleteBlocks(add.slice(swap.add?.length).filter(({ id }) => firstRevisionOf(id) === id));
       return undefined;
     }
+  }
+
+  /** The run without the scope's `events`. Erasure and retention must free the disk, so they leave no tombstone. */
+  async #remainderOf(context: BuildContext, run: Run, scope: Scope, events: number, swap: Swap): Promise<Remainder> {
+    const { dataset, reader } = this.#parts;
+    const hasIds = dataset.eventId !== undefined && holdsIdsAfter(run, Date.now() - dataset.eventId.windowMs);
+    // With a filter, the run is read even if no row survives, to record which values were removed.
+    if (events === run.events && scope.filter === true && !hasIds) return { runs: [], removals: [] };
+    if (!swap.erases && swap.dropsBeforeMs === undefined && events <= TOMBSTONE_SHARE_MAX * run.events) {
+      const revised = await addTombstone(reader, dataset, run, scope);
+      if (revised) return { runs: [revised.revision], removals: revised.removals };
+    }
+    const { rebuilt, retired, removals } = await rebuildRuns(context, [run], events > 0 ? scope : undefined);
+    return { runs: [...rebuilt, ...retired], removals };
   }
 }

@@ -24,15 +24,8 @@ export interface Events {
   readonly rows: Rows;
   /** The retry key as it is stored, with the tenant's prefix. */
   readonly keyName: string | undefined;
-  /** Each row's event id as text, if the dataset has them. */
-  readonly ids: readonly (string | null)[] | undefined;
   /** Equal for the same events in any order or notation. Empty unless the mutation has a retry key. */
   readonly digest: string;
-}
-
-/** Strips the tenant's prefix from a stored retry key or event id. */
-export function withoutTenant(name: string): string {
-  return name.startsWith('\0') ? name.slice(name.indexOf('\0', 1) + 1) : name;
 }
 
 export function checkKey(key: string | undefined): void {
@@ -71,7 +64,6 @@ export function readEvents(dataset: Dataset, events: readonly EventInput[], send
   const prefix = tenant === undefined ? '' : `\0${tenant}\0`;
   const { time, eventId } = dataset;
   const builder = new RowsBuilder(dataset, events.length);
-  const ids: (string | null)[] | undefined = eventId && [];
   const dimensions: Value[] = [];
   const measures: (Exact | null)[] = [];
   const serialize = eventSerializer(fieldsOf(dataset));
@@ -91,13 +83,12 @@ export function readEvents(dataset: Dataset, events: readonly EventInput[], send
         dimensions[index] = toDimensionValue(read(event, dimension), dimension, limits.textLength);
       for (const [index, measure] of dataset.measures.entries())
         measures[index] = toMeasureValue(read(event, measure), measure);
-      ids?.push(id === null ? null : prefix + id);
       if (needsDigest) lines.push(serialize([timeMs, ...(eventId ? [id] : []), ...dimensions, ...measures]));
-      builder.add(timeMs, dimensions, measures);
+      builder.add(timeMs, dimensions, measures, id === null ? null : prefix + id);
     }
   } catch (error) {
     throw prefixError(error, `events[${builder.length}].${field.name}`);
   }
   const digest = needsDigest ? createHash('sha256').update(lines.sort().join('\n')).digest('base64') : '';
-  return { rows: builder.finish(), keyName: key && prefix + key, ids, digest };
+  return { rows: builder.finish(), keyName: key && prefix + key, digest };
 }

@@ -1,19 +1,24 @@
 // Appends a dataset's mutations to the log with group commit: those that arrive during one sync share the next.
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Catalog } from '../../catalog/catalog.js';
 import { ReadSet, ReadSetConflict } from '../../catalog/coordination/read-set.js';
 import type { IdempotencyRecords } from '../../catalog/dedup/idempotency-records.js';
 import { concatRows } from '../../columnar/concat.js';
+import { concatIds } from '../../columnar/id-column.js';
+import { hashIds, IdTable } from '../../columnar/id-table.js';
+import { keptOf, withOrigin } from '../../columnar/kept-events.js';
 import { filterRows } from '../../columnar/row-operations.js';
 import type { Rows } from '../../columnar/rows.js';
 import type { Dataset } from '../../model/schema/dataset.js';
 import type { Entry } from '../../store/store.js';
 import { TallyError } from '../../util/errors.js';
-import { contestedId, type EventIds, type IdState } from '../dedup/event-ids.js';
+import type { EventIds } from '../dedup/event-ids.js';
 import { keyConflict, type RetryKeyRecord } from '../dedup/retry-keys.js';
 import type { Events } from './event-input.js';
 
 const GROUP_ROWS_MAX = 50_000;
 const WAITING_ROWS_MAX = 1_000_000;
+const RETRY_PAUSE_MS_MAX = 8;
 
 export interface IngestResult {
   readonly accepted: number;
@@ -40,35 +45,42 @@ export interface LiveWriterParts {
   readonly waitForCapacity: () => Promise<void> | undefined;
 }
 
+/** Whether a row, numbered across its group, has an id that is not used yet. Asking uses the id. */
+type IdClaim = (row: number) => boolean;
+
+async function lookUpIds(ids: EventIds, group: readonly QueuedMutation[], readSet: ReadSet): Promise<IdClaim> {
+  const hashed = hashIds(concatIds(group.map(({ rows }) => keptOf(rows).ids)));
+  const isUsed = await ids.reading(readSet, (version) => ids.find(version, hashed));
+  const table = new IdTable(hashed);
+  return (row) => {
+    // All rows with one id share the flag of the last of them.
+    const last = table.lastRowOf(hashed, row);
+    if (last < 0) return true;
+    if (isUsed[last] === 1) return false;
+    isUsed[last] = 1;
+    return true;
+  };
+}
+
 /** The retry keys and event ids already used, in the store or by earlier mutations of the same group. */
 interface DedupState {
   readonly digestOfKey: Map<string, string | undefined>;
-  readonly stateOfId: Map<string, IdState>;
-  readonly newIds: string[];
+  readonly claimId: IdClaim | undefined;
 }
 
 /** The rows of a mutation that are to be stored, or undefined if it repeats a key. */
 function admit(
-  { key, keyName, digest, rows, ids }: QueuedMutation,
-  seen: DedupState,
+  { key, keyName, digest, rows }: QueuedMutation,
+  rowsBefore: number,
+  { digestOfKey, claimId }: DedupState,
   { checkNew }: LiveWriterParts,
 ): Rows | undefined {
-  const earlier = keyName === undefined ? undefined : seen.digestOfKey.get(keyName);
+  const earlier = keyName === undefined ? undefined : digestOfKey.get(keyName);
   if (earlier === digest) return undefined;
   if (earlier !== undefined) throw keyConflict(key as string);
   checkNew(rows);
-  const contested = ids?.find((id) => id !== null && seen.stateOfId.get(id) === 'contested');
-  if (contested) throw contestedId(contested);
-  if (keyName !== undefined) seen.digestOfKey.set(keyName, digest);
-  if (!ids) return rows;
-  return filterRows(rows, (row) => {
-    const id = ids[row];
-    if (id === null) return true;
-    if (seen.stateOfId.get(id) === 'seen') return false;
-    seen.stateOfId.set(id, 'seen');
-    seen.newIds.push(id);
-    return true;
-  });
+  if (keyName !== undefined) digestOfKey.set(keyName, digest);
+  return claimId ? filterRows(rows, (row) => claimId(rowsBefore + row)) : rows;
 }
 
 export class LiveWriter {
@@ -121,9 +133,11 @@ export class LiveWriter {
     return this.#queue.splice(0, size);
   }
 
-  /** If another process used one of the group's keys or ids first, the group is deduplicated again. */
+  /** If another process used one of the group's keys first, or stored any ids, the group is deduplicated again. */
   async #writeRetryingConflicts(group: readonly QueuedMutation[]): Promise<void> {
-    for (;;) {
+    for (let attempt = 0; ; attempt++) {
+      // A random pause keeps processes from losing to each other in step.
+      if (attempt > 1) await sleep(Math.random() * RETRY_PAUSE_MS_MAX);
       try {
         return await this.#write(group);
       } catch (error) {
@@ -139,29 +153,25 @@ export class LiveWriter {
     const keyRecords = await keys.find(names, readSet);
     const seen: DedupState = {
       digestOfKey: new Map(names.map((name, index) => [name, keyRecords[index]?.digest])),
-      stateOfId: ids
-        ? await ids.statesOf(
-            group.flatMap((waiting) => waiting.ids ?? []),
-            readSet,
-          )
-        : new Map(),
-      newIds: [],
+      claimId: ids && (await lookUpIds(ids, group, readSet)),
     };
     const admitted = new Map<QueuedMutation, Rows>();
     const refusals = new Map<QueuedMutation, unknown>();
     const records: Entry[] = [];
+    let rowsBefore = 0;
     for (const waiting of group) {
       try {
-        const rows = admit(waiting, seen, this.#parts);
+        const rows = admit(waiting, rowsBefore, seen, this.#parts);
         if (rows?.length) admitted.set(waiting, rows);
         if (rows && waiting.keyName) records.push(...keys.entries([waiting.keyName], { digest: waiting.digest }));
       } catch (error) {
         refusals.set(waiting, error);
       }
+      rowsBefore += waiting.rows.length;
     }
     if (admitted.size > 0) {
-      const rows = concatRows([...admitted.values()], dataset);
-      await catalog.append(dataset, rows, records.concat(ids?.entries(seen.newIds) ?? []), readSet);
+      const rows = withOrigin(concatRows([...admitted.values()], dataset), { arrivedMs: Date.now(), load: null });
+      await catalog.append(dataset, rows, ids ? [...records, ids.fenceEntry()] : records, readSet);
     } else {
       if (records.length > 0 && !(await catalog.write({ expect: readSet.expectations, put: records })))
         throw new ReadSetConflict();

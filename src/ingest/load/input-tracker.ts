@@ -50,13 +50,13 @@ export class InputTracker {
 
   async add(parsed: Parsed): Promise<void> {
     const { context, publisher } = this.#parts;
-    const { batch, eventIds } = parsed;
+    const { batch } = parsed;
     this.#firstRecordHash ??= parsed.firstRecordHash;
     if (batch.rows === 0) return context.discard([batch]);
     this.#history ??= await this.#begin(parsed);
     if (!this.#needsCheckpoint) {
       this.#count(batch);
-      return this.#take(batch, eventIds);
+      return this.#take(batch);
     }
     const hashes = await parsed.hashEveryRow();
     const ends = this.#pieceEnds(batch.rows);
@@ -64,16 +64,15 @@ export class InputTracker {
     await context.discard([batch]);
     for (const [index, piece] of pieces.entries()) {
       const start = ends[index - 1] ?? 0;
-      const ids = eventIds?.slice(start, ends[index]);
       this.#count(piece);
       this.#hashSum = hashes.subarray(start, ends[index]).reduce(addHashes, this.#hashSum);
-      if (ids?.includes(null)) this.#oldestId = undefined;
+      if (!piece.hasAllIds) this.#oldestId = undefined;
       if (!this.#published || this.#rows > this.#published.rows) {
-        await this.#take(piece, ids);
+        await this.#take(piece);
         continue;
       }
       publisher.totals.duplicates += piece.events;
-      await this.#published.skip(piece, ids);
+      await this.#published.skip(piece);
       if (this.#rows === this.#published.rows) this.#published.check(this.#rows, this.#hashSum);
     }
   }
@@ -84,7 +83,7 @@ export class InputTracker {
       this.#stageCheckpoint(false);
       this.unpublished = undefined;
     }
-    await this.#parts.publisher.publish();
+    await this.#parts.publisher.publish({ isLast: false });
   }
 
   /** Stages the record that the input is finished. Throws if it ended before its already published rows did. */
@@ -106,7 +105,7 @@ export class InputTracker {
     const history = await checkpoints.historyOf(this.#input, first, starts, this.#isIdentifiedByDigest);
     const { resumeAt, coveredByIds, atomicRows } = history;
     this.#published = resumeAt && new PublishedPrefix(this.#parts, this.#input, resumeAt);
-    this.#oldestId = coveredByIds?.oldestId ?? first.eventIds?.[0] ?? undefined;
+    this.#oldestId = coveredByIds?.oldestId ?? first.batch.firstId ?? undefined;
     if (!this.#isIdentifiedByDigest && atomicRows > (resumeAt?.rows ?? 0) && request.options.key === undefined) {
       this.#heldRows = atomicRows;
       request.onNotice?.(
@@ -132,11 +131,11 @@ export class InputTracker {
     return published < rows ? [...ends, rows] : ends;
   }
 
-  async #take(batch: Batch, eventIds: readonly (string | null)[] | undefined): Promise<void> {
+  async #take(batch: Batch): Promise<void> {
     const { publisher } = this.#parts;
     this.#published?.refuseIfAmbiguous();
-    const taken = await publisher.take(batch, eventIds);
-    this.unpublished?.push(taken);
+    publisher.take(batch);
+    this.unpublished?.push(batch);
     if (publisher.isDue && !this.isHeldBack) await this.publish();
   }
 

@@ -143,7 +143,7 @@ export class LoadQueue {
         const start = async (): Promise<LoadResult> => {
           request.signal.throwIfAborted();
           record.state = 'RUNNING';
-          return runLoad(writer, { ...request, onProgress }, settings);
+          return runLoad(writer, record.id, { ...request, onProgress }, settings);
         };
         (mayNeverEnd ? this.#streaming : this.#mutex)(start).then(resolve, reject);
       });

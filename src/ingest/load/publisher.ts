@@ -1,7 +1,6 @@
 // Buffers a load's batches, then builds them into runs and commits those together with the load's staged records.
-import type { Activity } from '../../catalog/catalog.js';
 import type { ReadSet } from '../../catalog/coordination/read-set.js';
-import type { Records } from '../../catalog/version/edit.js';
+import type { NewRun, Records } from '../../catalog/version/edit.js';
 import { datasetVersionOf } from '../../catalog/version/manifest.js';
 import { checkEventCount } from '../../columnar/rows.js';
 import { sumEvents } from '../../util/lists.js';
@@ -9,6 +8,7 @@ import type { BuildContext } from '../build/build-context.js';
 import { buildRuns } from '../build/pipeline.js';
 import type { Batch } from '../build/tasks/gather.js';
 import type { DatasetWriter } from '../dataset-writer.js';
+import { LoadDedup } from '../dedup/load-dedup.js';
 import type { CommitSwap } from '../delete/replacer.js';
 import type { ProgressMeter } from './progress.js';
 import type { LoadRequest, LoadSettings } from './request.js';
@@ -19,6 +19,7 @@ const PENDING_BYTES_MAX = 128 * 2 ** 20;
 export interface PublisherParts {
   readonly writer: DatasetWriter;
   readonly context: BuildContext;
+  readonly loadId: string;
   readonly request: LoadRequest;
   readonly settings: LoadSettings;
   readonly meter: ProgressMeter;
@@ -32,11 +33,9 @@ export class Publisher {
   readonly totals = { events: 0, removed: 0, duplicates: 0, segments: 0 };
   readonly #parts: PublisherParts;
   #batches: Batch[] = [];
-  /** Includes rows dropped as duplicates, so that `publishEvery` counts rows of the input. */
   #rowsTaken = 0;
   #bytes = 0;
   #records: Records[] = [];
-  #claim: Activity | undefined;
   #hasReportedPlan = false;
 
   constructor(parts: PublisherParts) {
@@ -55,23 +54,10 @@ export class Publisher {
     return this.rowsUntilDue <= 0 || (Number.isFinite(this.rowsUntilDue) && this.#bytes >= PENDING_BYTES_MAX);
   }
 
-  /** Buffers a batch and returns what was kept. Except in a replacement, rows with a known event id are dropped. */
-  async take(offered: Batch, eventIds: readonly (string | null)[] | undefined): Promise<Batch> {
-    const { writer, context, settings } = this.#parts;
-    let batch = offered;
-    if (writer.ids && eventIds) {
-      this.#claim ??= writer.services.catalog.begin();
-      const keeps = await writer.ids.claim(eventIds, this.#claim);
-      if (!settings.replace && keeps.includes(0)) {
-        batch = await context.run('select', { batch: offered, keeps });
-        await context.discard([offered]);
-      }
-    }
-    this.totals.duplicates += offered.events - batch.events;
-    this.#rowsTaken += offered.rows;
+  take(batch: Batch): void {
+    this.#rowsTaken += batch.rows;
     this.#bytes += batch.bytes;
     this.#batches.push(batch);
-    return batch;
   }
 
   /** Drops buffered batches and deletes their scratch files. */
@@ -86,35 +72,56 @@ export class Publisher {
     this.#records.push(records);
   }
 
-  async publish(): Promise<void> {
-    const { writer, context, request, meter, commitSwap } = this.#parts;
-    const events = sumEvents(this.#batches);
-    if (request.options.dryRun) await context.discard(this.#batches);
-    else if (commitSwap || events > 0 || this.#records.length > 0) await this.#commit();
-    this.totals.events += events;
-    if (!request.options.dryRun) meter.eventsPublished = this.totals.events;
-    meter.enter('publishing');
-    this.#batches = [];
-    this.#records = [];
+  /** Except in a replacement, events with a known id are dropped. */
+  async publish({ isLast }: { readonly isLast: boolean }): Promise<void> {
+    const { writer, context, request, settings, meter } = this.#parts;
+    const dedup = writer.ids && !settings.replace ? new LoadDedup(context, writer.ids) : undefined;
     this.#rowsTaken = 0;
     this.#bytes = 0;
-    // A dry run never confirms its claim on event ids, so it keeps the claim open to detect later duplicates.
-    if (request.options.dryRun) return;
-    this.close();
-    if (Number.isFinite(this.rowsUntilDue)) await writer.catchUp();
+    // A dry run stores no ids, so it holds its batches back in order to find the duplicates among all of them.
+    if (request.options.dryRun && dedup && !isLast) return;
+    const offered = sumEvents(this.#batches);
+    const events = await (request.options.dryRun ? this.#countNew(dedup) : this.#commit(dedup));
+    this.totals.events += events;
+    this.totals.duplicates += offered - events;
+    this.#batches = [];
+    this.#records = [];
+    if (!request.options.dryRun) meter.eventsPublished = this.totals.events;
+    meter.enter('publishing');
+    if (!request.options.dryRun && Number.isFinite(this.rowsUntilDue)) await writer.catchUp();
   }
 
-  close(): void {
-    this.#claim?.end();
-    this.#claim = undefined;
+  async #countNew(dedup: LoadDedup | undefined): Promise<number> {
+    const batches = (await dedup?.dropDuplicates(this.#batches)) ?? this.#batches;
+    await this.#parts.context.discard(batches);
+    return sumEvents(batches);
   }
 
-  async #commit(): Promise<void> {
-    const { writer, context, request, settings, meter, readSet, commitSwap } = this.#parts;
+  /** Gives the number of events that it added. */
+  async #commit(dedup: LoadDedup | undefined): Promise<number> {
+    const { writer, context, loadId, readSet, commitSwap } = this.#parts;
+    if (!commitSwap && this.#batches.length + this.#records.length === 0) return 0;
     const { dataset, ids, services } = writer;
     const { runs } = datasetVersionOf(services.catalog.current, dataset.name);
     checkEventCount(sumEvents([...this.#batches, ...runs.all]));
-    const add = await buildRuns(context, { declared: settings.declared, mayRefuse: true }, this.#batches, {
+    const origin = { arrivedMs: Date.now(), load: loadId };
+    const batches = this.#batches.map((batch) => ({ ...batch, origin }));
+    const records: Records = (generation) => [
+      ...this.#records.flatMap((make) => make(generation)),
+      ...(ids ? [ids.fenceEntry()] : []),
+    ];
+    const add = await (dedup
+      ? dedup.publish(batches, (some) => this.#build(some), { records, readSet })
+      : this.#build(batches));
+    if (commitSwap) this.totals.removed = await commitSwap(context, { add, records, readSet });
+    else if (!dedup) await context.commit({ add, records, readSet });
+    this.totals.segments += add.reduce((sum, { segments }) => sum + segments.length, 0);
+    return sumEvents(add);
+  }
+
+  async #build(batches: readonly Batch[]): Promise<NewRun[]> {
+    const { context, request, settings, meter } = this.#parts;
+    const runs = await buildRuns(context, { declared: settings.declared, mayRefuse: true }, batches, {
       onPlanned: ({ reasons }) => {
         if (!this.#hasReportedPlan) for (const reason of reasons) request.onNotice?.(reason);
         this.#hasReportedPlan = true;
@@ -122,12 +129,6 @@ export class Publisher {
       onProgress: (phase, share) => meter.built(phase, share),
     });
     meter.enter('publishing');
-    const records: Records = (generation) => [
-      ...this.#records.flatMap((make) => make(generation)),
-      ...(ids && this.#claim ? ids.confirm(this.#claim) : []),
-    ];
-    if (commitSwap) this.totals.removed = await commitSwap(context, { add, records, readSet });
-    else await context.commit({ add, records, readSet });
-    this.totals.segments += add.reduce((sum, { segments }) => sum + segments.length, 0);
+    return runs;
   }
 }

@@ -49,7 +49,8 @@ class Load {
   }
 
   async run(): Promise<LoadResult> {
-    const { writer, request, settings } = this.#parts;
+    const { writer, context, request, settings } = this.#parts;
+    context.wakeWorkers();
     const { key, dryRun = false } = request.options;
     try {
       if (key === undefined || !(await this.#isRetry(key))) {
@@ -57,16 +58,15 @@ class Load {
         for (const input of request.inputs) digests.push(await this.#addInput(input));
         if (key !== undefined)
           this.#publisher.stage(() => writer.keys.entries([key], { digest: this.#keyDigest(digests) }));
-        await this.#publisher.publish();
+        await this.#publisher.publish({ isLast: true });
         if (dryRun && settings.replace) {
-          this.#publisher.totals.removed = await writer.count(writer.dataset, {
+          this.#publisher.totals.removed = await writer.reader.count(writer.dataset, {
             filter: true,
             range: settings.replace,
           });
         }
       }
     } finally {
-      this.#publisher.close();
       this.#checkpoints.close();
     }
     await writer.services.catalog.refreshIfStale();
@@ -168,13 +168,18 @@ class Load {
   }
 }
 
-export function runLoad(writer: DatasetWriter, request: LoadRequest, settings: LoadSettings): Promise<LoadResult> {
+export function runLoad(
+  writer: DatasetWriter,
+  loadId: string,
+  request: LoadRequest,
+  settings: LoadSettings,
+): Promise<LoadResult> {
   const { inputs, options, signal, onProgress } = request;
   const meter = new ProgressMeter(inputs, Number.isFinite(settings.publishEvery), onProgress);
   const readSet = new ReadSet(writer.services.catalog.store);
   const run = (commitSwap?: CommitSwap): Promise<LoadResult> =>
     BuildContext.use(writer.services, writer.dataset, { signal, workers: options.workers }, (context) =>
-      new Load({ writer, context, request, settings, meter, readSet, commitSwap }).run(),
+      new Load({ writer, context, loadId, request, settings, meter, readSet, commitSwap }).run(),
     );
   return settings.replace && !options.dryRun
     ? writer.replacer.replace({ filter: true, range: settings.replace }, run, signal)

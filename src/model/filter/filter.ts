@@ -90,6 +90,16 @@ export function restrictTo(filter: Filter, dimensions: readonly string[]): Filte
     .reduce((rest, { dimension }) => assume(rest, dimension, null), filter);
 }
 
+/** The filter with every condition on another dimension taken to hold. It matches at least what `filter` does. */
+export function relaxTo(filter: Filter, dimensions: readonly string[]): Filter {
+  if (typeof filter === 'boolean') return filter;
+  if (filter.kind === 'in') return dimensions.includes(filter.dimension) ? filter : true;
+  return join(
+    filter.kind,
+    filter.parts.map((part) => relaxTo(part, dimensions)),
+  );
+}
+
 /**
  * A key that is equal for filters written the same way. Different filters never collide, since text is quoted and no
  * dimension is named `and`, `or`, `true` or `false`. Stored retry keys of `replace` hold it, so it must not change.

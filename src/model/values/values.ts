@@ -57,12 +57,3 @@ export function compareTuples(a: Tuple, b: Tuple): number {
   }
   return a.length - b.length;
 }
-
-const SURROGATE = /[\ud800-\udfff]/;
-
-/** Sorts values of one dimension, none of them null, in place. */
-export function sortValues(values: Value[]): Value[] {
-  // The built-in text order is faster, and differs from ours only where surrogates occur.
-  const isPlainText = values.every((value) => typeof value === 'string' && !SURROGATE.test(value));
-  return isPlainText ? values.sort() : values.sort(compareValues);
-}

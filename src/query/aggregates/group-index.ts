@@ -1,37 +1,100 @@
-// Maps group keys to dense group numbers, which index the cells of accumulators.
-import type { Tuple, Value } from '../../model/values/values.js';
+// Numbers the groups that a scan meets. A key is numbered one dimension at a time: the first by an array of value ids,
+// and each later one by a hash table of the number so far and the next id.
+import { compareValues, type Tuple, type Value } from '../../model/values/values.js';
+import { doubled, PairTable } from '../../util/pair-table.js';
+import type { ValueIds } from './value-ids.js';
 
-/** Numbers distinct keys in the order in which they are added. */
-export class GroupIndex {
-  readonly keys: Tuple[] = [];
-  readonly #width: number;
-  readonly #numbers = new Map<Value, number>();
+/** The keys of groups, by their numbers. Keys are put together only when they are asked for. */
+export class GroupKeys {
+  size = 0;
+  /** For each dimension, its values by id, and each group's id. */
+  readonly #columns: { readonly values: readonly Value[]; ids: Int32Array }[];
 
-  constructor(width: number) {
-    this.#width = width;
+  constructor(dimensions: readonly ValueIds[]) {
+    this.#columns = dimensions.map(({ values }) => ({ values, ids: new Int32Array(16) }));
   }
 
-  find(valueAt: (position: number) => Value): number | undefined {
-    return this.#numbers.get(this.#identify(valueAt));
+  keyOf(group: number): Tuple {
+    return this.#columns.map(({ values, ids }) => values[ids[group]]);
   }
 
-  /** The key must be new. */
-  add(valueAt: (position: number) => Value): number {
-    // Allocate the exact size: V8 reserves 17 elements on the first `push`, and rankings keep millions of keys.
-    const key = new Array<Value>(this.#width);
-    for (let position = 0; position < this.#width; position++) key[position] = valueAt(position);
-    this.#numbers.set(this.#identify(valueAt), this.keys.length);
-    return this.keys.push(key) - 1;
+  all(): Tuple[] {
+    return Array.from({ length: this.size }, (_, group) => this.keyOf(group));
   }
 
-  #identify(valueAt: (position: number) => Value): Value {
-    if (this.#width === 1) return valueAt(0);
-    let text = '';
-    for (let position = 0; position < this.#width; position++) {
-      const value = valueAt(position);
-      // The length prefix keeps different keys from joining into the same text.
-      text += typeof value === 'string' ? `${value.length}:${value}` : `${value},`;
+  compare(a: number, b: number): number {
+    for (const { values, ids } of this.#columns)
+      if (ids[a] !== ids[b]) return compareValues(values[ids[a]], values[ids[b]]);
+    return 0;
+  }
+
+  /** Adds the key that entry `entry` has in `valueIds`. */
+  add(valueIds: readonly Int32Array[], entry: number): void {
+    for (let position = 0; position < this.#columns.length; position++) {
+      const column = this.#columns[position];
+      if (column.ids.length === this.size) column.ids = doubled(column.ids);
+      column.ids[this.size] = valueIds[position][entry];
     }
-    return text;
+    this.size++;
+  }
+}
+
+export class GroupIndex {
+  readonly keys: GroupKeys;
+  readonly #dimensions: readonly ValueIds[];
+  readonly #later: readonly PairTable[];
+  /** For each id of the first dimension, one more than its number. */
+  #first = new Int32Array(0);
+  #firstCount = 0;
+
+  /** With `listed`, those are the groups, in that order. */
+  constructor(dimensions: readonly ValueIds[], listed?: readonly Tuple[]) {
+    this.keys = new GroupKeys(dimensions);
+    this.#dimensions = dimensions;
+    this.#later = dimensions.slice(1).map(() => new PairTable());
+    if (!listed) return;
+    const valueIds = dimensions.map((ids, position) => {
+      const column = new Int32Array(listed.length);
+      for (let group = 0; group < listed.length; group++) column[group] = ids.idOf(listed[group][position]);
+      return column;
+    });
+    this.number(valueIds, listed.length, new Int32Array(listed.length));
+  }
+
+  /** Writes each entry's group to `groups`, adding those that are new. */
+  number(valueIds: readonly Int32Array[], length: number, groups: Int32Array): void {
+    this.#numberFirst(valueIds[0], length, groups);
+    for (const [level, table] of this.#later.entries()) {
+      const ids = valueIds[level + 1];
+      for (let entry = 0; entry < length; entry++) groups[entry] = table.numberOf(groups[entry], ids[entry]);
+    }
+    const size = this.#later.at(-1)?.size ?? this.#firstCount;
+    for (let entry = 0; this.keys.size < size; entry++)
+      if (groups[entry] === this.keys.size) this.keys.add(valueIds, entry);
+  }
+
+  /** As `number`, but a key that is no group gets -1. */
+  find(valueIds: readonly Int32Array[], length: number, groups: Int32Array): void {
+    const first = this.#firstForAllIds();
+    const firstIds = valueIds[0];
+    for (let entry = 0; entry < length; entry++) groups[entry] = first[firstIds[entry]] - 1;
+    for (const [level, table] of this.#later.entries()) {
+      const ids = valueIds[level + 1];
+      for (let entry = 0; entry < length; entry++) groups[entry] = table.find(groups[entry], ids[entry]);
+    }
+  }
+
+  #numberFirst(ids: Int32Array, length: number, groups: Int32Array): void {
+    const first = this.#firstForAllIds();
+    for (let entry = 0; entry < length; entry++) {
+      if (first[ids[entry]] === 0) first[ids[entry]] = ++this.#firstCount;
+      groups[entry] = first[ids[entry]] - 1;
+    }
+  }
+
+  #firstForAllIds(): Int32Array {
+    const { length } = this.#dimensions[0].values;
+    if (this.#first.length < length) this.#first = doubled(this.#first, length);
+    return this.#first;
   }
 }

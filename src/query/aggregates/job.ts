@@ -1,116 +1,109 @@
-// Defines and runs jobs. A job is one scan that computes one aggregate; a query's fields are answered from jobs.
+// A job computes one aggregate. Every field of a count's result comes from one, and jobs over the same rows share a scan.
 
 import { type Filter, filterKey } from '../../model/filter/filter.js';
 import type { Dataset, Measure } from '../../model/schema/dataset.js';
-import type { Tuple } from '../../model/values/values.js';
-import { formatCount, limitExceeded } from '../../util/errors.js';
+import { groupBy } from '../../util/lists.js';
 import { type ScanReport, scan } from '../scan/scan.js';
 import type { ScanContext } from '../scan/scan-context.js';
-import type { BlockCursor, Visitor } from '../scan/skip-scan.js';
-import {
-  type Accumulator,
-  CountAccumulator,
-  DistinctAccumulator,
-  ExtentAccumulator,
-  ExtremeAccumulator,
-  SumAccumulator,
-} from './accumulators.js';
-import { GroupIndex } from './group-index.js';
-
-export const GROUPS_MAX = 5_000_000;
+import type { Accumulator } from './accumulator.js';
+import { Aggregator, type Grouping } from './aggregator.js';
+import { CountAccumulator } from './count.js';
+import { DistinctAccumulator } from './distinct.js';
+import { ExtentAccumulator } from './extent.js';
+import { ExtremeAccumulator } from './extreme.js';
+import type { GroupKeys } from './group-index.js';
+import { PresentAccumulator, SumAccumulator } from './sum.js';
 
 export type Aggregate =
-  | { readonly kind: 'count' | 'extent' }
-  | { readonly kind: 'sum' | 'min' | 'max'; readonly measure: Measure }
+  /** Only `exactExtent` is kept from reading rollups. */
+  | { readonly kind: 'count' | 'extent' | 'exactExtent' }
+  | { readonly kind: 'sum' | 'present' | 'min' | 'max'; readonly measure: Measure }
   | { readonly kind: 'distinct'; readonly dimension: string };
-
-export interface Grouping {
-  readonly by: readonly string[];
-  /** The only groups to aggregate, in the order of their cells. If undefined, every group that the scan finds. */
-  readonly keys?: readonly Tuple[];
-}
 
 export interface Job {
   readonly dataset: Dataset;
   readonly filter: Filter;
   readonly edges: readonly number[];
-  /** A short cache key that identifies `edges`. */
+  /** Identifies `edges`, and is cheaper to compare. */
   readonly edgesKey: string;
   readonly grouping?: Grouping;
   readonly aggregate: Aggregate;
 }
 
 export interface JobResult<Kind extends Accumulator = Accumulator> {
-  /** The cell for a group and bucket is `group * buckets + bucket`. */
+  /** A cell's index is `group * buckets + bucket`. */
   readonly accumulator: Kind;
-  readonly keys: readonly Tuple[];
+  /** If there are more than the grouping's `groupsMax`, the scan was cut short. */
+  readonly groups: GroupKeys;
   readonly report: ScanReport;
 }
 
-export function aggregateKey(aggregate: Aggregate): string {
+function aggregateKey(aggregate: Aggregate): string {
   if ('measure' in aggregate) return `${aggregate.kind} ${aggregate.measure.name}`;
   return 'dimension' in aggregate ? `${aggregate.kind} ${aggregate.dimension}` : aggregate.kind;
 }
 
-/** A cache key, equal for jobs with the same result on one version. A job with `grouping.keys` equals only itself. */
+/** A key that is equal for jobs with the same result on one version. A job that lists its groups is its own key. */
 export function jobKey(job: Job): string | Job {
   if (job.grouping?.keys) return job;
   const { dataset, aggregate, edgesKey, grouping, filter } = job;
-  // JSON keeps the parts unambiguous. In joined text, no grouping would look like a dimension named "undefined".
-  return JSON.stringify([dataset.name, aggregateKey(aggregate), edgesKey, grouping?.by ?? null, filterKey(filter)]);
+  // JSON, since in joined text a missing grouping would look like a grouping by a dimension named `undefined`.
+  return JSON.stringify([dataset.name, aggregateKey(aggregate), edgesKey, grouping ?? null, filterKey(filter)]);
 }
 
-function newAccumulator(aggregate: Aggregate, groupWidth: number): Accumulator {
-  if (aggregate.kind === 'distinct') return new DistinctAccumulator(groupWidth);
-  if (aggregate.kind === 'sum') return new SumAccumulator(aggregate.measure);
-  if (aggregate.kind === 'min' || aggregate.kind === 'max') return new ExtremeAccumulator(aggregate.kind);
-  return aggregate.kind === 'count' ? new CountAccumulator() : new ExtentAccumulator();
+function newAccumulator(aggregate: Aggregate): Accumulator {
+  switch (aggregate.kind) {
+    case 'count':
+      return new CountAccumulator();
+    case 'sum':
+      return new SumAccumulator(aggregate.measure);
+    case 'present':
+      return new PresentAccumulator(aggregate.measure);
+    case 'min':
+    case 'max':
+      return new ExtremeAccumulator(aggregate.kind, aggregate.measure);
+    case 'distinct':
+      return new DistinctAccumulator();
+    default:
+      return new ExtentAccumulator();
+  }
 }
 
-function groupVisitor(accumulator: Accumulator, buckets: number, groups: GroupIndex, keys: Grouping['keys']): Visitor {
-  for (const key of keys ?? []) groups.add((position) => key[position]);
-  accumulator.grow(groups.keys.length * buckets);
-  let current: BlockCursor;
-  const valueAt = (position: number) => current.key(position);
-  return (cursor, bucket, start, end) => {
-    current = cursor;
-    let group = groups.find(valueAt);
-    if (group === undefined) {
-      if (keys) return;
-      group = groups.add(valueAt);
-      if (group >= GROUPS_MAX) {
-        throw limitExceeded(
-          `There are more than ${formatCount(GROUPS_MAX)} groups to rank. Narrow the filter, or order by KEY with an @index on the same dimensions.`,
-        );
-      }
-      accumulator.grow(buckets);
-    }
-    accumulator.add(cursor, group * buckets + bucket, start, end);
+/** The others need rows cut more finely, which would slow down any aggregate that shared their scan. */
+const sharesScan = ({ aggregate }: Job): boolean => aggregate.kind === 'count' || 'measure' in aggregate;
+
+/** Sorts jobs into those that one scan can serve. The jobs of one result set have the very same objects. */
+export function groupByScan(jobs: readonly Job[]): Job[][] {
+  if (jobs.length === 1) return [[jobs[0]]];
+  const keyParts = [
+    (job: Job): unknown => (sharesScan(job) ? job.dataset : job),
+    (job: Job): unknown => job.filter,
+    (job: Job): unknown => job.edges,
+    (job: Job): unknown => job.grouping,
+  ];
+  return keyParts.reduce((groups, partOf) => groups.flatMap((group) => groupBy(group, partOf)), [[...jobs]]);
+}
+
+/** Runs one of the groups that `groupByScan` gives. */
+export async function runJobs(context: ScanContext, jobs: readonly Job[]): Promise<JobResult[]> {
+  const [{ dataset, filter, edges, grouping, aggregate }] = jobs;
+  const accumulators = jobs.map((job) => newAccumulator(job.aggregate));
+  const dimension = aggregate.kind === 'distinct' ? aggregate.dimension : undefined;
+  const options = { dataset, buckets: edges.length - 1, grouping, dimension };
+  const aggregator = new Aggregator(context.valueIds, accumulators, options);
+  const request = {
+    dataset,
+    filter,
+    edges,
+    by: aggregator.by,
+    measures: jobs.filter((job) => 'measure' in job.aggregate).length,
+    inTimeOrder: accumulators[0] instanceof ExtentAccumulator,
+    needsTicks: aggregate.kind === 'exactExtent',
   };
-}
-
-export async function runJob(
-  context: ScanContext,
-  { dataset, filter, edges, grouping, aggregate }: Job,
-): Promise<JobResult> {
-  const by = grouping?.by ?? [];
-  const buckets = edges.length - 1;
-  const accumulator = newAccumulator(aggregate, by.length);
-  const groups = grouping && new GroupIndex(by.length);
-  if (!groups) accumulator.grow(buckets);
-  const report = await scan(
-    context,
-    {
-      dataset,
-      filter,
-      edges,
-      by: aggregate.kind === 'distinct' ? [...by, aggregate.dimension] : by,
-      measure: 'measure' in aggregate ? aggregate.measure.name : undefined,
-      inTimeOrder: aggregate.kind === 'extent',
-    },
-    groups
-      ? groupVisitor(accumulator, buckets, groups, grouping.keys)
-      : (cursor, bucket, start, end) => accumulator.add(cursor, bucket, start, end),
-  );
-  return { accumulator, keys: groups?.keys ?? [], report };
+  try {
+    const report = await scan(context, request, aggregator);
+    return accumulators.map((accumulator) => ({ accumulator, groups: aggregator.groups, report }));
+  } finally {
+    context.valueIds.trim();
+  }
 }

@@ -8,9 +8,8 @@ import type { LiveBatch } from '../../catalog/wal/head.js';
 import { reaches } from '../../catalog/wal/positions.js';
 import type { Dataset } from '../../model/schema/dataset.js';
 import { isCorruption, TallyError } from '../../util/errors.js';
-import { GROUPS_MAX } from '../aggregates/job.js';
 import { versionIdText } from './cursor.js';
-import type { Ranking } from './ranking.js';
+import { GROUPS_MAX, type Ranking } from './ranking.js';
 
 export const CURSOR_LIFE_MS = 10 * 60_000;
 const KEPT_VERSIONS_MAX = 10_000;
@@ -22,6 +21,8 @@ const STATE_SIZE_MIN = 500;
 export interface PagingState {
   ranking?: Ranking;
   total?: number;
+  /** Set if there are more groups than can be ranked. */
+  isTooLarge?: boolean;
 }
 
 export function cursorGone(): TallyError {

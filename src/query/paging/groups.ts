@@ -1,24 +1,27 @@
 // Answers the `groups` field: checks its arguments, finds the keys of one page, and builds the page's rows.
 import { hash } from 'node:crypto';
 import { versionIdOf } from '../../catalog/version/manifest.js';
-import { allOf, filterKey, within } from '../../model/filter/filter.js';
+import { allOf, type Filter, filterKey, within } from '../../model/filter/filter.js';
 import { setOf } from '../../model/filter/value-set.js';
 import type { Dimension, Measure } from '../../model/schema/dataset.js';
 import { namesOf } from '../../model/schema/layout.js';
 import { dimensionsNamed } from '../../model/schema/partition-options.js';
 import { compareValues, successor, type Tuple } from '../../model/values/values.js';
 import { badInput, formatCount, limitExceeded, withErrorPrefix } from '../../util/errors.js';
-import { CountAccumulator, type SumAccumulator } from '../aggregates/accumulators.js';
+import type { CountAccumulator } from '../aggregates/count.js';
+import type { SumAccumulator } from '../aggregates/sum.js';
 import type { Selection } from '../plan/selection.js';
 import type { QueryExecution } from '../query-execution.js';
 import { ResultRow, ResultSet } from '../result/result-set.js';
 import { type Cursor, decodeCursor, encodeCursor } from './cursor.js';
 import type { PagingState } from './cursor-versions.js';
-import { findKeySources, keysAfter } from './key-paging.js';
-import { Ranking } from './ranking.js';
+import { findKeySources, keysAfter, keysByScanning } from './key-paging.js';
+import { GROUPS_MAX, Ranking } from './ranking.js';
 
 export const PAGE_GROUPS_MAX = 10_000;
 const INNER_VALUES_MAX = 100;
+/** A page with more than this share of all groups is found faster by reading them all than by listing its keys. */
+const LISTED_SHARE_MAX = 1 / 8;
 
 export interface GroupOrder {
   readonly score: 'total' | 'key' | Measure;
@@ -72,63 +75,89 @@ export function readPageRequest({ dataset, filter, range }: Selection, args: Gro
   return { by, order, first, query, cursor };
 }
 
+/** Undefined if there are too many. */
 async function rankGroups(
   execution: QueryExecution,
   by: readonly string[],
   { score, isDescending }: GroupOrder,
-): Promise<Ranking> {
-  const { keys, accumulator } = await execution.allGroups(
-    by,
+): Promise<Ranking | undefined> {
+  const { groups, accumulator } = await execution.allGroups(
+    { by, groupsMax: GROUPS_MAX },
     typeof score === 'string' ? { kind: 'count' } : { kind: 'sum', measure: score },
   );
-  if (score === 'key') return new Ranking(keys, undefined, isDescending);
-  const scores =
-    accumulator instanceof CountAccumulator
-      ? accumulator.counts
-      : keys.map((_, group) => (accumulator as SumAccumulator).sumAt(group));
-  return new Ranking(keys, scores, isDescending);
+  if (groups.size > GROUPS_MAX) return undefined;
+  if (score === 'key') return new Ranking(groups, undefined, isDescending);
+  const scoreOf =
+    score === 'total'
+      ? (group: number) => (accumulator as CountAccumulator).counts[group]
+      : (group: number) => (accumulator as SumAccumulator).sumAt(group);
+  return new Ranking(groups, scoreOf, isDescending);
 }
 
-/** Builds a page's groups. They share their scans, which are filtered to the page's keys. */
-function toGroups(execution: QueryExecution, by: readonly Dimension[], keys: readonly Tuple[]): Group[] {
-  const { selection } = execution;
-  const listed = by.map(({ name, type }, position) => {
+/** The keys of a page, and one more if there is a next page. */
+async function findKeys(execution: QueryExecution, request: PageRequest, state: PagingState): Promise<Tuple[]> {
+  const { by, order, first, cursor } = request;
+  const keyOrder = { by, isDescending: order.isDescending };
+  const page = { after: cursor?.lastKey, wanted: first + 1 };
+  const sources = order.score === 'key' ? await findKeySources(execution, by) : undefined;
+  if (sources) return keysAfter(execution, sources, keyOrder, page);
+  if (!state.isTooLarge) state.ranking ??= await rankGroups(execution, namesOf(by), order);
+  const passed = cursor?.passed ?? 0;
+  if (state.ranking) return state.ranking.slice(passed, passed + page.wanted);
+  state.isTooLarge = true;
+  if (order.score === 'key') return keysByScanning(execution, keyOrder, page);
+  throw limitExceeded(
+    `There are more than ${formatCount(GROUPS_MAX)} groups to rank. Narrow the filter, or order by KEY.`,
+  );
+}
+
+/** A filter that holds at least the keys. A wider one scans more rows for the same result. */
+function filterOfKeys({ by, order }: PageRequest, keys: readonly Tuple[]): Filter {
+  const conditions = by.map(({ name, type }, position) => {
     const values = [...new Set(keys.map((key) => key[position]))].sort(compareValues);
-    // Planning two lists costs the product of their lengths, so a long inner list becomes one range. That scans more
-    // rows but gives the same result, since only the listed keys are aggregated.
-    const isListed = position === 0 || values.length <= INNER_VALUES_MAX;
+    // A page in key order has no gaps in its first dimension. Planning two lists costs the product of their lengths.
+    const isListed = values.length <= INNER_VALUES_MAX || (position === 0 && order.score !== 'key');
     return within(name, isListed ? setOf(values, type) : [values[0], successor(values[values.length - 1], type)]);
   });
-  const grouping = { by: namesOf(by), keys };
+  return allOf(conditions);
+}
+
+/** Builds a page's groups, which share their scans. */
+function toGroups(
+  execution: QueryExecution,
+  request: PageRequest,
+  keys: readonly Tuple[],
+  allGroups = Infinity,
+): Group[] {
+  const { selection } = execution;
+  const narrowing = keys.length > LISTED_SHARE_MAX * allGroups || filterOfKeys(request, keys);
+  const grouping = { by: namesOf(request.by), keys };
   const resultSet = new ResultSet(
     selection,
-    { filter: allOf([selection.filter, ...listed]), grouping },
+    { filter: allOf([selection.filter, narrowing]), grouping },
     execution.run,
     () => execution.seriesForGroups(keys.length),
   );
-  return keys.map((key, row) => Object.assign(new Group(resultSet, row), { by: grouping.by, key }));
+  return keys.map((key, row) => {
+    const group = new Group(resultSet, row);
+    group.by = grouping.by;
+    group.key = key;
+    return group;
+  });
 }
 
 export async function readGroupPage(asked: QueryExecution, args: GroupArguments): Promise<GroupPage> {
   const { dataset } = asked.selection;
-  const { by, order, first, query, cursor } = readPageRequest(asked.selection, args);
+  const request = readPageRequest(asked.selection, args);
+  const { first, query, cursor } = request;
   // The count already reads the cursor's version, unless it has cursors from several versions.
   const execution = cursor ? asked.on(await asked.session.at(dataset, cursor.versionId)) : asked;
   const { manifest, services } = execution.session;
   const versionId = versionIdOf(manifest, dataset.name);
   const state: PagingState = (cursor && services.cursorVersions.stateOf(versionId, query)) ?? {};
   const passed = cursor?.passed ?? 0;
-
-  const sources = order.score === 'key' ? await findKeySources(execution, by) : undefined;
-  let keys: Tuple[];
-  if (sources) {
-    keys = await keysAfter(execution, sources, { by, ...order }, { after: cursor?.lastKey, wanted: first + 1 });
-  } else {
-    state.ranking ??= await rankGroups(execution, args.by, order);
-    keys = state.ranking.slice(passed, passed + first + 1);
-  }
-
-  const nodes = toGroups(execution, by, keys.slice(0, first));
+  const keys = await findKeys(execution, request, state);
+  const nodes = toGroups(execution, request, keys.slice(0, first), state.ranking?.size);
   return {
     nodes,
     hasNextPage: keys.length > first,

@@ -1,6 +1,8 @@
 // Pages through groups in key order without listing them all. It looks a few rows ahead in each table to choose a
 // window of keys, and aggregates only that window, so a page's cost depends on its size and not on its offset.
-import type { BlockCache, CachedTable } from '../../catalog/blocks/block-cache.js';
+import type { BlockCache, CachedList } from '../../catalog/blocks/block-cache.js';
+import type { Dictionary } from '../../catalog/blocks/dictionary.js';
+import { type OpenTable, openTable } from '../../catalog/blocks/open-table.js';
 import { datasetVersionOf } from '../../catalog/version/manifest.js';
 import type { Block } from '../../columnar/encoding/block.js';
 import { DIRECTORY_BLOCK } from '../../columnar/encoding/table.js';
@@ -9,13 +11,16 @@ import { atLeast, complement, setOf } from '../../model/filter/value-set.js';
 import type { Dimension } from '../../model/schema/dataset.js';
 import { namesOf } from '../../model/schema/layout.js';
 import { compareTuples, successor, type Tuple } from '../../model/values/values.js';
-import { partitionPoint } from '../../util/lists.js';
+import { allReady } from '../../util/promise-or-value.js';
 import type { QueryExecution } from '../query-execution.js';
+import { Ranking } from './ranking.js';
 
 /** Bounds on how many rows to look ahead in each table. */
 const LOOKAHEAD_MIN = 4;
 const LOOKAHEAD_MAX = 16_384;
 const USUAL_BLOCK_ROWS = 1024;
+/** Far more than a page, so that each scan of `keysByScanning` narrows its window a great deal. */
+const SAMPLED_GROUPS = 200_000;
 
 export interface KeyOrder {
   readonly by: readonly Dimension[];
@@ -25,7 +30,13 @@ export interface KeyOrder {
 /** Rows sorted by the grouping dimensions first: a table, with its directory as `block`, or a live batch. */
 interface KeySource {
   readonly block: Block;
-  readonly table?: CachedTable;
+  readonly dictionaries: readonly (Dictionary | undefined)[];
+  readonly table?: CachedList<Block>;
+}
+
+interface KeyPage {
+  readonly after: Tuple | undefined;
+  readonly wanted: number;
 }
 
 /** A filter for the groups that come after `key` in paging order. */
@@ -47,48 +58,81 @@ export async function findKeySources(
 ): Promise<KeySource[] | undefined> {
   const { runs, head } = datasetVersionOf(session.manifest, selection.dataset.name);
   const names = namesOf(by);
-  const tables: CachedTable[] = [];
+  const tables: OpenTable[] = [];
   for (const run of runs.overlapping(selection.range)) {
     const fitting = run.indexes.filter(({ on }) => names.every((name, level) => on[level] === name));
     // The widest index has the most rows per key, so a window that is small in it is small in the others too.
     const index = fitting.toSorted((a, b) => b.on.length - a.on.length)[0];
     if (!index) return undefined;
-    for (const table of index.tables) tables.push(session.cache.table(run, index, table));
+    for (const position of index.tables.keys()) tables.push(openTable(session.cache, run, index, position));
   }
-  const directories = await Promise.all(tables.map((table) => session.cache.get(table, DIRECTORY_BLOCK)));
+  const directories = await Promise.all(tables.map((table) => session.cache.get(table.blocks, DIRECTORY_BLOCK)));
   return [
-    ...directories.map((block, index) => ({ block, table: tables[index] })),
-    ...head.map((batch) => ({ block: batch.sortedBy(names) })),
+    ...directories.map((block, index) => ({
+      block,
+      dictionaries: tables[index].dictionaries,
+      table: tables[index].blocks,
+    })),
+    ...head.map((batch) => batch.sortedBy(names)),
   ];
 }
 
 /** Views a sorted block in paging order. `passed` is how many of its rows are at or before `after`. */
-function viewOf(block: Block, { by, isDescending }: KeyOrder, after: Tuple | undefined) {
-  const keyAt = (step: number): Tuple | undefined =>
-    step < block.length
-      ? by.map((_, level) => block.dimensions[level].valueAt(isDescending ? block.length - 1 - step : step))
-      : undefined;
-  const isPassed = (step: number): boolean =>
-    (isDescending ? -1 : 1) * compareTuples(keyAt(step) as Tuple, after as Tuple) <= 0;
-  return { keyAt, passed: after ? partitionPoint(0, block.length, isPassed) : 0 };
+async function viewOf({ block, dictionaries }: KeySource, { by, isDescending }: KeyOrder, after: Tuple | undefined) {
+  const keyAt = async (step: number): Promise<Tuple | undefined> => {
+    if (step >= block.length) return undefined;
+    const ordinals = by.map((_, level) =>
+      block.dimensions[level].ordinalAt(isDescending ? block.length - 1 - step : step),
+    );
+    return allReady(
+      ordinals.map((ordinal, level) => (ordinal === null ? null : (dictionaries[level]?.valueAt(ordinal) ?? ordinal))),
+    );
+  };
+  let passed = 0;
+  for (let high = after ? block.length : 0; passed < high; ) {
+    const middle = (passed + high) >>> 1;
+    if ((isDescending ? -1 : 1) * compareTuples((await keyAt(middle)) as Tuple, after as Tuple) <= 0)
+      passed = middle + 1;
+    else high = middle;
+  }
+  return { keyAt, passed };
+}
+
+/** The groups after `after`, up to and with `end`. */
+async function groupsBetween(
+  execution: QueryExecution,
+  order: KeyOrder,
+  [after, end]: (Tuple | undefined)[],
+  groupsMax?: number,
+) {
+  const filter = allOf([
+    execution.selection.filter,
+    after ? beyond(after, order) : true,
+    end ? negate(beyond(end, order)) : true,
+  ]);
+  return (await execution.allGroups({ by: namesOf(order.by), groupsMax }, { kind: 'count' }, filter)).groups;
 }
 
 /** A key up to about `lookahead` rows past `after`, or undefined if the source ends sooner. */
 async function keyAhead(
   cache: BlockCache,
-  { block, table }: KeySource,
+  source: KeySource,
   order: KeyOrder,
   after: Tuple | undefined,
   lookahead: number,
 ): Promise<Tuple | undefined> {
-  const { keyAt, passed } = viewOf(block, order, after);
+  const { block, table } = source;
+  const { keyAt, passed } = await viewOf(source, order, after);
   if (!table) return keyAt(passed + lookahead - 1);
   const nextFence = Math.max(passed, 1);
   if (passed === block.length || lookahead >= USUAL_BLOCK_ROWS)
     return keyAt(nextFence + Math.floor(lookahead / USUAL_BLOCK_ROWS));
   // Look inside the data block: if many tables overlap, even one whole block of each is far more than a page.
-  const rows = viewOf(await cache.get(table, order.isDescending ? block.length - nextFence : nextFence), order, after);
-  return rows.keyAt(rows.passed + lookahead - 1) ?? (nextFence < block.length - 1 ? keyAt(nextFence) : undefined);
+  const data = await cache.get(table, order.isDescending ? block.length - nextFence : nextFence);
+  const rows = await viewOf({ ...source, block: data }, order, after);
+  return (
+    (await rows.keyAt(rows.passed + lookahead - 1)) ?? (nextFence < block.length - 1 ? keyAt(nextFence) : undefined)
+  );
 }
 
 /** The keys of up to `wanted` groups that follow `after`. */
@@ -96,7 +140,7 @@ export async function keysAfter(
   execution: QueryExecution,
   sources: readonly KeySource[],
   order: KeyOrder,
-  page: { readonly after: Tuple | undefined; readonly wanted: number },
+  page: KeyPage,
 ): Promise<Tuple[]> {
   const direction = order.isDescending ? -1 : 1;
   let { after } = page;
@@ -111,15 +155,25 @@ export async function keysAfter(
       (nearest, key) => (key && (!nearest || inOrder(key, nearest) < 0) ? key : nearest),
       undefined,
     );
-    const window = [after ? beyond(after, order) : true, end ? negate(beyond(end, order)) : true];
-    const found = await execution.allGroups(
-      namesOf(order.by),
-      { kind: 'count' },
-      allOf([execution.selection.filter, ...window]),
-    );
-    keys = keys.concat(found.keys.toSorted(inOrder));
+    keys = keys.concat((await groupsBetween(execution, order, [after, end])).all().sort(inOrder));
     if (!end) break;
     after = end;
   }
   return keys.slice(0, page.wanted);
+}
+
+/** As `keysAfter`, for more groups than can be ranked and no index to read them from in order. */
+export async function keysByScanning(
+  execution: QueryExecution,
+  order: KeyOrder,
+  { after, wanted }: KeyPage,
+  groupsMax = SAMPLED_GROUPS,
+): Promise<Tuple[]> {
+  for (let end: Tuple | undefined; ; ) {
+    const groups = await groupsBetween(execution, order, [after, end], groupsMax);
+    const keys = new Ranking(groups, undefined, order.isDescending).slice(0, wanted);
+    if (groups.size <= groupsMax) return keys;
+    // The scan was cut short, but the page cannot reach past the last of the first keys that it met.
+    end = keys.at(-1);
+  }
 }

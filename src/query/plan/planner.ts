@@ -1,133 +1,181 @@
-// Chooses, for each run, the index to scan and which of its tables to read. It does no I/O.
-import type { Index, Run, Table } from '../../catalog/version/run.js';
+// Chooses, by estimated cost, which indexes of a run answer which parts of a query's time. Whole days or hours may come
+// from a rollup and the ragged ends from another index. The time order can always answer, so nothing costs more than
+// a scan of its time range.
+import { fullIndexOf, type Index, type Run } from '../../catalog/version/run.js';
 import { conditionsOf, type Filter, restrictTo } from '../../model/filter/filter.js';
 import { KeyRangeTree } from '../../model/filter/key-range-tree.js';
-import { type DimensionSpec, type Layout, namesOf, narrowLayout } from '../../model/schema/layout.js';
-import type { TickRange } from '../../model/time/time.js';
-import { successor } from '../../model/values/values.js';
+import { type Layout, namesOf, narrowLayout } from '../../model/schema/layout.js';
 import { type PartitionRanges, pruneHashed, pruneRanges } from '../../partition/pruning.js';
+import { invariant } from '../../util/errors.js';
+import { AccessPath, type CostInput, estimateCost, type ScanNeeds, type Selected, selectedOf } from './access-path.js';
+import { splitAtSteps, type TimeWindows, windowsOver } from './time-windows.js';
+import { applyTombstones } from './tombstones.js';
 
-// Estimates of how many distinct values a scan visits. They are used only to rank indexes, so they can be rough.
+/** For an order that has no statistics: how many values a range, and a dimension without a condition, stand for. */
 const VALUES_IN_RANGE = 100;
 const VALUES_UNFILTERED = 1000;
 
-/** How a filter and a grouping are answered from rows in one sort order. */
-export interface IndexPlan {
-  readonly on: readonly string[];
-  readonly tree: KeyRangeTree;
-  /** For each grouping dimension, its level in the order, or -1 if the rows lack it. */
-  readonly keyLevels: readonly number[];
-}
-
-/** The part of a plan that all runs with the same dimensions, indexes and partitioning share. */
-interface ShapePlan {
-  readonly indexNumber: number;
-  readonly index: IndexPlan;
-  readonly partitions: KeyRangeTree;
+/** Some tables of one index, and the times to read from them, in the index's steps. */
+export interface IndexRead {
+  readonly index: Index;
+  readonly path: AccessPath;
+  readonly windows: TimeWindows;
+  /** Positions in `index.tables`. */
+  readonly tables: Readonly<PartitionRanges>;
 }
 
 export interface RunPlan {
-  readonly plan: IndexPlan;
-  readonly index: Index;
-  readonly tables: readonly Table[];
   /** The run's segments that were left after pruning. */
   readonly segments: Readonly<PartitionRanges>;
+  readonly reads: readonly IndexRead[];
 }
 
-const ONLY_SEGMENT: Readonly<PartitionRanges> = [[0, 1]];
+const ONLY_ONE: Readonly<PartitionRanges> = [[0, 1]];
 
 const shapes = new WeakMap<Run, string>();
 
 function shapeOf(run: Run): string {
   let shape = shapes.get(run);
   if (shape === undefined) {
-    shape = JSON.stringify([run.on, ...run.indexes.map(({ on }) => on)]);
+    shape = JSON.stringify([run.on, ...run.indexes.map(({ on, carries, stepTicks }) => [on, carries, stepTicks])]);
     shapes.set(run, shape);
   }
   return shape;
 }
 
-function valuesVisited(filter: Filter, { name, type }: DimensionSpec): number {
-  const conditions = conditionsOf(filter, name);
-  if (conditions.length === 0) return VALUES_UNFILTERED;
-  let visited = 0;
-  for (const { values: set } of conditions) {
-    for (let edge = 0; edge < set.length; edge += 2) {
-      visited += set[edge + 1] === successor(set[edge], type) ? 1 : VALUES_IN_RANGE;
-    }
+function neededDimensions(filter: Filter, by: readonly string[]): string[] {
+  return [...new Set([...by, ...conditionsOf(filter).map(({ dimension }) => dimension)])];
+}
+
+/** What one filter means for all runs with the same dimensions, indexes and partitioning. */
+class ShapePlan {
+  readonly filter: Filter;
+  readonly partitions: KeyRangeTree;
+  readonly selected: readonly (Selected | undefined)[];
+  /** By index. Undefined for one that cannot answer. */
+  readonly paths: readonly (AccessPath | undefined)[];
+
+  constructor(run: Run, filter: Filter, needs: ScanNeeds) {
+    const { layout } = run;
+    const stored = namesOf(layout.dimensions);
+    this.filter = restrictTo(filter, stored);
+    this.partitions = new KeyRangeTree(this.filter, narrowLayout(layout, run.on).dimensions);
+    const needed = neededDimensions(this.filter, needs.by).filter((name) => stored.includes(name));
+    this.selected = layout.dimensions.map((dimension) =>
+      needed.includes(dimension.name) ? selectedOf(this.filter, dimension) : undefined,
+    );
+    this.paths = run.indexes.map((index) => {
+      const isAllowed = needs.needsStoredRows ? index === fullIndexOf(run) : !needs.needsTicks || index.stepTicks === 1;
+      const hasAll = needed.every((name) => index.on.includes(name) || index.carries.includes(name));
+      return isAllowed && hasAll ? new AccessPath(layout, index, this.filter, needs) : undefined;
+    });
   }
-  return Math.min(visited, VALUES_UNFILTERED);
+}
+
+interface Choice extends Omit<IndexRead, 'tables'> {
+  readonly cost: number;
+}
+
+export interface PlannerOptions {
+  /** Reads only this segment of each run. */
+  readonly segment?: number;
+  readonly adjustCost?: (cost: number) => number;
 }
 
 /** Plans one filter and grouping over any runs. */
 export class Planner {
   readonly #filter: Filter;
-  readonly #by: readonly string[];
-  readonly #shapePlans = new Map<string, ShapePlan | undefined>();
+  readonly #needs: ScanNeeds;
+  readonly #options: PlannerOptions;
+  readonly #shapePlans = new Map<string, ShapePlan>();
 
-  constructor(filter: Filter, by: readonly string[]) {
+  constructor(filter: Filter, needs: ScanNeeds, options: PlannerOptions = {}) {
     this.#filter = filter;
-    this.#by = by;
+    this.#needs = needs;
+    this.#options = options;
   }
 
-  /** The best possible sort order for the query: its dimensions, most selective first and unfiltered ones last. */
+  /** The sort order that would suit best: the most selective conditions first, and the grouping last. */
   idealOrder(layout: Layout): string[] {
-    const cost = (dimension: DimensionSpec): number => valuesVisited(this.#filter, dimension);
-    const needed = narrowLayout(layout, this.#needed(this.#filter)).dimensions;
-    return namesOf(needed.toSorted((a, b) => cost(a) - cost(b)));
+    const needed = narrowLayout(layout, neededDimensions(this.#filter, this.#needs.by)).dimensions;
+    const costs = new Map(
+      needed.map((dimension) => {
+        const { values = VALUES_UNFILTERED, ranges = 0 } = selectedOf(this.#filter, dimension) ?? {};
+        return [dimension, Math.min(values + VALUES_IN_RANGE * ranges, VALUES_UNFILTERED)];
+      }),
+    );
+    return namesOf(needed.toSorted((a, b) => (costs.get(a) as number) - (costs.get(b) as number)));
   }
 
-  /** Plans a scan of rows that are sorted by `on` and have every dimension of the filter. */
-  planOrder(layout: Layout, on: readonly string[], filter = this.#filter): IndexPlan {
-    const tree = new KeyRangeTree(filter, narrowLayout(layout, on).dimensions);
-    return { on, tree, keyLevels: this.#by.map((name) => on.indexOf(name)) };
+  /** For live events, which are sorted in the ideal order when they are first read. */
+  livePath(layout: Layout): AccessPath {
+    return new AccessPath(layout, { on: this.idealOrder(layout), carries: [] }, this.#filter, this.#needs);
   }
 
-  /** Undefined if nothing in the run can match. */
-  planRun(run: Run, time: TickRange): RunPlan | undefined {
-    const shape = shapeOf(run);
-    if (!this.#shapePlans.has(shape)) this.#shapePlans.set(shape, this.#planShape(run));
-    const planned = this.#shapePlans.get(shape);
-    if (!planned) return undefined;
-    const index = run.indexes[planned.indexNumber];
+  /** The segments that can hold a match. */
+  prune(run: Run, edges: readonly number[]): Readonly<PartitionRanges> {
+    const { filter, partitions } = this.#shapePlanOf(run);
+    if (filter === false) return [];
+    const { segment } = this.#options;
+    if (segment !== undefined) return [[segment, segment + 1]];
     const [{ lower, upper }] = run.segments;
-    const isWhole = lower.length === 0 && !upper && (index.isPerSegment || index.tables.length === 1);
-    if (isWhole) return { plan: planned.index, index, tables: index.tables, segments: ONLY_SEGMENT };
-    const prune = run.by === 'HASH' ? pruneHashed : pruneRanges;
-    const segments = prune(run.segments, planned.partitions, run.on.length, time);
-    if (segments.length === 0) return undefined;
-    let ranges: PartitionRanges = segments;
-    if (!index.isPerSegment) {
-      ranges =
-        index.tables.length === 1 ? [[0, 1]] : pruneRanges(index.tables, planned.index.tree, index.on.length, time);
+    if (lower.length === 0 && !upper) return ONLY_ONE;
+    const time = { from: edges[0], to: edges[edges.length - 1] };
+    return (run.by === 'HASH' ? pruneHashed : pruneRanges)(run.segments, partitions, run.on.length, time);
+  }
+
+  /** Bucket `b` is the ticks in [edges[b], edges[b + 1]). The run must overlap them. */
+  planRun(run: Run, edges: readonly number[]): RunPlan {
+    const segments = this.prune(run, edges);
+    if (segments.length === 0) return { segments, reads: [] };
+    const shared = this.#shapePlanOf(run);
+    const segmentShare = segments.reduce((count, [start, end]) => count + end - start, 0) / run.segments.length;
+    const reads: IndexRead[] = [];
+    for (const { filter, windows } of applyTombstones(shared.filter, windowsOver(edges, run), run.tombstones)) {
+      const plan = filter === shared.filter ? shared : new ShapePlan(run, filter, this.#needs);
+      const input = { run, selected: plan.selected, segmentShare, needs: this.#needs };
+      for (const { index, path, windows: part } of this.#choose(input, plan, windows, Infinity))
+        reads.push({
+          index,
+          path,
+          windows: part,
+          tables: index.isPerSegment ? segments : pruneTables(index, path, part),
+        });
     }
-    const tables: Table[] = [];
-    for (const [start, end] of ranges) for (let table = start; table < end; table++) tables.push(index.tables[table]);
-    return { plan: planned.index, index, tables, segments };
+    return { segments, reads };
   }
 
-  #needed(filter: Filter): string[] {
-    const names = [...this.#by];
-    for (const { dimension } of conditionsOf(filter)) if (!names.includes(dimension)) names.push(dimension);
-    return names;
+  #shapePlanOf(run: Run): ShapePlan {
+    const shape = shapeOf(run);
+    const plan = this.#shapePlans.get(shape) ?? new ShapePlan(run, this.#filter, this.#needs);
+    this.#shapePlans.set(shape, plan);
+    return plan;
   }
 
-  #planShape({ layout, indexes, on }: Run): ShapePlan | undefined {
-    const held = indexes[0].on;
-    const filter = restrictTo(this.#filter, held);
-    if (filter === false) return undefined;
-    const needed = this.#needed(filter).filter((name) => held.includes(name));
-    const visited = layout.dimensions.map((dimension) => valuesVisited(filter, dimension));
-    const costs = indexes.map((index) => {
-      if (!needed.every((name) => index.on.includes(name))) return Infinity;
-      // The key ranges that a scan visits, added up over the levels of the order.
-      return index.on.reduceRight((below, name) => visited[held.indexOf(name)] * (1 + below), 0);
-    });
-    const indexNumber = costs.indexOf(Math.min(...costs));
-    return {
-      indexNumber,
-      index: this.planOrder(layout, indexes[indexNumber].on, filter),
-      partitions: new KeyRangeTree(filter, narrowLayout(layout, on).dimensions),
-    };
+  /** The cheapest way to cover the windows with indexes whose step is below `stepTicksEnd`. The main part comes first. */
+  #choose(input: CostInput, plan: ShapePlan, windows: TimeWindows, stepTicksEnd: number): Choice[] {
+    if (windows.length === 0) return [];
+    const { segment, adjustCost } = this.#options;
+    let best: Choice[] = [];
+    let bestCost = Infinity;
+    for (const [number, path] of plan.paths.entries()) {
+      const index = input.run.indexes[number];
+      if (!path || index.stepTicks >= stepTicksEnd || (segment !== undefined && !index.isPerSegment)) continue;
+      const split = index.stepTicks > 1 ? splitAtSteps(windows, index.stepTicks) : undefined;
+      const own = split?.steps ?? windows;
+      if (own.length === 0) continue;
+      const estimate = estimateCost(input, index, path, own);
+      const choice = { index, path, windows: own, cost: adjustCost?.(estimate) ?? estimate };
+      if (choice.cost >= bestCost) continue;
+      const choices = [choice, ...(split ? this.#choose(input, plan, split.rest, index.stepTicks) : [])];
+      const cost = choices.reduce((sum, part) => sum + part.cost, 0);
+      if (cost < bestCost) [best, bestCost] = [choices, cost];
+    }
+    invariant(best.length > 0, 'some index of a run can answer any query');
+    return best;
   }
+}
+
+function pruneTables({ tables, on }: Index, { tree }: AccessPath, windows: TimeWindows): Readonly<PartitionRanges> {
+  return tables.length === 1 ? ONLY_ONE : pruneRanges(tables, tree, on.length, windows.range);
 }

@@ -2,15 +2,13 @@
 
 import type { Measure } from '../../model/schema/dataset.js';
 import { toOutput } from '../../model/values/coerce.js';
-import { andThen, type PromiseOrValue } from '../../util/promise-or-value.js';
-import type {
-  Accumulator,
-  CountAccumulator,
-  DistinctAccumulator,
-  ExtremeAccumulator,
-  SumAccumulator,
-} from '../aggregates/accumulators.js';
+import { allReady, andThen, type PromiseOrValue } from '../../util/promise-or-value.js';
+import type { Accumulator } from '../aggregates/accumulator.js';
+import type { CountAccumulator } from '../aggregates/count.js';
+import type { DistinctAccumulator } from '../aggregates/distinct.js';
+import type { ExtremeAccumulator } from '../aggregates/extreme.js';
 import type { Aggregate, Job, JobResult } from '../aggregates/job.js';
+import type { SumAccumulator } from '../aggregates/sum.js';
 
 export type Amount = ReturnType<typeof toOutput>;
 
@@ -83,9 +81,14 @@ export class AggregateCell {
   }
 
   avg(measure: Measure): PromiseOrValue<number | null> {
-    return andThen(this.#table.accumulator<SumAccumulator>({ kind: 'sum', measure }), (sums) =>
-      sums.averageAt(this.#cell),
-    );
+    const parts = allReady<Accumulator>([
+      this.#table.accumulator({ kind: 'sum', measure }),
+      this.#table.accumulator({ kind: 'present', measure }),
+    ]) as PromiseOrValue<[SumAccumulator, CountAccumulator]>;
+    return andThen(parts, ([sums, { counts }]) => {
+      const present = counts[this.#cell];
+      return present === 0 ? null : Number(sums.sumAt(this.#cell)) / (present * 10 ** measure.scale);
+    });
   }
 
   extreme(kind: 'min' | 'max', measure: Measure): PromiseOrValue<Amount> {
@@ -95,8 +98,9 @@ export class AggregateCell {
   }
 
   distinct(dimension: string): PromiseOrValue<number> {
-    return andThen(this.#table.accumulator<DistinctAccumulator>({ kind: 'distinct', dimension }), (sets) =>
-      sets.countAt(this.#cell),
+    return andThen(
+      this.#table.accumulator<DistinctAccumulator>({ kind: 'distinct', dimension }),
+      ({ counts }) => counts[this.#cell],
     );
   }
 }

@@ -4,8 +4,9 @@ import type { Filter } from '../../model/filter/filter.js';
 import { UNIT_MS } from '../../model/time/time.js';
 import { formatCount, limitExceeded } from '../../util/errors.js';
 import { andThen, type PromiseOrValue } from '../../util/promise-or-value.js';
-import type { CountAccumulator } from '../aggregates/accumulators.js';
-import type { Grouping, Job, JobResult } from '../aggregates/job.js';
+import type { Grouping } from '../aggregates/aggregator.js';
+import type { CountAccumulator } from '../aggregates/count.js';
+import type { Job, JobResult } from '../aggregates/job.js';
 import type { Selection } from '../plan/selection.js';
 import type { Series } from '../plan/series.js';
 import { AggregateCell, AggregateTable } from './aggregate-table.js';
@@ -86,7 +87,7 @@ export class ResultRow extends AggregateCell {
     if (!this.#resultSet.selection.isSeries) return this.total();
     this.#counts ??= andThen(this.#resultSet.bucketed(), ({ series, table }) => {
       const buckets = series.edges.length - 1;
-      return andThen(table.accumulator<CountAccumulator>({ kind: 'count' }), ({ counts }) =>
+      return andThen(table.accumulator<CountAccumulator>({ kind: 'count' }), (counts) =>
         counts.slice(this.#row * buckets, (this.#row + 1) * buckets),
       );
     });

@@ -3,6 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { BlockCache } from '../../catalog/blocks/block-cache.js';
 import type { Manifest } from '../../catalog/version/manifest.js';
 import { limitExceeded, TallyError } from '../../util/errors.js';
+import type { ValueIdCache } from '../aggregates/value-ids.js';
 
 /** The longest that a request keeps the thread before others get a turn. */
 const TURN_MS = 2;
@@ -50,5 +51,7 @@ export class TimeSlicer {
 export interface ScanContext {
   readonly manifest: Manifest;
   readonly cache: BlockCache;
+  readonly valueIds: ValueIdCache;
   readonly timeSlicer: TimeSlicer;
+  readonly adjustCost?: (cost: number) => number;
 }

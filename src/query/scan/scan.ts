@@ -1,35 +1,36 @@
-// Runs a skip scan over every table and live batch that can match: directories first, then the blocks that edges cut.
-import type { CachedTable } from '../../catalog/blocks/block-cache.js';
+// Scans every table and live batch that can match: directories first, then the data blocks that those leave open.
+import type { CachedList } from '../../catalog/blocks/block-cache.js';
+import { openTable } from '../../catalog/blocks/open-table.js';
 import { datasetVersionOf } from '../../catalog/version/manifest.js';
+import type { Run } from '../../catalog/version/run.js';
 import type { Block } from '../../columnar/encoding/block.js';
 import { DIRECTORY_BLOCK } from '../../columnar/encoding/table.js';
 import type { Filter } from '../../model/filter/filter.js';
 import type { Dataset } from '../../model/schema/dataset.js';
-import type { Layout } from '../../model/schema/layout.js';
-import { type IndexPlan, Planner } from '../plan/planner.js';
+import { allReady, type PromiseOrValue } from '../../util/promise-or-value.js';
+import type { AccessPath, ScanNeeds } from '../plan/access-path.js';
+import { type IndexRead, Planner } from '../plan/planner.js';
+import { windowsOver } from '../plan/time-windows.js';
 import { type SegmentSummary, summariseSegment } from '../result/summary.js';
 import type { ScanContext } from './scan-context.js';
-import { bucketOf, SkipScan, type Visitor } from './skip-scan.js';
+import { type ScanConsumer, TableScan } from './table-scan.js';
 
-/** How many blocks a scan holds at once, which is also how many it asks the store for at once. */
+/** How many blocks a scan asks the store for at once. It holds twice as many, since it asks one batch ahead. */
 const BLOCKS_AT_ONCE = 256;
-/** Reading the clock costs about as much as a small skip scan. */
+/** Reading the clock costs about as much as searching a block. */
 const BLOCKS_PER_CLOCK_CHECK = 16;
 
-export interface ScanRequest {
+export interface ScanRequest extends ScanNeeds {
   readonly dataset: Dataset;
   readonly filter: Filter;
   /** Rising ticks. Bucket `b` is [edges[b], edges[b + 1]). */
   readonly edges: readonly number[];
-  /** Row ranges have one value of each of these dimensions. */
-  readonly by: readonly string[];
-  readonly measure?: string;
-  /** Whether each row range must be in time order. */
-  readonly inTimeOrder?: boolean;
+  /** Reads only this segment of each run. */
+  readonly segment?: number;
 }
 
 export interface ScanReport {
-  /** The sort order that was read most recently. */
+  /** The sort order that answered for most of the last run. */
   readonly order: readonly string[];
   readonly segmentsMatched: number;
   readonly blocksRead: number;
@@ -37,29 +38,10 @@ export interface ScanReport {
   segments(): SegmentSummary[];
 }
 
-interface Source {
-  readonly layout: Layout;
-  readonly firstTick: number;
-  readonly lastTick: number;
-}
-
 interface Step {
-  readonly table: CachedTable;
-  readonly block: number;
-  readonly skipScan: SkipScan;
-}
-
-function newSkipScan(
-  { edges, measure, inTimeOrder }: ScanRequest,
-  source: Source,
-  plan: IndexPlan,
-  visit: Visitor,
-): SkipScan {
-  const isInside = !inTimeOrder && source.firstTick >= edges[0] && source.lastTick < edges[edges.length - 1];
-  const bucket = isInside ? bucketOf(edges, source.firstTick) : undefined;
-  const onlyBucket = bucket !== undefined && source.lastTick < edges[bucket + 1] ? bucket : undefined;
-  const measureNumber = source.layout.measures.findIndex(({ name }) => name === measure);
-  return new SkipScan({ plan, edges, onlyBucket, measureNumber, visit });
+  readonly blocks: CachedList<Block>;
+  readonly number: number;
+  readonly scan: TableScan;
 }
 
 function timeoutRemedy(idealOrder: readonly string[], order: readonly string[]): string {
@@ -68,66 +50,127 @@ function timeoutRemedy(idealOrder: readonly string[], order: readonly string[]):
     : `Add @index(on: ${JSON.stringify(idealOrder).replaceAll(',', ', ')}) to the dataset, narrow the query`;
 }
 
-function matchedSegments({ manifest }: ScanContext, { dataset, filter, edges, by }: ScanRequest): SegmentSummary[] {
-  const time = { from: edges[0], to: edges[edges.length - 1] };
-  const planner = new Planner(filter, by);
-  const segments: SegmentSummary[] = [];
-  for (const run of datasetVersionOf(manifest, dataset.name).runs.overlapping(time)) {
-    for (const [start, end] of planner.planRun(run, time)?.segments ?? []) {
-      for (let number = start; number < end; number++) segments.push(summariseSegment(dataset, run, number));
+class Scan {
+  readonly #context: ScanContext;
+  readonly #request: ScanRequest;
+  readonly #consumer: ScanConsumer;
+  readonly #planner: Planner;
+  readonly #runs: readonly Run[];
+  #order: readonly string[] | undefined;
+  #segmentsMatched = 0;
+
+  constructor(context: ScanContext, request: ScanRequest, consumer: ScanConsumer) {
+    const { dataset, filter, edges, segment } = request;
+    this.#context = context;
+    this.#request = request;
+    this.#consumer = consumer;
+    this.#planner = new Planner(filter, request, { segment, adjustCost: context.adjustCost });
+    const { runs } = datasetVersionOf(context.manifest, dataset.name);
+    this.#runs = runs.overlapping({ from: edges[0], to: edges[edges.length - 1] });
+  }
+
+  async run(): Promise<ScanReport> {
+    const { timeSlicer } = this.#context;
+    while (timeSlicer.shouldYield) await this.#yield();
+    const opening: PromiseOrValue<Step | undefined>[] = [];
+    for (const run of this.#runs) {
+      const { segments, reads } = this.#planner.planRun(run, this.#request.edges);
+      for (const [start, end] of segments) this.#segmentsMatched += end - start;
+      this.#order = reads[0]?.index.on ?? this.#order;
+      for (const read of reads) this.#openTables(run, read, opening);
+    }
+    const directories = (await allReady(opening)).filter((step) => step !== undefined);
+    await this.#scanBlocks(directories);
+    const dataBlocks: Step[] = [];
+    for (const { blocks, scan } of directories)
+      for (const number of scan.blocksToRead) dataBlocks.push({ blocks, number, scan });
+    await this.#scanBlocks(dataBlocks);
+    await this.#scanLiveEvents();
+    return {
+      order: this.#order ?? this.#planner.idealOrder(this.#request.dataset),
+      segmentsMatched: this.#segmentsMatched,
+      blocksRead: dataBlocks.length,
+      segments: () => this.#matchedSegments(),
+    };
+  }
+
+  #openTables(
+    run: Run,
+    { index, path, windows, tables }: IndexRead,
+    opening: PromiseOrValue<Step | undefined>[],
+  ): void {
+    for (const [start, end] of tables) {
+      for (let position = start; position < end; position++) {
+        const table = openTable(this.#context.cache, run, index, position);
+        const toStep = (scan: TableScan | undefined): Step | undefined =>
+          scan && { blocks: table.blocks, number: DIRECTORY_BLOCK, scan };
+        const scan = TableScan.open(table, path, windows);
+        opening.push(scan instanceof Promise ? scan.then(toStep) : toStep(scan));
+      }
     }
   }
-  return segments;
+
+  async #scanBlocks(steps: readonly Step[]): Promise<void> {
+    const { cache, timeSlicer } = this.#context;
+    const fetch = (start: number): PromiseOrValue<Block[]> => {
+      const blocks = allReady(
+        steps.slice(start, start + BLOCKS_AT_ONCE).map((step) => cache.get(step.blocks, step.number)),
+      );
+      // The scan may end before it gets to a batch that failed.
+      if (blocks instanceof Promise) blocks.catch(() => undefined);
+      return blocks;
+    };
+    let next = fetch(0);
+    for (let start = 0; start < steps.length && !this.#consumer.isDone; start += BLOCKS_AT_ONCE) {
+      const blocks = next instanceof Promise ? await next : next;
+      next = fetch(start + BLOCKS_AT_ONCE);
+      for (let index = 0; index < blocks.length && !this.#consumer.isDone; index++) {
+        if (index % BLOCKS_PER_CLOCK_CHECK === BLOCKS_PER_CLOCK_CHECK - 1 && timeSlicer.shouldYield)
+          await this.#yield();
+        const { scan, number } = steps[start + index];
+        for (;;) {
+          const waiting = scan.scanBlock(blocks[index], number === DIRECTORY_BLOCK, this.#consumer);
+          if (!waiting) break;
+          await waiting;
+        }
+      }
+    }
+  }
+
+  async #scanLiveEvents(): Promise<void> {
+    const { manifest, timeSlicer } = this.#context;
+    const { dataset, filter, edges } = this.#request;
+    let path: AccessPath | undefined;
+    for (const batch of filter === false ? [] : datasetVersionOf(manifest, dataset.name).head) {
+      const windows = windowsOver(edges, batch);
+      if (windows.length === 0 || this.#consumer.isDone) continue;
+      if (timeSlicer.shouldYield) await this.#yield();
+      path ??= this.#planner.livePath(dataset);
+      const { block, dictionaries } = batch.sortedBy(path.on);
+      const columns = { dimensions: path.on, dictionaries, measures: batch.layout.measures, stepTicks: 1 };
+      // Its dictionaries are in memory, so nothing waits.
+      void (TableScan.open(columns, path, windows) as TableScan | undefined)?.scanBlock(block, false, this.#consumer);
+    }
+  }
+
+  #yield(): Promise<void> {
+    return this.#context.timeSlicer.yield(() =>
+      timeoutRemedy(this.#planner.idealOrder(this.#request.dataset), this.#order ?? []),
+    );
+  }
+
+  #matchedSegments(): SegmentSummary[] {
+    const { dataset, edges } = this.#request;
+    return this.#runs.flatMap((run) =>
+      this.#planner
+        .prune(run, edges)
+        .flatMap(([start, end]) =>
+          Array.from({ length: end - start }, (_, index) => summariseSegment(dataset, run, start + index)),
+        ),
+    );
+  }
 }
 
-export async function scan(context: ScanContext, request: ScanRequest, visit: Visitor): Promise<ScanReport> {
-  const { manifest, cache, timeSlicer } = context;
-  const { dataset, filter, edges } = request;
-  const { runs, head } = datasetVersionOf(manifest, dataset.name);
-  const time = { from: edges[0], to: edges[edges.length - 1] };
-  const planner = new Planner(filter, request.by);
-  let order: readonly string[] | undefined;
-  let segmentsMatched = 0;
-  const remedy = (): string => timeoutRemedy(planner.idealOrder(dataset), order ?? []);
-
-  while (timeSlicer.shouldYield) await timeSlicer.yield(remedy);
-  const steps: Step[] = [];
-  for (const run of runs.overlapping(time)) {
-    const planned = planner.planRun(run, time);
-    if (!planned) continue;
-    order = planned.index.on;
-    for (const range of planned.segments) segmentsMatched += range[1] - range[0];
-    const skipScan = newSkipScan(request, run, planned.plan, visit);
-    for (const table of planned.tables)
-      steps.push({ table: cache.table(run, planned.index, table), block: DIRECTORY_BLOCK, skipScan });
-  }
-
-  const directories = steps.length;
-  for (let start = 0; start < steps.length; ) {
-    const batch = steps.slice(start, start + BLOCKS_AT_ONCE);
-    const found = batch.map(({ table, block }) => cache.get(table, block));
-    const blocks = found.some((block) => block instanceof Promise) ? await Promise.all(found) : (found as Block[]);
-    for (let index = 0; index < batch.length; index++) {
-      if (index % BLOCKS_PER_CLOCK_CHECK === BLOCKS_PER_CLOCK_CHECK - 1 && timeSlicer.shouldYield)
-        await timeSlicer.yield(remedy);
-      const { table, block, skipScan } = batch[index];
-      if (block !== DIRECTORY_BLOCK) skipScan.overData(blocks[index]);
-      else for (const cut of skipScan.overDirectory(blocks[index])) steps.push({ table, block: cut, skipScan });
-    }
-    start += batch.length;
-  }
-
-  let livePlan: IndexPlan | undefined;
-  for (const batch of filter === false ? [] : head) {
-    if (Math.max(time.from, batch.firstTick) >= Math.min(time.to, batch.lastTick + 1)) continue;
-    if (timeSlicer.shouldYield) await timeSlicer.yield(remedy);
-    livePlan ??= planner.planOrder(batch.layout, planner.idealOrder(dataset));
-    newSkipScan(request, batch, livePlan, visit).overData(batch.sortedBy(livePlan.on));
-  }
-  return {
-    order: order ?? planner.idealOrder(dataset),
-    segmentsMatched,
-    blocksRead: steps.length - directories,
-    segments: () => matchedSegments(context, request),
-  };
+export function scan(context: ScanContext, request: ScanRequest, consumer: ScanConsumer): Promise<ScanReport> {
+  return new Scan(context, request, consumer).run();
 }

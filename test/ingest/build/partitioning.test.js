@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { mix } from '../../../src/util/random.js';
 import { QueryExecution } from '../../../src/query/query-execution.js';
+import { mix } from '../../../src/util/random.js';
 import { TestStore, times } from '../../support/store.js';
 
 const DAY = 86_400;

@@ -104,9 +104,18 @@ export function unpack({ stored, to, tombstones, except, retire }: UnpackInput, 
   const isDropped = (row: number): boolean => wasRemoved(row) || isExcepted(row);
   const dropped = retire && filterRows(rows, isDropped).kept;
   return {
-    batch: toBatch(scratchDir, filterRows(rows, (row) => !isDropped(row)), to),
+    batch: toBatch(
+      scratchDir,
+      filterRows(rows, (row) => !isDropped(row)),
+      to,
+    ),
     retiredIds: dropped && toBatch(scratchDir, retireIds(dropped, retire), IDS_ONLY),
-    removal: except && describeRemoved(filterRows(rows, (row) => isExcepted(row) && !wasRemoved(row)), except.filter),
+    removal:
+      except &&
+      describeRemoved(
+        filterRows(rows, (row) => isExcepted(row) && !wasRemoved(row)),
+        except.filter,
+      ),
   };
 }
 

@@ -2,7 +2,13 @@
 import { readFileSync } from 'node:fs';
 import { deserialize, serialize } from 'node:v8';
 import { allocate } from '../../../columnar/arena.js';
-import { bucketOfHash, encodeIdPages, fingerprintOf, type IdEntries, PAGE_BUCKETS } from '../../../columnar/encoding/id-index.js';
+import {
+  bucketOfHash,
+  encodeIdPages,
+  fingerprintOf,
+  type IdEntries,
+  PAGE_BUCKETS,
+} from '../../../columnar/encoding/id-index.js';
 import { hasId } from '../../../columnar/id-column.js';
 import { hashIds } from '../../../columnar/id-table.js';
 import { keptOf } from '../../../columnar/kept-events.js';
@@ -72,7 +78,11 @@ export class IdEntryCollector {
     const isInside = (entry: number): boolean => Math.floor(all.buckets[entry] / RANGE_BUCKETS) === range;
     let length = 0;
     for (let entry = 0; entry < this.#length; entry++) if (isInside(entry)) length++;
-    const some = { buckets: new Uint32Array(length), fingerprints: new Uint16Array(length), blocks: new Uint32Array(length) };
+    const some = {
+      buckets: new Uint32Array(length),
+      fingerprints: new Uint16Array(length),
+      blocks: new Uint32Array(length),
+    };
     for (let entry = 0, at = 0; at < length; entry++) {
       if (!isInside(entry)) continue;
       some.buckets[at] = all.buckets[entry];

@@ -1,8 +1,8 @@
 // The worker task for the merge step, which sorts a partition's rows and encodes them as tables.
 import type { Segment } from '../../../catalog/version/run.js';
 import type { EncodedDictionary } from '../../../columnar/encoding/dictionary-pages.js';
-import { TableEncoder } from '../../../columnar/encoding/table-encoder.js';
 import type { EncodedTable } from '../../../columnar/encoding/table.js';
+import { TableEncoder } from '../../../columnar/encoding/table-encoder.js';
 import { sliceRows } from '../../../columnar/row-operations.js';
 import { countEvents, extentOf, type Rows } from '../../../columnar/rows.js';
 import { namesOf, narrowLayout } from '../../../model/schema/layout.js';

@@ -1,9 +1,8 @@
 // Worker tasks that find the event ids which a load has more than once. The ids are shuffled by their hash, so that
 // each task holds a bounded share of them, however large the load is.
 import { allocate } from '../../../columnar/arena.js';
-import { concatIds, hasId, type IdColumn } from '../../../columnar/id-column.js';
+import { concatIds, gatherIds, hasId, type IdColumn } from '../../../columnar/id-column.js';
 import { hashIds, IdTable } from '../../../columnar/id-table.js';
-import { gatherIds } from '../../../columnar/id-column.js';
 import { openSpill, readScratchParts, type ScratchPart, type Spill, writeScratchParts } from '../spill.js';
 
 const idsOf = (batches: readonly Spill[]): IdColumn => concatIds(batches.map((batch) => openSpill(batch).decodeIds()));
@@ -26,7 +25,10 @@ function orderByShare(ids: IdColumn, shares: number): { rows: Uint32Array; start
 }
 
 /** Gives one part for each share. */
-export function shuffleIds({ batches, shares }: { batches: readonly Spill[]; shares: number }, scratchDir: string): ScratchPart[] {
+export function shuffleIds(
+  { batches, shares }: { batches: readonly Spill[]; shares: number },
+  scratchDir: string,
+): ScratchPart[] {
   const ids = idsOf(batches);
   const { rows, starts } = orderByShare(ids, shares);
   const parts = Array.from({ length: shares }, (_, share): Share => {

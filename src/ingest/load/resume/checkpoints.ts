@@ -2,7 +2,7 @@
 // its checkpoint by the hash of its first raw record, so the input's name, whether it is a stream, and later changes of
 // definition do not matter.
 
-import { ReadSet } from '../../../catalog/coordination/read-set.js';
+import type { ReadSet } from '../../../catalog/coordination/read-set.js';
 import type { Records } from '../../../catalog/version/edit.js';
 import type { Dataset } from '../../../model/schema/dataset.js';
 import { type TickRange, UNIT_MS } from '../../../model/time/time.js';
@@ -190,9 +190,8 @@ export class Checkpoints {
   }
 
   async #isRemembered(id: string | undefined): Promise<boolean> {
-    const { ids, services } = this.#parts.writer;
-    if (!ids || id === undefined) return false;
-    return (await ids.statesOf([id], new ReadSet(services.catalog.store))).get(id) === 'seen';
+    const { ids } = this.#parts.writer;
+    return ids !== undefined && id !== undefined && ids.remembers(id);
   }
 
   #checkResumable(input: LoadInput, checkpoint: Checkpoint, beginsAlike: boolean): void {

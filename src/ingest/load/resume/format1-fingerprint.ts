@@ -32,7 +32,10 @@ function hashRows(rows: Rows, columns: FingerprintColumns, seed: number): number
       hashes[row] = extendHash(hashes[row] + present[row], hashValue(sums[row]));
   }
   for (let row = 0; row < rows.length; row++)
-    sum = (sum + extendHash(hashes[row], hashValue((rows.kept && idAt(rows.kept.ids, row)) ?? columns.missingId ?? null))) >>> 0;
+    sum =
+      (sum +
+        extendHash(hashes[row], hashValue((rows.kept && idAt(rows.kept.ids, row)) ?? columns.missingId ?? null))) >>>
+      0;
   return sum;
 }
 

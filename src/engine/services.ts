@@ -1,0 +1,45 @@
+// Starts and stops what every part of the write path shares.
+import { setMaxListeners } from 'node:events';
+import { rm } from 'node:fs/promises';
+import { BlockCache } from '../catalog/blocks/block-cache.js';
+import type { Catalog } from '../catalog/catalog.js';
+import { Sweeper } from '../catalog/gc/sweeper.js';
+import { WorkerPool } from '../ingest/build/worker-pool.js';
+import type { IngestServices } from '../ingest/services.js';
+import { TallyError } from '../util/errors.js';
+import type { Settings } from './settings.js';
+
+export interface ServiceOptions extends Pick<IngestServices, 'scratchRoot' | 'onFailure' | 'onExpiry' | 'isPreview'> {
+  readonly settings: Settings;
+}
+
+export interface RunningServices {
+  readonly services: IngestServices;
+  /** Aborts `services.closing`, awaits `drain`, and then closes the catalog and the workers, but not the store. */
+  stop(drain: () => Promise<void>): Promise<void>;
+}
+
+export function startServices(catalog: Catalog, { settings, ...options }: ServiceOptions): RunningServices {
+  const closing = new AbortController();
+  setMaxListeners(0, closing.signal);
+  const services: IngestServices = {
+    ...settings,
+    ...options,
+    catalog,
+    cache: new BlockCache(catalog.store, settings.cacheBytes),
+    sweeper: new Sweeper(catalog),
+    pool: new WorkerPool(settings.workers),
+    closing: closing.signal,
+    onFailure: (error) => error !== closing.signal.reason && options.onFailure(error),
+  };
+  catalog.on('failure', services.onFailure);
+  const stop = async (drain: () => Promise<void>): Promise<void> => {
+    closing.abort(new TallyError('UNAVAILABLE', 'tallyql is stopping. Try again once it is back.'));
+    await drain();
+    await services.sweeper.idle();
+    await catalog.close();
+    await services.pool.close();
+    await rm(services.scratchRoot, { recursive: true, force: true });
+  };
+  return { services, stop };
+}

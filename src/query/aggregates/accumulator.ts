@@ -1,0 +1,38 @@
+// What an aggregate implements. A result has one cell for each bucket of each group, and one scan fills any number of
+// accumulators, a vector of rows at a time.
+import type { Block } from '../../columnar/encoding/block.js';
+import type { MeasureReader } from '../../columnar/encoding/measure-column.js';
+import type { RowVector } from '../../columnar/row-vector.js';
+import type { MeasureSpec } from '../../model/schema/layout.js';
+
+/** The block that a vector selects from. */
+export interface ScannedBlock {
+  readonly block: Block;
+  /** If so, each row stands for a whole data block, and the key of the row after an entry matches too. */
+  readonly isDirectory: boolean;
+  readonly measures: readonly MeasureSpec[];
+  /** The ticks in one unit of the block's times. Above 1 in a rollup. */
+  readonly stepTicks: number;
+}
+
+export interface Accumulator {
+  /** Makes room for that many cells in all. */
+  reserve(cells: number): void;
+  /** `valueIds` has each entry's value of the aggregate's own dimension, if it has one. */
+  add(source: ScannedBlock, vector: RowVector, valueIds: Int32Array): void;
+}
+
+/** Undefined for rows from before the measure was added. */
+export function measureIn({ block, measures }: ScannedBlock, { name }: MeasureSpec): MeasureReader | undefined {
+  for (let position = 0; position < measures.length; position++)
+    if (measures[position].name === name) return block.measures[position];
+  return undefined;
+}
+
+/** `totals`, or a longer copy if it has fewer than `cells`. */
+export function withCells(totals: Float64Array, cells: number): Float64Array {
+  if (totals.length >= cells) return totals;
+  const longer = new Float64Array(Math.max(cells, 2 * totals.length));
+  longer.set(totals);
+  return longer;
+}

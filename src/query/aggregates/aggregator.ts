@@ -1,0 +1,115 @@
+// Takes the vectors of a scan, finds each entry's group, and hands them to the accumulators.
+import { type RowVector, Scratch } from '../../columnar/row-vector.js';
+import type { Dataset, Dimension } from '../../model/schema/dataset.js';
+import type { Tuple } from '../../model/values/values.js';
+import type { ScanConsumer, ScanSource } from '../scan/table-scan.js';
+import type { Accumulator } from './accumulator.js';
+import { GroupIndex, type GroupKeys } from './group-index.js';
+import { NULL_ID, type ValueIdCache, type ValueIds } from './value-ids.js';
+
+const ordinalScratch = new Scratch(Float64Array);
+const groupScratch = new Scratch(Int32Array);
+const flagScratch = new Scratch(Uint8Array);
+const idScratch: Scratch<Int32Array>[] = [];
+
+export interface Grouping {
+  readonly by: readonly string[];
+  /** The only groups to aggregate, in the order of their cells. If absent, every group that the scan finds. */
+  readonly keys?: readonly Tuple[];
+  /** The scan stops once it has found more groups than this. */
+  readonly groupsMax?: number;
+}
+
+export interface AggregatorOptions {
+  readonly dataset: Dataset;
+  readonly buckets: number;
+  readonly grouping?: Grouping;
+  /** The dimension whose value ids the accumulators get. */
+  readonly dimension?: string;
+}
+
+export class Aggregator implements ScanConsumer {
+  /** The dimensions in which the rows of an entry must agree. */
+  readonly by: readonly string[];
+  readonly groups: GroupKeys;
+  readonly #accumulators: readonly Accumulator[];
+  readonly #options: AggregatorOptions;
+  readonly #dimensions: readonly ValueIds[];
+  readonly #index: GroupIndex;
+  readonly #valueIds: Int32Array[] = [];
+
+  constructor(cache: ValueIdCache, accumulators: readonly Accumulator[], options: AggregatorOptions) {
+    const { dataset, grouping, dimension, buckets } = options;
+    const groupBy = grouping?.by ?? [];
+    this.by = dimension === undefined ? groupBy : [...groupBy, dimension];
+    this.#accumulators = accumulators;
+    this.#options = options;
+    this.#dimensions = this.by.map((name) =>
+      cache.of(dataset.dimensions.find((known) => known.name === name) as Dimension),
+    );
+    this.#index = new GroupIndex(this.#dimensions.slice(0, groupBy.length), grouping?.keys);
+    this.groups = this.#index.keys;
+    while (idScratch.length < this.by.length) idScratch.push(new Scratch(Int32Array));
+    for (const accumulator of accumulators) accumulator.reserve(buckets * (grouping ? this.groups.size : 1));
+  }
+
+  get isDone(): boolean {
+    return this.groups.size > (this.#options.grouping?.groupsMax ?? Infinity);
+  }
+
+  consume(source: ScanSource, vector: RowVector): Promise<unknown> | undefined {
+    for (let level = 0; level < this.by.length; level++) {
+      const reading = this.#readIds(source, vector, level);
+      if (reading) return reading;
+    }
+    const { grouping } = this.#options;
+    if (grouping) this.#assignGroups(vector, grouping.keys !== undefined);
+    const valueIds = this.#valueIds[this.by.length - 1];
+    for (const accumulator of this.#accumulators) accumulator.add(source, vector, valueIds);
+    return undefined;
+  }
+
+  #readIds(
+    { block, dimensions, dictionaries }: ScanSource,
+    vector: RowVector,
+    level: number,
+  ): Promise<unknown> | undefined {
+    const ids = idScratch[level].take(vector.length);
+    this.#valueIds[level] = ids;
+    const position = dimensions.indexOf(this.by[level]);
+    if (position < 0) {
+      ids.fill(NULL_ID, 0, vector.length);
+      return undefined;
+    }
+    const ordinals = ordinalScratch.take(vector.length);
+    block.dimensions[position].read(vector, ordinals);
+    return this.#dimensions[level].read(ordinals, vector.length, dictionaries[position], ids);
+  }
+
+  /** Turns each entry's bucket into its cell, and drops the entries of groups that are not listed. */
+  #assignGroups(vector: RowVector, areListed: boolean): void {
+    const { buckets } = this.#options;
+    const { cells, length } = vector;
+    const groups = groupScratch.take(length);
+    if (areListed) this.#index.find(this.#valueIds, length, groups);
+    else this.#index.number(this.#valueIds, length, groups);
+    let signs = 0;
+    for (let entry = 0; entry < length; entry++) {
+      signs |= groups[entry];
+      cells[entry] += Math.imul(groups[entry], buckets);
+    }
+    if (signs < 0) this.#dropUnlisted(vector, groups);
+    if (!areListed) for (const accumulator of this.#accumulators) accumulator.reserve(buckets * this.groups.size);
+  }
+
+  #dropUnlisted(vector: RowVector, groups: Int32Array): void {
+    const flags = flagScratch.take(vector.length);
+    const ids = this.#valueIds[this.by.length - 1];
+    for (let entry = 0, kept = 0; entry < vector.length; entry++) {
+      flags[entry] = ~groups[entry] >>> 31;
+      ids[kept] = ids[entry];
+      kept += flags[entry];
+    }
+    vector.keep(flags);
+  }
+}

@@ -1,0 +1,123 @@
+// Numbers the values of a dimension across all dictionaries, so that rows from any segment are grouped by small
+// integers. What a dictionary's codes stand for is remembered between queries, so a warm query handles no text.
+import type { Dictionary } from '../../catalog/blocks/dictionary.js';
+import { unknownOrdinal } from '../../columnar/encoding/dimension-column.js';
+import { NULL_ORDINAL, usesDictionary } from '../../columnar/rows.js';
+import type { DimensionSpec } from '../../model/schema/layout.js';
+import type { Value } from '../../model/values/values.js';
+import { PairTable } from '../../util/pair-table.js';
+
+export const NULL_ID = 0;
+const UNKNOWN_ID = 0;
+/** Past this, all ids are given up once the scans that use them have ended. */
+const CACHE_BYTES_MAX = 48 * 2 ** 20;
+/** A value's share of a hash table and an array, and a string's header. */
+const VALUE_BYTES = 80;
+
+export class ValueIds {
+  /** By id. */
+  readonly values: Value[] = [null];
+  readonly #budget: { usedBytes: number };
+  readonly #areIntegers: boolean;
+  readonly #integerNumbers = new PairTable();
+  readonly #otherIds = new Map<Value, number>();
+  readonly #idsOfCodes = new WeakMap<Dictionary, Int32Array>();
+
+  constructor({ type }: DimensionSpec, budget: { usedBytes: number }) {
+    this.#budget = budget;
+    this.#areIntegers = !usesDictionary(type);
+  }
+
+  idOf(value: Value): number {
+    if (value === null) return NULL_ID;
+    if (this.#areIntegers) return this.#idOfInteger(value as number);
+    let id = this.#otherIds.get(value);
+    if (id === undefined) {
+      id = this.#add(value);
+      this.#otherIds.set(value, id);
+    }
+    return id;
+  }
+
+  /** Writes the id of each ordinal to `ids`. If a dictionary page must be read first, call it again after the promise. */
+  read(
+    ordinals: Float64Array,
+    length: number,
+    dictionary: Dictionary | undefined,
+    ids: Int32Array,
+  ): Promise<unknown> | undefined {
+    if (dictionary) return this.#readCodes(ordinals, length, dictionary, ids);
+    for (let entry = 0; entry < length; entry++)
+      ids[entry] = ordinals[entry] === NULL_ORDINAL ? NULL_ID : this.#idOfInteger(ordinals[entry]);
+    return undefined;
+  }
+
+  #readCodes(
+    codes: Float64Array,
+    length: number,
+    dictionary: Dictionary,
+    ids: Int32Array,
+  ): Promise<unknown> | undefined {
+    const known = this.#knownIdsOf(dictionary);
+    const learning: Promise<unknown>[] = [];
+    for (let entry = 0; entry < length; entry++) {
+      const code = codes[entry] | 0;
+      if (codes[entry] === NULL_ORDINAL) ids[entry] = NULL_ID;
+      else if (code < 0 || code >= known.length) throw unknownOrdinal();
+      else ids[entry] = known[code] === UNKNOWN_ID ? this.#learn(dictionary, code, known, learning) : known[code];
+    }
+    return learning.length > 0 ? Promise.all(learning) : undefined;
+  }
+
+  #learn(dictionary: Dictionary, code: number, known: Int32Array, learning: Promise<unknown>[]): number {
+    const remember = (value: Value): void => {
+      known[code] = this.idOf(value);
+    };
+    const value = dictionary.valueAt(code);
+    if (value instanceof Promise) learning.push(value.then(remember));
+    else remember(value);
+    return known[code];
+  }
+
+  #knownIdsOf(dictionary: Dictionary): Int32Array {
+    let known = this.#idsOfCodes.get(dictionary);
+    if (!known) {
+      known = new Int32Array(dictionary.size);
+      this.#idsOfCodes.set(dictionary, known);
+      this.#budget.usedBytes += known.byteLength;
+    }
+    return known;
+  }
+
+  #idOfInteger(value: number): number {
+    const id = 1 + this.#integerNumbers.numberOf(0, value | 0);
+    return id < this.values.length ? id : this.#add(value | 0);
+  }
+
+  #add(value: Value): number {
+    this.#budget.usedBytes += VALUE_BYTES + (typeof value === 'string' ? value.length : 0);
+    return this.values.push(value) - 1;
+  }
+}
+
+/** The ids of every dimension that has been grouped by. A scan keeps using those that it began with. */
+export class ValueIdCache {
+  #budget = { usedBytes: 0 };
+  #ofDimension = new Map<DimensionSpec, ValueIds>();
+
+  /** `dimension` must be the dataset's own object. */
+  of(dimension: DimensionSpec): ValueIds {
+    const ids = this.#ofDimension.get(dimension) ?? new ValueIds(dimension, this.#budget);
+    this.#ofDimension.set(dimension, ids);
+    return ids;
+  }
+
+  trim(): void {
+    if (this.#budget.usedBytes > CACHE_BYTES_MAX) this.clear();
+  }
+
+  clear(): void {
+    this.#budget = { usedBytes: 0 };
+    this.#ofDimension = new Map();
+  }
+}
