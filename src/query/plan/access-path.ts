@@ -126,5 +126,7 @@ export function estimateCost(input: CostInput, index: Index, path: AccessPath, w
   const rowCost = path.needsRows
     ? ROW_COST * rows * (2 + needs.by.length + measures)
     : SUM_COST * measures * Math.min(rows, blocks * USUAL_BLOCK_ROWS);
-  return TABLE_COST * tables + BLOCK_COST * blocks + SEARCH_COST * (searches + ranges) + rowCost;
+  // Of two that are otherwise equal, the one with narrower blocks is cheaper to fetch.
+  const width = index.on.length + index.carries.length;
+  return width + TABLE_COST * tables + BLOCK_COST * blocks + SEARCH_COST * (searches + ranges) + rowCost;
 }
