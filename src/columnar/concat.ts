@@ -2,9 +2,10 @@
 
 import type { Layout } from '../model/schema/layout.js';
 import { allocate } from './arena.js';
-import { DictionaryBuilder } from './dictionary.js';
-import { concatIds } from './id-column.js';
+import { concatStrings } from './byte-strings.js';
+import { renumber, sortValues } from './dictionary.js';
 import { keptOf } from './kept-events.js';
+import { isOnes, ones } from './ones.js';
 import {
   type Amounts,
   type DimensionColumn,
@@ -12,16 +13,18 @@ import {
   type KeptEvents,
   type MeasureColumn,
   measureOf,
-  NULL_ORDINAL,
   type Rows,
   usesDictionary,
 } from './rows.js';
+import { NO_VALUES, type ValueList } from './value-list.js';
+
+function sumLengths(parts: readonly Float64Array[]): number {
+  return parts.reduce((length, part) => length + part.length, 0);
+}
 
 function concatNumbers(parts: readonly Float64Array[]): Float64Array {
-  const joined = allocate(
-    Float64Array,
-    parts.reduce((length, part) => length + part.length, 0),
-  );
+  if (parts.every(isOnes)) return ones(sumLengths(parts));
+  const joined = allocate(Float64Array, sumLengths(parts));
   let offset = 0;
   for (const part of parts) {
     joined.set(part, offset);
@@ -35,18 +38,25 @@ function concatAmounts(parts: readonly Amounts[]): Amounts {
 }
 
 function concatDictionaryColumns(parts: readonly DimensionColumn[]): DimensionColumn {
-  const codes = concatNumbers(parts.map(({ ordinals }) => ordinals));
   const shared = parts[0]?.dictionary;
-  if (shared && parts.every(({ dictionary }) => dictionary === shared)) return { ordinals: codes, dictionary: shared };
-  const builder = new DictionaryBuilder();
-  let row = 0;
-  for (const { ordinals, dictionary = [] } of parts) {
-    const codeOfOrdinal = dictionary.map((value) => builder.codeOf(value));
-    for (const end = row + ordinals.length; row < end; row++) {
-      if (codes[row] !== NULL_ORDINAL) codes[row] = codeOfOrdinal[codes[row]];
-    }
+  if (shared && parts.every(({ dictionary }) => dictionary === shared))
+    return { ordinals: concatNumbers(parts.map(({ ordinals }) => ordinals)), dictionary: shared };
+  // Consecutive blocks of a table share a dictionary, which is merged only once.
+  const firstValues = new Map<ValueList, number>();
+  let values = 0;
+  for (const { dictionary = NO_VALUES } of parts) {
+    if (firstValues.has(dictionary)) continue;
+    firstValues.set(dictionary, values);
+    values += dictionary.length;
   }
-  return builder.finish(codes);
+  const merged = sortValues(concatStrings([...firstValues.keys()]));
+  const joined = allocate(Float64Array, sumLengths(parts.map(({ ordinals }) => ordinals)));
+  let row = 0;
+  for (const { ordinals, dictionary = NO_VALUES } of parts) {
+    renumber(ordinals, merged.ordinals.subarray(firstValues.get(dictionary)), joined.subarray(row));
+    row += ordinals.length;
+  }
+  return { ordinals: joined, dictionary: merged.dictionary };
 }
 
 function concatMeasures(parts: readonly MeasureColumn[], isFloat: boolean): MeasureColumn {
@@ -64,7 +74,7 @@ function concatMeasures(parts: readonly MeasureColumn[], isFloat: boolean): Meas
 
 function concatKept(parts: readonly KeptEvents[]): KeptEvents {
   return {
-    ids: concatIds(parts.map(({ ids }) => ids)),
+    ids: concatStrings(parts.map(({ ids }) => ids)),
     arrivals: concatNumbers(parts.map(({ arrivals }) => arrivals)),
     loads: concatDictionaryColumns(parts.map(({ loads }) => loads)),
   };

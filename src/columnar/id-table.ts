@@ -1,7 +1,8 @@
 // Hashes event ids, and finds them among those that are in memory.
 import { mix } from '../util/random.js';
 import { allocate } from './arena.js';
-import { areSameId, hasId, type IdColumn, viewOf } from './id-column.js';
+import { viewOf } from './byte-strings.js';
+import { areSameId, hasId, type IdColumn } from './id-column.js';
 
 /** Ids with two independent 32-bit hashes of each. */
 export interface HashedIds extends IdColumn {

@@ -1,6 +1,7 @@
 // The columns that only a dataset with an event id has: each event's id, and when and how it arrived.
 import { allocate } from './arena.js';
 import { type DimensionColumn, type KeptEvents, NULL_ORDINAL, type Rows } from './rows.js';
+import { NO_VALUES, ValueList } from './value-list.js';
 
 /** In `arrivals`: the row is a summary of events that were not kept, from an export or from format 1. */
 export const NOT_KEPT = 0;
@@ -15,7 +16,7 @@ export interface Origin {
 
 export function loadColumn(load: string | null, length: number): DimensionColumn {
   const ordinals = allocate(Float64Array, length).fill(load === null ? NULL_ORDINAL : 0);
-  return { ordinals, dictionary: load === null ? [] : [load] };
+  return { ordinals, dictionary: load === null ? NO_VALUES : ValueList.of([load]) };
 }
 
 /** Rows that lack these columns read as summaries without ids. */

@@ -1,35 +1,61 @@
 // Changes which dictionary a dimension column has, without changing its values.
-import type { DimensionType, Value } from '../model/values/values.js';
+import type { DimensionType } from '../model/values/values.js';
 import { PairTable } from '../util/pair-table.js';
 import { allocate } from './arena.js';
+import { gatherStrings } from './byte-strings.js';
+import { renumber } from './dictionary.js';
 import { type DimensionColumn, NULL_ORDINAL, usesDictionary } from './rows.js';
+import { NO_VALUES, ValueList } from './value-list.js';
 
 /** Integers get a dictionary only if they have at most this many values, such as HTTP status codes. */
 const INTEGER_DICTIONARY_MAX = 256;
 
-/** For each ordinal of a dictionary, its position among the used ones plus one. All zero between calls. */
-let positionsPlusOne = new Int32Array(0);
+/** Going through a range of flags is faster than sorting the ordinals, unless it is this many times as long. */
+const FLAGS_PER_ORDINAL_MAX = 32;
 
-/** Gives the values that the column uses, and writes each row's position among them to `positions`. */
-export function compactInto(
-  positions: Float64Array,
-  { ordinals, dictionary = [] }: DimensionColumn,
-  nullPosition: number,
-): Value[] {
-  if (positionsPlusOne.length < dictionary.length) positionsPlusOne = new Int32Array(dictionary.length);
-  const table = positionsPlusOne;
-  const seen: number[] = [];
-  for (let row = 0; row < ordinals.length; row++) {
-    const ordinal = ordinals[row];
-    if (ordinal !== NULL_ORDINAL && table[ordinal] === 0) table[ordinal] = seen.push(ordinal);
+/** A number for each ordinal of a dictionary. All zero between calls. */
+let table = new Uint32Array(0);
+
+/** The ordinals that occur, in order. It flags them in `table`. */
+function usedOrdinals(ordinals: Float64Array, size: number): Uint32Array {
+  if (table.length < size) table = new Uint32Array(size);
+  const flags = table;
+  const used = allocate(Uint32Array, Math.min(size, ordinals.length) + 1);
+  let count = 0;
+  for (let row = 0; row < ordinals.length && count < size; row++) {
+    if (ordinals[row] === NULL_ORDINAL) continue;
+    const ordinal = ordinals[row] | 0;
+    // Without a branch, which would often be mispredicted.
+    used[count] = ordinal;
+    count += 1 - flags[ordinal];
+    flags[ordinal] = 1;
   }
-  const used = Uint32Array.from(seen).sort();
-  const values: Value[] = [];
-  for (let index = 0; index < used.length; index++) table[used[index]] = values.push(dictionary[used[index]]);
-  for (let row = 0; row < ordinals.length; row++)
-    positions[row] = ordinals[row] === NULL_ORDINAL ? nullPosition : table[ordinals[row]] - 1;
+  if (size > FLAGS_PER_ORDINAL_MAX * count) return used.subarray(0, count).sort();
+  listFlagged(flags, size, used);
+  return used.subarray(0, count);
+}
+
+function listFlagged(flags: Uint32Array, size: number, list: Uint32Array): void {
+  for (let ordinal = 0, count = 0; ordinal < size; ordinal++) {
+    list[count] = ordinal;
+    count += flags[ordinal];
+  }
+}
+
+/** The column with a dictionary of just the values that it uses. */
+export function withUsedValues({ ordinals, dictionary = NO_VALUES }: DimensionColumn): Required<DimensionColumn> {
+  const used = usedOrdinals(ordinals, dictionary.length);
+  let column = { ordinals, dictionary };
+  if (used.length < dictionary.length) {
+    for (let index = 0; index < used.length; index++) table[used[index]] = index;
+    column = {
+      ordinals: allocate(Float64Array, ordinals.length),
+      dictionary: new ValueList(gatherStrings(dictionary, used)),
+    };
+    renumber(ordinals, table, column.ordinals);
+  }
   for (let index = 0; index < used.length; index++) table[used[index]] = 0;
-  return values;
+  return column;
 }
 
 /** Numbers the values as they come, and writes each row's number to `codes`. Undefined if there are too many. */
@@ -50,17 +76,17 @@ function withIntegerDictionary(column: DimensionColumn): DimensionColumn {
   const dictionary = values?.toSorted((a, b) => a - b) ?? [];
   // A dictionary has to save at least two bits a row to be worth its lookups.
   if (!values || !(dictionary[dictionary.length - 1] - dictionary[0] >= 4 * dictionary.length)) return column;
-  const sortedCodes = values.map((value) => dictionary.indexOf(value));
-  for (let row = 0; row < ordinals.length; row++)
-    if (ordinals[row] !== NULL_ORDINAL) ordinals[row] = sortedCodes[ordinals[row]];
-  return { ordinals, dictionary };
+  renumber(
+    ordinals,
+    Uint32Array.from(values, (value) => dictionary.indexOf(value)),
+    ordinals,
+  );
+  return { ordinals, dictionary: ValueList.of(dictionary) };
 }
 
 /** The column as a table stores it: with just the values that it uses, and for sparse integers with a dictionary. */
 export function toStoredColumn(column: DimensionColumn, type: DimensionType): DimensionColumn {
-  if (!usesDictionary(type)) return withIntegerDictionary(column);
-  const ordinals = allocate(Float64Array, column.ordinals.length);
-  return { dictionary: compactInto(ordinals, column, NULL_ORDINAL), ordinals };
+  return usesDictionary(type) ? withUsedValues(column) : withIntegerDictionary(column);
 }
 
 /** Takes away the dictionary that `toStoredColumn` may have given to integers. */
@@ -69,6 +95,6 @@ export function fromStoredColumn(column: DimensionColumn, type: DimensionType): 
   if (usesDictionary(type) || !dictionary) return column;
   const values = allocate(Float64Array, ordinals.length);
   for (let row = 0; row < ordinals.length; row++)
-    values[row] = ordinals[row] === NULL_ORDINAL ? NULL_ORDINAL : (dictionary[ordinals[row]] as number);
+    values[row] = ordinals[row] === NULL_ORDINAL ? NULL_ORDINAL : (dictionary.at(ordinals[row]) as number);
   return { ordinals: values };
 }

@@ -14,7 +14,7 @@ function compile(rows: Rows, filter: Filter): RowTest {
   }
   const { ordinals, dictionary } = dimensionOf(rows, filter.dimension);
   const matchesNull = contains(filter.values, null);
-  const matches = dictionary?.map((value) => contains(filter.values, value));
+  const matches = dictionary?.toArray().map((value) => contains(filter.values, value));
   return (row) => {
     const ordinal = ordinals[row];
     return ordinal === NULL_ORDINAL ? matchesNull : (matches?.[ordinal] ?? contains(filter.values, ordinal));

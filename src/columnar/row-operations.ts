@@ -1,9 +1,11 @@
 // Selects, slices, reorders and groups the rows of a batch.
 import { allocate } from './arena.js';
-import { gatherIds } from './id-column.js';
-import { type Amounts, countEvents, type KeptEvents, type MeasureColumn, type Rows } from './rows.js';
+import { gatherStrings } from './byte-strings.js';
+import { isOnes, ones } from './ones.js';
+import type { Amounts, KeptEvents, MeasureColumn, Rows } from './rows.js';
 
 export function gather(numbers: Float64Array, positions: Uint32Array): Float64Array {
+  if (isOnes(numbers)) return ones(positions.length);
   const gathered = allocate(Float64Array, positions.length);
   for (let index = 0; index < positions.length; index++) gathered[index] = numbers[positions[index]];
   return gathered;
@@ -36,7 +38,7 @@ export function mapColumns<From, To>(
 
 export function gatherKept({ ids, arrivals, loads }: KeptEvents, positions: Uint32Array): KeptEvents {
   return {
-    ids: gatherIds(ids, positions),
+    ids: gatherStrings(ids, positions),
     arrivals: gather(arrivals, positions),
     loads: { ...loads, ordinals: gather(loads.ordinals, positions) },
   };
@@ -63,6 +65,7 @@ export function takeRows(rows: Rows, positions: Uint32Array): Rows {
 }
 
 function scatter(amounts: Amounts, destinations: Uint32Array): Amounts {
+  if (isOnes(amounts)) return amounts;
   if (Array.isArray(amounts)) {
     const moved = amounts.slice();
     for (let row = 0; row < destinations.length; row++) moved[destinations[row]] = amounts[row];
@@ -103,7 +106,7 @@ export function groupRows(rows: Rows, targets: Uint32Array, targetCount: number)
   const grouped: Rows = {
     length: rows.length,
     ticks: move(rows.ticks),
-    counts: countEvents(rows) === rows.length ? rows.counts : move(rows.counts),
+    counts: move(rows.counts),
     dimensions: mapColumns(rows.dimensions, (column) => ({ ...column, ordinals: move(column.ordinals) })),
     measures: mapColumns(rows.measures, (column) => mapMeasure(column, (amounts) => scatter(amounts, destinations))),
     kept: rows.kept && gatherKept(rows.kept, invert(destinations)),

@@ -7,6 +7,7 @@ import { allocate } from './arena.js';
 import { DictionaryBuilder } from './dictionary.js';
 import { IdColumnBuilder } from './id-column.js';
 import { loadColumn, NOT_KEPT, NOT_YET_STORED } from './kept-events.js';
+import { sharedIfOnes } from './ones.js';
 import { sliceAmounts } from './row-operations.js';
 import {
   type Amounts,
@@ -51,7 +52,7 @@ function finishMeasure(growing: GrowingMeasure, length: number, isFloat: boolean
     maxes = withAmount(maxes, row, summary.max);
     if (residues) residues[row] = summary.residue;
   }
-  return { present: growing.present.subarray(0, length), sums, residues, mins, maxes };
+  return { present: sharedIfOnes(growing.present.subarray(0, length)), sums, residues, mins, maxes };
 }
 
 /** Values must be coerced already, and in the dataset's field order. The caller may reuse the arrays it passes. */
@@ -103,6 +104,11 @@ export class RowsBuilder {
     return this.#dictionaries[index]?.newCode(value) ?? this.encode(index, value);
   }
 
+  /** `encodeNew` for a text dimension, given the valid UTF-8 in [start, end). */
+  encodeNewUtf8(index: number, text: Uint8Array, start: number, end: number): number {
+    return (this.#dictionaries[index] as DictionaryBuilder).newCodeOfUtf8(text, start, end);
+  }
+
   /** Adds an event whose dimensions are from `encode`, and whose id is the UTF-8 in [idStart, idEnd), if any. */
   addEncoded(
     timeMs: number,
@@ -144,7 +150,7 @@ export class RowsBuilder {
     return {
       length,
       ticks: this.#ticks.subarray(0, length),
-      counts: this.#counts.subarray(0, length),
+      counts: sharedIfOnes(this.#counts.subarray(0, length)),
       dimensions: new Map(dimensions),
       measures: new Map(measures),
       kept: this.#ids && this.#finishKept(this.#ids),

@@ -4,6 +4,8 @@ import type { DimensionType, Value } from '../model/values/values.js';
 import { formatCount, limitExceeded } from '../util/errors.js';
 import type { Exact } from '../util/exact.js';
 import type { IdColumn } from './id-column.js';
+import { isOnes } from './ones.js';
+import type { ValueList } from './value-list.js';
 
 /** The ordinal of null, which sorts first. */
 export const NULL_ORDINAL = -Infinity;
@@ -11,7 +13,7 @@ export const NULL_ORDINAL = -Infinity;
 /** Ordinals sort in the same order as their values. They index the sorted dictionary, or without one are the values. */
 export interface DimensionColumn {
   readonly ordinals: Float64Array;
-  readonly dictionary?: readonly Value[];
+  readonly dictionary?: ValueList;
 }
 
 /** A measure's numbers: a typed array, or a plain array if some integer needs a bigint. */
@@ -54,7 +56,7 @@ export function usesDictionary(type: DimensionType): boolean {
 export function valueAt({ ordinals, dictionary }: DimensionColumn, row: number): Value {
   const ordinal = ordinals[row];
   if (ordinal === NULL_ORDINAL) return null;
-  return dictionary ? dictionary[ordinal] : ordinal;
+  return dictionary ? dictionary.at(ordinal) : ordinal;
 }
 
 /** Rows from before a dimension was added lack it, and read as null. */
@@ -88,6 +90,7 @@ export function checkEventCount(events: number): number {
 }
 
 export function countEvents(rows: Rows): number {
+  if (isOnes(rows.counts)) return rows.length;
   let events = 0;
   for (let row = 0; row < rows.length; row++) events += rows.counts[row];
   return events;
@@ -95,6 +98,7 @@ export function countEvents(rows: Rows): number {
 
 /** The least and greatest number, ignoring `NULL_ORDINAL`. With no numbers, `min` is Infinity and `max` -Infinity. */
 export function extentOf(numbers: Float64Array): { min: number; max: number; hasNull: boolean } {
+  if (isOnes(numbers) && numbers.length > 0) return { min: 1, max: 1, hasNull: false };
   let min = Infinity;
   let max = -Infinity;
   let hasNull = false;

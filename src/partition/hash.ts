@@ -22,13 +22,13 @@ export function hashTuple(tuple: Tuple): number {
 /** Extends each row's hash by its value in `column`, in place. */
 export function extendHashes(hashes: Float64Array, { ordinals, dictionary }: DimensionColumn): void {
   // Hashing the dictionary up front pays off only if it has fewer entries than there are rows.
-  const valueHashes = dictionary && dictionary.length < hashes.length ? dictionary.map(hashValue) : undefined;
+  const valueHashes = dictionary && dictionary.length < hashes.length ? dictionary.toArray().map(hashValue) : undefined;
   for (let row = 0; row < hashes.length; row++) {
     const ordinal = ordinals[row];
     const valueHash =
       ordinal === NULL_ORDINAL
         ? NULL_HASH
-        : (valueHashes?.[ordinal] ?? hashValue(dictionary ? dictionary[ordinal] : ordinal));
+        : (valueHashes?.[ordinal] ?? hashValue(dictionary ? dictionary.at(ordinal) : ordinal));
     hashes[row] = extendHash(hashes[row], valueHash);
   }
 }

@@ -30,8 +30,8 @@ interface ChunkRoutes {
 function ordinalOf(value: Value, { dictionary }: DimensionColumn): number {
   if (value === null) return NULL_ORDINAL;
   if (!dictionary) return value as number;
-  const next = partitionPoint(0, dictionary.length, (ordinal) => compareValues(dictionary[ordinal], value) < 0);
-  return dictionary[next] === value ? next : next - 0.5;
+  const next = partitionPoint(0, dictionary.length, (ordinal) => compareValues(dictionary.at(ordinal), value) < 0);
+  return next < dictionary.length && dictionary.at(next) === value ? next : next - 0.5;
 }
 
 /** How many of the edges are less than or equal to the row's key. */

@@ -1,6 +1,8 @@
 // Looks values and codes up in a sorted dictionary. Answers come synchronously if the pages are in memory.
 import { decodePage, PAGE_VALUES } from '../../columnar/encoding/dictionary-pages.js';
 import { unknownOrdinal } from '../../columnar/encoding/dimension-column.js';
+import type { ValueList } from '../../columnar/value-list.js';
+import { decodeKey } from '../../model/values/key-codec.js';
 import { compareValues, type Value } from '../../model/values/values.js';
 import { partitionPoint } from '../../util/lists.js';
 import { andThen, type PromiseOrValue } from '../../util/promise-or-value.js';
@@ -17,12 +19,16 @@ export interface Dictionary {
   valueAt(code: number): PromiseOrValue<Value>;
 }
 
-function countBelow(values: readonly Value[], value: Value): number {
-  return partitionPoint(0, values.length, (index) => compareValues(values[index], value) < 0);
+function countBelow(values: ValueList | readonly Value[], value: Value): number {
+  return partitionPoint(0, values.length, (index) => compareValues(values.at(index) as Value, value) < 0);
 }
 
-export function dictionaryInMemory(values: readonly Value[]): Dictionary {
-  return { size: values.length, lowerBound: (value) => countBelow(values, value), valueAt: (code) => values[code] };
+export function dictionaryInMemory(values: ValueList): Dictionary {
+  return {
+    size: values.length,
+    lowerBound: (value) => countBelow(values, value),
+    valueAt: (code) => values.at(code),
+  };
 }
 
 interface Page {
@@ -31,8 +37,9 @@ interface Page {
 }
 
 function parsePage(bytes: Buffer, _number: number, subject: string): Page {
-  const values = decodePage(bytes, subject);
-  return { values, memoryBytes: bytes.length + VALUE_OVERHEAD_BYTES * values.length };
+  const key = decodePage(bytes, subject);
+  const values = decodeKey(key);
+  return { values, memoryBytes: key.length + VALUE_OVERHEAD_BYTES * values.length };
 }
 
 class StoredDictionary implements Dictionary {

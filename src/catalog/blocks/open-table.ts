@@ -2,13 +2,14 @@
 import { Block } from '../../columnar/encoding/block.js';
 import { DIRECTORY_BLOCK, tableLayout } from '../../columnar/encoding/table.js';
 import { usesDictionary } from '../../columnar/rows.js';
+import { NO_VALUES } from '../../columnar/value-list.js';
 import { type MeasureSpec, narrowLayout } from '../../model/schema/layout.js';
 import type { Index, Run, Table } from '../version/run.js';
 import type { BlockCache, CachedList } from './block-cache.js';
 import { type Dictionary, dictionaryInMemory, openDictionary } from './dictionary.js';
 
 /** A dimension that is always null has no stored dictionary. */
-const NO_VALUES = dictionaryInMemory([]);
+const EMPTY_DICTIONARY = dictionaryInMemory(NO_VALUES);
 
 export interface OpenTable {
   readonly blocks: CachedList<Block>;
@@ -39,7 +40,7 @@ export function openTable(cache: BlockCache, run: Run, index: Index, position: n
   const dictionaries = narrowLayout(run.layout, dimensions).dimensions.map(({ name, type }) => {
     const pages = stored.find(({ dimension }) => dimension === name);
     if (pages) return openDictionary(cache, run.id, pages);
-    return usesDictionary(type) ? NO_VALUES : undefined;
+    return usesDictionary(type) ? EMPTY_DICTIONARY : undefined;
   });
   const blocks = cache.list(run.id, table, tableParser(run, index));
   const open = { blocks, dimensions, dictionaries, measures: run.layout.measures, stepTicks: index.stepTicks };

@@ -1,11 +1,13 @@
 // A stored dictionary: the sorted values of one dimension, whose positions are the codes that a table's blocks hold.
 // It is cut into pages, so that a query reads only those with the values that it names or returns.
 //
-//   page = values, as one key | crc32
+//   page = the values as one key, compressed by raw deflate | crc32
 //
 // Page 0 has the first value of each later page.
-import { decodeKey, encodeKey } from '../../model/values/key-codec.js';
-import type { Value } from '../../model/values/values.js';
+import { deflateRawSync, inflateRawSync } from 'node:zlib';
+import { corrupted } from '../../util/errors.js';
+import { bytesOf, gatherStrings } from '../byte-strings.js';
+import { ValueList } from '../value-list.js';
 import { asBuffer, verifyChecksum, withChecksum } from './bytes.js';
 
 export const PAGE_VALUES = 256;
@@ -17,17 +19,24 @@ export interface EncodedDictionary {
 }
 
 /** `values` must not be empty. */
-export function encodeDictionary(dimension: string, values: readonly Value[]): EncodedDictionary {
-  const pages: Value[][] = [];
-  for (let start = 0; start < values.length; start += PAGE_VALUES) pages.push(values.slice(start, start + PAGE_VALUES));
-  const encoded = [pages.map(([first]) => first), ...pages].map((page) => withChecksum(encodeKey(page)));
-  return { dimension, size: values.length, pages: encoded };
+export function encodeDictionary(dimension: string, values: ValueList): EncodedDictionary {
+  const starts = Uint32Array.from({ length: Math.ceil(values.length / PAGE_VALUES) }, (_, page) => page * PAGE_VALUES);
+  const keys = Array.from(starts, (start) => bytesOf(values, start, Math.min(start + PAGE_VALUES, values.length)));
+  const pages = [bytesOf(gatherStrings(values, starts)), ...keys].map((key) => withChecksum(deflateRawSync(key)));
+  return { dimension, size: values.length, pages };
 }
 
-export function decodePage(page: Uint8Array, subject: string): Value[] {
-  return decodeKey(verifyChecksum(asBuffer(page), subject));
+/** The page's values, as one key. */
+export function decodePage(page: Uint8Array, subject: string): Buffer {
+  const compressed = verifyChecksum(asBuffer(page), subject);
+  try {
+    return inflateRawSync(compressed);
+  } catch {
+    throw corrupted(`${subject} is malformed`);
+  }
 }
 
-export function decodeDictionary({ dimension, pages }: EncodedDictionary): Value[] {
-  return pages.slice(1).flatMap((page) => decodePage(page, `the dictionary of ${dimension}`));
+export function decodeDictionary({ dimension, pages }: EncodedDictionary): ValueList {
+  const keys = pages.slice(1).map((page) => decodePage(page, `the dictionary of ${dimension}`));
+  return ValueList.fromKey(Buffer.concat(keys));
 }

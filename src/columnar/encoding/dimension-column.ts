@@ -7,31 +7,36 @@
 // Int and Boolean are plain. Other types bring their dictionary along in log records and scratch files. In a table they
 // are plain too, since there the dictionary is stored once for many blocks: see `dictionary-pages.ts`.
 
-import { decodeKey, encodeKey } from '../../model/values/key-codec.js';
-import { type DimensionType, INT_MAX, type Value } from '../../model/values/values.js';
+import { type DimensionType, INT_MAX } from '../../model/values/values.js';
 import { corrupted } from '../../util/errors.js';
-import { compactInto } from '../recode.js';
+import { bytesOf } from '../byte-strings.js';
+import { withUsedValues } from '../recode.js';
 import type { RowVector } from '../row-vector.js';
 import { type DimensionColumn, extentOf, NULL_ORDINAL, usesDictionary } from '../rows.js';
+import { ValueList } from '../value-list.js';
 import type { ByteReader, ByteWriter } from './bytes.js';
 import { PackedColumn } from './packed-column.js';
 import { workspace, writePacked } from './packed-writer.js';
 
 const NULL_POSITION = -1;
 
+function writeWithNullAs(writer: ByteWriter, ordinals: Float64Array, nullNumber: number): void {
+  const numbers = workspace(ordinals.length);
+  for (let row = 0; row < ordinals.length; row++) numbers[row] = Math.max(ordinals[row], nullNumber);
+  writePacked(writer, numbers);
+}
+
 function writeWithDictionary(writer: ByteWriter, column: DimensionColumn): void {
-  const positions = workspace(column.ordinals.length);
-  writer.sized(encodeKey(compactInto(positions, column, NULL_POSITION)));
-  writePacked(writer, positions);
+  const { ordinals, dictionary } = withUsedValues(column);
+  writer.sized(bytesOf(dictionary));
+  if (!writePacked(writer, ordinals)) writeWithNullAs(writer, ordinals, NULL_POSITION);
 }
 
 function writePlain(writer: ByteWriter, { ordinals }: DimensionColumn): void {
   let nullNumber = NULL_ORDINAL;
   if (!writePacked(writer, ordinals)) {
     nullNumber = Math.min(extentOf(ordinals).min, INT_MAX) - 1;
-    const numbers = workspace(ordinals.length);
-    for (let row = 0; row < ordinals.length; row++) numbers[row] = Math.max(ordinals[row], nullNumber);
-    writePacked(writer, numbers);
+    writeWithNullAs(writer, ordinals, nullNumber);
   }
   writer.float64(nullNumber);
 }
@@ -41,12 +46,23 @@ export function writeDimension(writer: ByteWriter, column: DimensionColumn, type
   else writePlain(writer, column);
 }
 
+/** Also gives whether some other number is not a position in a dictionary of that size. */
+function markNulls(ordinals: Float64Array, nullNumber: number, size: number): boolean {
+  let hasUnknown = false;
+  for (let row = 0; row < ordinals.length; row++) {
+    const number = ordinals[row];
+    if (number === nullNumber) ordinals[row] = NULL_ORDINAL;
+    else if (!(number >>> 0 === number && number < size)) hasUnknown = true;
+  }
+  return hasUnknown;
+}
+
 /** Reads ordinals: the values themselves, or their positions in a dictionary. */
 export class DimensionReader {
   readonly numbers: PackedColumn;
   readonly #encodedDictionary: Buffer | undefined;
   readonly #nullNumber: number;
-  #dictionary: readonly Value[] | undefined;
+  #dictionary: ValueList | undefined;
 
   constructor(reader: ByteReader, length: number, type: DimensionType) {
     this.#encodedDictionary = usesDictionary(type) ? reader.sized() : undefined;
@@ -55,8 +71,8 @@ export class DimensionReader {
   }
 
   /** The block's own, if it has one. */
-  get dictionary(): readonly Value[] | undefined {
-    this.#dictionary ??= this.#encodedDictionary && decodeKey(this.#encodedDictionary);
+  get dictionary(): ValueList | undefined {
+    this.#dictionary ??= this.#encodedDictionary && ValueList.fromKey(this.#encodedDictionary);
     return this.#dictionary;
   }
 
@@ -82,13 +98,9 @@ export class DimensionReader {
   /** The given rows, or all. */
   decode(rows?: Uint32Array, dictionary = this.dictionary): DimensionColumn {
     const ordinals = rows ? this.numbers.pick(rows) : this.numbers.toArray();
-    const nullNumber = this.#nullNumber;
-    if (nullNumber !== NULL_ORDINAL || dictionary) {
-      for (let row = 0; row < ordinals.length; row++) {
-        const number = ordinals[row];
-        if (number === nullNumber) ordinals[row] = NULL_ORDINAL;
-        else if (dictionary && !(number >>> 0 === number && number < dictionary.length)) throw unknownOrdinal();
-      }
+    if (this.#nullNumber !== NULL_ORDINAL || dictionary) {
+      const hasUnknown = markNulls(ordinals, this.#nullNumber, dictionary?.length ?? 0);
+      if (dictionary && hasUnknown) throw unknownOrdinal();
     }
     return { ordinals, dictionary };
   }

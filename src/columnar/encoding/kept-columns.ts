@@ -4,7 +4,8 @@
 //   ids      = size: u32 | the bytes that all ids begin with | packed offsets of the rest | size: u32 | the rest
 //   arrivals = runs: u32 | packed ends of the runs of equal times | packed times
 import { allocate, allocateBytes } from '../arena.js';
-import { copyBytes, type IdColumn, viewOf } from '../id-column.js';
+import { bytesOf, copyBytes, viewOf } from '../byte-strings.js';
+import type { IdColumn } from '../id-column.js';
 import type { KeptEvents } from '../rows.js';
 import type { ByteReader, ByteWriter } from './bytes.js';
 import { DimensionReader, writeDimension } from './dimension-column.js';
@@ -25,20 +26,25 @@ function sharedPrefixBytes({ bytes, offsets }: IdColumn): number {
   return shared;
 }
 
-function writeIds(writer: ByteWriter, ids: IdColumn): void {
+function writeIds(writer: ByteWriter, ids: IdColumn, shared: number): void {
   const { bytes, offsets } = ids;
   const rows = offsets.length - 1;
-  const shared = sharedPrefixBytes(ids);
   const restOffsets = workspace(rows + 1);
   for (let row = 0; row <= rows; row++) restOffsets[row] = offsets[row] - offsets[0] - row * shared;
-  const size = restOffsets[rows];
   writer.sized(bytes.subarray(offsets[0], offsets[0] + shared));
   writePacked(writer, restOffsets);
+  if (shared === 0) {
+    writer.sized(bytesOf(ids));
+    return;
+  }
+  const size = restOffsets[rows];
   writer.uint32(size);
   const from = viewOf(bytes);
   const to = writer.reserve(size);
-  for (let row = 0; row < rows; row++)
-    copyBytes(from, offsets[row] + shared, offsets[row + 1], to, writer.length + restOffsets[row]);
+  for (let row = 0, at = writer.length; row < rows; row++) {
+    copyBytes(from, offsets[row] + shared, offsets[row + 1], to, at);
+    at += offsets[row + 1] - offsets[row] - shared;
+  }
   writer.length += size;
 }
 
@@ -51,10 +57,16 @@ function writeArrivals(writer: ByteWriter, arrivals: Float64Array): void {
   writePacked(writer, Float64Array.from(ends.map((end) => arrivals[end - 1])));
 }
 
-export function writeKept(writer: ByteWriter, { ids, arrivals, loads }: KeptEvents): void {
-  writeIds(writer, ids);
+/** Leaving out the ids' prefix costs a copy to write and another to read, which pays only for a block that is kept. */
+export function writeKept(writer: ByteWriter, { ids, arrivals, loads }: KeptEvents, omitsPrefix = false): void {
+  writeIds(writer, ids, omitsPrefix ? sharedPrefixBytes(ids) : 0);
   writeArrivals(writer, arrivals);
   writeDimension(writer, loads, 'ID');
+}
+
+function areRising(offsets: Uint32Array): boolean {
+  for (let row = 1; row < offsets.length; row++) if (offsets[row] < offsets[row - 1]) return false;
+  return true;
 }
 
 export class KeptReader {
@@ -95,20 +107,20 @@ export class KeptReader {
 
   decodeIds(): IdColumn {
     const shared = this.#prefix.length;
-    const restOffsets = this.#restOffsets.toArray();
+    const restOffsets = allocate(Uint32Array, this.#length + 1);
+    restOffsets.set(this.#restOffsets.toArray());
+    this.#reader.check(
+      restOffsets[0] === 0 && restOffsets[this.#length] === this.#rest.length && areRising(restOffsets),
+    );
+    if (shared === 0) return { bytes: this.#rest, offsets: restOffsets };
     const bytes = allocateBytes(this.#rest.length + shared * this.#length);
     const offsets = allocate(Uint32Array, this.#length + 1);
     const [prefix, rest, to] = [viewOf(this.#prefix), viewOf(this.#rest), viewOf(bytes)];
-    const size = this.#rest.length;
-    this.#reader.check(restOffsets[0] === 0 && restOffsets[this.#length] === size);
     offsets[0] = 0;
     for (let row = 0; row < this.#length; row++) {
-      const start = restOffsets[row] >>> 0;
-      const end = restOffsets[row + 1] >>> 0;
-      if (end < start || end > size) this.#reader.check(false);
       copyBytes(prefix, 0, shared, to, offsets[row]);
-      copyBytes(rest, start, end, to, offsets[row] + shared);
-      offsets[row + 1] = offsets[row] + shared + end - start;
+      copyBytes(rest, restOffsets[row], restOffsets[row + 1], to, offsets[row] + shared);
+      offsets[row + 1] = restOffsets[row + 1] + shared * (row + 1);
     }
     return { bytes, offsets };
   }

@@ -3,11 +3,14 @@
 import type { MeasureType } from '../../model/schema/dataset.js';
 import { addExact, type Exact } from '../../util/exact.js';
 import { allocate } from '../arena.js';
+import { isOnes } from '../ones.js';
 import { gatherAmounts } from '../row-operations.js';
 import type { Amounts, MeasureColumn } from '../rows.js';
 import type { ByteWriter } from './bytes.js';
 import { PACKED, PACKED_VALUES, WIDE } from './measure-column.js';
 import { isPackable, PACKED_END, runningTotals, writePacked, writeRunningTotals } from './packed-writer.js';
+
+const NO_ROWS = new Uint32Array(0);
 
 function writeIntegers(writer: ByteWriter, amounts: Amounts): void {
   if (isPackable(amounts)) {
@@ -45,6 +48,7 @@ function writeSums(writer: ByteWriter, sums: Amounts, areSingle: boolean): void 
 }
 
 function rowsWithSeveral(present: Float64Array): Uint32Array {
+  if (isOnes(present)) return NO_ROWS;
   const rows = allocate(Uint32Array, present.length + 1);
   let count = 0;
   for (let row = 0; row < present.length; row++) {

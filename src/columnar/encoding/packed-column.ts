@@ -5,6 +5,7 @@
 //
 // Sorted times and running totals lie close to a line. A constant, or a running total of ones, takes no bits at all.
 import { allocate } from '../arena.js';
+import { ones } from '../ones.js';
 import type { RowVector } from '../row-vector.js';
 import type { ByteReader } from './bytes.js';
 
@@ -174,7 +175,7 @@ export class PackedColumn {
 
 /** Undoes `writeRunningTotals`. */
 export function differences(totals: PackedColumn): Float64Array {
-  if (totals.countsOnes) return allocate(Float64Array, totals.length - 1).fill(1);
+  if (totals.countsOnes) return ones(totals.length - 1);
   const numbers = totals.toArray();
   for (let index = 1; index < numbers.length; index++) numbers[index - 1] = numbers[index] - numbers[index - 1];
   return numbers.subarray(0, -1);

@@ -2,6 +2,7 @@
 
 import { invariant } from '../../util/errors.js';
 import { allocate } from '../arena.js';
+import { isOnes, sharedIfOnes } from '../ones.js';
 import { type Amounts, extentOf } from '../rows.js';
 import type { ByteWriter } from './bytes.js';
 import { PLANE_BITS, PLANE_END } from './packed-column.js';
@@ -117,9 +118,7 @@ export function runningTotals(numbers: Float64Array): Float64Array {
 }
 
 export function writeRunningTotals(writer: ByteWriter, numbers: Float64Array): void {
-  let ones = 0;
-  while (ones < numbers.length && numbers[ones] === 1) ones++;
-  if (ones === numbers.length) writeLine(writer, { base: 0, slope: 1, bits: 0 });
+  if (isOnes(sharedIfOnes(numbers))) writeLine(writer, { base: 0, slope: 1, bits: 0 });
   else writePacked(writer, runningTotals(numbers));
 }
 

@@ -1,9 +1,9 @@
 // Turns consecutive data blocks of a table back into rows, for a rewrite or an export.
 import { type Layout, namesOf } from '../../model/schema/layout.js';
-import type { Value } from '../../model/values/values.js';
 import { corrupted } from '../../util/errors.js';
 import { fromStoredColumn } from '../recode.js';
 import { type Rows, usesDictionary } from '../rows.js';
+import { NO_VALUES, type ValueList } from '../value-list.js';
 import { Block, checkDecodable } from './block.js';
 import { asBuffer } from './bytes.js';
 import { decodeDictionary, type EncodedDictionary } from './dictionary-pages.js';
@@ -20,9 +20,9 @@ export interface StoredRows {
   readonly subject: string;
 }
 
-const decodedDictionaries = new WeakMap<EncodedDictionary, readonly Value[]>();
+const decodedDictionaries = new WeakMap<EncodedDictionary, ValueList>();
 
-function valuesOf(dictionary: EncodedDictionary): readonly Value[] {
+function valuesOf(dictionary: EncodedDictionary): ValueList {
   const values = decodedDictionaries.get(dictionary) ?? decodeDictionary(dictionary);
   decodedDictionaries.set(dictionary, values);
   return values;
@@ -34,7 +34,7 @@ export function decodeStoredRows({ layout, blocks, eventBlocks, dictionaries, su
   const values = layout.dimensions.map(({ name, type }) => {
     const stored = dictionaries.find(({ dimension }) => dimension === name);
     // A dimension that is always null has no stored dictionary.
-    return stored ? valuesOf(stored) : usesDictionary(type) ? [] : undefined;
+    return stored ? valuesOf(stored) : usesDictionary(type) ? NO_VALUES : undefined;
   });
   return blocks.map((bytes, number) => {
     const block = new Block(asBuffer(bytes), blockLayout, subject);

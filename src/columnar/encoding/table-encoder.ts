@@ -2,7 +2,9 @@
 import { type Layout, namesOf } from '../../model/schema/layout.js';
 import { allocate } from '../arena.js';
 import { fromStoredColumn, toStoredColumn } from '../recode.js';
+import { sliceRows } from '../row-operations.js';
 import { dimensionOf, extentOf, type Rows } from '../rows.js';
+import { rollUpDense } from '../sort/dense-roll-up.js';
 import { RowSorter, type SortedRows } from '../sort/row-sorter.js';
 import { type EncodedDictionary, encodeDictionary } from './dictionary-pages.js';
 import { type EncodedTable, encodeTable, type IndexColumns } from './table.js';
@@ -17,6 +19,12 @@ function inSteps(ticks: Float64Array, ticksPerStep: number): Float64Array {
   const steps = allocate(Float64Array, ticks.length);
   for (let row = 0; row < ticks.length; row++) steps[row] = Math.floor(ticks[row] / ticksPerStep);
   return steps;
+}
+
+function rollUp(rows: Rows, on: readonly string[]): SortedRows {
+  const dense = rollUpDense(rows, on);
+  if (!dense) return new RowSorter(rows, on).index(on);
+  return { length: dense.length, idBytes: 0, slice: (start = 0, end = dense.length) => sliceRows(dense, start, end) };
 }
 
 export class TableEncoder {
@@ -45,7 +53,7 @@ export class TableEncoder {
     );
     const rows = finer?.sorted.slice() ?? this.rows;
     const ticks = inSteps(rows.ticks, stepTicks / (finer?.stepTicks ?? 1));
-    const sorted = new RowSorter({ ...rows, ticks, kept: undefined }, on).index(on);
+    const sorted = rollUp({ ...rows, ticks, kept: undefined }, on);
     this.#rollups.push({ on, stepTicks, sorted });
     return sorted;
   }

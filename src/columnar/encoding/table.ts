@@ -77,7 +77,7 @@ export function encodeTable(sorted: SortedRows, layout: Layout, index: IndexColu
     if (!rows.kept) return;
     const start = eventWriter.length;
     eventWriter.uint32(rows.length);
-    writeKept(eventWriter, rows.kept);
+    writeKept(eventWriter, rows.kept, true);
     eventWriter.appendChecksum(start);
     eventEnds.push(eventWriter.length);
   };

@@ -6,7 +6,11 @@ import { extentOf, NULL_ORDINAL } from '../rows.js';
 
 const WORD_BITS = 32;
 /** Small enough that a radix digit's counters and scatter destinations stay in the CPU cache. */
-const DIGIT_BITS_MAX = 9;
+const DIGIT_BITS_MAX = 10;
+/** `sortSparse` sorts by this many more bits than it takes to number the rows. */
+const SPARE_BITS = 3;
+/** It gives up if putting the ties in order could take more moves than this for each row. */
+const TIE_MOVES_MAX = 8;
 
 /** A bit field in one word of a row. It holds `bits` bits of a column's value, the lowest being worth `weight`. */
 interface Slice {
@@ -123,6 +127,34 @@ function findChanges(words: Int32Array, masks: Int32Array, starts: Uint32Array):
   return count;
 }
 
+function sumOfSquares(starts: Uint32Array): number {
+  let sum = 0;
+  for (let range = 1; range < starts.length; range++) sum += (starts[range] - starts[range - 1]) ** 2;
+  return sum;
+}
+
+/** Whether the row at word offset `at` sorts before the one that precedes it. `slices` go from the most significant. */
+function isOutOfOrder(words: Int32Array, stride: number, slices: readonly Slice[], at: number): boolean {
+  for (const { word, shift, bits } of slices) {
+    const mask = maskOf(bits);
+    const difference = ((words[at + word] >>> shift) & mask) - ((words[at - stride + word] >>> shift) & mask);
+    if (difference !== 0) return difference < 0;
+  }
+  return false;
+}
+
+function insertionSort(words: Int32Array, stride: number, slices: readonly Slice[], start: number, end: number): void {
+  for (let row = start + 1; row < end; row++) {
+    for (let at = row * stride; at > start * stride && isOutOfOrder(words, stride, slices, at); at -= stride) {
+      for (let word = at; word < at + stride; word++) {
+        const moved = words[word];
+        words[word] = words[word - stride];
+        words[word - stride] = moved;
+      }
+    }
+  }
+}
+
 function digitsOf({ slices }: PackedField): Slice[] {
   return slices.flatMap((slice) => {
     const count = Math.ceil(slice.bits / DIGIT_BITS_MAX);
@@ -153,7 +185,8 @@ export class PackedRows {
       const base = min > max ? 0 : min - Number(hasNull);
       const slices: Slice[] = [];
       for (let done = 0, wanted = min > max ? 0 : bitsFor(max - base); done < wanted; ) {
-        const bits = Math.min(wanted - done, WORD_BITS - 1);
+        // Any short slice is the lowest, so that the highest one says the most about a value.
+        const bits = (wanted - done) % (WORD_BITS - 1) || WORD_BITS - 1;
         let word = usedBits.findIndex((used) => used + bits <= WORD_BITS);
         if (word < 0) word = usedBits.push(0) - 1;
         slices.push({ word, shift: usedBits[word], bits, weight: 2 ** done });
@@ -181,6 +214,24 @@ export class PackedRows {
       sorted = target;
     }
     return sorted;
+  }
+
+  /**
+   * `sort` of the original rows, for a first field that seldom repeats, such as times in milliseconds. A radix sort by its
+   * highest bits leaves only short ties to compare. Undefined if the field is not like that.
+   */
+  sortSparse(fields: readonly PackedField[]): Int32Array | undefined {
+    const slices = fields.flatMap((field) => field.slices.toReversed());
+    const highest = fields[0].slices.at(-1);
+    const bits = bitsFor(this.#length) + SPARE_BITS;
+    if (!highest || highest.bits < bits) return undefined;
+    const rough = { ...fields[0], slices: [{ ...highest, shift: highest.shift + highest.bits - bits, bits }] };
+    const words = this.sort(this.words, [rough]);
+    const starts = this.equalRanges(words, [rough]);
+    if (sumOfSquares(starts) > 2 * TIE_MOVES_MAX * this.#length) return undefined;
+    for (let tie = 1; tie < starts.length; tie++)
+      if (starts[tie] - starts[tie - 1] > 1) insertionSort(words, this.#stride, slices, starts[tie - 1], starts[tie]);
+    return words;
   }
 
   /** The start of each range of rows that are equal in `fields`, followed by the end of the last range. */

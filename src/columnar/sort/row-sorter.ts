@@ -1,6 +1,7 @@
 // Sorts and rolls up a batch of rows into the order of each index.
 import { allocate } from '../arena.js';
 import { isPackable } from '../encoding/packed-writer.js';
+import { isOnes, ones } from '../ones.js';
 import { gatherKept, mapColumns, mapMeasure } from '../row-operations.js';
 import { type Amounts, type DimensionColumn, dimensionOf, type MeasureColumn, type Rows } from '../rows.js';
 import { type PackedField, PackedRows } from './packed-rows.js';
@@ -124,6 +125,7 @@ export class RowSorter {
       packed.unpack(words, this.#field(column), starts?.subarray(0, length));
     let rowNumbers: Float64Array | undefined;
     const inOrder = (amounts: Amounts): Amounts => {
+      if (isOnes(amounts)) return ones(rangeEdges[length] - first);
       const field = this.#fields.get(amounts);
       if (field) return packed.unpack(words, field);
       rowNumbers ??= packed.unpack(words, this.#field(this.#rowNumbers as Float64Array));
@@ -132,7 +134,8 @@ export class RowSorter {
     };
     const countField = this.#field(this.#rows.counts);
     const areSingle = countField.base === 1 && countField.slices.length === 0;
-    const counts = areSingle ? sizeGroups(rangeEdges) : packed.unpack(words, countField);
+    const singles = (): Float64Array => (starts ? sizeGroups(rangeEdges) : ones(length));
+    const counts = areSingle ? singles() : packed.unpack(words, countField);
     const dimensions = names.map((name): [string, DimensionColumn] => {
       const { ordinals, dictionary } = this.#dimension(name);
       return [name, { ordinals: keysOf(ordinals), dictionary }];
@@ -164,7 +167,7 @@ export class RowSorter {
     for (const [cached, words] of this.#cachedOrders) if (cached.startsWith(name)) return words;
     const words =
       fields[0] === this.#field(this.#rows.ticks)
-        ? this.#packed.sort(this.#packed.words, fields)
+        ? (this.#packed.sortSparse(fields) ?? this.#packed.sort(this.#packed.words, fields))
         : this.#packed.sort(this.#sorted(fields.slice(1)), fields.slice(0, 1));
     if (this.#cachedOrders.size < CACHED_ORDERS_MAX) this.#cachedOrders.set(name, words);
     return words;

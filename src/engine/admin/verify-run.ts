@@ -16,6 +16,7 @@ import { IdPage } from '../../columnar/encoding/id-index.js';
 import { decodeStoredRows } from '../../columnar/encoding/stored-rows.js';
 import { hasId } from '../../columnar/id-column.js';
 import { anyScopeTest } from '../../columnar/row-filter.js';
+import { decodeKey } from '../../model/values/key-codec.js';
 import type { Value } from '../../model/values/values.js';
 import type { Store } from '../../store/store.js';
 import { corrupted } from '../../util/errors.js';
@@ -63,7 +64,7 @@ async function checkIndex(store: Store, run: Run, index: Index): Promise<number>
 function checkDictionary(store: Store, run: Run, pages: DictionaryPages): Promise<void> {
   let firsts: readonly Value[];
   return checkEach(store, run, pages, (bytes, number, subject) => {
-    const values = decodePage(bytes, subject);
+    const values = decodeKey(decodePage(bytes, subject));
     firsts ??= values;
     if (number === 0) return values.length === pages.length - 1;
     return (

@@ -3,11 +3,12 @@ import { randomUUID } from 'node:crypto';
 import { closeSync, openSync, readSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
-import { allocateBytes } from '../../columnar/arena.js';
+import { allocate, allocateBytes } from '../../columnar/arena.js';
 import { concatRows } from '../../columnar/concat.js';
 import { Block, writeBlock } from '../../columnar/encoding/block.js';
 import { ByteWriter } from '../../columnar/encoding/bytes.js';
 import { type Origin, withOrigin } from '../../columnar/kept-events.js';
+import { takeRows } from '../../columnar/row-operations.js';
 import type { Rows } from '../../columnar/rows.js';
 import type { Layout } from '../../model/schema/layout.js';
 import { TallyError } from '../../util/errors.js';
@@ -25,6 +26,8 @@ export interface Spill extends ScratchPart {
   readonly layout: Layout;
   /** If given, its kept events are read as having arrived in this way. */
   readonly origin?: Origin;
+  /** If given, it has 1 for each row of the block that is read as absent. `rows` does not count those. */
+  readonly drops?: Uint8Array;
 }
 
 /** Every file gets a new name, so a retried task never sees the output of an earlier attempt. */
@@ -85,9 +88,23 @@ export function openSpill(spill: Spill): Block {
   return new Block(readPart(spill), spill.layout, 'a scratch file');
 }
 
+function rowsLeft(length: number, drops: Uint8Array): Uint32Array {
+  const rows = allocate(Uint32Array, length);
+  for (let row = 0, left = 0; left < length; row++) if (drops[row] === 0) rows[left++] = row;
+  return rows;
+}
+
 export function readSpill(spill: Spill): Rows {
-  const rows = openSpill(spill).decode(spill.layout);
-  return spill.origin ? withOrigin(rows, spill.origin) : rows;
+  const { layout, drops, origin } = spill;
+  const stored = openSpill(spill).decode(layout);
+  const rows = drops ? takeRows(stored, rowsLeft(spill.rows, drops)) : stored;
+  return origin ? withOrigin(rows, origin) : rows;
+}
+
+/** The ticks and dimensions of some of a spill's rows, as single events. */
+export function readKeys(spill: Spill, positions: Uint32Array): Rows {
+  const left = spill.drops && rowsLeft(spill.rows, spill.drops);
+  return openSpill(spill).keysAt(spill.layout, left ? positions.map((position) => left[position]) : positions);
 }
 
 export function readSpills(spills: readonly Spill[], layout: Layout): Rows {

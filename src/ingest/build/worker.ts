@@ -3,7 +3,7 @@
 import { inArena } from '../../columnar/arena.js';
 import { type ErrorCode, TallyError } from '../../util/errors.js';
 import { findRemoved, format1Fingerprints } from './tasks/compare.js';
-import { divide, parse, select, unpack, unpackBlocks } from './tasks/gather.js';
+import { divide, parse, unpack, unpackBlocks } from './tasks/gather.js';
 import { buildGlobalTable } from './tasks/global-index.js';
 import { buildIdPages } from './tasks/id-index.js';
 import { merge } from './tasks/merge.js';
@@ -19,7 +19,6 @@ const TASKS = {
   unpack,
   unpackBlocks,
   divide,
-  select,
   sketch,
   cut,
   shuffle,

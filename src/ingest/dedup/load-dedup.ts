@@ -6,8 +6,8 @@ import { holdsIdsAfter } from '../../catalog/dedup/id-lookup.js';
 import type { Edit, NewRun } from '../../catalog/version/edit.js';
 import { keepInHead } from '../../catalog/wal/head.js';
 import { isWithin } from '../../catalog/wal/positions.js';
+import { concatStrings } from '../../columnar/byte-strings.js';
 import { decodeEventBlock } from '../../columnar/encoding/table.js';
-import { concatIds } from '../../columnar/id-column.js';
 import { hashIds } from '../../columnar/id-table.js';
 import { keptOf } from '../../columnar/kept-events.js';
 import type { KeptEvents } from '../../columnar/rows.js';
@@ -40,6 +40,13 @@ async function markRepeats(context: BuildContext, groups: readonly Batch[][]): P
   return marks;
 }
 
+function withDrops(batch: Batch, drops: Uint8Array): Batch {
+  let dropped = 0;
+  for (let row = 0; row < drops.length; row++) dropped += drops[row];
+  // A row with an id is one event.
+  return dropped === 0 ? batch : { ...batch, drops, rows: batch.rows - dropped, events: batch.events - dropped };
+}
+
 export class LoadDedup {
   readonly #context: BuildContext;
   readonly #ids: EventIds;
@@ -51,7 +58,7 @@ export class LoadDedup {
     this.#ids = ids;
   }
 
-  /** It consumes `batches`. Of several events with one id, the first stays. */
+  /** The batches without their duplicates, in the same files. Of several events with one id, the first stays. */
   async dropDuplicates(batches: readonly Batch[]): Promise<Batch[]> {
     const context = this.#context;
     const groups = groupSpills(batches, TASK_IDS);
@@ -64,18 +71,12 @@ export class LoadDedup {
         for (let row = 0; row < found.length; row++) marks[number][row] |= found[row];
       }
     });
-    const selections = groups.flatMap((group, number) => {
+    return groups.flatMap((group, number) => {
       let end = 0;
       return group.map((batch) => {
         end += batch.rows;
-        return { batch, drops: marks[number].slice(end - batch.rows, end) };
+        return withDrops(batch, marks[number].slice(end - batch.rows, end));
       });
-    });
-    return context.map(selections, async (selection) => {
-      if (!selection.drops.includes(1)) return selection.batch;
-      const selected = await context.run('select', selection, sumRows(batches));
-      await context.discard([selection.batch]);
-      return selected;
     });
   }
 
@@ -122,7 +123,7 @@ export class LoadDedup {
   #catchUp(runs: readonly NewRun[], fence?: ReadSet): Promise<boolean> {
     return this.#ids.reading(fence, async (version) => {
       for await (const events of runs.length > 0 ? this.#storedSince(this.#checked as IdVersion, version) : []) {
-        const found = await this.#ids.findIn({ runs, head: [] }, hashIds(concatIds(events.map(({ ids }) => ids))));
+        const found = await this.#ids.findIn({ runs, head: [] }, hashIds(concatStrings(events.map(({ ids }) => ids))));
         const arrivals = events.flatMap((some) => [...some.arrivals]);
         const { forgottenThroughMs } = this.#ids;
         if (found.some((isFound, row) => isFound === 1 && arrivals[row] > forgottenThroughMs)) return false;

@@ -3,8 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Catalog } from '../../catalog/catalog.js';
 import { ReadSet, ReadSetConflict } from '../../catalog/coordination/read-set.js';
 import type { IdempotencyRecords } from '../../catalog/dedup/idempotency-records.js';
+import { concatStrings } from '../../columnar/byte-strings.js';
 import { concatRows } from '../../columnar/concat.js';
-import { concatIds } from '../../columnar/id-column.js';
 import { hashIds, IdTable } from '../../columnar/id-table.js';
 import { keptOf, withOrigin } from '../../columnar/kept-events.js';
 import { filterRows } from '../../columnar/row-operations.js';
@@ -49,7 +49,7 @@ export interface LiveWriterParts {
 type IdClaim = (row: number) => boolean;
 
 async function lookUpIds(ids: EventIds, group: readonly QueuedMutation[], readSet: ReadSet): Promise<IdClaim> {
-  const hashed = hashIds(concatIds(group.map(({ rows }) => keptOf(rows).ids)));
+  const hashed = hashIds(concatStrings(group.map(({ rows }) => keptOf(rows).ids)));
   const isUsed = await ids.reading(readSet, (version) => ids.find(version, hashed));
   const table = new IdTable(hashed);
   return (row) => {

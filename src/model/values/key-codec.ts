@@ -24,46 +24,64 @@ function unescapeText(text: string): string {
   return text.replaceAll('\x01\x01', '\0').replaceAll('\x01\x02', '\x01');
 }
 
+export function encodedBytesMax(value: Value): number {
+  return typeof value === 'string' ? 2 + 3 * value.length : 1 + INTEGER_BYTES;
+}
+
+/** Writes one value at `at`, and gives its end. */
+export function writeValue(key: Buffer, at: number, value: Value): number {
+  if (value === null) return key.writeUInt8(NULL_TAG, at);
+  if (typeof value === 'string') {
+    key[at] = TEXT_TAG;
+    return key.writeUInt8(0, at + 1 + key.write(escapeText(value), at + 1));
+  }
+  key[at] = INTEGER_TAG;
+  if (typeof value === 'bigint') return key.writeBigUInt64BE(value + SIGN_BIT, at + 1);
+  const high = Math.floor(value / WORD);
+  return key.writeUInt32BE(value - high * WORD, key.writeUInt32BE(high + WORD / 2, at + 1));
+}
+
+/** `writeValue` for the text whose UTF-8 is the bytes in [start, end). It takes at most two bytes for each, and two more. */
+export function writeUtf8Value(key: Uint8Array, at: number, text: Uint8Array, start: number, end: number): number {
+  key[at++] = TEXT_TAG;
+  for (; start < end; start++) {
+    const byte = text[start];
+    if (byte <= 1) key[at++] = 1;
+    key[at++] = byte <= 1 ? byte + 1 : byte;
+  }
+  key[at] = 0;
+  return at + 1;
+}
+
 export function encodeKey(tuple: Tuple): Buffer {
   let bytesMax = 0;
-  for (const value of tuple) bytesMax += typeof value === 'string' ? 2 + 3 * value.length : 1 + INTEGER_BYTES;
+  for (const value of tuple) bytesMax += encodedBytesMax(value);
   const key = Buffer.allocUnsafe(bytesMax);
   let end = 0;
-  for (const value of tuple) {
-    if (value === null) {
-      key[end++] = NULL_TAG;
-    } else if (typeof value === 'string') {
-      key[end++] = TEXT_TAG;
-      end += key.write(escapeText(value), end);
-      key[end++] = 0;
-    } else if (typeof value === 'bigint') {
-      key[end++] = INTEGER_TAG;
-      end = key.writeBigUInt64BE(value + SIGN_BIT, end);
-    } else {
-      key[end++] = INTEGER_TAG;
-      const high = Math.floor(value / WORD);
-      end = key.writeUInt32BE(value - high * WORD, key.writeUInt32BE(high + WORD / 2, end));
-    }
-  }
+  for (const value of tuple) end = writeValue(key, end, value);
   return key.subarray(0, end);
+}
+
+/** The end of the value that begins at `start`. */
+export function endOfValue(key: Uint8Array, start: number): number {
+  const tag = key[start];
+  let end = tag === INTEGER_TAG ? start + INTEGER_BYTES : start;
+  if (tag === TEXT_TAG) while (end < key.length && key[end] !== 0) end++;
+  if (end >= key.length || tag < NULL_TAG || tag > TEXT_TAG) throw corrupted('a key is malformed');
+  return end + 1;
 }
 
 export function decodeKey(key: Buffer): Value[] {
   const tuple: Value[] = [];
-  let offset = 0;
-  while (offset < key.length) {
-    const tag = key[offset++];
-    if (tag === NULL_TAG) {
+  for (let start = 0, end = 0; start < key.length; start = end) {
+    end = endOfValue(key, start);
+    if (key[start] === NULL_TAG) {
       tuple.push(null);
-    } else if (tag === INTEGER_TAG && offset + INTEGER_BYTES <= key.length) {
-      const rounded = (key.readUInt32BE(offset) - WORD / 2) * WORD + key.readUInt32BE(offset + 4);
-      tuple.push(Number.isSafeInteger(rounded) ? rounded : toExact(key.readBigUInt64BE(offset) - SIGN_BIT));
-      offset += INTEGER_BYTES;
+    } else if (key[start] === INTEGER_TAG) {
+      const rounded = (key.readUInt32BE(start + 1) - WORD / 2) * WORD + key.readUInt32BE(start + 5);
+      tuple.push(Number.isSafeInteger(rounded) ? rounded : toExact(key.readBigUInt64BE(start + 1) - SIGN_BIT));
     } else {
-      const end = tag === TEXT_TAG ? key.indexOf(0, offset) : -1;
-      if (end < 0) throw corrupted('a key is malformed');
-      tuple.push(unescapeText(key.toString('utf8', offset, end)));
-      offset = end + 1;
+      tuple.push(unescapeText(key.toString('utf8', start + 1, end - 1)));
     }
   }
   return tuple;

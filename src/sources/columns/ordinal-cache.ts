@@ -1,6 +1,6 @@
 // Remembers the ordinal that each spelling of a dimension's value was given, so that a spelling is read only once.
 import { randomInt } from 'node:crypto';
-import { copyBytes, viewOf } from '../../columnar/id-column.js';
+import { copyBytes, viewOf } from '../../columnar/byte-strings.js';
 
 const FIRST_ENTRIES = 64;
 /** Beyond this a column hardly repeats, and remembering more of it would only cost memory. */

@@ -1,5 +1,5 @@
-// Adds CSV records to columns straight from their bytes. A cell becomes a string only if it is the first of its
-// spelling in a dimension, or is unusual. Its field's cell reader then decides, so the rules are those of every format.
+// Adds CSV records to columns straight from their bytes. A cell becomes a string only if it is unusual.
+// Its field's cell reader then decides, so the rules are those of every format.
 
 import { usesDictionary } from '../../columnar/rows.js';
 import type { RowsBuilder } from '../../columnar/rows-builder.js';
@@ -22,6 +22,8 @@ interface Column {
   readonly parser: NumberParser | undefined;
   /** Only a dimension has one. */
   readonly cache: OrdinalCache | undefined;
+  /** The sizes of the field's spellings of null. */
+  readonly nullLengths: readonly number[];
 }
 
 function cellOf({ index, folderCell }: FieldBinding, record: CsvTokenizer): string | null {
@@ -39,10 +41,11 @@ function readCell(binding: FieldBinding, record: CsvTokenizer): Value {
 
 function columnOf(binding: FieldBinding, cache?: OrdinalCache): Column {
   const { field, style, index } = binding;
-  if (index < 0) return { binding, index, parser: undefined, cache: undefined };
+  const nullLengths = (field.source.nullIf ?? []).map((spelling) => Buffer.byteLength(spelling));
+  if (index < 0) return { binding, index, parser: undefined, cache: undefined, nullLengths };
   // A dictionary's ordinals are not its numbers, so only the cache can give them.
   const isCoded = cache && usesDictionary(field.type as DimensionType);
-  return { binding, index, parser: isCoded ? undefined : NumberParser.for(field, style), cache };
+  return { binding, index, parser: isCoded ? undefined : NumberParser.for(field, style), cache, nullLengths };
 }
 
 export class CsvEventAdder {
@@ -54,10 +57,10 @@ export class CsvEventAdder {
   readonly #dimensions: Column[];
   readonly #measures: Column[];
   readonly #id: Column | undefined;
-  readonly #idNullLengths: number[];
-  // The record in hand. Where an ordinal is NaN, the dimension's value waits in `#values`.
+  // The record in hand. Where an ordinal is NaN, the dimension's value waits in `#values`, or is undefined
+  // there if it is the cell's text.
   readonly #ordinals: Float64Array;
-  readonly #values: Value[];
+  readonly #values: (Value | undefined)[];
   readonly #amounts: (Exact | null)[];
 
   /** The records that are added must be ranges of `bytes`. */
@@ -71,7 +74,6 @@ export class CsvEventAdder {
     this.#dimensions = dimensions.map((binding) => columnOf(binding, new OrdinalCache(bytes)));
     this.#measures = measures.map((binding) => columnOf(binding));
     this.#id = id && columnOf(id);
-    this.#idNullLengths = (id?.field.source.nullIf ?? []).map((spelling) => Buffer.byteLength(spelling));
     this.#ordinals = new Float64Array(dimensions.length);
     this.#values = dimensions.map(() => null);
     this.#amounts = measures.map(() => null);
@@ -86,7 +88,7 @@ export class CsvEventAdder {
     let idBytes = record.bytes;
     let idStart = 0;
     let idEnd = 0;
-    if (id && this.#isIdAsWritten(id, record)) {
+    if (id && this.#isAsWritten(id, record)) {
       idStart = record.starts[id.index];
       idEnd = record.ends[id.index];
     } else if (id) {
@@ -117,12 +119,13 @@ export class CsvEventAdder {
     const { bytes, starts, ends } = record;
     let hasNewSpelling = false;
     for (let at = 0; at < this.#dimensions.length; at++) {
-      const { binding, index, parser, cache } = this.#dimensions[at];
+      const column = this.#dimensions[at];
+      const { index, parser, cache } = column;
       let ordinal = parser ? parser.parse(bytes, starts[index], ends[index]) : NaN;
       if (Number.isNaN(ordinal) && cache && record.isVerbatim(index)) ordinal = cache.get(starts[index], ends[index]);
       this.#ordinals[at] = ordinal;
       if (!Number.isNaN(ordinal)) continue;
-      this.#values[at] = readCell(binding, record);
+      this.#values[at] = !parser && this.#isAsWritten(column, record) ? undefined : readCell(column.binding, record);
       hasNewSpelling = true;
     }
     return hasNewSpelling;
@@ -137,13 +140,13 @@ export class CsvEventAdder {
     }
   }
 
-  /** Whether the cell reader would accept the id and give back the same text. False is always safe. */
-  #isIdAsWritten({ binding, index, parser }: Column, record: CsvTokenizer): boolean {
+  /** Whether the cell reader would accept the cell and give back the same text. False is always safe. */
+  #isAsWritten({ binding, index, parser, nullLengths }: Column, record: CsvTokenizer): boolean {
     if (index < 0 || !record.isVerbatim(index)) return false;
     const { bytes } = record;
     const start = record.starts[index];
     const end = record.ends[index];
-    if (start === end || this.#idNullLengths.includes(end - start)) return false;
+    if (start === end || nullLengths.includes(end - start)) return false;
     if (parser) return bytes[start] > ZERO && !Number.isNaN(parser.parse(bytes, start, end));
     const { type } = binding.field;
     // A text has at least as many bytes as characters, so one within the limit in bytes is within it.
@@ -151,13 +154,18 @@ export class CsvEventAdder {
   }
 
   #encodeValues(record: CsvTokenizer): void {
+    const builder = this.#builder;
     for (let at = 0; at < this.#dimensions.length; at++) {
       if (!Number.isNaN(this.#ordinals[at])) continue;
       const { index, cache } = this.#dimensions[at];
+      const value = this.#values[at];
       if (cache && record.isVerbatim(index)) {
-        this.#ordinals[at] = this.#builder.encodeNew(at, this.#values[at]);
-        cache.add(record.starts[index], record.ends[index], this.#ordinals[at]);
-      } else this.#ordinals[at] = this.#builder.encode(at, this.#values[at]);
+        const start = record.starts[index];
+        const end = record.ends[index];
+        this.#ordinals[at] =
+          value === undefined ? builder.encodeNewUtf8(at, record.bytes, start, end) : builder.encodeNew(at, value);
+        cache.add(start, end, this.#ordinals[at]);
+      } else this.#ordinals[at] = builder.encode(at, value as Value);
     }
   }
 }

@@ -1,5 +1,5 @@
 // Finds the records and cells of CSV in UTF-8, as ranges of bytes, so that a cell needs no string.
-import { viewOf } from '../../columnar/id-column.js';
+import { viewOf } from '../../columnar/byte-strings.js';
 import { isVisibleAscii, trimmedEnd, trimmedStart } from './padding.js';
 
 const TAB = 0x09;

@@ -124,11 +124,3 @@ export function divide({ batch, ends }: { batch: Batch; ends: readonly number[] 
   const rows = readSpill(batch);
   return ends.map((end, index) => toBatch(scratchDir, sliceRows(rows, ends[index - 1] ?? 0, end), batch.layout));
 }
-
-export function select({ batch, drops }: { batch: Batch; drops: Uint8Array }, scratchDir: string): Batch {
-  return toBatch(
-    scratchDir,
-    filterRows(readSpill(batch), (row) => drops[row] === 0),
-    batch.layout,
-  );
-}

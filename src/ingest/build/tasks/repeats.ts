@@ -1,11 +1,13 @@
 // Worker tasks that find the event ids which a load has more than once. The ids are shuffled by their hash, so that
 // each task holds a bounded share of them, however large the load is.
 import { allocate } from '../../../columnar/arena.js';
-import { concatIds, gatherIds, hasId, type IdColumn } from '../../../columnar/id-column.js';
+import { concatStrings, gatherStrings } from '../../../columnar/byte-strings.js';
+import { hasId, type IdColumn } from '../../../columnar/id-column.js';
 import { hashIds, IdTable } from '../../../columnar/id-table.js';
 import { openSpill, readScratchParts, type ScratchPart, type Spill, writeScratchParts } from '../spill.js';
 
-const idsOf = (batches: readonly Spill[]): IdColumn => concatIds(batches.map((batch) => openSpill(batch).decodeIds()));
+const idsOf = (batches: readonly Spill[]): IdColumn =>
+  concatStrings(batches.map((batch) => openSpill(batch).decodeIds()));
 
 /** One share's ids among some batches, with their positions among those batches' rows. */
 interface Share extends IdColumn {
@@ -33,7 +35,7 @@ export function shuffleIds(
   const { rows, starts } = orderByShare(ids, shares);
   const parts = Array.from({ length: shares }, (_, share): Share => {
     const some = rows.subarray(starts[share], starts[share + 1]);
-    return { ...gatherIds(ids, some), rows: some };
+    return { ...gatherStrings(ids, some), rows: some };
   });
   return writeScratchParts(scratchDir, parts);
 }
@@ -41,7 +43,7 @@ export function shuffleIds(
 /** `parts` are one share of consecutive groups of batches. For each, it gives the rows whose id came earlier too. */
 export function findRepeats({ parts }: { parts: readonly ScratchPart[] }): Uint32Array[] {
   const shares = readScratchParts<Share>(parts);
-  const { isRepeat } = new IdTable(hashIds(concatIds(shares)));
+  const { isRepeat } = new IdTable(hashIds(concatStrings(shares)));
   let end = 0;
   return shares.map(({ rows }) => {
     const start = end;

@@ -11,7 +11,7 @@ import { chooseBoundaries, type Sizing } from '../../../partition/boundaries.js'
 import { keyAt, keyColumns, leadLength, type PartitionKey } from '../../../partition/partition-key.js';
 import { QuantileSketch, samplePositions } from '../../../partition/quantile-sketch.js';
 import { type KeySpan, routeRows } from '../../../partition/routing.js';
-import { openSpill, readSpills, type Spill, writeScratchFile, writeSpills } from '../spill.js';
+import { readKeys, readSpills, type Spill, writeScratchFile, writeSpills } from '../spill.js';
 
 /** If no more than this share of a sample is distinct, the full rows repeat enough to be worth rolling up first. */
 const DISTINCT_SHARE_MIN = 0.995;
@@ -41,7 +41,7 @@ export interface Sketched {
 export function sketch({ spills, layout, key, k, sampleLevel, seed }: SketchInput, scratchDir: string): Sketched {
   const keys = { dimensions: layout.dimensions, measures: [] };
   const drawFrom = (spill: Spill): Rows =>
-    openSpill(spill).keysAt(spill.layout, samplePositions(spill.rows, Math.round(spill.rows / 2 ** sampleLevel)));
+    readKeys(spill, samplePositions(spill.rows, Math.round(spill.rows / 2 ** sampleLevel)));
   const drawn = concatRows(sampleLevel > 0 ? spills.map(drawFrom) : [], keys);
   const sample = sortByKey(drawn, layout, key);
   // Equal rows roll up into one and cannot be split by a boundary, so the sketch must count them once.
