@@ -1,5 +1,9 @@
 // The part of one block that a scan has selected. Columns are read, and aggregates updated, a whole vector at a time.
 
+const ROW_NUMBERS = Int32Array.from({ length: 4096 }, (_, row) => row);
+/** For fewer rows, a loop is faster than a copy. */
+const FILLED_ROWS_MIN = 128;
+
 /** Entry `i` is the rows in [starts[i], ends[i]), and belongs to the result's cell `cells[i]`. */
 export class RowVector {
   starts = new Int32Array(0);
@@ -35,9 +39,15 @@ export class RowVector {
     const { starts, cells } = this;
     let { length } = this;
     if (this.areRows) {
-      for (let row = start; row < end; row++) {
-        starts[length] = row;
-        cells[length++] = cell;
+      if (end - start >= FILLED_ROWS_MIN && end <= ROW_NUMBERS.length) {
+        starts.set(ROW_NUMBERS.subarray(start, end), length);
+        cells.fill(cell, length, length + end - start);
+        length += end - start;
+      } else {
+        for (let row = start; row < end; row++) {
+          starts[length] = row;
+          cells[length++] = cell;
+        }
       }
     } else {
       starts[length] = start;

@@ -91,28 +91,43 @@ function selectivity(sample: Rows, name: string): number {
   return share;
 }
 
-/** Those with many values, or if there are none, those with about the most. */
-function withManyValues<Candidate extends { name: string }>(candidates: Candidate[], sample: Rows): Candidate[] {
+/** Those with many values, or failing that about the most. One that hardly repeats, like a request's id, comes last. */
+function withManyValues<Candidate extends { name: string }>(
+  candidates: Candidate[],
+  sample: Rows,
+  rows: number,
+): Candidate[] {
   const values = candidates.map(({ name }) => estimateDistinct(dimensionOf(sample, name).ordinals));
   const enough = Math.min(MANY_VALUES, Math.max(...values) / 2);
-  return candidates.filter((_, index) => values[index] >= enough);
+  const many = candidates.filter((_, index) => values[index] >= enough);
+  const repeating = candidates.filter((_, index) => values[index] >= enough && values[index] < rows / 2);
+  return repeating.length > 0 ? repeating : many;
 }
 
-/** The dimension that leads the most indexes, unless its values are too few or too skewed to tell partitions apart. */
-function chooseDimension(dataset: Dataset, sample: Rows, partitionsPerChunk: number): [string, string] {
+/**
+ * A declared index of all dimensions can serve as the primary order, which saves a copy of the events, so those that lead
+ * one come first. Of the candidates it takes the first whose values are even enough to tell partitions apart.
+ */
+function chooseDimension(dataset: Dataset, sample: Rows, rows: number, partitionsPerChunk: number): [string, string] {
   const candidates = namesOf(dataset.dimensions).map((name) => {
     const led = dataset.indexes.filter((on) => on[0] === name);
-    // Without a declared index of all dimensions that starts with this one, the run needs an extra such index.
     const leadsFullIndex = led.some((on) => on.length === dataset.dimensions.length);
-    return { name, led: led.length, weight: led.length + Number(leadsFullIndex), share: selectivity(sample, name) };
+    return {
+      name,
+      led: led.length,
+      weight: led.length + Number(leadsFullIndex),
+      leadsFullIndex,
+      share: selectivity(sample, name),
+    };
   });
-  const indexed = candidates.filter(({ led }) => led > 0).sort((a, b) => b.weight - a.weight);
-  const ranked = indexed.length > 0 ? indexed : withManyValues(candidates, sample);
+  const ranked = candidates.some(({ leadsFullIndex }) => leadsFullIndex)
+    ? candidates.filter(({ led }) => led > 0).sort((a, b) => b.weight - a.weight)
+    : withManyValues(candidates, sample, rows);
   const best = ranked.reduce((least, candidate) => (candidate.share < least.share ? candidate : least));
   const { name, led, share } =
     ranked.find((candidate) => candidate.share <= Math.max(1 / Math.ceil(partitionsPerChunk), 2 * best.share)) ?? best;
   const percent = Number((100 * share).toPrecision(2));
-  const leading = dataset.indexes.length > 0 ? `it leads ${led} of the indexes, and ` : '';
+  const leading = led > 0 ? `it leads ${led} of the indexes, and ` : '';
   return [name, `Partitioning on ${name}: ${leading}one value selects about ${percent}% of the rows.`];
 }
 
@@ -140,7 +155,7 @@ export function planPartitions(
     declared.on ??
     (isFixed
       ? namesOf(dataset.dimensions).slice(0, 1)
-      : [explained(chooseDimension(dataset, sample, chunkRows / sizing.targetRows))]);
+      : [explained(chooseDimension(dataset, sample, rows, chunkRows / sizing.targetRows))]);
   const by = declared.by ?? 'RANGE';
   const indexes = planIndexes(dataset, on, sample, rollupShare * rows);
   const names = [...indexes[0].on, ...indexes[0].carries];

@@ -76,6 +76,11 @@ export class DimensionReader {
     return this.#dictionary;
   }
 
+  /** False only if no row is null. */
+  get mayHaveNull(): boolean {
+    return !this.numbers.liesWithin(this.#nullNumber + 1, Infinity);
+  }
+
   ordinalAt(row: number): number | null {
     const number = this.numbers.at(row);
     return number === this.#nullNumber ? null : number;

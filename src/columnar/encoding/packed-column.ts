@@ -1,7 +1,8 @@
 // Reads integers stored as bit-packed distances above a straight line, so any one is read without decoding the rest:
 //
 //   value(i) = base + floor(slope * i) + residual(i)
-//   column   = bits: u8 | base: f64 | slope: f64 | low 25 bits of each residual | their higher bits, if any
+//   column   = line | low 25 bits of each residual | their higher bits, if any
+//   line     = bits: u8 | base: f64 | slope: f64,   or if flat,  64 + bits: u8 | base: i32,   or for 0, 1, 2...,  128: u8
 //
 // Sorted times and running totals lie close to a line. A constant, or a running total of ones, takes no bits at all.
 import { allocate } from '../arena.js';
@@ -12,6 +13,9 @@ import type { ByteReader } from './bytes.js';
 /** The most that one unaligned four-byte read is sure to hold. */
 export const PLANE_BITS = 25;
 export const PLANE_END = 2 ** PLANE_BITS;
+export const FLAT_LINE = 64;
+export const COUNTING_LINE = 128;
+const GALLOP_REACH_MAX = 3;
 
 function unpackPlane(
   view: DataView,
@@ -24,7 +28,39 @@ function unpackPlane(
 ): void {
   const mask = (1 << bits) - 1;
   for (let index = 0, bit = (first * bits) | 0; index < count; index++, bit = (bit + bits) | 0)
-    numbers[index] = base + ((view.getInt32(offset + (bit >>> 3), true) >>> (bit & 7)) & mask);
+    numbers[index] = base + ((view.getInt32((offset + (bit >> 3)) | 0, true) >> (bit & 7)) & mask);
+}
+
+function addSlope(slope: number, first: number, count: number, numbers: Float64Array): void {
+  for (let index = 0; index < count; index++) numbers[index] += Math.floor(slope * (first + index));
+}
+
+function addHighPlane(
+  view: DataView,
+  offset: number,
+  bits: number,
+  first: number,
+  count: number,
+  numbers: Float64Array,
+): void {
+  const mask = (1 << bits) - 1;
+  for (let index = 0, bit = Math.imul(first, bits); index < count; index++, bit = (bit + bits) | 0)
+    numbers[index] += PLANE_END * ((view.getInt32((offset + (bit >> 3)) | 0, true) >> (bit & 7)) & mask);
+}
+
+/** `unpackPlane` for an array of integers. V8 compiles a loop well only if it meets one kind of array. */
+function unpackIntegers(
+  view: DataView,
+  offset: number,
+  bits: number,
+  first: number,
+  count: number,
+  base: number,
+  integers: Int32Array,
+): void {
+  const mask = (1 << bits) - 1;
+  for (let index = 0, bit = Math.imul(first, bits); index < count; index++, bit = (bit + bits) | 0)
+    integers[index] = base + ((view.getInt32((offset + (bit >> 3)) | 0, true) >> (bit & 7)) & mask);
 }
 
 export class PackedColumn {
@@ -38,12 +74,14 @@ export class PackedColumn {
   readonly #highStart: number;
 
   constructor(reader: ByteReader, length: number) {
-    const bits = reader.uint8();
-    reader.check(bits <= 2 * PLANE_BITS);
+    const first = reader.uint8();
+    const bits = first % FLAT_LINE;
+    const form = first - bits;
+    reader.check(bits <= 2 * PLANE_BITS && first <= COUNTING_LINE);
     this.#view = reader.view;
     this.length = length;
-    this.#base = reader.float64();
-    this.#slope = reader.float64();
+    this.#base = form === COUNTING_LINE ? 0 : form === FLAT_LINE ? reader.uint32() | 0 : reader.float64();
+    this.#slope = form === COUNTING_LINE ? 1 : form === FLAT_LINE ? 0 : reader.float64();
     this.#lowBits = Math.min(bits, PLANE_BITS);
     this.#highBits = bits - this.#lowBits;
     this.#lowStart = reader.skip(Math.ceil((length * this.#lowBits) / 8));
@@ -85,10 +123,11 @@ export class PackedColumn {
     return low;
   }
 
-  /** `lowerBound` for a target that is likely to be near `low`. Without a line to go by, it gallops from there. */
+  /** `lowerBound` for a target that is likely to be near `low`. It gallops from there, until a line is the better guide. */
   lowerBoundNear(target: number, low: number, high: number): number {
-    if (this.#slope > 0) return this.lowerBound(target, low, high);
     for (let reach = 0; low < high; reach = 4 * reach + 3) {
+      if (this.#slope > 0 && (reach > GALLOP_REACH_MAX || this.#lowBits === 0))
+        return this.lowerBound(target, low, high);
       const probe = Math.min(low + reach, (low + high) >>> 1);
       if (this.at(probe) < target) low = probe + 1;
       else high = probe;
@@ -119,6 +158,20 @@ export class PackedColumn {
     const { starts, length } = vector;
     if (vector.isDense) this.#unpack(starts[0], length, numbers);
     else for (let entry = 0; entry < length; entry++) numbers[entry] = this.at(starts[entry]);
+  }
+
+  /** `read` for numbers that fit in 32 bits. */
+  readIntegers(vector: RowVector, integers: Int32Array): void {
+    const { starts, length } = vector;
+    if (vector.isDense && this.#slope === 0 && this.#highBits === 0)
+      unpackIntegers(this.#view, this.#lowStart, this.#lowBits, starts[0], length, this.#base | 0, integers);
+    else for (let entry = 0; entry < length; entry++) integers[entry] = this.at(starts[entry]);
+  }
+
+  /** Whether the header alone shows that every number is in [from, to). */
+  liesWithin(from: number, to: number): boolean {
+    const spread = 2 ** (this.#lowBits + this.#highBits) - 1;
+    return this.#base >= from && this.#base + this.#slope * this.length + spread < to;
   }
 
   /** For running totals: writes each entry's total to `numbers`, which needs room for one more. */
@@ -152,8 +205,8 @@ export class PackedColumn {
     const offset = this.#lowStart;
     const bits = this.#lowBits;
     const mask = (1 << bits) - 1;
-    for (let bit = start * bits; bit < end * bits; bit += bits)
-      sum += (view.getInt32(offset + (bit >>> 3), true) >>> (bit & 7)) & mask;
+    for (let bit = Math.imul(start, bits), last = Math.imul(end, bits); bit < last; bit = (bit + bits) | 0)
+      sum += (view.getInt32((offset + (bit >> 3)) | 0, true) >> (bit & 7)) & mask;
     return sum + (end - start) * this.#base;
   }
 
@@ -161,10 +214,8 @@ export class PackedColumn {
     const base = this.#base;
     const slope = this.#slope;
     unpackPlane(this.#view, this.#lowStart, this.#lowBits, first, count, base, numbers);
-    if (slope !== 0) for (let index = 0; index < count; index++) numbers[index] += Math.floor(slope * (first + index));
-    if (this.#highBits === 0) return;
-    for (let index = 0; index < count; index++)
-      numbers[index] += PLANE_END * this.#read(this.#highStart, this.#highBits, first + index);
+    if (slope !== 0) addSlope(slope, first, count, numbers);
+    if (this.#highBits > 0) addHighPlane(this.#view, this.#highStart, this.#highBits, first, count, numbers);
   }
 
   #read(start: number, bits: number, index: number): number {

@@ -5,7 +5,7 @@ import { allocate } from '../arena.js';
 import { isOnes, sharedIfOnes } from '../ones.js';
 import { type Amounts, extentOf } from '../rows.js';
 import type { ByteWriter } from './bytes.js';
-import { PLANE_BITS, PLANE_END } from './packed-column.js';
+import { COUNTING_LINE, FLAT_LINE, PLANE_BITS, PLANE_END } from './packed-column.js';
 
 /** Integers smaller than this in size always fit. */
 export const PACKED_END = 2 ** (2 * PLANE_BITS - 1);
@@ -83,9 +83,22 @@ function likelySlope(numbers: Float64Array): number {
 }
 
 function writeLine(writer: ByteWriter, { base, slope, bits }: Line): void {
-  writer.uint8(bits);
-  writer.float64(base);
-  writer.float64(slope);
+  if (slope === 1 && base === 0 && bits === 0) {
+    writer.uint8(COUNTING_LINE);
+  } else if (slope === 0 && base === (base | 0)) {
+    writer.uint8(FLAT_LINE + bits);
+    writer.uint32(base >>> 0);
+  } else {
+    writer.uint8(bits);
+    writer.float64(base);
+    writer.float64(slope);
+  }
+}
+
+function findHighBits(numbers: Float64Array, base: number, slope: number): void {
+  const found = distances;
+  for (let index = 0; index < numbers.length; index++)
+    found[index] = (numbers[index] - Math.floor(slope * index) - base) * (1 / PLANE_END);
 }
 
 /** Gives false, and writes nothing, if any of the numbers is the ordinal of null. */
@@ -98,9 +111,7 @@ export function writePacked(writer: ByteWriter, numbers: Float64Array): boolean 
   writeLine(writer, line);
   if (bits > 0) writePlane(writer, numbers.length, base, Math.min(bits, PLANE_BITS));
   if (bits <= PLANE_BITS) return true;
-  for (let index = 0; index < numbers.length; index++) {
-    distances[index] = (numbers[index] - Math.floor(slope * index) - base) / PLANE_END;
-  }
+  findHighBits(numbers, base, slope);
   writePlane(writer, numbers.length, 0, bits - PLANE_BITS);
   return true;
 }

@@ -13,7 +13,7 @@ export function retiredIdsDataset(dataset: Dataset): Dataset {
 }
 
 /** Rows of the layout `IDS_ONLY`. */
-export function idRows(kept: KeptEvents, ticks: Float64Array): Rows {
+function idRows(kept: KeptEvents, ticks: Float64Array): Rows {
   const { length } = ticks;
   return { length, ticks, counts: new Float64Array(length).fill(1), dimensions: new Map(), measures: new Map(), kept };
 }

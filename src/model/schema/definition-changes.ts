@@ -38,7 +38,7 @@ export function forbiddenChanges(before: Dataset, after: Dataset): string[] {
       changes.push(`${setting} was ${before[setting]} and is now ${after[setting]}`);
   }
   if (!isDeepStrictEqual(before.partition, after.partition)) changes.push('@partition has changed');
-  // Default indexes may be dropped, since declaring any index replaces them.
+  // An index on each dimension by itself is the default of format 1, which another index has always been free to replace.
   const hadDefaults = isDeepStrictEqual(
     before.indexes,
     before.dimensions.map(({ name }) => [name]),

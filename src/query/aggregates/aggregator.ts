@@ -7,10 +7,13 @@ import type { Accumulator } from './accumulator.js';
 import { GroupIndex, type GroupKeys } from './group-index.js';
 import { NULL_ID, type ValueIdCache, type ValueIds } from './value-ids.js';
 
-const ordinalScratch = new Scratch(Float64Array);
 const groupScratch = new Scratch(Int32Array);
 const flagScratch = new Scratch(Uint8Array);
 const idScratch: Scratch<Int32Array>[] = [];
+
+function addGroups(cells: Int32Array, groups: Int32Array, length: number, buckets: number): void {
+  for (let entry = 0; entry < length; entry++) cells[entry] += Math.imul(groups[entry], buckets);
+}
 
 export interface Grouping {
   readonly by: readonly string[];
@@ -81,9 +84,7 @@ export class Aggregator implements ScanConsumer {
       ids.fill(NULL_ID, 0, vector.length);
       return undefined;
     }
-    const ordinals = ordinalScratch.take(vector.length);
-    block.dimensions[position].read(vector, ordinals);
-    return this.#dimensions[level].read(ordinals, vector.length, dictionaries[position], ids);
+    return this.#dimensions[level].read(block.dimensions[position], dictionaries[position], vector, ids);
   }
 
   /** Turns each entry's bucket into its cell, and drops the entries of groups that are not listed. */
@@ -93,12 +94,9 @@ export class Aggregator implements ScanConsumer {
     const groups = groupScratch.take(length);
     if (areListed) this.#index.find(this.#valueIds, length, groups);
     else this.#index.number(this.#valueIds, length, groups);
-    let signs = 0;
-    for (let entry = 0; entry < length; entry++) {
-      signs |= groups[entry];
-      cells[entry] += Math.imul(groups[entry], buckets);
-    }
-    if (signs < 0) this.#dropUnlisted(vector, groups);
+    if (buckets === 1) cells.set(groups.subarray(0, length));
+    else addGroups(cells, groups, length, buckets);
+    if (areListed && groups.subarray(0, length).includes(-1)) this.#dropUnlisted(vector, groups);
     if (!areListed) for (const accumulator of this.#accumulators) accumulator.reserve(buckets * this.groups.size);
   }
 

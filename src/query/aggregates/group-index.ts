@@ -63,13 +63,11 @@ export class GroupIndex {
 
   /** Writes each entry's group to `groups`, adding those that are new. */
   number(valueIds: readonly Int32Array[], length: number, groups: Int32Array): void {
-    this.#numberFirst(valueIds[0], length, groups);
-    for (const [level, table] of this.#later.entries()) {
-      const ids = valueIds[level + 1];
-      for (let entry = 0; entry < length; entry++) groups[entry] = table.numberOf(groups[entry], ids[entry]);
-    }
-    const size = this.#later.at(-1)?.size ?? this.#firstCount;
-    for (let entry = 0; this.keys.size < size; entry++)
+    this.#numberFirst(valueIds, length, groups);
+    const last = this.#later.at(-1);
+    if (!last) return;
+    for (const [level, table] of this.#later.entries()) table.numberAll(groups, valueIds[level + 1], length);
+    for (let entry = 0; this.keys.size < last.size; entry++)
       if (groups[entry] === this.keys.size) this.keys.add(valueIds, entry);
   }
 
@@ -84,12 +82,19 @@ export class GroupIndex {
     }
   }
 
-  #numberFirst(ids: Int32Array, length: number, groups: Int32Array): void {
+  #numberFirst(valueIds: readonly Int32Array[], length: number, groups: Int32Array): void {
     const first = this.#firstForAllIds();
+    const ids = valueIds[0];
     for (let entry = 0; entry < length; entry++) {
-      if (first[ids[entry]] === 0) first[ids[entry]] = ++this.#firstCount;
-      groups[entry] = first[ids[entry]] - 1;
+      const known = first[ids[entry]];
+      groups[entry] = (known === 0 ? this.#addFirst(valueIds, entry) : known) - 1;
     }
+  }
+
+  #addFirst(valueIds: readonly Int32Array[], entry: number): number {
+    if (this.#later.length === 0) this.keys.add(valueIds, entry);
+    this.#first[valueIds[0][entry]] = ++this.#firstCount;
+    return this.#firstCount;
   }
 
   #firstForAllIds(): Int32Array {

@@ -15,7 +15,7 @@ import type { GroupKeys } from './group-index.js';
 import { PresentAccumulator, SumAccumulator } from './sum.js';
 
 export type Aggregate =
-  /** Only `exactExtent` is kept from reading rollups. */
+  /** An extent is the first and last time. `extent` may read rollups, and so be too wide by less than their step. */
   | { readonly kind: 'count' | 'extent' | 'exactExtent' }
   | { readonly kind: 'sum' | 'present' | 'min' | 'max'; readonly measure: Measure }
   | { readonly kind: 'distinct'; readonly dimension: string };
@@ -69,7 +69,7 @@ function newAccumulator(aggregate: Aggregate): Accumulator {
   }
 }
 
-/** The others need rows cut more finely, which would slow down any aggregate that shared their scan. */
+/** A distinct count or an extent needs shorter ranges of rows than these do, so it gets a scan of its own. */
 const sharesScan = ({ aggregate }: Job): boolean => aggregate.kind === 'count' || 'measure' in aggregate;
 
 /** Sorts jobs into those that one scan can serve. The jobs of one result set have the very same objects. */

@@ -1,7 +1,8 @@
 // Numbers the values of a dimension across all dictionaries, so that rows from any segment are grouped by small
 // integers. What a dictionary's codes stand for is remembered between queries, so a warm query handles no text.
 import type { Dictionary } from '../../catalog/blocks/dictionary.js';
-import { unknownOrdinal } from '../../columnar/encoding/dimension-column.js';
+import { type DimensionReader, unknownOrdinal } from '../../columnar/encoding/dimension-column.js';
+import { type RowVector, Scratch } from '../../columnar/row-vector.js';
 import { NULL_ORDINAL, usesDictionary } from '../../columnar/rows.js';
 import type { DimensionSpec } from '../../model/schema/layout.js';
 import type { Value } from '../../model/values/values.js';
@@ -13,6 +14,18 @@ const UNKNOWN_ID = 0;
 const CACHE_BYTES_MAX = 48 * 2 ** 20;
 /** A value's share of a hash table and an array, and a string's header. */
 const VALUE_BYTES = 80;
+
+const ordinalScratch = new Scratch(Float64Array);
+
+/** Replaces codes with their ids. False if some code's id is not known. */
+function lookUp(codes: Int32Array, length: number, known: Int32Array): boolean {
+  for (let entry = 0; entry < length; entry++) {
+    const code = codes[entry];
+    if (code >>> 0 >= known.length || known[code] === UNKNOWN_ID) return false;
+    codes[entry] = known[code];
+  }
+  return true;
+}
 
 export class ValueIds {
   /** By id. */
@@ -39,13 +52,20 @@ export class ValueIds {
     return id;
   }
 
-  /** Writes the id of each ordinal to `ids`. If a dictionary page must be read first, call it again after the promise. */
+  /** Writes the id of each entry's value to `ids`. If a dictionary page must be read first, call it again after the promise. */
   read(
-    ordinals: Float64Array,
-    length: number,
+    column: DimensionReader,
     dictionary: Dictionary | undefined,
+    vector: RowVector,
     ids: Int32Array,
   ): Promise<unknown> | undefined {
+    const { length } = vector;
+    if (dictionary && !column.mayHaveNull) {
+      column.numbers.readIntegers(vector, ids);
+      if (lookUp(ids, length, this.#knownIdsOf(dictionary))) return undefined;
+    }
+    const ordinals = ordinalScratch.take(length);
+    column.read(vector, ordinals);
     if (dictionary) return this.#readCodes(ordinals, length, dictionary, ids);
     for (let entry = 0; entry < length; entry++)
       ids[entry] = ordinals[entry] === NULL_ORDINAL ? NULL_ID : this.#idOfInteger(ordinals[entry]);

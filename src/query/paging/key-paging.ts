@@ -12,13 +12,16 @@ import type { Dimension } from '../../model/schema/dataset.js';
 import { namesOf } from '../../model/schema/layout.js';
 import { compareTuples, successor, type Tuple } from '../../model/values/values.js';
 import { allReady } from '../../util/promise-or-value.js';
+import { USUAL_BLOCK_ROWS } from '../plan/access-path.js';
 import type { QueryExecution } from '../query-execution.js';
 import { Ranking } from './ranking.js';
 
 /** Bounds on how many rows to look ahead in each table. */
 const LOOKAHEAD_MIN = 4;
-const LOOKAHEAD_MAX = 16_384;
-const USUAL_BLOCK_ROWS = 1024;
+const LOOKAHEAD_MAX = 65_536;
+/** Bounds on how much further each window looks than the one before. */
+const GROWTH_MIN = 2;
+const GROWTH_MAX = 32;
 /** Far more than a page, so that each scan of `keysByScanning` narrows its window a great deal. */
 const SAMPLED_GROUPS = 200_000;
 
@@ -147,7 +150,7 @@ export async function keysAfter(
   let keys: Tuple[] = [];
   const inOrder = (a: Tuple, b: Tuple): number => direction * compareTuples(a, b);
   let lookahead = Math.max(LOOKAHEAD_MIN, Math.ceil(page.wanted / sources.length));
-  for (; keys.length < page.wanted; lookahead = Math.min(4 * lookahead, LOOKAHEAD_MAX)) {
+  while (keys.length < page.wanted) {
     const ends = await Promise.all(
       sources.map((source) => keyAhead(execution.session.cache, source, order, after, lookahead)),
     );
@@ -155,9 +158,12 @@ export async function keysAfter(
       (nearest, key) => (key && (!nearest || inOrder(key, nearest) < 0) ? key : nearest),
       undefined,
     );
-    keys = keys.concat((await groupsBetween(execution, order, [after, end])).all().sort(inOrder));
+    const found = (await groupsBetween(execution, order, [after, end])).all();
+    keys = keys.concat(found.sort(inOrder));
     if (!end) break;
     after = end;
+    const growth = Math.min(Math.max((page.wanted - keys.length) / (found.length + 1), GROWTH_MIN), GROWTH_MAX);
+    lookahead = Math.min(Math.ceil(growth * lookahead), LOOKAHEAD_MAX);
   }
   return keys.slice(0, page.wanted);
 }

@@ -13,7 +13,7 @@ const BLOCK_COST = 1200;
 const SEARCH_COST = 70;
 const ROW_COST = 2;
 const SUM_COST = 1;
-const USUAL_BLOCK_ROWS = 1024;
+export const USUAL_BLOCK_ROWS = 1024;
 /** The share of a dimension's values that an open range, or one of text, is taken to select. */
 const RANGE_SHARE = 1 / 3;
 

@@ -58,13 +58,25 @@ function compile(filter: Filter, dimensions: readonly string[], depth: number): 
 
 export type VectorFilter = (block: Block, vector: RowVector) => void;
 
+/** A test of whether a block's header shows that all its rows match. It may say no of any block. */
+function compileShortcut(filter: Filter, dimensions: readonly string[]): (block: Block) => boolean {
+  if (typeof filter === 'boolean' || filter.kind !== 'in' || filter.values.length === 0) return () => false;
+  const position = dimensions.indexOf(filter.dimension);
+  const [from, to = Infinity] = (filter.values as (number | null)[]).map((edge) => edge ?? NULL_ORDINAL);
+  return (block) => !block.dimensions[position].mayHaveNull && block.dimensions[position].numbers.liesWithin(from, to);
+}
+
 /** Gives a function that drops the rows which do not match. `dimensions` names the columns of its blocks. */
 export function compileVectorFilter(filter: Filter, dimensions: readonly string[]): VectorFilter {
   // Each part of a conjunction reads only the rows that those before it have left.
   const parts = typeof filter === 'object' && filter.kind === 'and' ? filter.parts : [filter];
-  const tests = parts.map((part) => compile(part, dimensions, 0));
+  const steps = parts.map((part) => ({
+    test: compile(part, dimensions, 0),
+    allMatch: compileShortcut(part, dimensions),
+  }));
   return (block, vector) => {
-    for (const test of tests) {
+    for (const { test, allMatch } of steps) {
+      if (allMatch(block)) continue;
       const flags = flagScratch[0].take(vector.length);
       test(block, vector, flags);
       vector.keep(flags);

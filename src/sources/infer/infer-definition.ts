@@ -13,13 +13,10 @@ import type { InputSample } from './sample-input.js';
 
 /** Not counting the time field. */
 const FIELDS_MAX = 255;
-/** Each index is one more sorted copy of the events. */
-const INDEXES_MAX = 3;
 
 interface InferredField extends FieldChoice, NamedColumn {
   readonly column: string;
   readonly format?: string;
-  readonly distinctValues?: number;
 }
 
 function inferFields(sample: InputSample, names: readonly NamedColumn[], timeIndex: number): InferredField[] {
@@ -38,7 +35,7 @@ function inferFields(sample: InputSample, names: readonly NamedColumn[], timeInd
       declared: declared?.[index],
       isMeasure: isExport ? false : undefined,
     });
-    return { ...choice, ...(isExport ? { name: column } : names[index]), column, distinctValues: new Set(cells).size };
+    return { ...choice, ...(isExport ? { name: column } : names[index]), column };
   };
   const indexes = columns.flatMap((column, index) => {
     // Skip always-empty columns that are unnamed or stand for a JSON object that is null in some records.
@@ -77,17 +74,6 @@ function exportedMeasures({ columns, rows }: InputSample): InferredField[] {
       column: name,
     };
   });
-}
-
-/**
- * Picks ids first, then the dimensions with the most distinct values, which are the most selective. Dimensions that are
- * unique in most rows rank low, as likely free text.
- */
-function chooseIndexes(fields: readonly InferredField[], rowCount: number): string[] {
-  const score = ({ name, distinctValues = 0 }: InferredField): number =>
-    (/Id$/.test(name) ? rowCount : 0) + (distinctValues * 2 > rowCount ? 1 : distinctValues);
-  const dimensions = fields.filter(({ isMeasure }) => !isMeasure).sort((a, b) => score(b) - score(a));
-  return dimensions.slice(0, INDEXES_MAX).map(({ name }) => name);
 }
 
 function fieldLines({ name, type, isMeasure, scale, source, format, nullIf, caveat }: InferredField): string[] {
@@ -134,8 +120,6 @@ export function inferDefinition(sample: InputSample, allFolders: FolderValues = 
       .map((field) => [field.column, field.type ? 'a dataset has no room for more fields' : field.caveat]),
     ...[...(sample.unsupported ?? [])].map(([name, type]) => [name, `no field can hold the Parquet type ${type}`]),
   ];
-  const indexes = chooseIndexes(fields, rows.length);
-  const hasUnindexed = fields.filter(({ isMeasure }) => !isMeasure).length > indexes.length;
   const body = [
     ...fieldLines({
       ...timeName,
@@ -147,12 +131,5 @@ export function inferDefinition(sample: InputSample, allFolders: FolderValues = 
     ...fields.flatMap(fieldLines),
     ...leftOut.map(([name, reason]) => `# The column ${quote(name)} is left out: ${reason}.`),
   ];
-  return [
-    ...(hasUnindexed
-      ? ['# The indexes are a guess. Name the dimensions that you filter on most; answers do not change.']
-      : []),
-    ['type Event', datasetDirective(time), ...indexes.map((name) => `@index(on: ["${name}"])`), '{'].join(' '),
-    ...body.map((line) => `  ${line}`),
-    '}\n',
-  ].join('\n');
+  return [`type Event ${datasetDirective(time)} {`, ...body.map((line) => `  ${line}`), '}\n'].join('\n');
 }

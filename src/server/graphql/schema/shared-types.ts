@@ -33,7 +33,11 @@ const SegmentType = new GraphQLObjectType<SegmentSummary>({
   name: 'Segment',
   description: 'An immutable part of a dataset: one range of partition keys in one time chunk.',
   fields: {
-    id: { type: required(ID), description: 'Opaque, and unique in the store. Rewriting a segment makes a new one.' },
+    id: {
+      type: required(ID),
+      description:
+        'Opaque, and unique in the store. It may change when events are removed or the segment is rewritten.',
+    },
     timestampFrom: { type: Timestamp, description: 'The time of its first event.' },
     timestampTo: { type: Timestamp, description: 'The end of the stored step of its last event.' },
     partitionOn: {
@@ -52,7 +56,10 @@ const SegmentType = new GraphQLObjectType<SegmentSummary>({
       type: GraphQLString,
       description: 'The partition key that all of its keys are less than, or null if there is no bound.',
     },
-    rows: { type: required(SafeInt), description: 'Its rows. Events equal in time and dimensions share one.' },
+    rows: {
+      type: required(SafeInt),
+      description: 'Its rows. Without an event id, events equal in time and dimensions share one.',
+    },
     events: { type: required(SafeInt), description: 'Its events.' },
     bytes: { type: required(SafeInt), description: 'Its stored size, over all indexes.' },
   },
@@ -64,7 +71,7 @@ export const PlanType = new GraphQLObjectType<Plan, Context>({
   fields: {
     index: {
       type: required(GraphQLString),
-      description: 'The sort order that was read: its dimensions, then the time.',
+      description: 'The sort order of the index or rollup that was read: its dimensions, then the time.',
     },
     segmentsTotal: { type: required(SafeInt), description: "The dataset's segments." },
     segmentsMatched: { type: required(SafeInt), description: 'The segments that were left after pruning.' },
