@@ -41,13 +41,13 @@ async function pageThrough(store, asked) {
 async function totalWithoutPruning({ engine }, args) {
   const { runs, head } = datasetVersionOf(engine.catalog.current, 'Event');
   const open = runs.all.flatMap((run) =>
-    run.indexes[0].tables.map((table) => ({
+    run.indexes[0].tables.map((table, position) => ({
       ...run,
       by: 'RANGE',
       on: [],
       firstTick: -1e9,
       lastTick: 1e9,
-      segments: [{ lower: [] }],
+      segments: [{ lower: [], dictionaries: run.segments[position].dictionaries }],
       indexes: [{ ...run.indexes[0], tables: [table] }],
     })),
   );

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { blockKey } from '../../src/catalog/blocks/block-cache.js';
+import { blockKey } from '../../src/catalog/keys.js';
 import { encodeKey } from '../../src/model/values/key-codec.js';
 import { RocksDbStore } from '../../src/store/rocksdb/rocksdb-store.js';
 import { orphanRuns, recordsUnder } from '../support/records.js';
@@ -27,9 +27,9 @@ async function tamper(store, change) {
 
 test('a store of a newer format is refused', async () => {
   const store = await filledStore();
-  await tamper(store, () => ({ put: [[encodeKey(['format']), Buffer.from('2')]] }));
+  await tamper(store, () => ({ put: [[encodeKey(['format']), Buffer.from('3')]] }));
   await expect(store.reopen()).rejects.toThrow(
-    'The store has format 2, and this tallyql reads formats up to 1. Upgrade tallyql.',
+    'The store has format 3, and this tallyql reads formats up to 2. Upgrade tallyql.',
   );
 });
 

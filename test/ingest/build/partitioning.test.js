@@ -157,6 +157,6 @@ test.each(['KEY_ASC', 'KEY_DESC'])(
     expect(nodes.map(({ key }) => key.userId)).toEqual(
       times(100, (index) => (orderBy === 'KEY_ASC' ? 100 + index : 59_899 - index)),
     );
-    expect(allGroups.mock.settledResults.reduce((sum, { value }) => sum + value.keys.length, 0)).toBeLessThan(2000);
+    expect(allGroups.mock.settledResults.reduce((sum, { value }) => sum + value.groups.size, 0)).toBeLessThan(2000);
   },
 );

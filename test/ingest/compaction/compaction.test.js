@@ -77,7 +77,7 @@ test('compaction builds an index that was added later', async () => {
   await store.load([{ timestamp: 0, a: 1, b: 2 }]);
   await store.reopen({ sdl: sdl('@index(on: ["b"])') });
   const ask = () => store.getCount('b: 2', 'total plan { index }');
-  expect(await ask()).toEqual({ total: 1, plan: { index: 'a, b, timestamp' } });
+  expect(await ask()).toEqual({ total: 1, plan: { index: 'a, timestamp' } });
   await store.engine.compact();
   expect(await ask()).toEqual({ total: 1, plan: { index: 'b, timestamp' } });
 });

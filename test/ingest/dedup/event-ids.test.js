@@ -34,14 +34,15 @@ test('an early load uses up only the ids that it published', async () => {
   expect(await total(store)).toBe(250);
 });
 
-test('an id in a running load is neither counted nor dropped until that load has ended', async () => {
+test('a mutation does not wait for a running load that has read its id, and the load leaves that id out', async () => {
   const store = await TestStore.open({ sdl, splitBytes: 50_000 });
-  const { pipe, record } = loadPipe(store, {});
+  const { pipe, record, ending } = loadPipe(store, {});
   pipe.write(jsonLines(events(...times(20_000, String))));
-  await eventually(async () => expect((await store.engine.writer().ids.statesOf(['0'])).get('0')).toBe('contested'));
-  await expect(store.ingest(events('0'))).rejects.toMatchObject({ code: 'UNAVAILABLE' });
-  await store.engine.loads.cancel(String(record.id));
-  expect((await store.ingest(events('0'))).accepted).toBe(1);
+  await eventually(() => expect(record.events).toBeGreaterThan(0));
+  expect((await store.ingest([{ timestamp: 2, id: '0' }])).accepted).toBe(1);
+  pipe.end();
+  expect(await ending).toMatchObject({ events: 19_999, duplicates: 1 });
+  expect([await total(store), await total(store, 'timestampFrom: 2')]).toEqual([20_000, 1]);
 });
 
 test('a replacement skips the check, and its ids are remembered', async () => {

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { decodeKey, encodeKey, prefixRange } from '../../../src/model/values/key-codec.js';
-import { compareTuples, compareValues, sortValues, successor } from '../../../src/model/values/values.js';
+import { compareTuples, compareValues, successor } from '../../../src/model/values/values.js';
 import { toExact } from '../../../src/util/exact.js';
 import { check } from '../../support/property.js';
 
@@ -38,7 +38,7 @@ test("a prefix's range holds exactly the keys that extend it", () => {
 });
 
 test('text is ordered by code point, which is not the order of JavaScript', () => {
-  expect(sortValues(['😀', '\uffff', 'a'])).toEqual(['a', '\uffff', '😀']);
+  expect(['😀', '\uffff', 'a'].sort(compareValues)).toEqual(['a', '\uffff', '😀']);
   check(
     fc.property(
       text,

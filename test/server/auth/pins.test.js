@@ -1,4 +1,5 @@
 import { expect, test, vi } from 'vitest';
+import { idAt } from '../../../src/columnar/id-column.js';
 import { ask, bearer, dataset, INGEST, SECRET, startServer, subscribe } from '../../support/server.js';
 import { times } from '../../support/store.js';
 
@@ -130,13 +131,10 @@ test("retry keys and event ids are a pin's own, however it is spelled, and its h
   }
   const five = as({ userId: 5, zone: 'a' });
   expect(await five(INGEST, { key: 'k', events: [] })).toMatch(/^CONFLICT: The key "k" was/);
-  const { ids } = store.engine.writer();
-  const lookUp = vi
-    .spyOn(ids, 'statesOf')
-    .mockImplementation(async (names) => new Map(names.map((name) => [name, 'contested'])));
-  expect(await five(INGEST, { events: [{ timestamp: 1, id: 'f' }] })).toMatch(/^UNAVAILABLE: The event id "f" is/);
+  const lookUp = vi.spyOn(store.engine.writer().ids, 'find');
+  expect(await five(INGEST, { events: [{ timestamp: 1, id: 'f' }] })).toEqual(ingested(1, 0));
   // These ids are stored, so changing the hash would let a retry count twice.
-  expect(lookUp.mock.calls[0][0]).toEqual(['\u0000Fdzsm--Nihdwoo9bwxkpV8\u0000f']);
+  expect(idAt(lookUp.mock.calls[0][1], 0)).toBe('\u0000Fdzsm--Nihdwoo9bwxkpV8\u0000f');
 });
 
 test("a pinned subscription hears nothing of others' writes", async () => {
