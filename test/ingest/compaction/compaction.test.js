@@ -74,7 +74,7 @@ test('compaction keeps declared bounds and chunks, and does nothing the second t
 test('compaction builds an index that was added later', async () => {
   const sdl = (indexes) => `type Event @dataset @index(on: ["a"]) ${indexes} { timestamp: Timestamp! a: Int b: Int }`;
   const store = await TestStore.open({ sdl: sdl('') });
-  await store.load([{ timestamp: 0, a: 1, b: 2 }]);
+  await store.load(times(2000, (a) => ({ timestamp: 0, a, b: 2000 - a })));
   await store.reopen({ sdl: sdl('@index(on: ["b"])') });
   const ask = () => store.getCount('b: 2', 'total plan { index }');
   expect(await ask()).toEqual({ total: 1, plan: { index: 'a, timestamp' } });
