@@ -3,10 +3,10 @@ import { type Removal, storableRange } from '../../catalog/dedup/removals.js';
 import { revisionId } from '../../catalog/keys.js';
 import type { Run, Segment } from '../../catalog/version/run.js';
 import type { Scope } from '../../columnar/row-filter.js';
-import { restrictTo } from '../../model/filter/filter.js';
+import { allOf, anyOf, type Filter, restrictTo, within } from '../../model/filter/filter.js';
 import type { Dataset } from '../../model/schema/dataset.js';
 import { namesOf } from '../../model/schema/layout.js';
-import type { Tuple } from '../../model/values/values.js';
+import { LONG_MAX, type Tuple } from '../../model/values/values.js';
 import { sumEvents, sumRows } from '../../util/lists.js';
 import { describeRemovedKeys, dimensionsOf } from './removed-rows.js';
 
@@ -26,6 +26,14 @@ export interface ScopeReader {
   extentOf(dataset: Dataset, run: Run, segment: number): Promise<Extent>;
 }
 
+/** The edge that follows the greatest Long fits in no key. A set of values is the same without it. */
+function storableFilter(filter: Filter): Filter {
+  if (typeof filter === 'boolean') return filter;
+  if (filter.kind !== 'in') return (filter.kind === 'and' ? allOf : anyOf)(filter.parts.map(storableFilter));
+  const values = filter.values.filter((edge) => edge !== LONG_MAX + 1n);
+  return within(filter.dimension, values);
+}
+
 /** Undefined if a segment would be left without events, which only a rewrite can drop. */
 export async function addTombstone(
   reader: ScopeReader,
@@ -37,7 +45,7 @@ export async function addTombstone(
   const matches = await reader.match(dataset, scope, run, dimensions);
   if (matches.some(({ segment, events }) => events === run.segments[segment].events)) return undefined;
   const tombstone = {
-    filter: restrictTo(scope.filter, namesOf(run.layout.dimensions)),
+    filter: storableFilter(restrictTo(scope.filter, namesOf(run.layout.dimensions))),
     range: storableRange(scope.range),
   };
   const tombstones = [...run.tombstones, tombstone];
