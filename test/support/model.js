@@ -1,6 +1,7 @@
 // A dataset with every kind of field, random events and queries for it, and the answers by brute force.
 // Nothing here uses the product's code. Domains are tiny, so that events collide and land on boundaries.
 import fc from 'fast-check';
+import { swayedCosts } from './property.js';
 
 const HOUR = 3600;
 export const DOMAINS = {
@@ -66,6 +67,10 @@ export const layout = fc.record({
   splitBytes: fc.constantFrom(3000, 1e6),
   flushRows: fc.constantFrom(25, 1e5, 1e5),
   cacheBytes: fc.constantFrom(1, 1e5, 1e8, 1e8),
+  // So few events would otherwise get no rollups, and never reach a worker.
+  rollupShare: fc.constantFrom(undefined, 1, 100, 1e4),
+  inlineRows: fc.constantFrom(undefined, undefined, undefined, 0),
+  adjustCost: optional(fc.nat().map(swayedCosts)),
 });
 
 function comparisons(name) {

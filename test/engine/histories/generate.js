@@ -1,5 +1,6 @@
 // Generates random histories as plain data. Steps pick from a few batches, so they often repeat or resume one.
 import fc from 'fast-check';
+import { swayedCosts } from '../../support/property.js';
 import { LATER_FIELDS, ROLES, TICK_MS, TICKS } from './definition.js';
 
 const BATCHES = 4;
@@ -102,6 +103,9 @@ export function histories(weights) {
         splitBytes: oneOf(300, 1e6, 1e6),
         flushRows: oneOf(5, 1e5, 1e5),
         compactsInBackground: oneIn(4),
+        rollupShare: oneOf(undefined, 1000),
+        inlineRows: oneOf(undefined, undefined, undefined, 0),
+        adjustCost: sometimes(fc.nat().map(swayedCosts), 2),
       }),
       batches: fc.array(batch, { minLength: BATCHES, maxLength: BATCHES }),
       steps: fc.array(step, { minLength: 8, maxLength: 14, size: 'max' }),

@@ -1,0 +1,157 @@
+// What a store of usage events must hold and answer, by brute force. It shares no code with `src`.
+import { amountOf, ID_WINDOW_MS, MEASURES } from './events.js';
+
+/** Nulls come first. The texts in use have no surrogates, so JavaScript orders them by code point. */
+function compare(a, b) {
+  if (a === b) return 0;
+  return a === null || (b !== null && a < b) ? -1 : 1;
+}
+
+const OPERATORS = {
+  eq: (value, operand) => value === operand,
+  in: (value, operand) => operand.includes(value),
+  isNull: (value, operand) => (value === null) === operand,
+  gt: (value, operand) => value !== null && value > operand,
+  gte: (value, operand) => value !== null && value >= operand,
+  lt: (value, operand) => value !== null && value < operand,
+  lte: (value, operand) => value !== null && value <= operand,
+  startsWith: (value, operand) => value?.startsWith(operand) === true,
+};
+
+function matches(event, where) {
+  const [name] = Object.keys(where);
+  if (name === 'and') return where.and.every((part) => matches(event, part));
+  if (name === 'or') return where.or.some((part) => matches(event, part));
+  if (name === 'not') return !matches(event, where.not);
+  return Object.entries(where[name]).every(([operator, operand]) => OPERATORS[operator](event[name], operand));
+}
+
+export function isInScope(event, { where, fromMs = -Infinity, toMs = Infinity }) {
+  return event.timeMs >= fromMs && event.timeMs < toMs && (!where || matches(event, where));
+}
+
+const valuesOf = (events, name) => events.map((event) => event[name]).filter((value) => value !== null);
+const sumOf = (events, name) => valuesOf(events, name).reduce((sum, units) => sum + units, 0n);
+
+function extremeOf(events, name, sign) {
+  const values = valuesOf(events, name);
+  return values.reduce((best, units) => (compare(units, best) === sign ? units : best), values[0] ?? null);
+}
+
+const AGGREGATES = {
+  sum: (events, name) => amountOf(name, sumOf(events, name)),
+  min: (events, name) => amountOf(name, extremeOf(events, name, -1)),
+  max: (events, name) => amountOf(name, extremeOf(events, name, 1)),
+  avg(events, name) {
+    const { length } = valuesOf(events, name);
+    return length === 0 ? null : Number(sumOf(events, name)) / MEASURES[name].unit / length;
+  },
+  distinct: (events, name) => new Set(valuesOf(events, name)).size,
+};
+
+function cellOf(events, aggregates) {
+  const each = Object.entries(aggregates).map(([kind, names]) => [
+    kind,
+    Object.fromEntries(names.map((name) => [name, AGGREGATES[kind](events, name)])),
+  ]);
+  return { total: events.length, ...Object.fromEntries(each) };
+}
+
+function bucketEdges(events, { fromMs, toMs, calendar: { sizeMs, offsetMs } }) {
+  if (events.length === 0 && (fromMs === undefined || toMs === undefined)) return [];
+  const floor = (timeMs) => Math.floor((timeMs + offsetMs) / sizeMs) * sizeMs - offsetMs;
+  const endMs = toMs ?? floor(extremeOf(events, 'timeMs', 1)) + sizeMs;
+  const edges = [];
+  for (let edge = fromMs ?? floor(extremeOf(events, 'timeMs', -1)); edge < endMs; edge = floor(edge) + sizeMs)
+    edges.push(edge);
+  return [...edges, endMs];
+}
+
+function bucketsOf(events, edges) {
+  const buckets = edges.slice(1).map(() => []);
+  for (const event of events) buckets[edges.findLastIndex((edge) => edge <= event.timeMs)].push(event);
+  return buckets;
+}
+
+function rankGroups(events, { by, orderBy }) {
+  const [score, measure] = orderBy.split('_');
+  const sign = orderBy.endsWith('DESC') ? -1 : 1;
+  const byKey = (a, b) => by.reduce((order, name) => order || compare(a.events[0][name], b.events[0][name]), 0);
+  const groups = new Map();
+  for (const event of events) {
+    const key = JSON.stringify(by.map((name) => event[name]));
+    if (!groups.get(key)?.push(event)) groups.set(key, [event]);
+  }
+  return [...groups.values()]
+    .map((group) => ({ events: group, score: score === 'SUM' ? sumOf(group, measure) : group.length }))
+    .sort((a, b) => (score === 'KEY' ? sign * byKey(a, b) : sign * compare(a.score, b.score) || byKey(a, b)))
+    .map((group) => group.events);
+}
+
+export class Oracle {
+  events = [];
+  /** When each id was last stored. It outlives its event. */
+  #arrivalOf = new Map();
+
+  get storedIds() {
+    return [...this.#arrivalOf.keys()];
+  }
+
+  remembers(id) {
+    return this.#arrivalOf.get(id) > Date.now() - ID_WINDOW_MS;
+  }
+
+  hasForgotten(id) {
+    return this.#arrivalOf.has(id) && !this.remembers(id);
+  }
+
+  /** Returns how many of the events were new. */
+  add(events, { checksIds = true } = {}) {
+    const before = this.events.length;
+    for (const event of events) {
+      if (checksIds && this.remembers(event.id)) continue;
+      if (event.id) this.#arrivalOf.set(event.id, Date.now());
+      this.events.push(event);
+    }
+    return this.events.length - before;
+  }
+
+  /** Returns the removed events. */
+  remove(scope) {
+    const removed = this.events.filter((event) => isInScope(event, scope));
+    this.events = this.events.filter((event) => !isInScope(event, scope));
+    return removed;
+  }
+
+  /** The count's own aggregates and its buckets. */
+  answer(question) {
+    const events = this.events.filter((event) => isInScope(event, question));
+    const edges = bucketEdges(events, question);
+    const buckets = bucketsOf(events, edges).map((some, index) => ({
+      start: new Date(edges[index]).toISOString(),
+      ...cellOf(some, question.aggregates),
+    }));
+    return { ...cellOf(events, question.aggregates), buckets };
+  }
+
+  /** The first pages of groups, at most `pagesMax` of them. */
+  pages(question, pagesMax) {
+    const { by, first, aggregates } = question;
+    const events = this.events.filter((event) => isInScope(event, question));
+    const edges = bucketEdges(events, question);
+    const groups = rankGroups(events, question);
+    const length = Math.min(pagesMax, Math.max(1, Math.ceil(groups.length / first)));
+    return Array.from({ length }, (_, number) => {
+      const page = groups.slice(number * first, (number + 1) * first);
+      return {
+        otherTotal: events.length - page.flat().length,
+        hasNextPage: (number + 1) * first < groups.length,
+        nodes: page.map((group) => ({
+          key: Object.fromEntries(by.map((name) => [name, group[0][name]])),
+          count: bucketsOf(group, edges).map((some) => some.length),
+          ...cellOf(group, aggregates),
+        })),
+      };
+    });
+  }
+}
