@@ -5,7 +5,6 @@ import type { Scope } from '../../columnar/row-filter.js';
 import type { PartitionMethod, PartitionOptions } from '../../model/schema/dataset.js';
 import type { Layout } from '../../model/schema/layout.js';
 import { decodeKey, encodeKey } from '../../model/values/key-codec.js';
-import { LONG_MAX, type Value } from '../../model/values/values.js';
 import type { KeyBounds } from '../../partition/pruning.js';
 import { parseJson } from '../records.js';
 
@@ -108,12 +107,9 @@ export function blockListsOf({ indexes, segments, idIndex }: Run): BlockList[] {
 
 // Bounds and the values of a tombstone's filter may hold 64-bit integers, which JSON cannot, so they are written as keys.
 const isTuple = (name: string): boolean => name === 'lower' || name === 'upper' || name === 'values';
-/** A filter's last edge may lie just past the largest Long. The filter matches the same values without it. */
-const isStorable = (value: Value): boolean => typeof value !== 'bigint' || value <= LONG_MAX;
-
 export function encodeRun(run: Run): Buffer {
   const json = JSON.stringify(run, (name, value) =>
-    value && isTuple(name) ? encodeKey(value.filter(isStorable)).toString('base64') : value,
+    value && isTuple(name) ? encodeKey(value).toString('base64') : value,
   );
   return withChecksum(Buffer.from(json));
 }
