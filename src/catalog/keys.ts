@@ -31,7 +31,10 @@ export const KEYS = {
   removals: ['removal'],
   /** Then: dataset, run. */
   runs: ['run'],
-  /** Then: null for the root, or a writer slot's number. One scan reads the root and then the slots. */
+  /**
+   * Then: null for the root, or a writer slot's number. One scan reads the root and then the slots. A shared store that
+   * was migrated also has a guard against release 1 here.
+   */
   state: ['state'],
   /** Then: dataset, run. The pending marker of a run whose blocks are being written. */
   pendingRuns: ['unlisted'],

@@ -19,7 +19,8 @@ import { type QueryServices, Session } from '../query/session.js';
 import type { Store } from '../store/store.js';
 import { badInput, quote } from '../util/errors.js';
 import { suggest } from '../util/suggestion.js';
-import { beginMigration, isMigrating, migrate } from './format1/migrate.js';
+import { beginMigration } from './format1/begin-migration.js';
+import { isMigrating, migrate } from './format1/migrate.js';
 import { startMaintenance } from './maintenance.js';
 import { type RunningServices, startServices } from './services.js';
 import { DEFAULT_SETTINGS, type Settings } from './settings.js';
@@ -72,7 +73,7 @@ export class Engine {
       const infer = async () => definitions.infer?.(scratchRoot);
       await freeAbandonedSlots(store);
       const serviceOptions = { settings, scratchRoot, onFailure };
-      if (format < FORMAT_VERSION) await beginMigration(store, onMigration);
+      if (format < FORMAT_VERSION) await beginMigration(store, onMigration, definitions);
       if (await isMigrating(store)) await migrate(store, serviceOptions, onMigration);
       let settled: Definitions;
       // Until this process has a lease, another may change the definitions incompatibly. Retry if they changed.

@@ -112,7 +112,7 @@ export async function readState(store: Store): Promise<State> {
   let root: Stored<Root> | undefined;
   const slots: Stored<WriterSlot>[] = [];
   for await (const [key, record] of store.scan(prefixRange(KEYS.state))) {
-    const slot = decodeKey(key).at(-1);
+    const [, slot] = decodeKey(key);
     if (slot === null) root = { record, value: decodeStateRecord(record, 'the root record') };
     else if (slot === slots.length)
       slots.push({ record, value: decodeStateRecord(record, `the record of slot ${slot}`) });

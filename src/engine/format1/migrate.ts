@@ -1,18 +1,11 @@
-// Brings a store from format 1 to format 2, in place. One commit first sets the new format version and a marker, which
-// shuts release 1 out. Each later step is a commit of its own that can be repeated, so a migration that is killed goes
-// on at the next start. The marker goes last.
+// Brings a store from format 1 to format 2, in place, once `beginMigration` has set the marker. Each step is a commit of
+// its own that can be repeated, so a migration that is killed goes on at the next start. The marker goes last.
 import { Catalog } from '../../catalog/catalog.js';
 import { runHeartbeat } from '../../catalog/coordination/heartbeat.js';
 import { tryWithLock } from '../../catalog/coordination/leased-lock.js';
 import { settleDefinitions } from '../../catalog/definitions.js';
-import { FORMAT_RECORD } from '../../catalog/format.js';
-import { FORMAT_KEY, KEYS, slotKey } from '../../catalog/keys.js';
-import { encodeRecord } from '../../catalog/records.js';
-import { keptEdits } from '../../catalog/version/journal.js';
 import { datasetVersionOf } from '../../catalog/version/manifest.js';
-import { decodeRun, type Run } from '../../catalog/version/run.js';
-import { readState } from '../../catalog/version/state.js';
-import { verifyChecksum } from '../../columnar/encoding/bytes.js';
+import type { Run } from '../../catalog/version/run.js';
 import { idColumnOf } from '../../columnar/id-column.js';
 import { loadColumn } from '../../columnar/kept-events.js';
 import { BuildContext } from '../../ingest/build/build-context.js';
@@ -25,71 +18,17 @@ import type { IngestServices } from '../../ingest/services.js';
 import type { Dataset } from '../../model/schema/dataset.js';
 import { layoutOf } from '../../model/schema/layout.js';
 import { UNIT_MS } from '../../model/time/time.js';
-import { encodeKey, prefixRange } from '../../model/values/key-codec.js';
 import { rowsPerWorker } from '../../partition/partition-plan.js';
 import type { Store } from '../../store/store.js';
-import { formatCount, invariant, isCorruption, TallyError } from '../../util/errors.js';
+import { formatCount, invariant } from '../../util/errors.js';
 import { sumEvents, sumRows } from '../../util/lists.js';
 import { type ServiceOptions, startServices } from '../services.js';
+import { MARKER_KEY } from './begin-migration.js';
 import { deleteIdExpiries, idKeys, isFormat1, readFormat1Blocks, readFormat1Ids } from './format1-runs.js';
+import { type Notify, throttled } from './progress.js';
 
-const MARKER_KEY = encodeKey(KEYS.migration);
 const FORMAT_1_BLOCK_ROWS = 1024;
 const IDS_PER_BATCH = 100_000;
-const PROGRESS_GAP_MS = 2000;
-
-type Notify = (message: string) => void;
-
-/** Release 1 can still answer from the undamaged part of a store, so one that cannot be migrated whole is left to it. */
-async function checkReadable(store: Store): Promise<void> {
-  try {
-    await store.checkFiles?.();
-    const removed = new Set<string>();
-    for await (const edit of keptEdits(store)) for (const id of edit.removed) removed.add(id);
-    const runs: Run[] = [];
-    for await (const [, record] of store.scan(prefixRange(KEYS.runs))) runs.push(decodeRun(record));
-    for (const run of runs.filter(({ id }) => !removed.has(id)))
-      for await (const blocks of readFormat1Blocks(store, run, 256))
-        for (const block of blocks) verifyChecksum(block, `a block of run ${run.id}`);
-  } catch (error) {
-    if (!isCorruption(error)) throw error;
-    throw new TallyError(
-      'DATA_CORRUPTED',
-      `${(error as Error).message} It was not migrated, so the earlier release still opens it.`,
-    );
-  }
-}
-
-/** Does nothing if another process has begun it first. */
-export async function beginMigration(store: Store, notify: Notify): Promise<void> {
-  const [format] = await store.getMany([FORMAT_KEY]);
-  const { slots } = await readState(store);
-  if (format?.equals(FORMAT_RECORD)) return;
-  if (store.isShared && slots.some(({ value }) => value.holder !== null)) {
-    throw new TallyError(
-      'UNAVAILABLE',
-      'The store has format 1, and an earlier release of tallyql is using it. Stop every such process, and start ' +
-        'again, a minute later if one was killed. This release then migrates the store, after which the earlier one cannot open it.',
-    );
-  }
-  notify(
-    'The store has format 1, and is being migrated to format 2. The earlier release cannot open the result, so going ' +
-      'back will need a backup that it made. If this is interrupted, the next start goes on with it.',
-  );
-  await checkReadable(store);
-  const isBegun = await store.commit({
-    expect: [
-      [FORMAT_KEY, format],
-      ...slots.map(({ record }, slot) => [slotKey(slot), record] as const),
-      [slotKey(slots.length), undefined],
-    ],
-    put: [
-      [FORMAT_KEY, FORMAT_RECORD],
-      [MARKER_KEY, encodeRecord({ from: 1 })],
-    ],
-  });
-  if (!isBegun) await beginMigration(store, () => undefined);
-}
 
 export async function isMigrating(store: Store): Promise<boolean> {
   const [marker] = await store.getMany([MARKER_KEY]);
@@ -137,12 +76,7 @@ async function convertIds(
 
 async function convertAll(services: IngestServices, datasets: readonly Dataset[], notify: Notify): Promise<void> {
   const { catalog, sweeper } = services;
-  let shownMs = performance.now();
-  const onProgress: Notify = (message) => {
-    if (performance.now() - shownMs < PROGRESS_GAP_MS) return;
-    shownMs = performance.now();
-    notify(message);
-  };
+  const onProgress = throttled(notify);
   for (const dataset of datasets) {
     const { all } = datasetVersionOf(catalog.current, dataset.name).runs;
     let rows = sumRows(all.filter((run) => !isFormat1(run)));
