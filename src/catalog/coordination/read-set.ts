@@ -27,11 +27,14 @@ export class ReadSet {
 
   async getMany(keys: readonly Buffer[]): Promise<(Buffer | undefined)[]> {
     const values = await this.#store.getMany(keys);
-    for (const [index, key] of keys.entries()) {
-      const name = key.toString('latin1');
-      if (!this.#seen.has(name)) this.#seen.set(name, [key, values[index]]);
-    }
+    for (const [index, key] of keys.entries()) this.add(key, values[index]);
     return values;
+  }
+
+  /** Tracks a record that has been read. If it was read before, the first value is the one expected. */
+  add(key: Buffer, value: Buffer | undefined): void {
+    const name = key.toString('latin1');
+    if (!this.#seen.has(name)) this.#seen.set(name, [key, value]);
   }
 
   /** Keeps only the tracked records that the commit wrote, with their new values, for the next commit to expect. */

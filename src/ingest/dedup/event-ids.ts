@@ -1,17 +1,12 @@
-// Decides which event ids are new. The store keeps no key for each id, so a commit cannot expect its ids to be absent.
-// Instead each dataset has a fence: a record that every commit with new ids rewrites. A writer reads the fence, then
-// looks its ids up, and commits only if the fence is unchanged.
+// Decides which event ids are new.
 import pLimit from 'p-limit';
 import type { ReadSet } from '../../catalog/coordination/read-set.js';
 import { findIds, holdsIdsAfter, type IdHolders } from '../../catalog/dedup/id-lookup.js';
-import { idFenceKey } from '../../catalog/keys.js';
-import { encodeRecord } from '../../catalog/records.js';
 import { type DatasetVersion, datasetVersionOf } from '../../catalog/version/manifest.js';
 import { idColumnOf } from '../../columnar/id-column.js';
 import { type HashedIds, hashIds } from '../../columnar/id-table.js';
-import type { Entry } from '../../store/store.js';
-import { randomId } from '../../util/random.js';
 import type { IngestServices } from '../services.js';
+import { IdFence } from './id-fence.js';
 
 /** What one version holds of the dataset. */
 export interface IdVersion extends DatasetVersion {
@@ -21,11 +16,13 @@ export interface IdVersion extends DatasetVersion {
 export class EventIds {
   /** Writers in one process take turns, so that only other processes can make them try again. */
   readonly mutex = pLimit(1);
+  readonly fence: IdFence;
   readonly #services: IngestServices;
   readonly #dataset: string;
   readonly #windowMs: number;
 
   constructor(services: IngestServices, dataset: string, windowMs: number) {
+    this.fence = new IdFence(services.catalog, dataset);
     this.#services = services;
     this.#dataset = dataset;
     this.#windowMs = windowMs;
@@ -39,7 +36,7 @@ export class EventIds {
   /** Runs `work` on a version that has every id stored so far. A commit on `readSet` fails if more have come since. */
   async reading<Result>(readSet: ReadSet | undefined, work: (version: IdVersion) => Promise<Result>): Promise<Result> {
     const { catalog } = this.#services;
-    await readSet?.getMany([idFenceKey(this.#dataset)]);
+    if (readSet) await this.fence.watch(readSet);
     await catalog.refreshIfStale();
     return catalog.reading((manifest) =>
       work({ ...datasetVersionOf(manifest, this.#dataset), generation: manifest.generation }),
@@ -62,10 +59,5 @@ export class EventIds {
   async remembers(id: string): Promise<boolean> {
     const [isFound] = await this.reading(undefined, (version) => this.find(version, hashIds(idColumnOf([id]))));
     return isFound === 1;
-  }
-
-  /** It belongs in every commit that stores new ids. */
-  fenceEntry(): Entry {
-    return [idFenceKey(this.#dataset), encodeRecord(randomId())];
   }
 }

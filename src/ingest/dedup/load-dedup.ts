@@ -106,14 +106,17 @@ export class LoadDedup {
   /** False, and nothing is stored, if another writer has stored one of the ids. */
   async #commit(runs: readonly NewRun[], edit: LoadEdit): Promise<boolean> {
     const { store } = this.#context.services.catalog;
-    for (;;) {
+    for (let losses = 0; ; losses++) {
       const fence = new ReadSet(store);
-      if (!(await this.#catchUp(runs, fence))) return false;
       try {
-        await this.#context.commit({ ...edit, add: runs, expect: fence.expectations });
-        return true;
+        return await this.#ids.fence.attempt(losses, async () => {
+          if (!(await this.#catchUp(runs, fence))) return false;
+          await this.#context.commit({ ...edit, add: runs, expect: fence.expectations });
+          return true;
+        });
       } catch (error) {
-        if (!(error instanceof ReadSetConflict) || (await fence.isCurrent())) throw error;
+        // Only the fence is worth another attempt. Any other conflict is over a key or a file.
+        if (!(error instanceof ReadSetConflict) || (await edit.readSet?.isCurrent()) === false) throw error;
       }
     }
   }

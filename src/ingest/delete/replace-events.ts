@@ -76,7 +76,7 @@ export async function replaceEvents(writer: DatasetWriter, request: ReplaceReque
       const rows = withOrigin(events.rows, { arrivedMs: Date.now(), load: null });
       const add = await buildRuns(context, { declared: dataset.partition }, await spillRows(context, [rows]));
       // A replacement is not deduplicated, but its ids are stored, so that a late retry of an ingest adds nothing.
-      const records = () => [...keys.entries(keyNames, { digest }), ...(ids ? [ids.fenceEntry()] : [])];
+      const records = () => [...keys.entries(keyNames, { digest }), ...(ids ? [ids.fence.entry()] : [])];
       return commit(context, { add, records, readSet });
     });
     return { removed, added, version: catalog.current.version };

@@ -139,7 +139,8 @@ export class LiveWriter {
       // A random pause keeps processes from losing to each other in step.
       if (attempt > 1) await sleep(Math.random() * RETRY_PAUSE_MS_MAX);
       try {
-        return await this.#write(group);
+        const write = (): Promise<void> => this.#write(group);
+        return await (this.#parts.ids?.fence.attempt(attempt, write) ?? write());
       } catch (error) {
         if (!(error instanceof ReadSetConflict)) throw error;
       }
@@ -171,7 +172,7 @@ export class LiveWriter {
     }
     if (admitted.size > 0) {
       const rows = withOrigin(concatRows([...admitted.values()], dataset), { arrivedMs: Date.now(), load: null });
-      await catalog.append(dataset, rows, ids ? [...records, ids.fenceEntry()] : records, readSet);
+      await catalog.append(dataset, rows, ids ? [...records, ids.fence.entry()] : records, readSet);
     } else {
       if (records.length > 0 && !(await catalog.write({ expect: readSet.expectations, put: records })))
         throw new ReadSetConflict();

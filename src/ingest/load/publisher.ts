@@ -108,7 +108,7 @@ export class Publisher {
     const batches = this.#batches.map((batch) => ({ ...batch, origin }));
     const records: Records = (generation) => [
       ...this.#records.flatMap((make) => make(generation)),
-      ...(ids ? [ids.fenceEntry()] : []),
+      ...(ids ? [ids.fence.entry()] : []),
     ];
     const add = await (dedup
       ? dedup.publish(batches, (some) => this.#build(some), { records, readSet })
