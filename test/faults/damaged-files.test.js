@@ -25,7 +25,7 @@ const flipped = (bytes, at, mask = 1) => bytes.fill(bytes[at] ^ mask, at, at + 1
 
 /** Two tables, of which the newer overwrites records of the older, and a log. */
 async function fillFiles(harness) {
-  for (const some of [FILL_STEPS.slice(0, 1), FILL_STEPS.slice(1, 3), FILL_STEPS.slice(3)]) {
+  for (const some of [FILL_STEPS.slice(0, 2), FILL_STEPS.slice(2, 4), FILL_STEPS.slice(4)]) {
     await harness.use({}, async (engine) => {
       for (const fillStep of some) await fillStep(engine);
     });

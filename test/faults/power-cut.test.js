@@ -57,7 +57,7 @@ test('what was acknowledged outlives a power cut', async () => {
 
 test('without the sync, it would not', async () => {
   const { acknowledged, left } = await cutAfterEachWrite({ dropsSync: true });
-  expect(left).toEqual([{}, {}, {}, {}]);
+  expect(left).toEqual(FILL_STEPS.map(() => ({})));
   expect(acknowledged).not.toContainEqual({});
 });
 

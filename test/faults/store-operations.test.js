@@ -1,17 +1,17 @@
 // Fails each operation on the store in turn, during each kind of write.
 import { describe, expect, test } from 'vitest';
-import { blockKey } from '../../src/catalog/blocks/block-cache.js';
+import { blockKey } from '../../src/catalog/keys.js';
 import { eraseEvents } from '../../src/ingest/delete/erase-events.js';
 import { replaceEvents } from '../../src/ingest/delete/replace-events.js';
 import { FaultyStore } from './faulty-store.js';
-import { countsIn, eventsOf, expectSound, FILLED, fill, Harness, load, withIds } from './support.js';
+import { countsIn, eventsOf, expectSound, FILLED, fill, Harness, IDENTIFIED, load, withIds } from './support.js';
 
 const STEPS_MAX = 200;
 const FAULTS = [{}, { permanent: true }, { applies: true }, { applies: true, permanent: true }];
 const NEW = eventsOf('new', 4);
 const ADDED = { ...FILLED, new: 4 };
 const RANGE = { timestampFrom: 11, timestampTo: 13 };
-const REPLACED = { ann: 1, bob: 2, cy: 1, dee: 1, new: 2 };
+const REPLACED = { ann: 1, bob: 2, cy: 1, dee: 1, eve: 3, new: 2 };
 
 /** `after` is the counts after a successful write, and `between` the partial results that a failure may leave. */
 const WRITES = {
@@ -31,7 +31,11 @@ const WRITES = {
   },
   'an erasure': {
     act: (engine) => eraseEvents(engine.writer(), { where: { user: { in: ['ann', 'cy'] } } }),
-    after: { bob: 4, dee: 1 },
+    after: { bob: 4, dee: 1, eve: 3 },
+  },
+  'a second tombstone': {
+    act: (engine) => replaceEvents(engine.writer(), { events: [], timestampFrom: 505, timestampTo: 506 }),
+    after: { ...FILLED, eve: 2 },
   },
   'a compaction': { act: (engine) => engine.compact(), after: FILLED },
 };
@@ -73,6 +77,7 @@ function interrupting(harness, { act, between = [], after }) {
   const retry = async (engine, possible) => {
     expect(possible).toContainEqual(await countsIn(engine));
     await act(engine);
+    expect((await engine.writer().ingest(IDENTIFIED)).accepted).toBe(0);
     expect(await countsIn(engine)).toEqual(after);
   };
   return async (store, arm, { permanent }) => {

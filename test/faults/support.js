@@ -1,16 +1,15 @@
 // Helpers for the fault tests: engines that open quickly, and a small store with every kind of record.
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
-import pLimit from 'p-limit';
 import { expect, onTestFinished, vi } from 'vitest';
 import { verifyStore } from '../../src/engine/admin/verify.js';
 import { Engine } from '../../src/engine/engine.js';
-import work from '../../src/ingest/build/worker.js';
-import { WorkerPool } from '../../src/ingest/build/worker-pool.js';
+import { replaceEvents } from '../../src/ingest/delete/replace-events.js';
 import { readFilter } from '../../src/model/filter/filter-input.js';
 import { parseDefinition } from '../../src/model/schema/definition.js';
 import { RocksDbStore } from '../../src/store/rocksdb/rocksdb-store.js';
 import { TallyError } from '../../src/util/errors.js';
+import { runTasksInline } from '../support/inline-tasks.js';
 import { orphanRuns, recordsUnder } from '../support/records.js';
 import { jsonLines, scratchFolder, times } from '../support/store.js';
 
@@ -20,22 +19,11 @@ const DEFINITIONS = {
     'the test',
   ),
 };
-const USERS = ['ann', 'bob', 'cy', 'dee', 'new'];
-export const FILLED = { ann: 3, bob: 4, cy: 2, dee: 1 };
+const USERS = ['ann', 'bob', 'cy', 'dee', 'eve', 'new'];
+export const FILLED = { ann: 3, bob: 4, cy: 2, dee: 1, eve: 3 };
 
 export const eventsOf = (user, count) => times(count, (index) => ({ timestamp: 10 + index, user, bytes: index }));
 export const withIds = (events) => events.map((event) => ({ ...event, id: `${event.user} ${event.timestamp}` }));
-
-/** Runs worker tasks on this thread until the test ends, because starting threads would dominate the run time. */
-function runTasksHere() {
-  const mutex = pLimit(1);
-  const spy = vi.spyOn(WorkerPool.prototype, 'run').mockImplementation(async (assignment) => {
-    const outcome = await mutex(async () => structuredClone(await work(structuredClone(assignment))));
-    if ('output' in outcome) return outcome.output;
-    throw outcome.code ? new TallyError(outcome.code, outcome.error.message) : outcome.error;
-  });
-  onTestFinished(() => spy.mockRestore());
-}
 
 /** Opens engines for one test. */
 export class Harness {
@@ -45,7 +33,7 @@ export class Harness {
   bugs = [];
 
   constructor() {
-    runTasksHere();
+    runTasksInline();
     onTestFinished(() => expect(this.bugs).toEqual([]));
   }
 
@@ -77,8 +65,28 @@ export function load(engine, events, options = {}) {
   return engine.loads.submit(engine.writer(), { inputs, options }).outcome;
 }
 
-/** Together they store `FILLED`: two runs, and live events under a key and under ids. Each is safe to repeat. */
+const EVE = withIds(times(6, (index) => ({ timestamp: 500 + index, user: 'eve', bytes: index })));
+
+/** Removes a whole run, which retires its ids, and then one event of another run, which leaves a tombstone. */
+async function addAndRemove(engine) {
+  for (const [events, timestampTo] of [
+    [EVE.slice(0, 2), 502],
+    [EVE.slice(2), 503],
+  ]) {
+    await engine.writer().ingest(events);
+    await replaceEvents(engine.writer(), { events: [], timestampFrom: 500, timestampTo, key: `to ${timestampTo}` });
+  }
+}
+
+/** Every event with an id that `FILL_STEPS` send, including those that they remove. */
+export const IDENTIFIED = [...EVE, ...withIds([...eventsOf('bob', 4), ...eventsOf('dee', 1)])];
+
+/**
+ * Together they store `FILLED`: three runs, one of them with a tombstone, a retired run, and live events under a key and
+ * under ids. Each is safe to repeat.
+ */
 export const FILL_STEPS = [
+  addAndRemove,
   (engine) => load(engine, eventsOf('ann', 3)),
   (engine) => load(engine, withIds(eventsOf('bob', 4))),
   (engine) => engine.writer().ingest(eventsOf('cy', 2), 'first key'),
@@ -94,7 +102,7 @@ export async function countsIn(engine) {
   await engine.refreshIfStale();
   const dataset = engine.dataset();
   const count = (where) =>
-    engine.writer().count(dataset, { filter: readFilter(dataset, { where }), range: { from: 0, to: 1000 } });
+    engine.writer().reader.count(dataset, { filter: readFilter(dataset, { where }), range: { from: 0, to: 1000 } });
   const counts = await Promise.all(USERS.map(async (user) => [user, await count({ user: { eq: user } })]));
   expect(await count()).toBe(counts.reduce((sum, [, events]) => sum + events, 0));
   return Object.fromEntries(counts.filter(([, events]) => events > 0));
@@ -117,7 +125,7 @@ export async function expectSound(engine) {
     orphans: [],
     pendingMarkers: 0,
     edits: 0,
-    runs: runs.all.length,
+    runs: runs.withRetired.length,
     log: head.flatMap(({ records }) => records).length,
   });
 }

@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { PassThrough, Readable } from 'node:stream';
 import { expect } from 'vitest';
 import { KEYS } from '../../src/catalog/keys.js';
-import { datasetVersionOf } from '../../src/catalog/version/manifest.js';
 import { decodeKey, prefixRange } from '../../src/model/values/key-codec.js';
 import { HEADER, rows, scratchIn } from '../support/cli.js';
+import { listedRuns } from '../support/records.js';
 
 export const EARLY = { publish: 'EARLY', publishEvery: 100 };
 export const BAD_ROW = 'soon,1,1\n';
@@ -33,7 +33,7 @@ export async function expectNoLeftovers({ engine, folder }) {
   await engine.writer().services.sweeper.idle();
   const stored = new Set();
   for await (const [key] of engine.catalog.store.scan(prefixRange(KEYS.blocks))) stored.add(decodeKey(key)[1]);
-  expect(stored).toEqual(new Set(datasetVersionOf(engine.catalog.current, 'Event').runs.all.map(({ id }) => id)));
+  expect(stored).toEqual(listedRuns(engine));
   expect(scratchIn(join(folder, 'data'))).toEqual([]);
 }
 

@@ -48,18 +48,10 @@ test("an event id counts once though its load's commit throws and is applied lat
     ...store,
     async commit(change) {
       if (writes(KEYS.edits)('commit', change)) late ??= change;
+      // Apply the commit after the mutation has found the id unused, and just before it is stored.
+      if (late && !isApplied && writes(KEYS.log)('commit', change)) isApplied = await store.commit(late);
       if (late && !isApplied) throw new Error('no answer');
       return store.commit(change);
-    },
-    // Apply the commit just after the mutation has found the load's claim unconfirmed, then send a heartbeat so that
-    // the process notices.
-    async getMany(keys) {
-      const values = await store.getMany(keys);
-      if (late && !isApplied && keys[0]?.includes('claim')) {
-        isApplied = await store.commit(late);
-        await node.engine.catalog.write({});
-      }
-      return values;
     },
   });
   const node = await first.another({ wrap });
@@ -109,12 +101,13 @@ test('a flusher with a stale view does not let a replacement remove events that 
 
 test('a rewrite that an erasure overtook leaves no copy of the erased rows', async () => {
   const [a, b] = await nodes(2);
-  await a.load([...users(2, 1), ...users(1, 15)]);
+  // The replacement takes more than half of the run, so it rewrites it.
+  await a.load([...users(2, 1), ...users(3, 15)]);
   const reached = a.pause.at(writesBlocks);
   const replacing = replace(a, { timestampFrom: 10, timestampTo: 20 });
   await reached;
   const erasing = eraseEvents(b.engine.writer(), { ...FIRST_TEN, where: { userId: { eq: 0 } } });
-  await eventually(async () => expect(await total(b)).toBe(2));
+  await eventually(async () => expect(await total(b)).toBe(4));
   a.pause.resume();
   await a.pause.at(writes(KEYS.pendingRuns));
   // The replacement has restarted. The only orphan is the original run, which the erasure is waiting to sweep.

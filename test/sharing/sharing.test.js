@@ -1,5 +1,11 @@
 // The protocol between processes, without MongoDB. `npm run test:cluster` runs the same tests on it.
+import { testIds } from './ids.js';
+import { testMigration } from './migration.js';
 import { testSharing } from './suite.js';
 import { newLocalStore } from './support.js';
+import { testTombstones } from './tombstones.js';
 
 testSharing(newLocalStore, { leaseMs: 500 });
+testIds(newLocalStore);
+testTombstones(newLocalStore);
+testMigration(newLocalStore);

@@ -56,19 +56,6 @@ export function testSharing(newStore, { leaseMs }) {
     expect(await total(all[2])).toBe(5 * (2 + 6));
   });
 
-  test("an id in another process's running load is contested, and free again once that load has failed", async () => {
-    const [a, b] = await nodes(2, { sdl: dataset('id: ID @eventId') });
-    const reached = a.pause.at(writesBlocks);
-    const loading = a.load([{ timestamp: 0, id: 'x' }]).catch((error) => error);
-    await reached;
-    await expect(b.ingest([{ timestamp: 0, id: 'x' }])).rejects.toThrow('is in a load that is still running');
-    await eventually(() => b.ingest([{ timestamp: 0, id: 'x' }]));
-    a.pause.resume();
-    expect((await loading).message).toContain('longer than its lease');
-    expect(await total(a)).toBe(1);
-    await expectSwept(b);
-  });
-
   test('different files load at once, and the same file counts once', async () => {
     const [a, b] = await nodes(2);
     // These begin with the same event.

@@ -12,6 +12,8 @@ export const PHASES = [
   'compaction',
   'publishing',
   'sweep',
+  'tombstone',
+  'retiring ids',
 ];
 const BUILDS = new Set(['atomic load', 'early load', 'replacement', 'erasure', 'flush', 'compaction']);
 /** If the target phase has not begun by then, the server is killed anyway. */
@@ -20,6 +22,8 @@ const WAIT_FOR_PHASE_MS = 5000;
 export class Killer {
   /** The number of kills during each phase. Phases overlap, so one kill may count for several. */
   hits = new Map(PHASES.map((phase) => [phase, 0]));
+  /** How often each phase began. */
+  begun = new Map(PHASES.map((phase) => [phase, 0]));
   #typicalMs = new Map();
 
   /** Follows a new server. After `arm`, kills it the fraction `share` of the way through the next `target` phase. */
@@ -37,6 +41,7 @@ export class Killer {
     };
     const onBegin = (phase) => {
       open.get(phase).push(performance.now());
+      this.begun.set(phase, this.begun.get(phase) + 1);
       if (state !== 'armed' || !isWarm || phase !== target) return;
       state = 'fired';
       killIn(share * (this.#typicalMs.get(phase) ?? 20));

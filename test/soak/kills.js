@@ -14,6 +14,13 @@ import { Deployment } from './server.js';
 const REPORTER = ['--import', new URL('phase-reporter.js', import.meta.url).href];
 const ROUNDS_PER_CLEARING = 25;
 const ROUND_MS_MAX = 300_000;
+const CHANGE_OF_PHASE = {
+  replacement: 'replacement',
+  tombstone: 'replacement',
+  erasure: 'erasure',
+  'retiring ids': 'erasure',
+  compaction: 'compaction',
+};
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -55,13 +62,13 @@ async function checkAndRetry(server) {
 /** Returns one write generator per client, chosen so that the `target` phase is sure to occur. */
 function clientsFor(target) {
   const change = (random) => {
-    const kind = ['replacement', 'erasure', 'compaction'].includes(target) ? target : undefined;
-    const chosen = kind ?? random.pick(['replacement', 'erasure', 'compaction']);
+    const chosen = CHANGE_OF_PHASE[target] ?? random.pick(['replacement', 'erasure', 'compaction']);
     return chosen === 'replacement' && random.share() < 0.3 ? ledger.reload(random) : ledger[chosen](random);
   };
   const isEarly = (random) => target === 'early load' || (target !== 'atomic load' && random.share() < 0.5);
   const mutate = (random) => ledger.mutation(random);
-  return [mutate, mutate, (random) => ledger.load(random, isEarly(random)), change];
+  const load = (random) => (random.share() < 0.25 ? ledger.race(random) : ledger.load(random, isEarly(random)));
+  return [mutate, mutate, load, change];
 }
 
 async function writeUntilKilled(server, round, target) {
@@ -116,7 +123,10 @@ await checkAndRetry(last);
 await last.stop();
 await deployment.verify();
 console.log('Under way when the kills fell (several may be at once):');
-for (const [phase, hits] of killer.hits) console.log(`  ${phase.padEnd(12)} ${hits}`);
+for (const [phase, hits] of killer.hits)
+  console.log(`  ${phase.padEnd(12)} ${hits}, of ${killer.begun.get(phase)} begun`);
+const missed = PHASES.filter((phase) => killer.begun.get(phase) === 0);
+if (count >= 2 * PHASES.length && missed.length > 0) throw new Error(`These phases never began: ${missed.join(', ')}.`);
 console.log(
   `${count} kills, ${ledger.acknowledged} writes acknowledged, ${retried} in doubt and retried: nothing lost or doubled.`,
 );

@@ -1,6 +1,7 @@
 // The store's expected contents, tracked outside the process that is killed. Each write's events have their own `batch`
 // value, so the count of each batch shows what happened to that write.
 import { deepStrictEqual } from 'node:assert';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 
 export const SDL = `type Event @dataset {
@@ -28,7 +29,8 @@ export class Ledger {
   #totals = new Map();
   /** Acknowledged batches that no replacement or erasure has chosen yet. */
   #removable = [];
-  #mutations = [];
+  /** Mutations that must add nothing, since their key or their ids were acknowledged. */
+  #repeats = [];
   #reloaded = -1;
   #batches = 0;
 
@@ -60,7 +62,7 @@ export class Ledger {
 
   /** A client may retry long after it was answered. */
   async repeatOld(server, random) {
-    const accepted = (await random.pick(this.#mutations)?.send(server))?.accepted;
+    const accepted = (await random.pick(this.#repeats)?.(server))?.accepted;
     if (accepted > 0) throw new Error(`A late retry added ${accepted} events.`);
   }
 
@@ -80,7 +82,7 @@ export class Ledger {
       send: (server) => server.ingest(events, hasIds ? undefined : `key ${batch}`),
       onDone: () => {
         this.#removable.push(batch);
-        this.#mutations.push(write);
+        this.#repeats.push(write.send);
       },
     };
     return write;
@@ -97,6 +99,25 @@ export class Ledger {
       batches: [batch],
       states: [...stops, events.length].map((rows) => [totalsOf(events.slice(0, rows))]),
       send: (server) => server.upload(events, options),
+      onDone: () => this.#rememberIds(events),
+    };
+  }
+
+  /** A load, and a mutation with some of the same ids at about the same time. */
+  race(random) {
+    const { batch, events } = this.#newBatch(random, 50 + random.below(200), LOADED, true);
+    const some = events.slice(-1 - random.below(20));
+    const delayMs = random.below(100);
+    return {
+      batches: [batch],
+      states: [[undefined], [totalsOf(some)], [totalsOf(events)]],
+      async send(server) {
+        const sent = [server.upload(events), sleep(delayMs).then(() => server.ingest(some))];
+        // Both must have ended before a failure is reported, or the other could outlast the retry.
+        await Promise.allSettled(sent);
+        await Promise.all(sent);
+      },
+      onDone: () => this.#rememberIds(events),
     };
   }
 
@@ -119,6 +140,7 @@ export class Ledger {
     return {
       ...this.#swap(old, batch, events),
       send: (server) => server.replace({ events, ...CHANGING, where, key: `key ${batch}` }),
+      onDone: () => this.#rememberIds(events),
     };
   }
 
@@ -134,6 +156,11 @@ export class Ledger {
 
   compaction() {
     return { batches: [], states: [[]], send: (server) => server.ask('mutation { compact { total } }') };
+  }
+
+  #rememberIds(events) {
+    const ends = [events[0], events.at(-1)];
+    if (ends[0].id) this.#repeats.push((server) => server.ingest(ends));
   }
 
   #swap(old, batch, events) {

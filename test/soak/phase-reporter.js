@@ -33,6 +33,10 @@ if (isMainThread) {
   around(Catalog.prototype, 'append', (call) => report('mutation', call));
   around(Catalog.prototype, 'commit', (call) => report('publishing', call));
   around(Sweeper.prototype, 'sweep', (call) => report('sweep', call));
+  around(BuildContext.prototype, 'commit', (call, { add = [] }) => {
+    if (add.some(({ tombstones }) => tombstones.length > 0)) return report('tombstone', call);
+    return add.some(({ isRetired }) => isRetired) ? report('retiring ids', call) : call();
+  });
   // The operations below often wait for each other, so they count as in progress only while they have a build context.
   around(BuildContext, 'use', (call) => report(purpose.getStore(), call));
   around(Flusher.prototype, 'flushThrough', (call) => purpose.run('flush', call));

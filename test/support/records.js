@@ -1,4 +1,5 @@
 // Reads a store's raw records, for assertions about what is stored.
+import { firstRevisionOf } from '../../src/catalog/keys.js';
 import { decodeKey, prefixRange } from '../../src/model/values/key-codec.js';
 
 /** Each record under a key prefix, as `{ tuple, key, value }`. */
@@ -8,9 +9,15 @@ export async function recordsUnder(store, ...prefix) {
   return records;
 }
 
+/** The ids under which the current version's runs, retired ones included, keep their blocks. */
+export function listedRuns({ catalog }) {
+  const runs = [...catalog.current.datasets.values()].flatMap(({ runs }) => runs.withRetired);
+  return new Set(runs.map(({ id }) => firstRevisionOf(id)));
+}
+
 /** The ids of runs that have blocks in the store but are not in the current version. */
 export async function orphanRuns({ catalog }) {
-  const listed = new Set([...catalog.current.datasets.values()].flatMap(({ runs }) => runs.all.map(({ id }) => id)));
+  const listed = listedRuns({ catalog });
   const stored = new Set((await recordsUnder(catalog.store, 'b')).map(({ tuple }) => tuple[1]));
   return [...stored].filter((id) => !listed.has(id));
 }

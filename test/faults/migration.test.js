@@ -1,0 +1,39 @@
+// Stops the migration of a format 1 store at each of its writes, and starts it again.
+import { expect, test, vi } from 'vitest';
+import { RocksDbStore } from '../../src/store/rocksdb/rocksdb-store.js';
+import { expectMigratedWhole, format1Entries, setClock } from '../compatibility/support.js';
+import { runTasksInline } from '../support/inline-tasks.js';
+import { orphanRuns } from '../support/records.js';
+import { TestStore } from '../support/store.js';
+import { FaultyStore } from './faulty-store.js';
+
+function open(records) {
+  const spy = vi.spyOn(RocksDbStore, 'open').mockResolvedValue(records);
+  return TestStore.open({ workers: 1, onMigration: () => undefined }).finally(() => spy.mockRestore());
+}
+
+test.each([
+  ['a kill', (records) => records],
+  ['a power cut', (records) => records.afterPowerCut()],
+])('a migration goes on after %s at any write', async (_name, whatIsLeft) => {
+  setClock();
+  runTasksInline();
+  const start = new FaultyStore();
+  await start.commit({ put: await format1Entries() });
+  const failed = new Set();
+  for (let step = 0; ; step++) {
+    const records = start.afterPowerCut();
+    records.failAt(step, { applies: true, permanent: true });
+    const interrupted = await open(records).catch((error) => void expect(error.message).toMatch(/^The test failed/));
+    await interrupted?.close();
+    if (!records.failedOperation) break;
+    failed.add(records.failedOperation);
+    records.heal();
+    const store = await open(whatIsLeft(records));
+    await expectMigratedWhole(store);
+    await store.engine.writer().services.sweeper.sweep();
+    expect(await orphanRuns(store.engine)).toEqual([]);
+    await store.close();
+  }
+  expect([...failed].sort()).toEqual(['commit', 'deleteRange', 'putMany', 'reclaim']);
+});
