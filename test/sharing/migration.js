@@ -96,8 +96,8 @@ export function testMigration(newStore) {
   test('a paused process of release 1 cannot take a new lease afterwards', async () => {
     setClock();
     const { engine } = await (await newFormat1Store())();
-    // Release 1 decodes each state record whose key ends in null as the root, before it takes a lease.
+    // Release 1 takes the last state record whose key ends in null for the root, and reads its count of slots.
     const roots = (await recordsUnder(engine.catalog.store, 'state')).filter(({ tuple }) => tuple.at(-1) === null);
-    expect(() => roots.map(({ value }) => decodeRecord(value, 'the root'))).toThrow('the root is malformed');
+    expect(() => decodeRecord(roots.at(-1).value, 'the root').lanes).toThrow(TypeError);
   });
 }

@@ -6,7 +6,7 @@ import { encodeRecord } from '../../catalog/records.js';
 import { keptEdits } from '../../catalog/version/journal.js';
 import { decodeRun, type Run } from '../../catalog/version/run.js';
 import { readState } from '../../catalog/version/state.js';
-import { verifyChecksum, withChecksum } from '../../columnar/encoding/bytes.js';
+import { verifyChecksum } from '../../columnar/encoding/bytes.js';
 import { encodeKey, prefixRange } from '../../model/values/key-codec.js';
 import type { Entry, Store } from '../../store/store.js';
 import { badInput, formatCount, isCorruption, TallyError } from '../../util/errors.js';
@@ -18,9 +18,10 @@ const BLOCKS_AT_ONCE = 256;
 
 /**
  * Release 1 reads the format version only when it starts, so a process that was paused past its lease would take a new
- * one and go on writing format 1. It takes this record for the root, and so fails whenever it reads the state.
+ * one and go on writing format 1. It takes this record for the root, and so fails whenever it reads the state. The
+ * record is well formed, or release 1 would call the store damaged and advise restoring it.
  */
-const RELEASE_1_GUARD: Entry = [encodeKey([...KEYS.state, 'guard', null]), withChecksum(Buffer.from('format 2'))];
+const RELEASE_1_GUARD: Entry = [encodeKey([...KEYS.state, 'guard', null]), encodeRecord(null)];
 
 /** Checks every checksum that the migration depends on. */
 async function checkReadable(store: Store, onProgress: Notify): Promise<void> {

@@ -8,6 +8,9 @@ import type { Run } from '../../catalog/version/run.js';
 import { decodeKey, prefixRange } from '../../model/values/key-codec.js';
 import type { Store } from '../../store/store.js';
 
+/** A list may name thousands of ids, and MongoDB reads whatever a commit deletes. */
+const LISTS_PER_COMMIT = 100;
+
 export const isFormat1 = (run: Run): boolean => run.tombstones === undefined;
 
 /** Yields the data blocks of the run's first index, which has `run.layout`. */
@@ -46,7 +49,7 @@ export async function deleteIdExpiries(store: Store): Promise<void> {
   for await (const [key, record] of store.scan(prefixRange(KEYS.expiries))) {
     const { kind } = decodeRecord<{ kind: string }>(record, 'a list of receipts');
     if (kind === 'id' || kind === 'claim') keys.push(key);
-    if (keys.length < 1000) continue;
+    if (keys.length < LISTS_PER_COMMIT) continue;
     await store.commit({ remove: keys });
     keys = [];
   }
