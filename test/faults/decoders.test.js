@@ -62,7 +62,10 @@ async function outcomesOf(decode, samples) {
 function checkBounded({ length, dimensions }) {
   if (length > ROWS_MAX) throw new Error(`It made ${length} rows`);
   for (const { ordinals, dictionary } of dimensions.values()) {
-    if (dictionary && ordinals.some((ordinal) => ordinal !== -Infinity && dictionary[ordinal] === undefined))
+    if (
+      dictionary &&
+      ordinals.some((ordinal) => ordinal !== -Infinity && !(ordinal >= 0 && ordinal < dictionary.toArray().length))
+    )
       throw new Error('A row has a value that its dictionary lacks');
   }
 }

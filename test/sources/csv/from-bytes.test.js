@@ -60,14 +60,15 @@ test('a dictionary is sorted, and holds each value once', async () => {
     const cells = texts.map((text, row) => (row % 2 ? text : `"${text.replaceAll('"', '""')}"`));
     const { parts, events } = await read(`t,note\n1,${cells.join('\n1,')}\n`, dataset('note: String'));
     expect(events.map(([, note]) => note)).toEqual(texts);
-    expect(parts[0].rows.dimensions.get('note').dictionary).toEqual([...new Set(texts)].sort(compareValues));
+    expect(parts[0].rows.dimensions.get('note').dictionary.toArray()).toEqual([...new Set(texts)].sort(compareValues));
   });
   await fc.assert(property, { ...RUNS, numRuns: 20 });
 });
 
 test('spellings of one number share an entry, and a bad record leaves none', async () => {
   const { parts } = await read('t,key,n\n1,7,1\n1,007,1\n1,8,x\n1,7.0,1\n', dataset('key: Long n: Int @measure'));
-  expect(parts[0].rows.dimensions.get('key')).toEqual({ dictionary: [7], ordinals: Float64Array.of(0, 0, 0) });
+  const { dictionary, ordinals } = parts[0].rows.dimensions.get('key');
+  expect([dictionary.toArray(), ordinals]).toEqual([[7], Float64Array.of(0, 0, 0)]);
 });
 
 test('an id that is blank, null, escaped or too long is read by the usual rules', async () => {
