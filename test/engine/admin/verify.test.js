@@ -42,31 +42,31 @@ async function problemsWith(catalog, key, bytes) {
   return problems;
 }
 
-test.each(Object.keys(LISTS))('verify finds each block of %s that is changed, cut or lost', async (name) => {
+test('verify finds each block of a dictionary, of kept events and of an id index that is changed, cut or lost', async () => {
   const filled = await filledStore();
   const { catalog } = filled;
-  const [run, list] = LISTS[name](filled);
-  expect(list.length).toBeGreaterThan(0);
-  for (const key of times(list.length, (number) => blockKey(run.id, list.id, number))) {
-    const [bytes] = await catalog.store.getMany([key]);
-    const middle = bytes.length >> 1;
-    for (const damaged of [
-      Buffer.from(bytes).fill(bytes[middle] ^ 1, middle, middle + 1),
-      bytes.subarray(0, middle),
-      undefined,
-    ])
-      expect(await problemsWith(catalog, key, damaged)).toContainEqual(expect.stringMatching(/checksum|missing/));
+  for (const [name, findList] of Object.entries(LISTS)) {
+    const [run, list] = findList(filled);
+    expect(list.length, name).toBeGreaterThan(0);
+    for (const key of times(list.length, (number) => blockKey(run.id, list.id, number))) {
+      const [bytes] = await catalog.store.getMany([key]);
+      const middle = bytes.length >> 1;
+      const flipped = Buffer.from(bytes).fill(bytes[middle] ^ 1, middle, middle + 1);
+      for (const damaged of [flipped, bytes.subarray(0, middle), undefined])
+        expect(await problemsWith(catalog, key, damaged), name).toContainEqual(
+          expect.stringMatching(/checksum|missing/),
+        );
+    }
   }
   expect(await verifyStore(catalog)).toMatchObject({ events: 780, problems: [] });
 });
 
-test.each([
-  ["a segment's dictionary", 1, 2],
-  ['the event blocks', 0, 2],
-])('verify finds that in %s, block %i has the intact bytes of block %i', async (name, number, other) => {
+test("verify finds a dictionary's page, or an event block of another length, that is intact but misplaced", async () => {
   const filled = await filledStore();
   const { catalog } = filled;
-  const [run, list] = LISTS[name](filled);
-  const [bytes] = await catalog.store.getMany([blockKey(run.id, list.id, other)]);
-  expect(await problemsWith(catalog, blockKey(run.id, list.id, number), bytes)).not.toEqual([]);
+  for (const name of ["a segment's dictionary", 'the event blocks']) {
+    const [run, list] = LISTS[name](filled);
+    const [bytes] = await catalog.store.getMany([blockKey(run.id, list.id, 2)]);
+    expect(await problemsWith(catalog, blockKey(run.id, list.id, 1), bytes), name).not.toEqual([]);
+  }
 });
