@@ -66,8 +66,8 @@ export function encodeIdPages(parts: readonly IdEntries[], first: number, end: n
 }
 
 export class IdPage {
-  readonly entries: number;
   readonly memoryBytes: number;
+  readonly #entries: number;
   readonly #view: DataView;
   readonly #starts: Uint32Array;
   readonly #fingerprintsOffset: number;
@@ -79,12 +79,20 @@ export class IdPage {
     reader.check(buckets <= PAGE_BUCKETS);
     this.#view = reader.view;
     this.#starts = Uint32Array.from(new PackedColumn(reader, buckets + 1).toArray());
-    this.entries = this.#starts[buckets];
-    this.#fingerprintsOffset = reader.skip(2 * this.entries);
-    this.#blocks = new PackedColumn(reader, this.entries);
-    reader.check(this.#starts.every((start) => start <= this.entries));
+    this.#entries = this.#starts[buckets];
+    this.#fingerprintsOffset = reader.skip(2 * this.#entries);
+    this.#blocks = new PackedColumn(reader, this.#entries);
+    reader.check(this.#starts.every((start) => start <= this.#entries));
     reader.end();
     this.memoryBytes = bytes.length + this.#starts.byteLength;
+  }
+
+  forEach(firstBucket: number, onEntry: (bucket: number, fingerprint: number, block: number) => void): void {
+    for (let bucket = 0, entry = 0; entry < this.#entries; entry++) {
+      while (this.#starts[bucket + 1] <= entry) bucket++;
+      const fingerprint = this.#view.getUint16(this.#fingerprintsOffset + 2 * entry, true);
+      onEntry(firstBucket + bucket, fingerprint, this.#blocks.at(entry));
+    }
   }
 
   /** Calls `onMatch` with each block that may hold the id. `row` is only passed on. */

@@ -12,14 +12,16 @@ import {
 } from '../../catalog/version/run.js';
 import type { Block } from '../../columnar/encoding/block.js';
 import { decodePage, PAGE_VALUES } from '../../columnar/encoding/dictionary-pages.js';
-import { IdPage } from '../../columnar/encoding/id-index.js';
+import { bucketOfHash, fingerprintOf, IdPage, PAGE_BUCKETS } from '../../columnar/encoding/id-index.js';
 import { decodeStoredRows } from '../../columnar/encoding/stored-rows.js';
 import { hasId } from '../../columnar/id-column.js';
+import { hashIds } from '../../columnar/id-table.js';
 import { anyScopeTest } from '../../columnar/row-filter.js';
 import { decodeKey } from '../../model/values/key-codec.js';
 import type { Value } from '../../model/values/values.js';
 import type { Store } from '../../store/store.js';
 import { corrupted } from '../../util/errors.js';
+import { mix } from '../../util/random.js';
 
 const BLOCKS_AT_ONCE = 64;
 
@@ -74,32 +76,50 @@ function checkDictionary(store: Store, run: Run, pages: DictionaryPages): Promis
   });
 }
 
-/** Reads the rows themselves, which shows what the tombstones remove and how many ids there are. */
-async function countRows(store: Store, run: Run): Promise<{ removed: number; ids: number }> {
-  const found = { removed: 0, ids: 0 };
+/** Counts the entries of an id index, and sums their hashes, which compares two sets of them in any order. */
+class EntryDigest {
+  entries = 0;
+  sum = 0;
+
+  readonly add = (bucket: number, fingerprint: number, block: number): void => {
+    this.entries++;
+    this.sum = (this.sum + mix(mix(mix(bucket) ^ fingerprint) ^ block)) | 0;
+  };
+}
+
+/** Reads the rows themselves, which shows what the tombstones remove and what the id index must hold. */
+async function readRows(store: Store, run: Run): Promise<{ removed: number; ids: EntryDigest }> {
+  const found = { removed: 0, ids: new EntryDigest() };
+  const buckets = run.idIndex?.buckets ?? 0;
+  let block = 0;
   for (const segment of run.tombstones.length > 0 || run.layout.keepsEvents ? run.segments.keys() : []) {
     for await (const stored of readSegment(store, run, segment, BLOCKS_AT_ONCE)) {
       for (const rows of decodeStoredRows(stored)) {
         const isRemoved = anyScopeTest(rows, run.tombstones);
+        const ids = rows.kept && hashIds(rows.kept.ids);
         for (let row = 0; row < rows.length; row++) {
           if (isRemoved(row)) found.removed += rows.counts[row];
-          if (rows.kept && hasId(rows.kept.ids, row)) found.ids++;
+          if (ids && hasId(ids, row))
+            found.ids.add(bucketOfHash(ids.high[row], buckets), fingerprintOf(ids.low[row]), block);
         }
+        block++;
       }
     }
   }
   return found;
 }
 
-async function checkIdIndex(store: Store, run: Run, idIndex: IdIndex | undefined, ids: number): Promise<void> {
-  let entries = 0;
+async function checkIdIndex(store: Store, run: Run, idIndex: IdIndex | undefined, ids: EntryDigest): Promise<void> {
+  const indexed = new EntryDigest();
   if (idIndex) {
-    await checkEach(store, run, idIndex, (bytes, _number, subject) => {
-      entries += new IdPage(bytes, subject).entries;
+    await checkEach(store, run, idIndex, (bytes, number, subject) => {
+      new IdPage(bytes, subject).forEach(number * PAGE_BUCKETS, indexed.add);
       return true;
     });
   }
-  if (entries !== ids) throw corrupted(`the id index of run ${run.id} has ${entries} ids, and the run ${ids}`);
+  if (indexed.entries !== ids.entries)
+    throw corrupted(`the id index of run ${run.id} has ${indexed.entries} ids, and the run ${ids.entries}`);
+  if (indexed.sum !== ids.sum) throw corrupted(`the id index of run ${run.id} does not match its events`);
 }
 
 /** Each check throws the first damage that it finds. They must run in order. */
@@ -110,7 +130,7 @@ export function checksOfRun(store: Store, run: Run): (() => Promise<void>)[] {
   const full = fullIndexOf(run);
   const checkFull = async (): Promise<void> => {
     const events = await checkIndex(store, run, full);
-    const { removed, ids } = await countRows(store, run);
+    const { removed, ids } = await readRows(store, run);
     if (events - removed !== run.events)
       throw corrupted(`an index of run ${run.id} has ${events - removed} events, and the run ${run.events}`);
     storedEvents = events;

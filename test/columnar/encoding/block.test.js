@@ -48,7 +48,8 @@ test('packed integers of any width read back, one by one and all at once', () =>
 });
 
 test('a straight line takes no room', () => {
-  expect(pack(Array.from({ length: 1000 }, (_, index) => 1e9 + 60 * index)).bytes).toBe(pack([1]).bytes);
+  const bytesFor = (length) => pack(Array.from({ length }, (_, index) => 1e9 + 60 * index)).bytes;
+  expect(bytesFor(1000)).toBe(bytesFor(2));
 });
 
 test('an index has one row for each distinct key, in order, with its events added up', () => {

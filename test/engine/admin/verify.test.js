@@ -61,12 +61,15 @@ test('verify finds each block of a dictionary, of kept events and of an id index
   expect(await verifyStore(catalog)).toMatchObject({ events: 780, problems: [] });
 });
 
-test("verify finds a dictionary's page, or an event block of another length, that is intact but misplaced", async () => {
+test("verify finds a dictionary's page, or an event block, that is intact but misplaced", async () => {
   const filled = await filledStore();
   const { catalog } = filled;
   for (const name of ["a segment's dictionary", 'the event blocks']) {
     const [run, list] = LISTS[name](filled);
-    const [bytes] = await catalog.store.getMany([blockKey(run.id, list.id, 2)]);
-    expect(await problemsWith(catalog, blockKey(run.id, list.id, 1), bytes), name).not.toEqual([]);
+    // The last block is shorter, and the first two have the same length.
+    for (const source of [0, 2]) {
+      const [bytes] = await catalog.store.getMany([blockKey(run.id, list.id, source)]);
+      expect(await problemsWith(catalog, blockKey(run.id, list.id, 1), bytes), name).not.toEqual([]);
+    }
   }
 });

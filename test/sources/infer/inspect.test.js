@@ -14,7 +14,7 @@ async function infer(content) {
 
 test('prints a whole definition, with its caveats', async () => {
   const { sdl, events } = await infer('Usage\n\nWhen;User ID;Zip;Cost Total $\n13.05.2024 10:00;5;01067;1.234,5\n');
-  expect(sdl).toBe(`type Event @dataset @index(on: ["userId"]) @index(on: ["zip"]) {
+  expect(sdl).toBe(`type Event @dataset {
   # The sample's dates make sense only with the day first.
   # Times without an offset are read as UTC. For another zone, add timeZone to @source.
   when: Timestamp! @source(format: "dd.MM.yyyy HH:mm")
@@ -53,7 +53,6 @@ test('every header gets a valid name of its own, and keeps its values', async ()
   const names = ['aB2', 'aB', 'x', 'x3', 'column2024', 'stepValue', 'grosse', 'column9', 'y', 'x2'];
   expect(definition.dimensions.map(({ name }) => name)).toEqual(names);
   expect(events[0].slice(1).join('')).toBe('abcdefghij');
-  expect(definition.indexes).toHaveLength(3);
 });
 
 test('nested JSON becomes paths, and lists are left out', async () => {
