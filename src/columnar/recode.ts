@@ -42,20 +42,27 @@ function listFlagged(flags: Uint32Array, size: number, list: Uint32Array): void 
   }
 }
 
-/** The column with a dictionary of just the values that it uses. */
-export function withUsedValues({ ordinals, dictionary = NO_VALUES }: DimensionColumn): Required<DimensionColumn> {
-  const used = usedOrdinals(ordinals, dictionary.length);
-  let column = { ordinals, dictionary };
-  if (used.length < dictionary.length) {
+/** The ordinals that occur, and each row's position among them. Undefined unless their number is `isWanted`. */
+export function renumberUsed(
+  ordinals: Float64Array,
+  size: number,
+  isWanted: (used: number) => boolean,
+): { used: Uint32Array; positions: Float64Array } | undefined {
+  const used = usedOrdinals(ordinals, size);
+  const positions = isWanted(used.length) ? allocate(Float64Array, ordinals.length) : undefined;
+  if (positions) {
     for (let index = 0; index < used.length; index++) table[used[index]] = index;
-    column = {
-      ordinals: allocate(Float64Array, ordinals.length),
-      dictionary: new ValueList(gatherStrings(dictionary, used)),
-    };
-    renumber(ordinals, table, column.ordinals);
+    renumber(ordinals, table, positions);
   }
   for (let index = 0; index < used.length; index++) table[used[index]] = 0;
-  return column;
+  return positions && { used, positions };
+}
+
+/** The column with a dictionary of just the values that it uses. */
+export function withUsedValues({ ordinals, dictionary = NO_VALUES }: DimensionColumn): Required<DimensionColumn> {
+  const fewer = renumberUsed(ordinals, dictionary.length, (used) => used < dictionary.length);
+  if (!fewer) return { ordinals, dictionary };
+  return { ordinals: fewer.positions, dictionary: new ValueList(gatherStrings(dictionary, fewer.used)) };
 }
 
 /** Numbers the values as they come, and writes each row's number to `codes`. Undefined if there are too many. */

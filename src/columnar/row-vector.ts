@@ -57,6 +57,18 @@ export class RowVector {
     this.length = length;
   }
 
+  /** Keeps the entries whose number is in [from, to). They must be single rows. */
+  keepWithin(numbers: Float64Array, from: number, to: number): void {
+    const { starts, cells, length } = this;
+    let kept = 0;
+    for (let entry = 0; entry < length; entry++) {
+      starts[kept] = starts[entry];
+      cells[kept] = cells[entry];
+      kept = (kept + (+(numbers[entry] >= from) & +(numbers[entry] < to))) | 0;
+    }
+    this.length = kept;
+  }
+
   /** Keeps the entries whose flag is 1. */
   keep(flags: Uint8Array): void {
     const { starts, ends, cells, length } = this;

@@ -4,6 +4,7 @@ import type { DimensionType, Value } from '../model/values/values.js';
 import { formatCount, limitExceeded } from '../util/errors.js';
 import type { Exact } from '../util/exact.js';
 import type { IdColumn } from './id-column.js';
+import { distancesAbove } from './kernels/packing.js';
 import { isOnes } from './ones.js';
 import type { ValueList } from './value-list.js';
 
@@ -99,15 +100,10 @@ export function countEvents(rows: Rows): number {
 /** The least and greatest number, ignoring `NULL_ORDINAL`. With no numbers, `min` is Infinity and `max` -Infinity. */
 export function extentOf(numbers: Float64Array): { min: number; max: number; hasNull: boolean } {
   if (isOnes(numbers) && numbers.length > 0) return { min: 1, max: 1, hasNull: false };
+  const { min: least, max } = distancesAbove(numbers, 0);
+  if (least !== NULL_ORDINAL) return { min: least, max, hasNull: false };
   let min = Infinity;
-  let max = -Infinity;
-  let hasNull = false;
-  for (let index = 0; index < numbers.length; index++) {
-    const number = numbers[index];
-    if (number > max) max = number;
-    if (number >= min) continue;
-    if (number === NULL_ORDINAL) hasNull = true;
-    else min = number;
-  }
-  return { min, max, hasNull };
+  for (let index = 0; index < numbers.length; index++)
+    if (numbers[index] < min && numbers[index] !== NULL_ORDINAL) min = numbers[index];
+  return { min, max, hasNull: true };
 }

@@ -8,9 +8,10 @@ import type { Layout } from '../../model/schema/layout.js';
 import { corrupted, invariant } from '../../util/errors.js';
 import type { IdColumn } from '../id-column.js';
 import { keptOf } from '../kept-events.js';
-import { dimensionOf, measureOf, type Rows } from '../rows.js';
+import { withUsedValues } from '../recode.js';
+import { type DimensionColumn, dimensionOf, measureOf, type Rows } from '../rows.js';
 import { ByteReader, ByteWriter } from './bytes.js';
-import { DimensionReader, writeDimension } from './dimension-column.js';
+import { DimensionReader, writeDimension, writeListed } from './dimension-column.js';
 import { KeptReader, writeKept } from './kept-columns.js';
 import { MeasureReader } from './measure-column.js';
 import { writeMeasure } from './measure-writer.js';
@@ -23,10 +24,14 @@ const BLOCK_ROWS_MAX = 2 ** 27;
 const DECODED_ROWS_MAX = 2 ** 21;
 const COLUMN_OBJECT_BYTES = 200;
 
-export function writeBlock(writer: ByteWriter, rows: Rows, layout: Layout): void {
+/** The dimensions in `mayList` may be stored as lists of codes, which cannot be searched. */
+export function writeBlock(writer: ByteWriter, rows: Rows, layout: Layout, mayList: readonly string[] = []): void {
   const start = writer.length;
   writer.uint32(rows.length);
-  for (const { name, type } of layout.dimensions) writeDimension(writer, dimensionOf(rows, name), type);
+  for (const { name, type } of layout.dimensions) {
+    const column = dimensionOf(rows, name);
+    if (!(mayList.includes(name) && writeListed(writer, column))) writeDimension(writer, column, type);
+  }
   writePacked(writer, rows.ticks);
   writeRunningTotals(writer, rows.counts);
   for (const measure of layout.measures) writeMeasure(writer, measureOf(rows, measure), measure.type);
@@ -66,6 +71,7 @@ export class Block {
     this.#kept = layout.keepsEvents ? new KeptReader(reader, length) : undefined;
     reader.end();
     let memoryBytes = bytes.length + (4 + this.dimensions.length) * COLUMN_OBJECT_BYTES;
+    for (const { listBytes } of this.dimensions) memoryBytes += listBytes;
     for (const { wideBytes } of this.measures) memoryBytes += 3 * COLUMN_OBJECT_BYTES + wideBytes;
     this.memoryBytes = memoryBytes;
   }
@@ -75,13 +81,17 @@ export class Block {
     return this.counts.at(end) - this.counts.at(start);
   }
 
-  /** The ticks and dimensions of some rows, as single events. */
+  /** The ticks and dimensions of some rows, as single events. Their dictionaries have only their values. */
   keysAt(layout: Layout, rows: Uint32Array): Rows {
+    const columnAt = (index: number): DimensionColumn => {
+      const column = this.dimensions[index].decode(rows);
+      return column.dictionary ? withUsedValues(column) : column;
+    };
     return {
       length: rows.length,
       ticks: this.ticks.pick(rows),
       counts: new Float64Array(rows.length).fill(1),
-      dimensions: new Map(layout.dimensions.map(({ name }, index) => [name, this.dimensions[index].decode(rows)])),
+      dimensions: new Map(layout.dimensions.map(({ name }, index) => [name, columnAt(index)])),
       measures: new Map(),
     };
   }

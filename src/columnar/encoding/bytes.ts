@@ -26,6 +26,13 @@ export class ByteWriter {
     return this.#view;
   }
 
+  /** Appends that many bytes, and gives them to be filled in before anything else is written. */
+  take(size: number): Uint8Array {
+    this.reserve(size);
+    this.length += size;
+    return new Uint8Array(this.#bytes.buffer, this.#bytes.byteOffset + this.length - size, size);
+  }
+
   uint8(number: number): void {
     this.reserve(1).setUint8(this.length++, number);
   }
@@ -82,6 +89,8 @@ export function verifyChecksum(record: Buffer, subject: string): Buffer {
 /** Reads a checksummed record. `view` includes the checksum, so a four-byte read may begin at any payload byte. */
 export class ByteReader {
   readonly view: DataView;
+  /** The same as `view`. Its subarrays are quicker to make than a Buffer's. */
+  readonly bytes: Uint8Array;
   readonly #payload: Buffer;
   readonly #subject: string;
   #offset = 0;
@@ -90,6 +99,7 @@ export class ByteReader {
     this.#payload = verifyChecksum(record, subject);
     this.#subject = subject;
     this.view = new DataView(record.buffer, record.byteOffset, record.length);
+    this.bytes = new Uint8Array(record.buffer, record.byteOffset, record.length);
   }
 
   /** Steps over `size` bytes, and gives their offset. */

@@ -6,93 +6,59 @@
 //
 // Sorted times and running totals lie close to a line. A constant, or a running total of ones, takes no bits at all.
 import { allocate } from '../arena.js';
+import {
+  fitsKernels,
+  lowBitsOf,
+  PLANE_BITS,
+  type Planes,
+  pick,
+  planeBytes,
+  sumRanges,
+  unpack,
+} from '../kernels/packing.js';
 import { ones } from '../ones.js';
 import type { RowVector } from '../row-vector.js';
 import type { ByteReader } from './bytes.js';
 
-/** The most that one unaligned four-byte read is sure to hold. */
-export const PLANE_BITS = 25;
-export const PLANE_END = 2 ** PLANE_BITS;
+const PLANE_END = 2 ** PLANE_BITS;
 export const FLAT_LINE = 64;
 export const COUNTING_LINE = 128;
 const GALLOP_REACH_MAX = 3;
+/** Fewer rows than this are read one by one, which is faster than setting up a loop in WebAssembly. */
+const KERNEL_ROWS_MIN = 32;
 
-function unpackPlane(
-  view: DataView,
-  offset: number,
-  bits: number,
-  first: number,
-  count: number,
-  base: number,
-  numbers: Float64Array,
-): void {
-  const mask = (1 << bits) - 1;
-  for (let index = 0, bit = (first * bits) | 0; index < count; index++, bit = (bit + bits) | 0)
-    numbers[index] = base + ((view.getInt32((offset + (bit >> 3)) | 0, true) >> (bit & 7)) & mask);
-}
-
-function addSlope(slope: number, first: number, count: number, numbers: Float64Array): void {
-  for (let index = 0; index < count; index++) numbers[index] += Math.floor(slope * (first + index));
-}
-
-function addHighPlane(
-  view: DataView,
-  offset: number,
-  bits: number,
-  first: number,
-  count: number,
-  numbers: Float64Array,
-): void {
-  const mask = (1 << bits) - 1;
-  for (let index = 0, bit = Math.imul(first, bits); index < count; index++, bit = (bit + bits) | 0)
-    numbers[index] += PLANE_END * ((view.getInt32((offset + (bit >> 3)) | 0, true) >> (bit & 7)) & mask);
-}
-
-/** `unpackPlane` for an array of integers. V8 compiles a loop well only if it meets one kind of array. */
-function unpackIntegers(
-  view: DataView,
-  offset: number,
-  bits: number,
-  first: number,
-  count: number,
-  base: number,
-  integers: Int32Array,
-): void {
-  const mask = (1 << bits) - 1;
-  for (let index = 0, bit = Math.imul(first, bits); index < count; index++, bit = (bit + bits) | 0)
-    integers[index] = base + ((view.getInt32((offset + (bit >> 3)) | 0, true) >> (bit & 7)) & mask);
-}
-
-export class PackedColumn {
+export class PackedColumn implements Planes {
   readonly length: number;
+  readonly base: number;
+  readonly slope: number;
+  readonly bits: number;
+  readonly bytes: Uint8Array;
+  readonly lowStart: number;
+  readonly highStart: number;
   readonly #view: DataView;
-  readonly #base: number;
-  readonly #slope: number;
   readonly #lowBits: number;
   readonly #highBits: number;
-  readonly #lowStart: number;
-  readonly #highStart: number;
 
-  constructor(reader: ByteReader, length: number) {
-    const first = reader.uint8();
-    const bits = first % FLAT_LINE;
-    const form = first - bits;
-    reader.check(bits <= 2 * PLANE_BITS && first <= COUNTING_LINE);
+  constructor(reader: ByteReader, length: number, first = reader.uint8()) {
+    this.bits = first % FLAT_LINE;
+    const form = first - this.bits;
+    reader.check(this.bits <= 2 * PLANE_BITS && first <= COUNTING_LINE);
     this.#view = reader.view;
+    this.bytes = reader.bytes;
     this.length = length;
-    this.#base = form === COUNTING_LINE ? 0 : form === FLAT_LINE ? reader.uint32() | 0 : reader.float64();
-    this.#slope = form === COUNTING_LINE ? 1 : form === FLAT_LINE ? 0 : reader.float64();
-    this.#lowBits = Math.min(bits, PLANE_BITS);
-    this.#highBits = bits - this.#lowBits;
-    this.#lowStart = reader.skip(Math.ceil((length * this.#lowBits) / 8));
-    this.#highStart = reader.skip(Math.ceil((length * this.#highBits) / 8));
+    this.base = form === COUNTING_LINE ? 0 : form === FLAT_LINE ? reader.uint32() | 0 : reader.float64();
+    this.slope = form === COUNTING_LINE ? 1 : form === FLAT_LINE ? 0 : reader.float64();
+    this.#lowBits = lowBitsOf(this);
+    this.#highBits = this.bits - this.#lowBits;
+    this.lowStart = reader.skip(planeBytes(length, this.#lowBits));
+    this.highStart = reader.skip(planeBytes(length, this.#highBits));
   }
 
   at(index: number): number {
-    const onLine = this.#base + Math.floor(this.#slope * index);
+    const onLine = this.base + Math.floor(this.slope * index);
     if (this.#lowBits === 0) return onLine;
-    const low = onLine + this.#read(this.#lowStart, this.#lowBits, index);
-    return this.#highBits === 0 ? low : low + PLANE_END * this.#read(this.#highStart, this.#highBits, index);
+    const low = onLine + this.#read(this.lowStart, this.#lowBits, index);
+    return this.#highBits === 0 ? low : low + PLANE_END * this.#read(this.highStart, this.#highBits, index);
   }
 
   /**
@@ -102,12 +68,12 @@ export class PackedColumn {
   lowerBound(target: number, low: number, high: number): number {
     if (low >= high) return low;
     const spread = (1 << this.#lowBits) * (1 << this.#highBits) - 1;
-    const above = target - this.#base;
+    const above = target - this.base;
     if (above <= 0) return low;
-    if (this.#slope > 0) {
+    if (this.slope > 0) {
       // Before `first` even the largest residual falls short, and from `last` on none can.
-      const first = Math.floor((above - spread) / this.#slope) - 1;
-      const last = Math.ceil(above / this.#slope) + 1;
+      const first = Math.floor((above - spread) / this.slope) - 1;
+      const last = Math.ceil(above / this.slope) + 1;
       if (first >= high) return high;
       if (last <= low) return low;
       if (first > low) low = first | 0;
@@ -126,7 +92,7 @@ export class PackedColumn {
   /** `lowerBound` for a target that is likely to be near `low`. It gallops from there, until a line is the better guide. */
   lowerBoundNear(target: number, low: number, high: number): number {
     for (let reach = 0; low < high; reach = 4 * reach + 3) {
-      if (this.#slope > 0 && (reach > GALLOP_REACH_MAX || this.#lowBits === 0))
+      if (this.slope > 0 && (reach > GALLOP_REACH_MAX || this.#lowBits === 0))
         return this.lowerBound(target, low, high);
       const probe = Math.min(low + reach, (low + high) >>> 1);
       if (this.at(probe) < target) low = probe + 1;
@@ -138,7 +104,7 @@ export class PackedColumn {
 
   /** Whether each value is one more than the one before. */
   get countsOnes(): boolean {
-    return this.#lowBits === 0 && this.#slope === 1;
+    return this.#lowBits === 0 && this.slope === 1;
   }
 
   pick(indexes: Uint32Array): Float64Array {
@@ -149,29 +115,22 @@ export class PackedColumn {
 
   toArray(): Float64Array {
     const numbers = allocate(Float64Array, this.length);
-    this.#unpack(0, this.length, numbers);
+    unpack(this, 0, this.length, numbers);
     return numbers;
   }
 
   /** Writes the number at each entry's first row to `numbers`. */
-  read(vector: RowVector, numbers: Float64Array): void {
+  read(vector: RowVector, numbers: Float64Array | Int32Array): void {
     const { starts, length } = vector;
-    if (vector.isDense) this.#unpack(starts[0], length, numbers);
+    if (length >= KERNEL_ROWS_MIN && vector.isDense) unpack(this, starts[0], length, numbers);
+    else if (length >= KERNEL_ROWS_MIN && fitsKernels(vector)) pick(this, vector, numbers);
     else for (let entry = 0; entry < length; entry++) numbers[entry] = this.at(starts[entry]);
-  }
-
-  /** `read` for numbers that fit in 32 bits. */
-  readIntegers(vector: RowVector, integers: Int32Array): void {
-    const { starts, length } = vector;
-    if (vector.isDense && this.#slope === 0 && this.#highBits === 0)
-      unpackIntegers(this.#view, this.#lowStart, this.#lowBits, starts[0], length, this.#base | 0, integers);
-    else for (let entry = 0; entry < length; entry++) integers[entry] = this.at(starts[entry]);
   }
 
   /** Whether the header alone shows that every number is in [from, to). */
   liesWithin(from: number, to: number): boolean {
-    const spread = 2 ** (this.#lowBits + this.#highBits) - 1;
-    return this.#base >= from && this.#base + this.#slope * this.length + spread < to;
+    const spread = 2 ** this.bits - 1;
+    return this.base >= from && this.base + this.slope * this.length + spread < to;
   }
 
   /** For running totals: writes each entry's total to `numbers`, which needs room for one more. */
@@ -180,7 +139,7 @@ export class PackedColumn {
     if (areRows && this.countsOnes) {
       numbers.fill(1, 0, length);
     } else if (vector.isDense) {
-      this.#unpack(starts[0], length + 1, numbers);
+      unpack(this, starts[0], length + 1, numbers);
       for (let entry = 0; entry < length; entry++) numbers[entry] = numbers[entry + 1] - numbers[entry];
     } else {
       for (let entry = 0; entry < length; entry++)
@@ -192,30 +151,14 @@ export class PackedColumn {
   readSums(vector: RowVector, sums: Float64Array): void {
     const { starts, ends, length } = vector;
     if (vector.areRows) this.read(vector, sums);
+    else if (ends[length - 1] - starts[0] >= KERNEL_ROWS_MIN && fitsKernels(vector)) sumRanges(this, vector, sums);
     else for (let entry = 0; entry < length; entry++) sums[entry] = this.#sumIn(starts[entry], ends[entry]);
   }
 
   #sumIn(start: number, end: number): number {
     let sum = 0;
-    if (this.#highBits > 0 || this.#slope !== 0) {
-      for (let index = start; index < end; index++) sum += this.at(index);
-      return sum;
-    }
-    const view = this.#view;
-    const offset = this.#lowStart;
-    const bits = this.#lowBits;
-    const mask = (1 << bits) - 1;
-    for (let bit = Math.imul(start, bits), last = Math.imul(end, bits); bit < last; bit = (bit + bits) | 0)
-      sum += (view.getInt32((offset + (bit >> 3)) | 0, true) >> (bit & 7)) & mask;
-    return sum + (end - start) * this.#base;
-  }
-
-  #unpack(first: number, count: number, numbers: Float64Array): void {
-    const base = this.#base;
-    const slope = this.#slope;
-    unpackPlane(this.#view, this.#lowStart, this.#lowBits, first, count, base, numbers);
-    if (slope !== 0) addSlope(slope, first, count, numbers);
-    if (this.#highBits > 0) addHighPlane(this.#view, this.#highStart, this.#highBits, first, count, numbers);
+    for (let index = start; index < end; index++) sum += this.at(index);
+    return sum;
   }
 
   #read(start: number, bits: number, index: number): number {

@@ -2,21 +2,16 @@
 
 import { invariant } from '../../util/errors.js';
 import { allocate } from '../arena.js';
+import { distancesAbove, type Line, lowBitsOf, PLANE_BITS, pack, planeBytes } from '../kernels/packing.js';
 import { isOnes, sharedIfOnes } from '../ones.js';
 import { type Amounts, extentOf } from '../rows.js';
 import type { ByteWriter } from './bytes.js';
-import { COUNTING_LINE, FLAT_LINE, PLANE_BITS, PLANE_END } from './packed-column.js';
+import { COUNTING_LINE, FLAT_LINE } from './packed-column.js';
 
 /** Integers smaller than this in size always fit. */
 export const PACKED_END = 2 ** (2 * PLANE_BITS - 1);
 
 const SLOPE_PROBES = 8;
-
-interface Line {
-  readonly base: number;
-  readonly slope: number;
-  readonly bits: number;
-}
 
 export function isPackable(amounts: Amounts): amounts is Float64Array {
   if (Array.isArray(amounts)) return false;
@@ -28,47 +23,11 @@ export function bitsFor(max: number): number {
   return max < 2 ** 32 ? 32 - Math.clz32(max) : 64 - Math.clz32(max / 2 ** 32);
 }
 
-/** The low 32 bits of the distances that `fitLine` found. */
-let distances = new Int32Array(0);
-
 /** The lowest line of this slope that no number lies under, and the bits that the distances above it need. */
 function fitLine(numbers: Float64Array, slope: number): Line {
-  if (distances.length < numbers.length) distances = new Int32Array(numbers.length);
-  const found = distances;
-  let min = numbers.length > 0 ? numbers[0] : 0;
-  let max = min;
-  const isFlat = slope === 0;
-  for (let index = 0; index < numbers.length; index++) {
-    const distance = isFlat ? numbers[index] : numbers[index] - Math.floor(slope * index);
-    found[index] = distance;
-    if (distance < min) min = distance;
-    if (distance > max) max = distance;
-  }
+  if (numbers.length === 0) return { base: 0, slope, bits: 0 };
+  const { min, max } = distancesAbove(numbers, slope);
   return { base: min, slope, bits: bitsFor(max - min) };
-}
-
-/** Writes the low `bits` of each distance above `base`. Integers wrap, so their low 32 bits are enough. */
-function writePlane(writer: ByteWriter, length: number, base: number, bits: number): void {
-  const view = writer.reserve(Math.ceil((length * bits) / 8) + 4);
-  const found = distances;
-  const lowBase = base | 0;
-  const mask = (1 << bits) - 1;
-  let offset = writer.length | 0;
-  let word = 0;
-  let used = 0;
-  for (let index = 0; index < length; index++) {
-    const residual = (found[index] - lowBase) & mask;
-    word |= residual << used;
-    used = (used + bits) | 0;
-    if (used >= 32) {
-      view.setInt32(offset, word, true);
-      offset = (offset + 4) | 0;
-      used = (used - 32) | 0;
-      word = residual >> (bits - used);
-    }
-  }
-  view.setInt32(offset, word, true);
-  writer.length = offset + Math.ceil(used / 8);
 }
 
 /** Judges from a few numbers whether they lie nearer to the line from first to last than to a flat one. */
@@ -95,12 +54,6 @@ function writeLine(writer: ByteWriter, { base, slope, bits }: Line): void {
   }
 }
 
-function findHighBits(numbers: Float64Array, base: number, slope: number): void {
-  const found = distances;
-  for (let index = 0; index < numbers.length; index++)
-    found[index] = (numbers[index] - Math.floor(slope * index) - base) * (1 / PLANE_END);
-}
-
 /** Gives false, and writes nothing, if any of the numbers is the ordinal of null. */
 export function writePacked(writer: ByteWriter, numbers: Float64Array): boolean {
   let line = fitLine(numbers, likelySlope(numbers));
@@ -109,10 +62,10 @@ export function writePacked(writer: ByteWriter, numbers: Float64Array): boolean 
   const { base, slope, bits } = line;
   invariant(bits <= 2 * PLANE_BITS, 'packed integers span at most 50 bits');
   writeLine(writer, line);
-  if (bits > 0) writePlane(writer, numbers.length, base, Math.min(bits, PLANE_BITS));
-  if (bits <= PLANE_BITS) return true;
-  findHighBits(numbers, base, slope);
-  writePlane(writer, numbers.length, 0, bits - PLANE_BITS);
+  if (bits === 0) return true;
+  const highStart = planeBytes(numbers.length, lowBitsOf(line));
+  const bytes = writer.take(highStart + planeBytes(numbers.length, bits - lowBitsOf(line)));
+  pack(numbers, { base, slope, bits, bytes, lowStart: 0, highStart });
   return true;
 }
 

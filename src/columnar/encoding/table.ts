@@ -72,7 +72,8 @@ export function encodeTable(sorted: SortedRows, layout: Layout, index: IndexColu
   const eventEnds: number[] = [];
   const directory: Rows[] = [];
   const write = (rows: Rows): void => {
-    writeBlock(writer, rows, dataLayout);
+    // Rows that are near each other only in time have too many different values for a list.
+    writeBlock(writer, rows, dataLayout, index.on.length > 0 ? index.carries : []);
     ends.push(writer.length);
     if (!rows.kept) return;
     const start = eventWriter.length;

@@ -48,6 +48,23 @@ export function compareValues(a: Value, b: Value): number {
   return a < (b as Exact) ? -1 : 1;
 }
 
+const RANKED_CHARACTERS = 7;
+const ASCII_END = 128;
+
+/** A number that is cheap to compare. Of two values with different ones, the lesser has the lesser. */
+export function roughRank(value: Value): number {
+  if (typeof value !== 'string') return value === null ? -Infinity : Number(value);
+  let rank = 0;
+  let isCapped = false;
+  for (let index = 0; index < RANKED_CHARACTERS; index++) {
+    // Characters beyond ASCII share one digit, so those that follow must not break the tie.
+    const digit: number = index < value.length && !isCapped ? Math.min(value.charCodeAt(index), ASCII_END - 1) : 0;
+    isCapped ||= digit === ASCII_END - 1;
+    rank = rank * ASCII_END + digit;
+  }
+  return rank;
+}
+
 /** Orders tuples value by value. A prefix comes before everything that extends it. */
 export function compareTuples(a: Tuple, b: Tuple): number {
   const shared = Math.min(a.length, b.length);

@@ -91,11 +91,11 @@ export class Aggregator implements ScanConsumer {
   #assignGroups(vector: RowVector, areListed: boolean): void {
     const { buckets } = this.#options;
     const { cells, length } = vector;
-    const groups = groupScratch.take(length);
+    // With one bucket, a group's number is its cell.
+    const groups = buckets === 1 ? cells : groupScratch.take(length);
     if (areListed) this.#index.find(this.#valueIds, length, groups);
     else this.#index.number(this.#valueIds, length, groups);
-    if (buckets === 1) cells.set(groups.subarray(0, length));
-    else addGroups(cells, groups, length, buckets);
+    if (buckets > 1) addGroups(cells, groups, length, buckets);
     if (areListed && groups.subarray(0, length).includes(-1)) this.#dropUnlisted(vector, groups);
     if (!areListed) for (const accumulator of this.#accumulators) accumulator.reserve(buckets * this.groups.size);
   }

@@ -1,5 +1,6 @@
 // Numbers the groups that a scan meets. A key is numbered one dimension at a time: the first by an array of value ids,
 // and each later one by a hash table of the number so far and the next id.
+import { Scratch } from '../../columnar/row-vector.js';
 import { compareValues, type Tuple, type Value } from '../../model/values/values.js';
 import { doubled, PairTable } from '../../util/pair-table.js';
 import type { ValueIds } from './value-ids.js';
@@ -18,6 +19,11 @@ export class GroupKeys {
     return this.#columns.map(({ values, ids }) => values[ids[group]]);
   }
 
+  firstValueOf(group: number): Value {
+    const { values, ids } = this.#columns[0];
+    return values[ids[group]];
+  }
+
   all(): Tuple[] {
     return Array.from({ length: this.size }, (_, group) => this.keyOf(group));
   }
@@ -28,15 +34,43 @@ export class GroupKeys {
     return 0;
   }
 
-  /** Adds the key that entry `entry` has in `valueIds`. */
-  add(valueIds: readonly Int32Array[], entry: number): void {
+  /** Adds the keys that the first `count` of `entries` have in `valueIds`. */
+  add(valueIds: readonly Int32Array[], entries: Int32Array, count: number): void {
+    const { size } = this;
     for (let position = 0; position < this.#columns.length; position++) {
       const column = this.#columns[position];
-      if (column.ids.length === this.size) column.ids = doubled(column.ids);
-      column.ids[this.size] = valueIds[position][entry];
+      if (column.ids.length < size + count) column.ids = doubled(column.ids, size + count);
+      const { ids } = column;
+      const from = valueIds[position];
+      for (let index = 0; index < count; index++) ids[size + index] = from[entries[index]];
     }
-    this.size++;
+    this.size += count;
   }
+}
+
+const newEntries = new Scratch(Int32Array);
+
+/** Numbers ids from `count` on, as they come, and gives the new count. `firstEntries` gets where each new one came. */
+function numberIds(
+  ids: Int32Array,
+  length: number,
+  numbersPlusOne: Int32Array,
+  count: number,
+  groups: Int32Array,
+  firstEntries: Int32Array,
+): number {
+  let added = 0;
+  for (let entry = 0; entry < length; entry++) {
+    const id = ids[entry];
+    let known = numbersPlusOne[id];
+    if (known === 0) {
+      firstEntries[added++] = entry;
+      known = (count + added) | 0;
+      numbersPlusOne[id] = known;
+    }
+    groups[entry] = known - 1;
+  }
+  return count + added;
 }
 
 export class GroupIndex {
@@ -67,8 +101,11 @@ export class GroupIndex {
     const last = this.#later.at(-1);
     if (!last) return;
     for (const [level, table] of this.#later.entries()) table.numberAll(groups, valueIds[level + 1], length);
-    for (let entry = 0; this.keys.size < last.size; entry++)
-      if (groups[entry] === this.keys.size) this.keys.add(valueIds, entry);
+    const entries = newEntries.take(length);
+    let added = 0;
+    for (let entry = 0; this.keys.size + added < last.size; entry++)
+      if (groups[entry] === this.keys.size + added) entries[added++] = entry;
+    this.keys.add(valueIds, entries, added);
   }
 
   /** As `number`, but a key that is no group gets -1. */
@@ -85,16 +122,9 @@ export class GroupIndex {
   #numberFirst(valueIds: readonly Int32Array[], length: number, groups: Int32Array): void {
     const first = this.#firstForAllIds();
     const ids = valueIds[0];
-    for (let entry = 0; entry < length; entry++) {
-      const known = first[ids[entry]];
-      groups[entry] = (known === 0 ? this.#addFirst(valueIds, entry) : known) - 1;
-    }
-  }
-
-  #addFirst(valueIds: readonly Int32Array[], entry: number): number {
-    if (this.#later.length === 0) this.keys.add(valueIds, entry);
-    this.#first[valueIds[0][entry]] = ++this.#firstCount;
-    return this.#firstCount;
+    const known = this.#firstCount;
+    this.#firstCount = numberIds(ids, length, first, known, groups, newEntries.take(length));
+    if (this.#later.length === 0) this.keys.add(valueIds, newEntries.take(length), this.#firstCount - known);
   }
 
   #firstForAllIds(): Int32Array {

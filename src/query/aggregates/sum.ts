@@ -42,9 +42,10 @@ export class SumAccumulator implements Accumulator {
   #addIntegers(terms: Float64Array, { cells, length }: RowVector): void {
     const sums = this.#sums;
     for (let entry = 0; entry < length; entry++) {
-      const sum = sums[cells[entry]] + terms[entry];
-      if (Math.abs(sum) <= Number.MAX_SAFE_INTEGER) sums[cells[entry]] = sum;
-      else this.#carry(cells[entry], terms[entry]);
+      const cell = cells[entry];
+      const sum = sums[cell] + terms[entry];
+      if (Math.abs(sum) <= Number.MAX_SAFE_INTEGER) sums[cell] = sum;
+      else this.#carry(cell, terms[entry]);
     }
   }
 

@@ -19,10 +19,12 @@ const ordinalScratch = new Scratch(Float64Array);
 
 /** Replaces codes with their ids. False if some code's id is not known. */
 function lookUp(codes: Int32Array, length: number, known: Int32Array): boolean {
+  const size = known.length | 0;
   for (let entry = 0; entry < length; entry++) {
     const code = codes[entry];
-    if (code >>> 0 >= known.length || known[code] === UNKNOWN_ID) return false;
-    codes[entry] = known[code];
+    const id = code >= 0 && code < size ? known[code] : UNKNOWN_ID;
+    if (id === UNKNOWN_ID) return false;
+    codes[entry] = id;
   }
   return true;
 }
@@ -61,7 +63,7 @@ export class ValueIds {
   ): Promise<unknown> | undefined {
     const { length } = vector;
     if (dictionary && !column.mayHaveNull) {
-      column.numbers.readIntegers(vector, ids);
+      column.readCodes(vector, ids);
       if (lookUp(ids, length, this.#knownIdsOf(dictionary))) return undefined;
     }
     const ordinals = ordinalScratch.take(length);

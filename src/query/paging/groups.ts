@@ -15,13 +15,14 @@ import type { QueryExecution } from '../query-execution.js';
 import { ResultRow, ResultSet } from '../result/result-set.js';
 import { type Cursor, decodeCursor, encodeCursor } from './cursor.js';
 import type { PagingState } from './cursor-versions.js';
-import { findKeySources, keysAfter, keysByScanning } from './key-paging.js';
+import { estimateGroups, findKeySources, keysAfter, keysByScanning } from './key-paging.js';
 import { GROUPS_MAX, Ranking } from './ranking.js';
 
 export const PAGE_GROUPS_MAX = 10_000;
 const INNER_VALUES_MAX = 100;
 /** A page with more than this share of all groups is found faster by reading them all than by listing its keys. */
 const LISTED_SHARE_MAX = 1 / 8;
+const RANGE_SHARE_MAX = 3 / 4;
 
 export interface GroupOrder {
   readonly score: 'total' | 'key' | Measure;
@@ -99,7 +100,8 @@ async function findKeys(execution: QueryExecution, request: PageRequest, state: 
   const { by, order, first, cursor } = request;
   const keyOrder = { by, isDescending: order.isDescending };
   const page = { after: cursor?.lastKey, wanted: first + 1 };
-  const sources = order.score === 'key' ? await findKeySources(execution, by) : undefined;
+  const isSmallPart = order.score === 'key' && page.wanted <= LISTED_SHARE_MAX * estimateGroups(execution, by);
+  const sources = isSmallPart ? await findKeySources(execution, by) : undefined;
   if (sources) return keysAfter(execution, sources, keyOrder, page);
   if (!state.isTooLarge) state.ranking ??= await rankGroups(execution, namesOf(by), order);
   const passed = cursor?.passed ?? 0;
@@ -114,9 +116,12 @@ async function findKeys(execution: QueryExecution, request: PageRequest, state: 
 /** A filter that holds at least the keys. A wider one scans more rows for the same result. */
 function filterOfKeys({ by, order }: PageRequest, keys: readonly Tuple[]): Filter {
   const conditions = by.map(({ name, type }, position) => {
-    const values = [...new Set(keys.map((key) => key[position]))].sort(compareValues);
-    // A page in key order has no gaps in its first dimension. Planning two lists costs the product of their lengths.
-    const isListed = values.length <= INNER_VALUES_MAX || (position === 0 && order.score !== 'key');
+    // A page in key order has no gaps in its first dimension, so its ends will do.
+    const hasNoGaps = position === 0 && order.score === 'key' && keys.length > INNER_VALUES_MAX;
+    const some = hasNoGaps ? [keys[0], keys[keys.length - 1]] : keys;
+    const values = [...new Set(some.map((key) => key[position]))].sort(compareValues);
+    // Planning two lists costs the product of their lengths.
+    const isListed = !hasNoGaps && (position === 0 || values.length <= INNER_VALUES_MAX);
     return within(name, isListed ? setOf(values, type) : [values[0], successor(values[values.length - 1], type)]);
   });
   return allOf(conditions);
@@ -130,7 +135,9 @@ function toGroups(
   allGroups = Infinity,
 ): Group[] {
   const { selection } = execution;
-  const narrowing = keys.length > LISTED_SHARE_MAX * allGroups || filterOfKeys(request, keys);
+  // In key order the filter is a range, which costs little and may prune.
+  const share = request.order.score === 'key' ? RANGE_SHARE_MAX : LISTED_SHARE_MAX;
+  const narrowing = keys.length > share * allGroups || filterOfKeys(request, keys);
   const grouping = { by: namesOf(request.by), keys };
   const resultSet = new ResultSet(
     selection,

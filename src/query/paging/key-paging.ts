@@ -54,6 +54,20 @@ function beyond(key: Tuple, { by, isDescending }: KeyOrder): Filter {
   return anyOf(alternatives);
 }
 
+/** About the most groups that the selection's runs and live events can have. */
+export function estimateGroups({ session, selection }: QueryExecution, by: readonly Dimension[]): number {
+  const { runs, head } = datasetVersionOf(session.manifest, selection.dataset.name);
+  let groups = head.reduce((rows, batch) => rows + batch.rows.length, 0);
+  for (const { layout, distinct, rows } of runs.overlapping(selection.range)) {
+    const values = by.map(({ name }) => distinct[namesOf(layout.dimensions).indexOf(name)] ?? 1);
+    groups += Math.min(
+      rows,
+      values.reduce((product, count) => product * count),
+    );
+  }
+  return groups;
+}
+
 /** The tables and live batches to page over. Undefined unless every run has an index that begins with the grouping. */
 export async function findKeySources(
   { session, selection }: QueryExecution,
@@ -158,14 +172,14 @@ export async function keysAfter(
       (nearest, key) => (key && (!nearest || inOrder(key, nearest) < 0) ? key : nearest),
       undefined,
     );
-    const found = (await groupsBetween(execution, order, [after, end])).all();
-    keys = keys.concat(found.sort(inOrder));
+    const found = await groupsBetween(execution, order, [after, end]);
+    keys = keys.concat(new Ranking(found, undefined, order.isDescending).slice(0, page.wanted - keys.length));
     if (!end) break;
     after = end;
-    const growth = Math.min(Math.max((page.wanted - keys.length) / (found.length + 1), GROWTH_MIN), GROWTH_MAX);
+    const growth = Math.min(Math.max((page.wanted - keys.length) / (found.size + 1), GROWTH_MIN), GROWTH_MAX);
     lookahead = Math.min(Math.ceil(growth * lookahead), LOOKAHEAD_MAX);
   }
-  return keys.slice(0, page.wanted);
+  return keys;
 }
 
 /** As `keysAfter`, for more groups than can be ranked and no index to read them from in order. */

@@ -1,5 +1,5 @@
 // Orders groups by score or by key, sorting only as far as the pages requested so far.
-import type { Tuple } from '../../model/values/values.js';
+import { roughRank, type Tuple } from '../../model/values/values.js';
 import type { Exact } from '../../util/exact.js';
 import { partitionPoint } from '../../util/lists.js';
 import type { GroupKeys } from '../aggregates/group-index.js';
@@ -31,7 +31,7 @@ export class Ranking {
     this.#cuts = [keys.size];
     let areExact = true;
     for (let group = 0; group < keys.size; group++) {
-      const score = scoreOf?.(group) ?? 0;
+      const score = scoreOf ? scoreOf(group) : roughRank(keys.firstValueOf(group));
       areExact &&= typeof score === 'number';
       this.#groups[group] = group;
       this.#scores[group] = sign * Number(score);

@@ -58,28 +58,35 @@ function compile(filter: Filter, dimensions: readonly string[], depth: number): 
 
 export type VectorFilter = (block: Block, vector: RowVector) => void;
 
-/** A test of whether a block's header shows that all its rows match. It may say no of any block. */
-function compileShortcut(filter: Filter, dimensions: readonly string[]): (block: Block) => boolean {
-  if (typeof filter === 'boolean' || filter.kind !== 'in' || filter.values.length === 0) return () => false;
-  const position = dimensions.indexOf(filter.dimension);
-  const [from, to = Infinity] = (filter.values as (number | null)[]).map((edge) => edge ?? NULL_ORDINAL);
-  return (block) => !block.dimensions[position].mayHaveNull && block.dimensions[position].numbers.liesWithin(from, to);
+/** The usual condition, which needs no flags, and which a block's header often shows that all its rows meet. */
+function compileRange(position: number, edges: readonly (number | null)[]): VectorFilter {
+  const [from, to = Infinity] = edges.map((edge) => edge ?? NULL_ORDINAL);
+  return (block, vector) => {
+    const column = block.dimensions[position];
+    if (column.liesWithin(from, to)) return;
+    const ordinals = ordinalScratch.take(vector.length);
+    column.read(vector, ordinals);
+    vector.keepWithin(ordinals, from, to);
+  };
+}
+
+function compilePart(filter: Filter, dimensions: readonly string[]): VectorFilter {
+  if (typeof filter === 'object' && filter.kind === 'in' && filter.values.length <= 2)
+    return compileRange(dimensions.indexOf(filter.dimension), filter.values as (number | null)[]);
+  const test = compile(filter, dimensions, 0);
+  return (block, vector) => {
+    const flags = flagScratch[0].take(vector.length);
+    test(block, vector, flags);
+    vector.keep(flags);
+  };
 }
 
 /** Gives a function that drops the rows which do not match. `dimensions` names the columns of its blocks. */
 export function compileVectorFilter(filter: Filter, dimensions: readonly string[]): VectorFilter {
   // Each part of a conjunction reads only the rows that those before it have left.
   const parts = typeof filter === 'object' && filter.kind === 'and' ? filter.parts : [filter];
-  const steps = parts.map((part) => ({
-    test: compile(part, dimensions, 0),
-    allMatch: compileShortcut(part, dimensions),
-  }));
+  const steps = parts.map((part) => compilePart(part, dimensions));
   return (block, vector) => {
-    for (const { test, allMatch } of steps) {
-      if (allMatch(block)) continue;
-      const flags = flagScratch[0].take(vector.length);
-      test(block, vector, flags);
-      vector.keep(flags);
-    }
+    for (const step of steps) step(block, vector);
   };
 }
