@@ -57,6 +57,17 @@ export class RowVector {
     this.length = length;
   }
 
+  addAll(starts: Int32Array, ends: Int32Array, cell: number): void {
+    if (this.areRows) {
+      for (let range = 0; range < starts.length; range++) this.add(starts[range], ends[range], cell);
+      return;
+    }
+    this.starts.set(starts, this.length);
+    this.ends.set(ends, this.length);
+    this.cells.fill(cell, this.length, this.length + starts.length);
+    this.length += starts.length;
+  }
+
   /** Keeps the entries whose number is in [from, to). They must be single rows. */
   keepWithin(numbers: Float64Array, from: number, to: number): void {
     const { starts, cells, length } = this;

@@ -1,4 +1,4 @@
-// The loops that pack and unpack columns, in AssemblyScript. Compiled to WebAssembly they need no bounds or overflow
+// The loops that pack, unpack and search columns, in AssemblyScript. Compiled to WebAssembly they need no bounds or overflow
 // checks, which are most of their cost in JavaScript. `packing.ts` calls them, and `packed-column.ts` has the format.
 
 /** The most rows that one call handles. A multiple of 8, so that each batch of a column begins at a whole byte. */
@@ -107,6 +107,47 @@ export function sumRanges(count: i32): void {
     if (slope !== 0) for (let row = start; row < end; row++) sum += i64(floor(slope * f64(row)));
     store<f64>(NUMBERS + 8 * entry, f64(sum));
   }
+}
+
+/** The first row in [low, high) whose value is at least `target`, or `high`. It has no branch to mispredict. */
+function lowerBound(target: f64, low: i32, high: i32): i32 {
+  if (low === high) return low;
+  for (let rows = high - low; rows > 1; ) {
+    const half = rows >>> 1;
+    low += half & -i32(inline.always(valueAt(low + half - 1)) < target);
+    rows -= half;
+  }
+  return low + i32(inline.always(valueAt(low)) < target);
+}
+
+/** Writes each range of equal values among the sorted rows in [start, high) to STARTS and ENDS, and gives their number. */
+export function findEqualRanges(start: i32, high: i32): i32 {
+  let count = 0;
+  for (; start < high; count++) {
+    const next = inline.always(valueAt(start)) + 1;
+    let low = start + 1;
+    let reach = 3;
+    for (; low + reach < high && inline.always(valueAt(low + reach)) < next; reach = 4 * reach + 3) low += reach + 1;
+    store<i32>(STARTS + 4 * count, start);
+    start = lowerBound(next, low, min(low + reach, high));
+    store<i32>(ENDS + 4 * count, start);
+  }
+  return count;
+}
+
+/** Narrows sorted ranges of rows to the values in [from, to), and gives the number of those that are not empty. */
+export function clipRanges(count: i32, from: f64, to: f64): i32 {
+  let kept = 0;
+  for (let entry = 0; entry < count; entry++) {
+    let start = load<i32>(STARTS + 4 * entry);
+    let end = load<i32>(ENDS + 4 * entry);
+    if (from !== -Infinity) start = lowerBound(from, start, end);
+    if (to !== Infinity) end = lowerBound(to, start, end);
+    store<i32>(STARTS + 4 * kept, start);
+    store<i32>(ENDS + 4 * kept, end);
+    kept += i32(start < end);
+  }
+  return kept;
 }
 
 /** Subtracts the rise of the column's line from NUMBERS, and pads them with the first for the loops that overshoot. */

@@ -29,6 +29,8 @@ interface Kernels extends Record<Constant, { readonly value: number }> {
   unpackIntegers(start: number, count: number): void;
   pick(count: number): void;
   sumRanges(count: number): void;
+  findEqualRanges(start: number, end: number): number;
+  clipRanges(count: number, from: number, to: number): number;
   measure(count: number): void;
   pack(count: number): void;
 }
@@ -99,6 +101,26 @@ export function sumRanges(column: Planes, { starts, ends, length }: RowVector, s
   ENDS.set(ends.subarray(0, length));
   kernels.sumRanges(length);
   sums.set(NUMBERS.subarray(0, length));
+}
+
+/**
+ * For rows in [start, end) that are sorted by `keys` and then by `ticks`: the range of each key's rows whose ticks are in
+ * [from, to), if it has any. The result is valid until the next call here. Undefined if the rows are too many.
+ */
+export function rangesByKey(
+  keys: Planes,
+  ticks: Planes,
+  [start, end]: readonly [number, number],
+  [from, to]: readonly [number, number],
+): { starts: Int32Array; ends: Int32Array } | undefined {
+  if (end - (start & ~7) > ROWS_MAX) return undefined;
+  copyIn(keys, start, end);
+  let count = kernels.findEqualRanges(start, end);
+  if (from !== -Infinity || to !== Infinity) {
+    copyIn(ticks, start, end);
+    count = kernels.clipRanges(count, from, to);
+  }
+  return { starts: STARTS.subarray(0, count), ends: ENDS.subarray(0, count) };
 }
 
 /** The least and greatest distance of the numbers above the line through 0 with this slope. */

@@ -10,8 +10,8 @@ import { shareOf, type TimeWindows } from './time-windows.js';
 // Rough costs in nanoseconds. They only rank the ways to answer a query.
 const TABLE_COST = 4000;
 const BLOCK_COST = 1200;
-const SEARCH_COST = 200;
-const ROW_COST = 1.25;
+const SEARCH_COST = 70;
+const ROW_COST = 2.5;
 const SUM_COST = 0.7;
 export const USUAL_BLOCK_ROWS = 1024;
 /** The share of a dimension's values that an open range, or one of text, is taken to select. */

@@ -2,12 +2,15 @@
 // leading value to the next by binary search, so its cost follows those values and the buckets, not the rows.
 
 import type { Block } from '../../columnar/encoding/block.js';
+import { rangesByKey } from '../../columnar/kernels/packing.js';
 import type { RowVector } from '../../columnar/row-vector.js';
 import type { Branch, KeyRangeTree } from '../../model/filter/key-range-tree.js';
 import { compareValues, type Value } from '../../model/values/values.js';
 import { partitionPoint } from '../../util/lists.js';
 import type { AccessPath } from '../plan/access-path.js';
 import type { TimeWindows } from '../plan/time-windows.js';
+
+const ONE_STEP_ROWS_MIN = 64;
 
 /** The first branch from `start` on that reaches past `value`. */
 function firstReaching(branches: readonly Branch[], start: number, value: Value): number {
@@ -83,6 +86,7 @@ export class SkipScan {
   }
 
   #followValues(next: KeyRangeTree, level: number, start: number, high: number): void {
+    if (next.acceptsAll && level + 1 === this.#depth && this.#addEveryValue(level, start, high)) return;
     const column = this.#block.dimensions[level];
     while (start < high) {
       const end = column.numbers.lowerBoundNear(column.numbers.at(start) + 1, start + 1, high);
@@ -91,6 +95,16 @@ export class SkipScan {
       start = end;
     }
     this.#edgeAt(high);
+  }
+
+  /** `#followValues` in one step, for the last level of a data block and a single window. False if it cannot be used. */
+  #addEveryValue(level: number, low: number, high: number): boolean {
+    const { starts, ends, buckets } = this.#windows;
+    if (this.#isDirectory || starts.length > 1 || high - low < ONE_STEP_ROWS_MIN) return false;
+    const { dimensions, ticks } = this.#block;
+    const ranges = rangesByKey(dimensions[level].numbers, ticks, [low, high], [starts[0], ends[0]]);
+    if (ranges) this.#vector.addAll(ranges.starts, ranges.ends, buckets[0]);
+    return ranges !== undefined;
   }
 
   #cutByTime(low: number, high: number): void {
