@@ -42,6 +42,9 @@ export class IdTable {
   /** Pairs of a low hash and one more than the last row with that id. */
   readonly #slots: Uint32Array;
   readonly #mask: number;
+  /** Four bits for each slot, set by the top bits of the low hashes. */
+  readonly #filter: Int32Array;
+  readonly #filterShift: number;
 
   constructor(ids: HashedIds) {
     const rows = ids.low.length;
@@ -49,6 +52,8 @@ export class IdTable {
     this.#ids = ids;
     this.#mask = 2 * capacity - 1;
     this.#slots = allocate(Uint32Array, 2 * capacity).fill(0);
+    this.#filter = allocate(Int32Array, Math.ceil(capacity / 8)).fill(0);
+    this.#filterShift = Math.clz32(4 * capacity) + 1;
     this.isRepeat = new Uint8Array(rows);
     for (let row = 0; row < rows; row++) {
       if (!hasId(ids, row)) continue;
@@ -56,7 +61,15 @@ export class IdTable {
       if (this.#slots[slot + 1] !== 0) this.isRepeat[row] = 1;
       this.#slots[slot] = ids.low[row];
       this.#slots[slot + 1] = row + 1;
+      const bit = ids.low[row] >>> this.#filterShift;
+      this.#filter[bit >> 5] |= 1 << bit;
     }
+  }
+
+  /** False if no id has that low hash. It reads a filter that is small enough to stay in the processor's cache. */
+  mayHave(lowHash: number): boolean {
+    const bit = lowHash >>> this.#filterShift;
+    return ((this.#filter[bit >> 5] >> bit) & 1) === 1;
   }
 
   /** The last row that has the id of `others`' row, or -1. */

@@ -71,7 +71,9 @@ class Lookup {
   inBatch(batch: LiveBatch, rows: Uint32Array): void {
     const { idTable } = batch;
     const { arrivals } = keptOf(batch.rows);
+    const { low } = this.#ids;
     for (let index = 0; index < rows.length; index++) {
+      if (!idTable.mayHave(low[rows[index]])) continue;
       const match = idTable.lastRowOf(this.#ids, rows[index]);
       if (match >= 0 && arrivals[match] > this.#afterMs) this.found[rows[index]] = 1;
     }

@@ -2,7 +2,7 @@
 //
 //   kept     = ids | arrivals | loads, as a text dimension
 //   ids      = size: u32 | the bytes that all ids begin with | packed offsets of the rest | size: u32 | the rest
-//   arrivals = runs: u32 | packed ends of the runs of equal times | packed times
+//   arrivals = n: u32 | packed ends of the n ranges of equal times | packed times
 import { allocate, allocateBytes } from '../arena.js';
 import { bytesOf, copyBytes, viewOf } from '../byte-strings.js';
 import type { IdColumn } from '../id-column.js';
@@ -49,12 +49,17 @@ function writeIds(writer: ByteWriter, ids: IdColumn, shared: number): void {
 }
 
 function writeArrivals(writer: ByteWriter, arrivals: Float64Array): void {
-  const ends: number[] = [];
-  for (let row = 1; row <= arrivals.length; row++)
-    if (row === arrivals.length || arrivals[row] !== arrivals[row - 1]) ends.push(row);
-  writer.uint32(ends.length);
-  writePacked(writer, Float64Array.from(ends));
-  writePacked(writer, Float64Array.from(ends.map((end) => arrivals[end - 1])));
+  const ends = allocate(Float64Array, arrivals.length);
+  const times = allocate(Float64Array, arrivals.length);
+  let ranges = 0;
+  for (let row = 1; row <= arrivals.length; row++) {
+    if (row < arrivals.length && arrivals[row] === arrivals[row - 1]) continue;
+    ends[ranges] = row;
+    times[ranges++] = arrivals[row - 1];
+  }
+  writer.uint32(ranges);
+  writePacked(writer, ends.subarray(0, ranges));
+  writePacked(writer, times.subarray(0, ranges));
 }
 
 /** Leaving out the ids' prefix costs a copy to write and another to read, which pays only for a block that is kept. */
@@ -85,20 +90,20 @@ export class KeptReader {
     this.#prefix = reader.sized();
     this.#restOffsets = new PackedColumn(reader, length + 1);
     this.#rest = reader.sized();
-    const runs = reader.uint32();
-    reader.check(runs <= length && this.#prefix.length <= PREFIX_BYTES_MAX);
-    this.#arrivalEnds = new PackedColumn(reader, runs);
-    this.#arrivalTimes = new PackedColumn(reader, runs);
+    const ranges = reader.uint32();
+    reader.check(ranges <= length && this.#prefix.length <= PREFIX_BYTES_MAX);
+    this.#arrivalEnds = new PackedColumn(reader, ranges);
+    this.#arrivalTimes = new PackedColumn(reader, ranges);
     this.#loads = new DimensionReader(reader, length, 'ID');
   }
 
   decode(): KeptEvents {
     const arrivals = allocate(Float64Array, this.#length);
     let start = 0;
-    for (let run = 0; run < this.#arrivalEnds.length; run++) {
-      const end = this.#arrivalEnds.at(run);
+    for (let range = 0; range < this.#arrivalEnds.length; range++) {
+      const end = this.#arrivalEnds.at(range);
       this.#reader.check(end > start);
-      arrivals.fill(this.#arrivalTimes.at(run), start, end);
+      arrivals.fill(this.#arrivalTimes.at(range), start, end);
       start = end;
     }
     this.#reader.check(start === this.#length);

@@ -23,7 +23,6 @@ import type { ByteReader } from './bytes.js';
 const PLANE_END = 2 ** PLANE_BITS;
 export const FLAT_LINE = 64;
 export const COUNTING_LINE = 128;
-const GALLOP_REACH_MAX = 3;
 /** Fewer rows than this are read one by one, which is faster than setting up a loop in WebAssembly. */
 const KERNEL_ROWS_MIN = 32;
 
@@ -89,11 +88,10 @@ export class PackedColumn implements Planes {
     return low;
   }
 
-  /** `lowerBound` for a target that is likely to be near `low`. It gallops from there, until a line is the better guide. */
+  /** `lowerBound` for a target that is likely to be near `low`. Without a line to go by, it gallops from there. */
   lowerBoundNear(target: number, low: number, high: number): number {
+    if (this.slope > 0) return this.lowerBound(target, low, high);
     for (let reach = 0; low < high; reach = 4 * reach + 3) {
-      if (this.slope > 0 && (reach > GALLOP_REACH_MAX || this.#lowBits === 0))
-        return this.lowerBound(target, low, high);
       const probe = Math.min(low + reach, (low + high) >>> 1);
       if (this.at(probe) < target) low = probe + 1;
       else high = probe;

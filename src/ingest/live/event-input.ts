@@ -52,6 +52,36 @@ function eventSerializer(fields: readonly Field[]): (values: readonly Value[]) =
   };
 }
 
+/** Lists an event's values in the order of some fields. Going through its keys is faster than looking up each name. */
+class FieldValues {
+  readonly #positions: ReadonlyMap<string, number>;
+  readonly #values: unknown[];
+  // Events nearly always have their keys in one order, so the previous event's save a look-up by name.
+  readonly #lastKeys: string[] = [];
+  readonly #lastPositions: (number | undefined)[] = [];
+
+  constructor(fields: readonly Field[]) {
+    this.#positions = new Map(fields.map(({ name }, position) => [name, position]));
+    this.#values = fields.map(() => undefined);
+  }
+
+  /** The result is valid until the next call. */
+  read(event: EventInput): readonly unknown[] {
+    const values = this.#values;
+    for (let position = 0; position < values.length; position++) values[position] = undefined;
+    let index = 0;
+    for (const key in event) {
+      if (this.#lastKeys[index] !== key) {
+        this.#lastKeys[index] = key;
+        this.#lastPositions[index] = this.#positions.get(key);
+      }
+      const position = this.#lastPositions[index++];
+      if (position !== undefined) values[position] = event[key];
+    }
+    return values;
+  }
+}
+
 export function readEvents(dataset: Dataset, events: readonly EventInput[], sender: Sender, limits: Limits): Events {
   const { key, tenant } = sender;
   checkKey(key);
@@ -68,26 +98,26 @@ export function readEvents(dataset: Dataset, events: readonly EventInput[], send
   const measures: (Exact | null)[] = [];
   const serialize = eventSerializer(fieldsOf(dataset));
   const lines: string[] = [];
-  let field: Field = time;
-  const read = (event: EventInput, next: Field): unknown => {
-    field = next;
-    return Object.hasOwn(event, next.name) ? event[next.name] : undefined;
-  };
+  const fields = [time, ...(eventId ? [eventId.field] : []), ...dataset.dimensions, ...dataset.measures];
+  const given = new FieldValues(fields);
+  let position = 0;
   try {
     for (const event of events) {
-      const timeMs = parseTimestamp(read(event, time), dataset.timeUnit);
-      const id = eventId ? toDimensionValue(read(event, eventId.field), eventId.field, limits.textLength) : null;
+      const values = given.read(event);
+      position = 0;
+      const timeMs = parseTimestamp(values[0], dataset.timeUnit);
+      const id = eventId ? toDimensionValue(values[++position], eventId.field, limits.textLength) : null;
       if (typeof id === 'string' && id.trim() === '')
         throw badInput('An event id cannot be empty or blank. Give each event one of its own.');
-      for (const [index, dimension] of dataset.dimensions.entries())
-        dimensions[index] = toDimensionValue(read(event, dimension), dimension, limits.textLength);
-      for (const [index, measure] of dataset.measures.entries())
-        measures[index] = toMeasureValue(read(event, measure), measure);
+      for (let index = 0; index < dataset.dimensions.length; index++)
+        dimensions[index] = toDimensionValue(values[++position], dataset.dimensions[index], limits.textLength);
+      for (let index = 0; index < dataset.measures.length; index++)
+        measures[index] = toMeasureValue(values[++position], dataset.measures[index]);
       if (needsDigest) lines.push(serialize([timeMs, ...(eventId ? [id] : []), ...dimensions, ...measures]));
       builder.add(timeMs, dimensions, measures, id === null ? null : prefix + id);
     }
   } catch (error) {
-    throw prefixError(error, `events[${builder.length}].${field.name}`);
+    throw prefixError(error, `events[${builder.length}].${fields[position].name}`);
   }
   const digest = needsDigest ? createHash('sha256').update(lines.sort().join('\n')).digest('base64') : '';
   return { rows: builder.finish(), keyName: key && prefix + key, digest };

@@ -54,6 +54,8 @@ class ShapePlan {
   readonly selected: readonly (Selected | undefined)[];
   /** By index. Undefined for one that cannot answer. */
   readonly paths: readonly (AccessPath | undefined)[];
+  /** An index in which the filter is a single key, or -1. It costs only its buckets, so no other need be estimated. */
+  readonly directIndex: number;
 
   constructor(run: Run, filter: Filter, needs: ScanNeeds) {
     const { layout } = run;
@@ -69,6 +71,17 @@ class ShapePlan {
       const hasAll = needed.every((name) => index.on.includes(name) || index.carries.includes(name));
       return isAllowed && hasAll ? new AccessPath(layout, index, this.filter, needs) : undefined;
     });
+    const isFixed = (name: string): boolean => {
+      const selected = this.selected[stored.indexOf(name)];
+      return selected?.values === 1 && selected.ranges === 0;
+    };
+    this.directIndex = run.indexes.findIndex(
+      ({ on, carries, stepTicks }, number) =>
+        this.paths[number]?.needsRows === false &&
+        stepTicks === 1 &&
+        (on.length > 0 || carries.length === 0) &&
+        on.every(isFixed),
+    );
   }
 }
 
@@ -156,6 +169,9 @@ export class Planner {
   #choose(input: CostInput, plan: ShapePlan, windows: TimeWindows, stepTicksEnd: number): Choice[] {
     if (windows.length === 0) return [];
     const { segment, adjustCost } = this.#options;
+    const direct = plan.paths[plan.directIndex];
+    if (direct && segment === undefined && !adjustCost)
+      return [{ index: input.run.indexes[plan.directIndex], path: direct, windows, cost: 0 }];
     let best: Choice[] = [];
     let bestCost = Infinity;
     for (const [number, path] of plan.paths.entries()) {

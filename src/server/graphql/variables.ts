@@ -14,14 +14,16 @@ function prepare(variables: object, dropsPrototypes: boolean, valuesMax: number)
     if (depth > DEPTH_MAX) throw requestTooLarge(`The variables are nested more than ${DEPTH_MAX} deep. Flatten them.`);
     const isList = Array.isArray(container);
     if (dropsPrototypes && !isList) Object.setPrototypeOf(container, null);
-    const items: unknown[] = isList ? container : Object.values(container);
-    values += items.length;
-    if (values > valuesMax) {
+    if (isList) for (const item of container) checkItem(item, depth);
+    else for (const name in container) checkItem((container as Record<string, unknown>)[name], depth);
+  };
+  const checkItem = (item: unknown, depth: number): void => {
+    if (++values > valuesMax) {
       throw requestTooLarge(
         `The variables hold more than ${formatCount(valuesMax)} values. Send less at a time, ${raiseLimitHint('variableValues')}`,
       );
     }
-    for (const item of items) if (typeof item === 'object' && item !== null) checkValue(item, depth + 1);
+    if (typeof item === 'object' && item !== null) checkValue(item, depth + 1);
   };
   checkValue(variables, 0);
 }
