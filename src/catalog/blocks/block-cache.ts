@@ -81,6 +81,12 @@ export class BlockCache {
     return loading;
   }
 
+  /** As `get`, but it starts no read. */
+  getIfReady<Block extends Parsed>(list: CachedList<Block>, number: number): Block | undefined {
+    const known = list.blocks[number];
+    return known && !(known instanceof Promise) ? (this.get(list, number) as Block) : undefined;
+  }
+
   async #load<Block extends Parsed>(list: CachedList<Block>, number: number): Promise<Block> {
     const { runId, listId, parse, blocks } = list;
     const subject = describeBlock(runId, listId, number);

@@ -13,7 +13,7 @@ const MERGE_WIDTH = 4;
 const SMALL_RUN_ROWS = 100_000;
 /** Bounds the scratch disk and the time that one background merge takes. */
 const MERGE_ROWS_MAX = 16_000_000;
-/** Each tombstone slows the queries of its time range a little, so a run is rewritten once it has this many. */
+/** A tombstone keeps the queries of its time range from using rollups, so a run is rewritten once it has this many. */
 const TOMBSTONES_MAX = 32;
 /** It is also rewritten once they have removed this share of its rows. */
 const REMOVED_SHARE_MAX = 0.25;

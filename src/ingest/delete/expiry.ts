@@ -43,7 +43,7 @@ export function dropDueBeforeMs({ dataset, services }: Writer): number | undefin
   return [...runs.all.slice(0, 1), ...head].some(({ firstTick }) => firstTick < tick) ? beforeMs : undefined;
 }
 
-/** Drops expired events. A run that has wholly expired is removed without being rewritten. */
+/** Drops expired events. A run that has wholly expired is not rewritten, unless it has ids that must still be remembered. */
 export function dropExpired(writer: Writer): Promise<void> {
   const { dataset, services } = writer;
   const drop = async (): Promise<void> => {

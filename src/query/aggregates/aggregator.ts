@@ -7,6 +7,7 @@ import type { Accumulator } from './accumulator.js';
 import { GroupIndex, type GroupKeys } from './group-index.js';
 import { NULL_ID, type ValueIdCache, type ValueIds } from './value-ids.js';
 
+const NO_IDS = new Int32Array(0);
 const groupScratch = new Scratch(Int32Array);
 const flagScratch = new Scratch(Uint8Array);
 const idScratch: Scratch<Int32Array>[] = [];
@@ -67,7 +68,7 @@ export class Aggregator implements ScanConsumer {
     }
     const { grouping } = this.#options;
     if (grouping) this.#assignGroups(vector, grouping.keys !== undefined);
-    const valueIds = this.#valueIds[this.by.length - 1];
+    const valueIds = this.by.length > 0 ? this.#valueIds[this.by.length - 1] : NO_IDS;
     for (const accumulator of this.#accumulators) accumulator.add(source, vector, valueIds);
     return undefined;
   }

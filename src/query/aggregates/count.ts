@@ -16,6 +16,12 @@ export function addCounts(totals: Float64Array, runningTotals: PackedColumn, vec
     addOnes(totals, cells, length);
     return;
   }
+  if (!vector.areRows) {
+    const { starts, ends } = vector;
+    for (let entry = 0; entry < length; entry++)
+      totals[cells[entry]] += runningTotals.at(ends[entry]) - runningTotals.at(starts[entry]);
+    return;
+  }
   const counts = amounts.take(length + 1);
   runningTotals.readDifferences(vector, counts);
   for (let entry = 0; entry < length; entry++) totals[cells[entry]] += counts[entry];

@@ -142,18 +142,18 @@ export class Planner {
     const segments = this.prune(run, edges);
     if (segments.length === 0) return { segments, reads: [] };
     const shared = this.#shapePlanOf(run);
+    const direct = shared.paths[shared.directIndex];
+    if (direct && run.tombstones.length === 0 && this.#options.segment === undefined && !this.#options.adjustCost) {
+      const windows = windowsOver(edges, run);
+      const choice = { index: run.indexes[shared.directIndex], path: direct, windows };
+      return { segments, reads: windows.length === 0 ? [] : [toRead(choice, segments)] };
+    }
     const segmentShare = segments.reduce((count, [start, end]) => count + end - start, 0) / run.segments.length;
     const reads: IndexRead[] = [];
     for (const { filter, windows } of applyTombstones(shared.filter, windowsOver(edges, run), run.tombstones)) {
       const plan = filter === shared.filter ? shared : new ShapePlan(run, filter, this.#needs);
       const input = { run, selected: plan.selected, segmentShare, needs: this.#needs };
-      for (const { index, path, windows: part } of this.#choose(input, plan, windows, Infinity))
-        reads.push({
-          index,
-          path,
-          windows: part,
-          tables: index.isPerSegment ? segments : pruneTables(index, path, part),
-        });
+      for (const choice of this.#choose(input, plan, windows, Infinity)) reads.push(toRead(choice, segments));
     }
     return { segments, reads };
   }
@@ -169,9 +169,6 @@ export class Planner {
   #choose(input: CostInput, plan: ShapePlan, windows: TimeWindows, stepTicksEnd: number): Choice[] {
     if (windows.length === 0) return [];
     const { segment, adjustCost } = this.#options;
-    const direct = plan.paths[plan.directIndex];
-    if (direct && segment === undefined && !adjustCost)
-      return [{ index: input.run.indexes[plan.directIndex], path: direct, windows, cost: 0 }];
     let best: Choice[] = [];
     let bestCost = Infinity;
     for (const [number, path] of plan.paths.entries()) {
@@ -192,6 +189,9 @@ export class Planner {
   }
 }
 
-function pruneTables({ tables, on }: Index, { tree }: AccessPath, windows: TimeWindows): Readonly<PartitionRanges> {
-  return tables.length === 1 ? ONLY_ONE : pruneRanges(tables, tree, on.length, windows.range);
+function toRead({ index, path, windows }: Omit<IndexRead, 'tables'>, segments: Readonly<PartitionRanges>): IndexRead {
+  if (index.isPerSegment) return { index, path, windows, tables: segments };
+  const { tables, on } = index;
+  const pruned = tables.length === 1 ? ONLY_ONE : pruneRanges(tables, path.tree, on.length, windows.range);
+  return { index, path, windows, tables: pruned };
 }

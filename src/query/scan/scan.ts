@@ -3,6 +3,7 @@ import type { CachedList } from '../../catalog/blocks/block-cache.js';
 import { openTable } from '../../catalog/blocks/open-table.js';
 import { datasetVersionOf } from '../../catalog/version/manifest.js';
 import type { Run } from '../../catalog/version/run.js';
+import type { LiveBatch } from '../../catalog/wal/head.js';
 import type { Block } from '../../columnar/encoding/block.js';
 import { DIRECTORY_BLOCK } from '../../columnar/encoding/table.js';
 import type { Filter } from '../../model/filter/filter.js';
@@ -44,6 +45,14 @@ interface Step {
   readonly scan: TableScan;
 }
 
+function firstStep(
+  blocks: CachedList<Block>,
+  scan: PromiseOrValue<TableScan | undefined>,
+): PromiseOrValue<Step | undefined> {
+  if (scan instanceof Promise) return scan.then((opened) => firstStep(blocks, opened));
+  return scan && { blocks, number: DIRECTORY_BLOCK, scan };
+}
+
 function timeoutRemedy(idealOrder: readonly string[], order: readonly string[]): string {
   return idealOrder.length === 0 || idealOrder.join() === order.join()
     ? `It already reads the best index, @index(on: ${JSON.stringify(order)}), so narrow the filter or the time range`
@@ -79,13 +88,18 @@ class Scan {
       this.#order = reads[0]?.index.on ?? this.#order;
       for (const read of reads) this.#openTables(run, read, opening);
     }
-    const directories = (await allReady(opening)).filter((step) => step !== undefined);
-    await this.#scanBlocks(directories);
+    // An await costs about as much as searching a block, so a warm query avoids those that it can.
+    const opened = allReady(opening);
+    const directories = (opened instanceof Promise ? await opened : opened).filter((step) => step !== undefined);
+    const directoriesLeft = this.#scanCached(directories);
+    if (directoriesLeft.length > 0) await this.#scanBlocks(directoriesLeft);
     const dataBlocks: Step[] = [];
     for (const { blocks, scan } of directories)
       for (const number of scan.blocksToRead) dataBlocks.push({ blocks, number, scan });
-    await this.#scanBlocks(dataBlocks);
-    await this.#scanLiveEvents();
+    const dataBlocksLeft = this.#scanCached(dataBlocks);
+    if (dataBlocksLeft.length > 0) await this.#scanBlocks(dataBlocksLeft);
+    const { head } = datasetVersionOf(this.#context.manifest, this.#request.dataset.name);
+    if (head.length > 0) await this.#scanLiveEvents(head);
     return {
       order: this.#order ?? this.#planner.idealOrder(this.#request.dataset),
       segmentsMatched: this.#segmentsMatched,
@@ -102,12 +116,24 @@ class Scan {
     for (const [start, end] of tables) {
       for (let position = start; position < end; position++) {
         const table = openTable(this.#context.cache, run, index, position);
-        const toStep = (scan: TableScan | undefined): Step | undefined =>
-          scan && { blocks: table.blocks, number: DIRECTORY_BLOCK, scan };
-        const scan = TableScan.open(table, path, windows);
-        opening.push(scan instanceof Promise ? scan.then(toStep) : toStep(scan));
+        opening.push(firstStep(table.blocks, TableScan.open(table, path, windows)));
       }
     }
+  }
+
+  /** Scans blocks for as long as there is nothing to wait for. Gives the steps that are left. */
+  #scanCached(steps: readonly Step[]): readonly Step[] {
+    const { cache, timeSlicer } = this.#context;
+    for (let index = 0; index < steps.length && !this.#consumer.isDone; index++) {
+      const { blocks, number, scan } = steps[index];
+      const isTurnOver = index % BLOCKS_PER_CLOCK_CHECK === BLOCKS_PER_CLOCK_CHECK - 1 && timeSlicer.shouldYield;
+      const block = isTurnOver ? undefined : cache.getIfReady(blocks, number);
+      const waiting = block && scan.scanBlock(block, number === DIRECTORY_BLOCK, this.#consumer);
+      // The step is taken again, which meets the same failure if there is one.
+      waiting?.catch(() => undefined);
+      if (!block || waiting) return steps.slice(index);
+    }
+    return [];
   }
 
   async #scanBlocks(steps: readonly Step[]): Promise<void> {
@@ -137,11 +163,11 @@ class Scan {
     }
   }
 
-  async #scanLiveEvents(): Promise<void> {
-    const { manifest, timeSlicer } = this.#context;
+  async #scanLiveEvents(head: readonly LiveBatch[]): Promise<void> {
+    const { timeSlicer } = this.#context;
     const { dataset, filter, edges } = this.#request;
     let path: AccessPath | undefined;
-    for (const batch of filter === false ? [] : datasetVersionOf(manifest, dataset.name).head) {
+    for (const batch of filter === false ? [] : head) {
       const windows = windowsOver(edges, batch);
       if (windows.length === 0 || this.#consumer.isDone) continue;
       if (timeSlicer.shouldYield) await this.#yield();

@@ -47,6 +47,16 @@ export class TableScan implements ScanSource {
 
   /** Undefined if the dictionaries show that nothing matches. */
   static open(columns: TableColumns, path: AccessPath, windows: TimeWindows): PromiseOrValue<TableScan | undefined> {
+    if (path.keyFilter !== false && path.rowFilter === true && columns.dictionaries.every((dictionary) => !dictionary))
+      return new TableScan(columns, new SkipScan(path.tree, path, windows), undefined, path.needsRows);
+    return TableScan.#openWithCodes(columns, path, windows);
+  }
+
+  static #openWithCodes(
+    columns: TableColumns,
+    path: AccessPath,
+    windows: TimeWindows,
+  ): PromiseOrValue<TableScan | undefined> {
     const dictionaryOf = (name: string): Dictionary | undefined =>
       columns.dictionaries[columns.dimensions.indexOf(name)];
     const filters = [toCodeFilter(path.keyFilter, dictionaryOf), toCodeFilter(path.rowFilter, dictionaryOf)];
