@@ -36,6 +36,8 @@ export interface SplitOptions {
 export interface Split {
   /** How many of the input's raw bytes the split accounts for, for progress reports. */
   readonly inputBytes: number;
+  /** The size of its text, which bounds the work of parsing it. Parquet has none. */
+  readonly textBytes?: number;
   /** The unit of positions within the input, as used in errors. */
   readonly unit: 'line' | 'row';
   /** Lines or rows skipped just before this split, such as a title and a header. */

@@ -55,7 +55,7 @@ describe.each(['git', 'tarball'])(`the %s install on Node ${process.version}`, (
   });
 
   test('serve loads a file on worker threads, and has the explorer and GraphiQL', async () => {
-    writeFileSync(join(project, 'events.csv'), HEADER + rows(0, 1000));
+    writeFileSync(join(project, 'events.csv'), HEADER + rows(0, 5000));
     const args = ['serve', 'events.csv', '--port', '0', '--workers', '2'];
     const server = await new Server(join(project, 'node_modules/.bin/tallyql'), args, {
       cwd: project,
@@ -66,7 +66,7 @@ describe.each(['git', 'tarball'])(`the %s install on Node ${process.version}`, (
       expect(response.status, path).toBe(200);
       return response.text();
     };
-    expect(await server.total()).toBe(1000);
+    expect(await server.total()).toBe(5000);
     const parts = (await page('')).match(/(?<=(href|src)=")[^"]+/g);
     expect(parts).toContain('explorer.js');
     await Promise.all(parts.map(page));

@@ -60,7 +60,7 @@ export class InputTracker {
     }
     const hashes = await parsed.hashEveryRow();
     const ends = this.#pieceEnds(batch.rows);
-    const pieces = await context.run('divide', { batch, ends });
+    const pieces = await context.run('divide', { batch, ends }, batch.rows);
     await context.discard([batch]);
     for (const [index, piece] of pieces.entries()) {
       const start = ends[index - 1] ?? 0;

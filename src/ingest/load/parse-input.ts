@@ -14,6 +14,13 @@ import type { LoadRequest, LoadSettings } from './request.js';
 
 const FLUSH_AFTER_MS = 500;
 
+const SHORT_ROW_BYTES = 8;
+
+/** Errs on the high side. It decides whether some text is worth starting a worker for. */
+export function likelyRows(textBytes = Infinity): number {
+  return textBytes / SHORT_ROW_BYTES;
+}
+
 export interface Parsed extends ParsedBatch {
   readonly inputBytes: number;
   /** The hash of each row. An atomic load does not hash every row up front, so there this parses the split again. */
@@ -63,13 +70,20 @@ export async function* parseInput(
   });
   const results = pMapIterable(
     splits,
-    async (split) => ({ split, ...(await context.run('parse', { split, dataset, options })) }),
+    async (split) => ({
+      split,
+      ...(await context.run('parse', { split, dataset, options }, likelyRows(split.textBytes))),
+    }),
     {
       concurrency: context.concurrency,
     },
   );
   const hashEveryRow = async (split: Split): Promise<Float64Array> => {
-    const again = await context.run('parse', { split, dataset, options: { ...options, hashesEveryRow: true } });
+    const again = await context.run(
+      'parse',
+      { split, dataset, options: { ...options, hashesEveryRow: true } },
+      likelyRows(split.textBytes),
+    );
     await context.discard([again.batch]);
     return again.rowHashes;
   };

@@ -7,7 +7,7 @@ import type { DatasetWriter } from '../dataset-writer.js';
 import { keyConflict } from '../dedup/retry-keys.js';
 import type { CommitSwap } from '../delete/replacer.js';
 import { InputTracker } from './input-tracker.js';
-import { parseInput } from './parse-input.js';
+import { likelyRows, parseInput } from './parse-input.js';
 import { ProgressMeter } from './progress.js';
 import { Publisher, type PublisherParts } from './publisher.js';
 import type { LoadInput, LoadRequest, LoadResult, LoadSettings } from './request.js';
@@ -50,7 +50,8 @@ class Load {
 
   async run(): Promise<LoadResult> {
     const { writer, context, request, settings } = this.#parts;
-    context.wakeWorkers();
+    if (request.inputs.some(({ sizeBytes }) => likelyRows(sizeBytes) > context.services.inlineRows))
+      context.wakeWorkers();
     const { key, dryRun = false } = request.options;
     try {
       if (key === undefined || !(await this.#isRetry(key))) {

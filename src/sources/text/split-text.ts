@@ -141,7 +141,20 @@ export async function* splitText(
     start += cut.bytes;
     const inputBytes = (path ? start : inputBytesRead()) - reportedBytes;
     reportedBytes += inputBytes;
-    yield { kind: 'text', name, form, styles, text, unit, inputBytes, positionsBefore, folders, sampleColumns };
+    const textBytes = cut.bytes;
+    yield {
+      kind: 'text',
+      name,
+      form,
+      styles,
+      text,
+      textBytes,
+      unit,
+      inputBytes,
+      positionsBefore,
+      folders,
+      sampleColumns,
+    };
     positionsBefore = 0;
   }
   withErrorPrefix(name, () => finder.finish?.());

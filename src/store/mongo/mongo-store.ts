@@ -110,10 +110,16 @@ export class MongoStore implements Store {
 
   async putMany(entries: readonly Entry[]): Promise<void> {
     if (entries.length === 0) return;
-    const writes = entries.flatMap(itemsOf).map(upsert);
-    await this.#withRetries('write to the store', (session) =>
-      this.#items.bulkWrite(writes, { session, ordered: false }),
-    );
+    const items = entries.flatMap(itemsOf);
+    await this.#withRetries('write to the store', async (session) => {
+      try {
+        // The keys are nearly always new, and MongoDB inserts documents in batches but upserts them one by one.
+        await this.#items.insertMany(items, { session, ordered: false });
+      } catch (error) {
+        if (!isDuplicate(error)) throw error;
+        await this.#items.bulkWrite(items.map(upsert), { session, ordered: false });
+      }
+    });
   }
 
   async deleteRange(range: KeyRange): Promise<void> {

@@ -52,6 +52,15 @@ test('erased text is in no page of any dictionary, be it of a segment, a declare
   expect([textsOnDisk(store, values), await total(store)]).toEqual([[], 600]);
 });
 
+test('text that compression hides is found in the log and in tables, until it is erased', async () => {
+  const store = await TestStore.open({ sdl });
+  const emails = times(200, (number) => `one-of-many-alike-${number}-@example.com`);
+  await store.load(emails.map((email) => ({ timestamp: 1, email })));
+  expect(isOnDisk(store, emails[150])).toBe(true);
+  await erase(store, { email: emails[150] });
+  expect(textsOnDisk(store, emails.slice(149, 152))).toEqual([emails[149], emails[151]]);
+});
+
 test.each([
   ['lies under a tombstone', `{ email: { eq: "${SECRET}" } }`, events(1), 2],
   ['is only named by a tombstone', `{ email: { in: ["${SECRET}", "a@example.com"] } }`, events(1).slice(1), 1],

@@ -58,7 +58,7 @@ export class LoadedFiles {
     if (removals.length === 0) return undefined;
     let rowsBefore = 0;
     for await (const batch of readRows()) {
-      if (await context.run('findRemoved', { batch, removals, stored: loaded, rowsBefore }))
+      if (await context.run('findRemoved', { batch, removals, stored: loaded, rowsBefore }, batch.rows))
         throw removedSince(`${input.name} was loaded before`);
       rowsBefore += batch.rows;
     }

@@ -35,7 +35,7 @@ export class PublishedPrefix {
     this.#removals ??= await removalsSince(writer.services.catalog.store, writer.dataset.name, generation, range);
     if (this.#removals.length > 0) {
       const task = { batch, removals: this.#removals, stored: checkpoint, rowsBefore: this.#rowsSkipped };
-      this.#hasRemovedRow ||= await context.run('findRemoved', task);
+      this.#hasRemovedRow ||= await context.run('findRemoved', task, batch.rows);
     }
     this.#rowsSkipped += batch.rows;
     if ('columns' in checkpoint) {

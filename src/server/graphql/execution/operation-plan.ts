@@ -4,6 +4,7 @@ import {
   type ExecutionArgs,
   type FieldNode,
   type FragmentDefinitionNode,
+  type GraphQLField,
   type GraphQLFieldResolver,
   type GraphQLLeafType,
   GraphQLList,
@@ -69,6 +70,23 @@ function nullableOf(type: GraphQLOutputType): GraphQLOutputType {
   return type instanceof GraphQLNonNull ? type.ofType : type;
 }
 
+type Field = GraphQLField<unknown, unknown>;
+
+const narrowedFields = new WeakMap<FieldNode, { readonly whole: Field; readonly narrowed: Field }>();
+
+/** `getCount` has an argument for each dimension, and going through all that a query omits would cost more than the rest. */
+function argumentsOf(field: Field, node: FieldNode, { variableValues }: Scope): object {
+  if (field.args.length === 0) return NO_ARGUMENTS;
+  let known = narrowedFields.get(node);
+  if (known?.whole !== field) {
+    const given = new Set(node.arguments?.map(({ name }) => name.value));
+    const args = field.args.filter(({ name, defaultValue }) => given.has(name) || defaultValue !== undefined);
+    known = { whole: field, narrowed: { ...field, args } };
+    narrowedFields.set(node, known);
+  }
+  return getArgumentValues(known.narrowed, node, variableValues);
+}
+
 function planField(
   parentType: GraphQLObjectType,
   key: string,
@@ -93,7 +111,7 @@ function planField(
   return {
     key,
     resolve: definition.resolve ?? defaultFieldResolver,
-    args: definition.args.length > 0 ? getArgumentValues(definition, fieldNodes[0], variableValues) : NO_ARGUMENTS,
+    args: argumentsOf(definition, fieldNodes[0], scope),
     info: info as unknown as GraphQLResolveInfo,
     isRequired: nullable !== returnType,
     isList,
