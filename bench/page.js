@@ -6,7 +6,7 @@ import { latencyChart } from './chart.js';
 import { figure, geometricMean, note, P99_SAMPLES_MIN } from './measuring.js';
 import { estimate } from './suites/cluster.js';
 import { ratios } from './suites/latency.js';
-import { NARROW_SUITES, SUITES, suiteNamed, targetsOf, USAGE_SUITES } from './suites.js';
+import { NARROW_SUITES, suiteNamed, targetsOf, USAGE_SUITES } from './suites.js';
 import { targetsTable } from './targets.js';
 import { speedUps } from './usage/timing.js';
 
@@ -70,12 +70,11 @@ async function performancePage({ results, machines }) {
   return readFileSync(join(import.meta.dirname, 'page.md'), 'utf8').replace(/\{\{(\w+)\}\}/g, (_, name) => parts[name]);
 }
 
-/** With `previewDir`, the page and the chart go there, need only the headline's suites, and no doc changes. */
+/** With `previewDir`, the page and the chart go there, and no doc changes. */
 export async function writePage(saved, { previewDir }) {
   const { results } = saved;
-  const needed = previewDir
-    ? ['usage/queries', 'usage/loading', 'latency']
-    : SUITES.filter((name) => name !== 'baseline');
+  // Any other suite that has not been run is left off the page.
+  const needed = ['usage/queries', 'usage/loading', 'latency', ...(previewDir ? [] : ['cluster'])];
   const missing = needed.filter((name) => !results[name]);
   if (missing.length > 0) return note(`The page is not written until these have been run: ${missing.join(' ')}`);
   const folder = previewDir ?? join(ROOT, 'docs');

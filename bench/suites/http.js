@@ -183,7 +183,7 @@ export function httpTargets({ shapes, aliases, mutations, underLoad }) {
   return [
     atLeast('http-yoga', 'Throughput over that of Yoga returning a constant, worst shape', overStock, 0.8),
     atLeast('http-postgraphile', `${over}, worst shape`, worst, 5),
-    atLeast('http-postgraphile', `${over}, geometric mean`, mean, 5),
+    ...(Number.isFinite(mean) ? [atLeast('http-postgraphile', `${over}, geometric mean`, mean, 5)] : []),
     atLeast('http-postgraphile', `${over}, geometric mean without its outlier`, meanOfOthers, 5),
     atLeast('http-aliases', 'Twenty requests over one with twenty aliases', aliases.apartMs / aliases.togetherMs, 3),
     atLeast(
@@ -204,6 +204,9 @@ export function httpTargets({ shapes, aliases, mutations, underLoad }) {
 export function reportHttp({ shapes, aliases, underLoad: { idle, busy }, peakBytes, mutations }) {
   const sides = ['tallyql', ...PEERS];
   const { outlier, mean, meanOfOthers } = overPostGraphile(shapes);
+  const withOutlier = Number.isFinite(mean)
+    ? `With it, the mean is ${figure(mean)}.`
+    : 'PostGraphile finished no request of that shape in the time allowed, so there is no mean with it.';
   return `### Over HTTP
 
 Requests a second at 16 connections, with users drawn as often as they occur in the events. The client shares the
@@ -214,7 +217,8 @@ ${table(
   SHAPES.map(({ name }) => [name, ...sides.map((side) => figure(shapes[name][side]))]),
 )}
 
-As a geometric mean, tallyql has ${figure(mean)} times PostGraphile's throughput, and ${figure(meanOfOthers)} times without the outlier, "${outlier}".
+As a geometric mean, tallyql has ${figure(meanOfOthers)} times PostGraphile's throughput without the outlier, "${outlier}".
+${withOutlier}
 
 ${table(
   ['', 'Measured', 'Against'],
