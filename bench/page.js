@@ -2,12 +2,12 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { latencyChart } from './chart.js';
 import { figure, geometricMean, note, P99_SAMPLES_MIN } from './measuring.js';
 import { estimate } from './suites/cluster.js';
 import { ratios } from './suites/latency.js';
 import { NARROW_SUITES, suiteNamed, targetsOf, USAGE_SUITES } from './suites.js';
 import { targetsTable } from './targets.js';
+import { latencyChart } from './usage/chart.js';
 import { speedUps } from './usage/timing.js';
 
 const ROOT = join(import.meta.dirname, '..');

@@ -1,5 +1,5 @@
 // The time of each query of the usage log on each side, as dots on a logarithmic axis.
-import { timeOf } from './usage/timing.js';
+import { timeOf } from './timing.js';
 
 const COLOURS = { tallyql: '#0b7a5b', DuckDB: '#c98a00' };
 const [WIDTH, LEFT, RIGHT, TOP, ROW] = [820, 270, 790, 78, 24];
