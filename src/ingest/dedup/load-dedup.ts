@@ -11,7 +11,7 @@ import { decodeEventBlock } from '../../columnar/encoding/table.js';
 import { hashIds } from '../../columnar/id-table.js';
 import { keptOf } from '../../columnar/kept-events.js';
 import type { KeptEvents } from '../../columnar/rows.js';
-import { TallyError } from '../../util/errors.js';
+import { invariant, TallyError } from '../../util/errors.js';
 import { sumRows } from '../../util/lists.js';
 import type { BuildContext } from '../build/build-context.js';
 import { spillRuns } from '../build/rebuild.js';
@@ -61,6 +61,7 @@ export class LoadDedup {
   /** The batches without their duplicates, in the same files. Of several events with one id, the first stays. */
   async dropDuplicates(batches: readonly Batch[]): Promise<Batch[]> {
     const context = this.#context;
+    invariant(!batches.some(({ drops }) => drops), 'a batch is deduplicated once');
     const groups = groupSpills(batches, TASK_IDS);
     const marks = await markRepeats(context, groups);
     await this.#ids.reading(undefined, async (version) => {
