@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { KEYS } from '../../src/catalog/keys.js';
+import { readState } from '../../src/catalog/version/state.js';
 import { eraseEvents } from '../../src/ingest/delete/erase-events.js';
 import { total } from '../ingest/support.js';
 import { eventually } from '../support/cli.js';
@@ -75,7 +76,9 @@ export function testIds(newStore) {
     const reached = a.pause.at(writes(KEYS.edits));
     const loading = a.load(eventsOf('xy')).catch((error) => error);
     await reached;
-    await eventually(() => expect(b.engine.catalog.state.slots.filter(({ value }) => value.holder)).toHaveLength(1));
+    // Read from the store, since the other node may not yet have seen that this one joined.
+    const holders = async () => (await readState(b.engine.catalog.store)).slots.filter(({ value }) => value.holder);
+    await eventually(async () => expect(await holders()).toHaveLength(1));
     a.pause.resume();
     expect((await loading).message).toContain('longer than its lease');
     expect((await b.ingest(eventsOf('xy'))).accepted).toBe(2);
