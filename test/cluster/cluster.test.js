@@ -28,7 +28,7 @@ describe('engines', () => {
   testSharing(newStore, { leaseMs: 2500 });
   testIds(newStore);
   testTombstones(newStore);
-  testMigration(newStore);
+  testMigration(newStore, { killStride: 13 });
 });
 
 describe('servers', () => testServers(() => cluster, newUrl));

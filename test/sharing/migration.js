@@ -12,11 +12,10 @@ import { times } from '../support/store.js';
 import { writesBlocks } from './support.js';
 
 const LEASE_MS = 600_000;
-/** Each kill needs a new store, which is slow to make on MongoDB. With `RUNS` set, no write is skipped. */
-const KILL_STRIDE = process.env.RUNS ? 1 : 4;
 const WRITES = new Set(['commit', 'putMany', 'deleteRange']);
 
-export function testMigration(newStore) {
+/** A kill is tried at every `killStride`th write, since each needs a new store. With `RUNS` set, no write is skipped. */
+export function testMigration(newStore, { killStride }) {
   /** Returns a function that opens a process on a new store of format 1. `before` is as for `interposed`. */
   async function newFormat1Store(extraEntries = []) {
     const [join, entries] = [await newStore(), await format1Entries()];
@@ -31,7 +30,7 @@ export function testMigration(newStore) {
   test('a migration goes on in another process after a kill', { timeout: 600_000 }, async () => {
     setClock();
     runTasksInline();
-    for (let step = 0; ; step += KILL_STRIDE) {
+    for (let step = 0; ; step += process.env.RUNS ? 1 : killStride) {
       const open = await newFormat1Store();
       let writes = 0;
       const killed = await open((name) => {

@@ -8,4 +8,4 @@ import { testTombstones } from './tombstones.js';
 testSharing(newLocalStore, { leaseMs: 500 });
 testIds(newLocalStore);
 testTombstones(newLocalStore);
-testMigration(newLocalStore);
+testMigration(newLocalStore, { killStride: 4 });
