@@ -2,13 +2,15 @@ import { defineConfig } from 'vitest/config';
 
 /** These would take `npm test` too long, so `npm run test:faults` runs them. */
 export const FAULT_TESTS = ['test/{faults,sharing,soak}/*.test.js'];
+/** So would these, which start a process for each command. `npm run test:cli` runs them. */
+export const CLI_TESTS = ['test/cli/*.test.js'];
 
 export default defineConfig({
   // Without this, tests and Yoga load two copies of graphql, and Yoga masks our errors as foreign.
   resolve: { alias: [{ find: /^graphql$/, replacement: 'graphql/index.js' }] },
   test: {
     include: ['test/**/*.test.js'],
-    exclude: ['test/cluster/**', ...FAULT_TESTS],
+    exclude: ['test/cluster/**', ...FAULT_TESTS, ...CLI_TESTS],
     globalSetup: 'test/support/global-setup.js',
     testTimeout: 120_000,
     hookTimeout: 60_000,
