@@ -14,7 +14,7 @@ import { writesBlocks } from './support.js';
 const LEASE_MS = 600_000;
 const WRITES = new Set(['commit', 'putMany', 'deleteRange']);
 
-/** A kill is tried at every `killStride`th write, since each needs a new store. With `RUNS` set, no write is skipped. */
+/** Kills are `killStride` writes apart, since each needs a new store. With `RUNS` set, no write is skipped. */
 export function testMigration(newStore, { killStride }) {
   /** Returns a function that opens a process on a new store of format 1. `before` is as for `interposed`. */
   async function newFormat1Store(extraEntries = []) {
