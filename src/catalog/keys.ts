@@ -21,8 +21,8 @@ export const KEYS = {
   format: ['format'],
   /** Then: dataset, run. The record of a run that only snapshots have. */
   heldRuns: ['held'],
-  /** Then: dataset. Changes with every commit that stores new event ids. */
-  idFences: ['ids'],
+  /** Then: dataset. Changes with every commit that stores new event ids, or events under a quota. */
+  fences: ['ids'],
   /** Then: negated start time, load id. The load history, newest first. */
   loads: ['load'],
   /** Then: dataset, writer slot, position. The write-ahead log of live events. */
@@ -60,7 +60,7 @@ export const heldRunKey = (dataset: string, runId: string): Buffer => encodeKey(
 export const pendingRunKey = (dataset: string, runId: string): Buffer =>
   encodeKey([...KEYS.pendingRuns, dataset, runId]);
 export const blocksOfRun = (runId: string): KeyRange => prefixRange([...KEYS.blocks, firstRevisionOf(runId)]);
-export const idFenceKey = (dataset: string): Buffer => encodeKey([...KEYS.idFences, dataset]);
+export const fenceKey = (dataset: string): Buffer => encodeKey([...KEYS.fences, dataset]);
 
 /** `revision` is that of the patch which wrote the block, if one did. */
 export function blockKey(runId: string, listId: number, block: number, revision?: number): Buffer {

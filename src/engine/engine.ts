@@ -98,7 +98,7 @@ export class Engine {
   private constructor(datasets: readonly Dataset[], settings: Settings, running: RunningServices, loads: LoadQueue) {
     const { services: ingest } = running;
     const { catalog, cache } = ingest;
-    const { limits, adjustCost } = settings;
+    const { limits, adjustCost, sliceReadingsMax } = settings;
     const valueIds = new ValueIdCache();
     this.datasets = datasets;
     this.catalog = catalog.on('forget', () => valueIds.clear());
@@ -108,8 +108,16 @@ export class Engine {
     this.memory = new MemoryBudget(settings.requestsBytes, settings.requestBytesMax);
     this.#ingest = ingest;
     this.#stopServices = running.stop;
-    this.#query = { catalog, cache, valueIds, limits, adjustCost, cursorVersions: new CursorVersions(catalog) };
-    const reader = new ScopeReader(this.#query);
+    this.#query = {
+      catalog,
+      cache,
+      valueIds,
+      limits,
+      adjustCost,
+      sliceReadingsMax,
+      cursorVersions: new CursorVersions(catalog),
+    };
+    const reader = new ScopeReader(this.#query, settings.queryTimeoutMs);
     this.#writers = new Map(datasets.map((dataset) => [dataset, new DatasetWriter(ingest, dataset, settings, reader)]));
     this.#stopMaintenance = startMaintenance(ingest, settings, [...this.#writers.values()]);
   }

@@ -21,6 +21,8 @@ export interface Settings {
   readonly loggedRowsMax: number;
   /** Lets a test sway the planner, which then makes choices that it otherwise would not. */
   readonly adjustCost?: (cost: number) => number;
+  /** A gauge's range with more readings than this is read in slices of time, which bounds the memory. */
+  readonly sliceReadingsMax: number;
   readonly splitBytes: number;
   readonly globalTableRows?: number;
   /** Live events are flushed to segments once all datasets together have this many rows. */
@@ -69,6 +71,7 @@ export const DEFAULT_SETTINGS: Settings = {
   inlineRows: 2048,
   loggedRowsMax: 16_384,
   adjustCost: undefined,
+  sliceReadingsMax: 4_000_000,
   splitBytes: 8 * 2 ** 20,
   flushRows: 100_000,
   flushIdleMs: UNIT_MS.MINUTE,

@@ -13,13 +13,15 @@ import { EventIds } from './dedup/event-ids.js';
 import { type RetryKeyRecord, retryKeys } from './dedup/retry-keys.js';
 import { dropDueBeforeMs, dropExpired } from './delete/expiry.js';
 import { Replacer } from './delete/replacer.js';
-import type { ScopeReader } from './delete/scope-reader.js';
 import { Admission } from './live/admission.js';
 import { countEventsIn, type EventInput, type Events, readEvents, type Sender } from './live/event-input.js';
 import { Flusher } from './live/flusher.js';
 import { storeAsRuns } from './live/large-mutation.js';
 import { type IngestResult, LiveWriter } from './live/live-writer.js';
+import type { HeldQuota } from './live/quota-ledger.js';
+import type { ScopeReader } from './scope-reader.js';
 import type { IngestServices } from './services.js';
+import { WriteFence } from './write-fence.js';
 
 const WRITE_STALL_MAX_MS = 30_000;
 
@@ -54,7 +56,8 @@ export class DatasetWriter {
     this.dataset = dataset;
     this.reader = reader;
     this.keys = retryKeys(catalog.store, dataset.name, settings.keyWindowMs);
-    this.ids = dataset.eventId && new EventIds(services, dataset.name, dataset.eventId.windowMs);
+    const fence = new WriteFence(catalog, dataset.name);
+    this.ids = dataset.eventId && new EventIds(services, dataset.name, dataset.eventId.windowMs, fence);
     const flusher = new Flusher(services, dataset);
     const compactor = new Compactor(services, dataset);
     this.flusher = flusher;
@@ -85,18 +88,25 @@ export class DatasetWriter {
       dataset,
       keys: this.keys,
       ids: this.ids,
+      fence,
+      reader,
       admission: () => this.admission(),
       waitForCapacity: () => this.waitForCapacity(),
     });
     if (!services.isPreview) catalog.on('change', (name) => name === dataset.name && this.startWhatIsDue());
   }
 
-  async ingest(events: readonly EventInput[], key?: string, sender?: Omit<Sender, 'key'>): Promise<Ingested> {
+  async ingest(
+    events: readonly EventInput[],
+    key?: string,
+    sender?: Omit<Sender, 'key'>,
+    quotas: readonly HeldQuota[] = [],
+  ): Promise<Ingested> {
     const reading = readEvents(this.dataset, events, { ...sender, key }, this.services);
     const read = reading instanceof Promise ? await reading : reading;
     this.services.closing.throwIfAborted();
-    const result = await (read.pieces.length === 1
-      ? this.#live.append(read, key)
+    const result = await (read.pieces.length === 1 || quotas.length > 0
+      ? this.#live.append(read, key, quotas)
       : this.#trackLarge(this.#ingestLarge(read, key)));
     return {
       ...result,

@@ -83,6 +83,13 @@ interface DatasetOption {
   readonly dataset?: string | undefined;
 }
 
+/** The most that the matching events may add up to, with those of the mutation. */
+interface Quota
+  extends Pick<CountArguments, 'where' | 'period' | 'anchor' | 'timeZone' | 'timestampFrom' | 'timestampTo'> {
+  readonly total?: number | undefined;
+  readonly sum?: Readonly<Record<string, number | bigint | string>> | undefined;
+}
+
 interface ChangeOptions extends DatasetOption {
   /** For the change log. */
   readonly reason?: string | undefined;
@@ -120,7 +127,11 @@ export interface Store {
   /** Adds events, by default all or none. Once it resolves, they are on disk and visible. A `key` makes a retry safe. */
   ingest(
     events: readonly object[],
-    options?: DatasetOption & { readonly key?: string | undefined; readonly onError?: 'FAIL' | 'SKIP' | undefined },
+    options?: DatasetOption & {
+      readonly key?: string | undefined;
+      readonly onError?: 'FAIL' | 'SKIP' | undefined;
+      readonly quotas?: readonly Quota[] | undefined;
+    },
   ): Promise<{
     accepted: number;
     duplicates: number;
@@ -177,9 +188,12 @@ export class TallyqlError extends Error {
   override readonly name = 'TallyqlError';
   /** The API's `extensions.code`, such as `BAD_USER_INPUT`, `LIMIT_EXCEEDED` or `CONFLICT`. */
   readonly code: string;
+  /** The API's other extensions. For `QUOTA_EXCEEDED`: `quota`, `figure`, `used` and `limit`. */
+  readonly extensions: Readonly<Record<string, unknown>>;
 
-  constructor(code: string, message: string, options?: { cause?: unknown }) {
+  constructor(code: string, message: string, options?: { cause?: unknown; extensions?: Record<string, unknown> }) {
     super(message, options);
     this.code = code;
+    this.extensions = options?.extensions ?? {};
   }
 }

@@ -3,6 +3,11 @@ import { GraphQLError } from 'graphql';
 import { TallyError } from '../util/errors.js';
 import { TallyqlError } from './api.js';
 
+/** Without the extensions that only direct the server. */
+function detailsOf({ extensions: { code: _code, http: _http, ...details } }: GraphQLError): Record<string, unknown> {
+  return details;
+}
+
 /** Runs `work`, and rethrows any failure as a `TallyqlError` with a documented code. */
 export async function withPublicErrors<Result>(work: () => Promise<Result>): Promise<Result> {
   try {
@@ -11,7 +16,9 @@ export async function withPublicErrors<Result>(work: () => Promise<Result>): Pro
     if (error instanceof TallyError)
       throw new TallyqlError(error.code, error.message, error.cause ? { cause: error.cause } : undefined);
     if (error instanceof GraphQLError)
-      throw new TallyqlError(String(error.extensions.code ?? 'BAD_USER_INPUT'), error.message);
+      throw new TallyqlError(String(error.extensions.code ?? 'BAD_USER_INPUT'), error.message, {
+        extensions: detailsOf(error),
+      });
     const { message, syscall } = error as NodeJS.ErrnoException;
     throw syscall
       ? new TallyqlError('UNAVAILABLE', `${message}. Check the disk's space and permissions.`, { cause: error })

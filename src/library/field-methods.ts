@@ -37,7 +37,9 @@ export abstract class FieldMethods {
 
   ingest(events: readonly object[], options: Options<'ingest'> = {}): Result<'ingest'> {
     const selection = 'accepted duplicates conflicts rejected { index message } version';
-    return this.call(() => this.#mutate('ingest', { events }, options, ['key', 'onError', 'dataset'], selection));
+    return this.call(() =>
+      this.#mutate('ingest', { events }, options, ['key', 'onError', 'quotas', 'dataset'], selection),
+    );
   }
 
   async count(args: CountArguments = {}, options: Options<'count'> = {}): Promise<number> {

@@ -1,8 +1,8 @@
-// Chooses a run's indexes: two orders that hold every dimension, those that were declared, and the rollups that are
+// Chooses a run's indexes: two orders that hold every dimension, those that were declared or that gauges need, and the rollups that are
 // small enough to be worth their bytes.
 import type { IndexColumns } from '../columnar/encoding/table.js';
 import { dimensionOf, type Rows } from '../columnar/rows.js';
-import type { Dataset } from '../model/schema/dataset.js';
+import { type Dataset, gaugesOf } from '../model/schema/dataset.js';
 import { namesOf } from '../model/schema/layout.js';
 import { UNIT_MS } from '../model/time/time.js';
 
@@ -73,6 +73,14 @@ function planTimeRollup(steps: Step[], rowsMax: number): IndexShape[] {
   return finest ? [rollup([], finest)] : [];
 }
 
+/** In an order by its series, a gauge's last reading is found without reading the others. */
+function planGaugeOrders(dataset: Dataset, on: readonly string[]): string[][] {
+  const leads = (name: string): number => (on.includes(name) ? on.indexOf(name) : on.length);
+  const hasOrder = (per: readonly string[]): boolean =>
+    [[], on, ...dataset.indexes].some((order) => order.toSorted().join() === per.toSorted().join());
+  return gaugesOf(dataset).flatMap(({ per }) => (hasOrder(per) ? [] : [per.toSorted((a, b) => leads(a) - leads(b))]));
+}
+
 /** The primary order comes first. `on` is the partition dimensions, and no rollup may pass `rollupRowsMax`. */
 export function planIndexes(
   dataset: Dataset,
@@ -88,14 +96,15 @@ export function planIndexes(
     stepTicks: 1,
     isPerSegment: carries.length > 0 || startsWithOn(order),
   });
-  const declaredFull = dataset.indexes.find((order) => order.length === all.length && startsWithOn(order));
+  const orders = [...dataset.indexes, ...planGaugeOrders(dataset, on)];
+  const declaredFull = orders.find((order) => order.length === all.length && startsWithOn(order));
   const primary = declaredFull
     ? exact(declaredFull)
     : exact(
         on,
         all.filter((name) => !on.includes(name)),
       );
-  const declared = dataset.indexes.map((order) => exact(order));
+  const declared = orders.map((order) => exact(order));
   const nameOf = (shape: IndexShape): string => JSON.stringify([shape.on, shape.carries, shape.stepTicks]);
   const withoutRepeats = (shapes: IndexShape[]): IndexShape[] =>
     shapes.filter((shape, index) => shapes.findIndex((other) => nameOf(other) === nameOf(shape)) === index);

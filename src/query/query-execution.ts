@@ -12,6 +12,7 @@ import { EMPTY_SERIES, type Series, type Span, seriesOf, spanOf } from './plan/s
 import type { QueryBudget } from './query-budget.js';
 import { CELLS_MAX, ResultSet } from './result/result-set.js';
 import type { SegmentSummary } from './result/summary.js';
+import { joinReports } from './scan/scan.js';
 import type { Session } from './session.js';
 
 export interface Plan {
@@ -99,15 +100,11 @@ export class QueryExecution {
       results.push(...(await this.#finishedJobs()));
     }
     const { dataset } = this.selection;
-    const reports = [...new Set(results.map(({ report }) => report))];
-    const busiest = reports.reduce((most, report) => (report.blocksRead > most.blocksRead ? report : most));
-    const widest = reports.reduce((most, report) => (report.segmentsMatched > most.segmentsMatched ? report : most));
+    const { order, ...report } = joinReports([...new Set(results.map(({ report }) => report))]);
     return {
-      index: [...busiest.order, dataset.time.name].join(', '),
+      ...report,
+      index: [...order, dataset.time.name].join(', '),
       segmentsTotal: datasetVersionOf(this.session.manifest, dataset.name).runs.segments,
-      segmentsMatched: widest.segmentsMatched,
-      segments: widest.segments,
-      blocksRead: reports.reduce((sum, { blocksRead }) => sum + blocksRead, 0),
     };
   }
 

@@ -1,23 +1,26 @@
-// What the write path needs to know about the events that it removes. These reads have no deadline.
+// What the write path needs to know about stored events. Only a quota's reads have a deadline.
 import type { PlacedRows } from '../catalog/blocks/kept-blocks.js';
 import { datasetVersionOf } from '../catalog/version/manifest.js';
 import type { Run } from '../catalog/version/run.js';
 import type { LiveBatch } from '../catalog/wal/head.js';
 import type { Scope } from '../columnar/row-filter.js';
 import { hasEventConditions } from '../model/filter/event-conditions.js';
-import type { Dataset } from '../model/schema/dataset.js';
+import type { Dataset, Gauge, Measure } from '../model/schema/dataset.js';
 import type { Tuple } from '../model/values/values.js';
+import type { Exact } from '../util/exact.js';
 import { TimeSlicer } from '../util/scheduling/time-slicer.js';
 import type { Accumulator } from './aggregates/accumulator.js';
 import { Aggregator } from './aggregates/aggregator.js';
 import { CountAccumulator } from './aggregates/count.js';
 import { ExtentAccumulator } from './aggregates/extent.js';
-import { checkAnswerable, findRows, withRuns } from './events/find-rows.js';
+import { SumAccumulator } from './aggregates/sum.js';
+import { checkAnswerable, findRows } from './events/find-rows.js';
+import { SeriesReader } from './gauges/series-reader.js';
 import { Planner } from './plan/planner.js';
 import type { Extent } from './plan/time-windows.js';
 import { liveRowsIn } from './scan/live-rows.js';
 import { type ScanRequest, scan } from './scan/scan.js';
-import type { ScanContext } from './scan/scan-context.js';
+import { type ScanContext, withRuns } from './scan/scan-context.js';
 import type { QueryServices } from './session.js';
 
 /** A scope's events in one segment. */
@@ -31,9 +34,11 @@ export interface SegmentMatch extends Extent {
 
 export class ScopeReader {
   readonly #services: QueryServices;
+  readonly #timeoutMs: number;
 
-  constructor(services: QueryServices) {
+  constructor(services: QueryServices, timeoutMs: number) {
     this.#services = services;
+    this.#timeoutMs = timeoutMs;
   }
 
   /** In the current version, or in one run, whose version must be retained. */
@@ -42,6 +47,22 @@ export class ScopeReader {
     const counter = new CountAccumulator();
     await this.#scan(dataset, scope, run, [counter]);
     return counter.counts[0];
+  }
+
+  figuresOf(
+    dataset: Dataset,
+    { filter, range }: Scope,
+    measures: readonly (Measure | undefined)[],
+    tenant: string | undefined,
+  ): Promise<Exact[]> {
+    return this.#reading(async (context) => {
+      const current = datasetVersionOf(context.manifest, dataset.name);
+      if (hasEventConditions(filter)) await checkAnswerable(context, dataset, { filter, range }, { current, tenant });
+      const accumulators = measures.map((measure) => (measure ? new SumAccumulator(measure) : new CountAccumulator()));
+      const request = { dataset, filter, edges: [range.from, range.to], by: [], measures: measures.length };
+      await scan(context, request, new Aggregator(context.valueIds, accumulators, { dataset, buckets: 1 }));
+      return accumulators.map((each) => (each instanceof SumAccumulator ? each.sumAt(0) : each.counts[0]));
+    }, this.#timeoutMs);
   }
 
   /** Infinity if the scope has no event. */
@@ -53,6 +74,24 @@ export class ScopeReader {
 
   findRows(dataset: Dataset, scope: Scope, runs: readonly Run[], segment?: number): Promise<Map<Run, PlacedRows[]>> {
     return this.#reading((context) => findRows(context, dataset, scope, runs, segment));
+  }
+
+  async lastReadings(
+    dataset: Dataset,
+    gauge: Gauge,
+    runs: readonly Run[],
+    tick: number,
+  ): Promise<Iterable<{ key: Tuple; tick: number; level: Exact }>> {
+    const { keys, last } = await this.#reading(async (context) => {
+      const reader = new SeriesReader(withRuns(context, dataset, runs), dataset, gauge, true);
+      await reader.startAt(tick);
+      context.valueIds.trim();
+      return reader;
+    });
+    return (function* () {
+      for (const [series, level] of last.levels.entries())
+        if (level !== null) yield { key: keys.keyOf(series), tick: last.ticks[series], level };
+    })();
   }
 
   async isInHead(scope: Scope, head: readonly LiveBatch[]): Promise<boolean> {
@@ -96,9 +135,11 @@ export class ScopeReader {
     return { firstTick: extent.firstTick, lastTick: extent.lastTick };
   }
 
-  #reading<Result>(work: (context: ScanContext) => Promise<Result>): Promise<Result> {
+  #reading<Result>(work: (context: ScanContext) => Promise<Result>, timeoutMs?: number): Promise<Result> {
     const { catalog, cache, valueIds, adjustCost } = this.#services;
-    return catalog.reading((manifest) => work({ manifest, cache, valueIds, adjustCost, timeSlicer: new TimeSlicer() }));
+    return catalog.reading((manifest) =>
+      work({ manifest, cache, valueIds, adjustCost, timeSlicer: new TimeSlicer({ timeoutMs }) }),
+    );
   }
 
   #scan(

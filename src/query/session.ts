@@ -23,6 +23,7 @@ export interface QueryServices {
   readonly cursorVersions: CursorVersions;
   readonly valueIds: ValueIdCache;
   readonly adjustCost: ScanContext['adjustCost'];
+  readonly sliceReadingsMax: number;
 }
 
 /** Retains one version until it is closed, and runs equal jobs on it only once. */
@@ -32,6 +33,7 @@ export class Session implements ScanContext {
   readonly cache: BlockCache;
   readonly valueIds: ValueIdCache;
   readonly adjustCost: ScanContext['adjustCost'];
+  readonly sliceReadingsMax: number;
   readonly timeSlicer: TimeSlicer;
   readonly budget: QueryBudget;
   readonly #ref: VersionRef;
@@ -53,6 +55,7 @@ export class Session implements ScanContext {
     this.cache = services.cache;
     this.valueIds = services.valueIds;
     this.adjustCost = services.adjustCost;
+    this.sliceReadingsMax = services.sliceReadingsMax;
     this.timeSlicer = timeSlicer;
     this.#ref = services.catalog.retain(manifest);
     this.manifest = this.#ref.manifest;

@@ -1,7 +1,7 @@
 // Converts errors to what clients see, and decides which ones to log.
 import { GraphQLError } from 'graphql';
 import { maskError } from 'graphql-yoga';
-import { Busy, type ErrorCode, TallyError } from '../util/errors.js';
+import { Busy, type ErrorCode, QuotaExceeded, TallyError } from '../util/errors.js';
 
 /** Rejects a whole request with a specific HTTP status, even where GraphQL would answer 200. */
 export class HttpRefusal extends TallyError {
@@ -48,7 +48,11 @@ export function toClientError(error: unknown, maskedMessage: string): Error {
   if (known) {
     const { nodes, path } = error instanceof GraphQLError ? error : { nodes: undefined, path: undefined };
     const http = httpOf(known);
-    const extensions = { code: known.code, ...(http && { http }) };
+    const extensions = {
+      code: known.code,
+      ...(known instanceof QuotaExceeded && known.details),
+      ...(http && { http }),
+    };
     return new GraphQLError(known.message, { nodes, path, extensions });
   }
   const masked = maskError(error, maskedMessage);

@@ -1,6 +1,13 @@
 // The error type that users see, and helpers for writing its messages.
 export type ErrorCode =
-  'BAD_USER_INPUT' | 'LIMIT_EXCEEDED' | 'CONFLICT' | 'UNAUTHENTICATED' | 'FORBIDDEN' | 'DATA_CORRUPTED' | 'UNAVAILABLE';
+  | 'BAD_USER_INPUT'
+  | 'LIMIT_EXCEEDED'
+  | 'CONFLICT'
+  | 'QUOTA_EXCEEDED'
+  | 'UNAUTHENTICATED'
+  | 'FORBIDDEN'
+  | 'DATA_CORRUPTED'
+  | 'UNAVAILABLE';
 
 /** A failure that the user may read: its message names the cause and the remedy. Any other error is our bug. */
 export class TallyError extends Error {
@@ -20,6 +27,18 @@ export class Busy extends TallyError {
   constructor(message: string, retryAfterSeconds: number) {
     super('UNAVAILABLE', message);
     this.retryAfterSeconds = retryAfterSeconds;
+  }
+}
+
+/** `quota` is a position in the mutation's list, and `used` is the figure without its events. */
+type QuotaDetails = Readonly<Record<'quota' | 'figure' | 'used' | 'limit', unknown>>;
+
+export class QuotaExceeded extends TallyError {
+  readonly details: QuotaDetails;
+
+  constructor(message: string, details: QuotaDetails) {
+    super('QUOTA_EXCEEDED', message);
+    this.details = details;
   }
 }
 

@@ -26,6 +26,16 @@ export function roundingError(a: number, b: number, sum: number): number {
   return a - (sum - bRounded) + (b - bRounded);
 }
 
+const SPLITTER = 2 ** 27 + 1;
+
+/** The rounding error of `a * b` (Dekker's product). */
+export function productError(a: number, b: number): number {
+  const aHigh = SPLITTER * a - (SPLITTER * a - a);
+  const bHigh = SPLITTER * b - (SPLITTER * b - b);
+  const [aLow, bLow] = [a - aHigh, b - bHigh];
+  return aHigh * bHigh - a * b + aHigh * bLow + aLow * bHigh + aLow * bLow;
+}
+
 const DECIMAL = /^([+-]?)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d{1,3}))?$/;
 
 const ZERO = 48;

@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { openStore } from '../../src/engine/store-location.js';
 import { testHistory } from '../sharing/history.js';
 import { testIds } from '../sharing/ids.js';
+import { testQuotas } from '../sharing/quotas.js';
 import { testTombstones } from '../sharing/tombstones.js';
 import { TestStore } from '../support/store.js';
 import { testLargeWrites } from './large-writes.js';
@@ -31,6 +32,7 @@ describe('engines', () => {
   testIds(newStore);
   testTombstones(newStore);
   testHistory(newStore);
+  testQuotas(newStore);
 });
 
 describe('outages', () => testOutages(set));

@@ -2,6 +2,7 @@
 import { testHistory } from './history.js';
 import { testIds } from './ids.js';
 import { testMigration } from './migration.js';
+import { testQuotas } from './quotas.js';
 import { testSharing } from './suite.js';
 import { newLocalStore } from './support.js';
 import { testTombstones } from './tombstones.js';
@@ -10,4 +11,5 @@ testSharing(newLocalStore, { leaseMs: 500 });
 testIds(newLocalStore);
 testTombstones(newLocalStore);
 testHistory(newLocalStore);
+testQuotas(newLocalStore);
 testMigration(newLocalStore, { killStride: 4 });

@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { ChunkPool, NumberChunks } from '../../src/util/number-chunks.js';
 import { nthSmallest } from '../../src/util/order-statistic.js';
 import { runWhole } from '../../src/util/scheduling/time-slicer.js';
 import { Random } from '../soak/random.js';
@@ -8,15 +9,19 @@ test.each([1, 2, 50, 1e9])(
   'any position is found among %i different values, even from a sample that misleads',
   (range) => {
     const random = new Random(range);
-    const values = times(40_000, () => random.below(range) - 20);
-    const sorted = values.toSorted((a, b) => a - b);
-    const positions = [0, 1, 39_999, ...times(10, () => random.below(values.length))];
-    const found = () => positions.map((position) => runWhole(nthSmallest(values, position)));
-    const spy = vi.spyOn(Math, 'random');
+    // The sample is then every 40th value.
+    const spy = vi.spyOn(Math, 'random').mockReturnValue(0);
     onTestFinished(() => spy.mockRestore());
-    for (const share of [() => random.share(), () => random.share() / 10_000]) {
-      spy.mockImplementation(share);
-      expect(found()).toEqual(positions.map((position) => sorted[position]));
+    for (const bias of [0, -range, range]) {
+      const values = times(40 * 1024, (index) => random.below(range) - 20 + (index % 40 === 0 ? bias : 0));
+      const list = new NumberChunks(new ChunkPool());
+      for (const value of values.slice(0, 5000)) list.push(value);
+      list.pushAll(Float64Array.from(values.slice(5000)));
+      const sorted = Float64Array.from(values).sort();
+      const positions = [0, 1, values.length - 1, ...times(6, () => random.below(values.length))];
+      expect(positions.map((position) => runWhole(nthSmallest(list, position)))).toEqual(
+        positions.map((position) => sorted[position]),
+      );
     }
   },
 );

@@ -61,7 +61,7 @@ export class SnapshotReader {
   async #readVersion(snapshot: Snapshot, dataset: string, key: string): Promise<DatasetVersion> {
     const { store, current } = this.#catalog;
     const ids = new Set(runIdsOf(snapshot, dataset));
-    const shared = datasetVersionOf(current, dataset).runs.all.filter(({ id }) => ids.delete(id));
+    const shared = datasetVersionOf(current, dataset).runs.withLevels.filter(({ id }) => ids.delete(id));
     const runs = new RunList([...shared, ...(await readSnapshotRuns(store, dataset, [...ids]))]);
     const { droppedBeforeMs } = snapshot.datasets.find(({ name }) => name === dataset) ?? {};
     const version = { ...EMPTY_DATASET_VERSION, runs, droppedBeforeMs };

@@ -115,7 +115,15 @@ export function planEdit(
     ...(edit.snapshots && { snapshots: (before.snapshots ?? 0) + countChange, snapshotsAt: generation }),
     datasets: [
       ...before.datasets.filter((dataset) => dataset.name !== name),
-      { name, runs: runs.all.length, retired: runs.retired.length, flushed, droppedBeforeMs, closedBeforeMs, voidedMs },
+      {
+        name,
+        runs: runs.withLevels.length,
+        retired: runs.retired.length,
+        flushed,
+        droppedBeforeMs,
+        closedBeforeMs,
+        voidedMs,
+      },
     ],
     replacements: edit.begins ? [...activeReplacements, edit.begins] : activeReplacements,
   };

@@ -9,12 +9,18 @@ export class RunList {
   readonly all: readonly Run[];
   /** Those that hold only the ids of removed events. */
   readonly retired: readonly Run[];
+  /** Those that hold only the levels that retention kept. */
+  readonly levels: readonly Run[];
   readonly segments: number;
   /** The running maximum of `lastTick`. It never decreases, even where runs overlap, so it can be binary searched. */
   readonly #maxLastTicks: readonly number[];
+  #showingLevels: RunList | undefined;
 
-  constructor(runs: readonly Run[]) {
-    this.all = runs.filter((run) => !run.isRetired).sort((a, b) => a.firstTick - b.firstTick);
+  /** With `showsLevels`, levels are listed as if they were events. */
+  constructor(runs: readonly Run[], { showsLevels = false } = {}) {
+    const isLevels = (run: Run): boolean => !showsLevels && run.levelsOf !== undefined;
+    this.all = runs.filter((run) => !run.isRetired && !isLevels(run)).sort((a, b) => a.firstTick - b.firstTick);
+    this.levels = runs.filter(isLevels);
     this.retired = runs.filter((run) => run.isRetired);
     this.segments = this.all.reduce((sum, run) => sum + run.segments.length, 0);
     let maxLastTick = -Infinity;
@@ -24,8 +30,18 @@ export class RunList {
     });
   }
 
+  get withLevels(): Run[] {
+    return [...this.all, ...this.levels];
+  }
+
+  /** Every run, of any kind. */
   get withRetired(): Run[] {
-    return [...this.all, ...this.retired];
+    return [...this.withLevels, ...this.retired];
+  }
+
+  get showingLevels(): RunList {
+    this.#showingLevels ??= this.levels.length > 0 ? new RunList(this.withLevels, { showsLevels: true }) : this;
+    return this.#showingLevels;
   }
 
   overlapping({ from, to }: TickRange): Run[] {

@@ -100,6 +100,8 @@ export interface Run {
   readonly tombstones: readonly Tombstone[];
   /** True if it holds no events, only the ids of removed ones, which are remembered until their window ends. */
   readonly isRetired?: boolean;
+  /** Given if it holds no events, only the last level that expired ones set in each series of this gauge. */
+  readonly levelsOf?: string;
 }
 
 /** The index that holds all that is known of the run's events. */

@@ -64,7 +64,7 @@ async function* exportSelection(
     const session = await sessionOfCount(
       current,
       selection,
-      { laterPages: [], hasOtherAggregates: true },
+      { laterPages: [], hasOtherAggregates: true, gauges: [], hasIntegral: false },
       () => pin?.tenant,
     );
     onRolledUp?.(events ? await countUnlisted(session, selection.dataset, selection) : 0);

@@ -33,12 +33,12 @@ function bytesOnlyIn(catalog: Catalog, snapshot: Snapshot): Promise<number> {
       .filter((other) => other !== latest)
       .flatMap(runNamesOf)
       .map(([, id]) => id);
-    const inCurrent = [...datasets.values()].flatMap(({ runs }) => runs.all.map(({ id }) => id));
+    const inCurrent = [...datasets.values()].flatMap(({ runs }) => runs.withLevels.map(({ id }) => id));
     const shared = new Set([...inOthers, ...inCurrent].map(firstRevisionOf));
     let bytes = 0;
     for (const { name } of latest?.datasets ?? []) {
       const { runs } = await catalog.snapshots.versionOf(latest as Snapshot, name);
-      for (const { id, segments } of runs.all)
+      for (const { id, segments } of runs.withLevels)
         if (!shared.has(firstRevisionOf(id))) for (const segment of segments) bytes += segment.bytes;
     }
     return bytes;
@@ -97,7 +97,7 @@ export async function createSnapshot(engine: Engine, name: string): Promise<Snap
     return () => {
       const datasets = Array.from(catalog.current.datasets, ([dataset, { runs, droppedBeforeMs }]) => ({
         name: dataset,
-        runs: runs.all.map(({ id }) => id),
+        runs: runs.withLevels.map(({ id }) => id),
         droppedBeforeMs: completeFromMs(engine.dataset(dataset), droppedBeforeMs),
       }));
       snapshot = { name, createdMs: Date.now(), erased: 0, datasets };

@@ -57,7 +57,7 @@ export async function verifyStore(catalog: Catalog): Promise<Verified> {
   const verifySnapshots = async (): Promise<void> => {
     for (const snapshot of await catalog.snapshots.list())
       for (const { name } of snapshot.datasets)
-        await verifyRuns((await catalog.snapshots.versionOf(snapshot, name)).runs.all);
+        await verifyRuns((await catalog.snapshots.versionOf(snapshot, name)).runs.withLevels);
   };
   try {
     await verifyRecords().catch(recordProblem);

@@ -15,8 +15,10 @@ import type { SubmittedLoad } from '../../ingest/load/load-queue.js';
 import type { LoadRequest } from '../../ingest/load/request.js';
 import type { Change } from '../../model/change.js';
 import { readFilter } from '../../model/filter/filter-input.js';
+import { type QuotaInput, readQuotas } from '../../model/quota.js';
 import type { Dataset } from '../../model/schema/dataset.js';
-import { type Paging, sessionOfCount } from '../../query/paging/count-version.js';
+import { reachOf } from '../../query/gauges/gauge-checks.js';
+import { type FieldUse, sessionOfCount } from '../../query/paging/count-version.js';
 import { type CountArguments, readSelection, type Selection } from '../../query/plan/selection.js';
 import { CountResult } from '../../query/result/count-result.js';
 import { type DatasetSummary, summarise } from '../../query/result/summary.js';
@@ -90,21 +92,22 @@ export class Access {
     return this.#engine.refreshIfStale();
   }
 
-  count(dataset: Dataset, args: CountArguments, paging: Paging): PromiseOrValue<CountResult> {
+  count(dataset: Dataset, args: CountArguments, fieldUse: FieldUse): PromiseOrValue<CountResult> {
     const pin = this.#requireScopeAndPin('read', 'Counting', dataset);
-    return this.#answer(this.#select(dataset, args, pin), paging, pin, false);
+    return this.#answer(this.#select(dataset, args, pin), fieldUse, pin, false);
   }
 
-  watch(dataset: Dataset, args: CountArguments, paging: Paging): CountSubscription {
+  watch(dataset: Dataset, args: CountArguments, fieldUse: FieldUse): CountSubscription {
     const pin = this.#requireScopeAndPin('read', 'Counting', dataset);
     const selection = this.#select(dataset, args, pin);
     return {
-      answer: () => this.#answer(selection, paging, pin, true),
+      answer: () => this.#answer(selection, fieldUse, pin, true),
       watcher: (showsVersion, onChange) => {
         if (selection.asOf !== undefined) return this.#engine.watchers.createForSnapshots(onChange);
         // A pinned token is refused those fields. Any change may end a cursor's version.
-        const seesEveryChange = (showsVersion && !pin) || paging.laterPages.length > 0;
-        return this.#engine.watchers.create(selection.dataset, seesEveryChange ? undefined : selection, onChange);
+        const seesEveryChange = (showsVersion && !pin) || fieldUse.laterPages.length > 0;
+        const scope = { filter: selection.filter, range: reachOf(selection, fieldUse.gauges) };
+        return this.#engine.watchers.create(selection.dataset, seesEveryChange ? undefined : scope, onChange);
       },
     };
   }
@@ -119,10 +122,18 @@ export class Access {
     events: readonly EventInput[],
     key?: string,
     options?: Pick<Sender, 'skipsBad' | 'check'>,
+    quotas: readonly QuotaInput[] = [],
   ): Promise<Ingested> {
     const pin = this.#requireScopeAndPin('write', 'ingest', dataset);
+    // A refusal reveals a figure.
+    if (quotas.length > 0) this.#requireScope('read', 'ingest with quotas');
+    const held = readQuotas(dataset, quotas, this.#engine.settings.limits).map((quota) =>
+      pin ? { ...quota, filter: pin.narrow(quota.filter), tenant: pin.tenant } : quota,
+    );
     const sender = { ...options, tenant: pin?.tenant, timeSlicer: this.timeSlicer };
-    const writing = this.#engine.writer(dataset).ingest(pin ? await this.#pinned(events, pin) : events, key, sender);
+    const writing = this.#engine
+      .writer(dataset)
+      .ingest(pin ? await this.#pinned(events, pin) : events, key, sender, held);
     const result = await hidingVersion(writing, pin);
     this.#observer?.onAdded(dataset.name, 'ingest', result.accepted, result.duplicates);
     return result;
@@ -303,10 +314,15 @@ export class Access {
     return { ...given, and: [...(given?.and ?? []), pin.where] };
   }
 
-  #answer(selection: Selection, paging: Paging, pin: Pin | undefined, isLive: boolean): PromiseOrValue<CountResult> {
-    const laterPages = pin ? paging.laterPages.map((args) => withPlainCursor(args, pin)) : paging.laterPages;
+  #answer(
+    selection: Selection,
+    fieldUse: FieldUse,
+    pin: Pin | undefined,
+    isLive: boolean,
+  ): PromiseOrValue<CountResult> {
+    const laterPages = pin ? fieldUse.laterPages.map((args) => withPlainCursor(args, pin)) : fieldUse.laterPages;
     return andThen(
-      sessionOfCount(this.#openSession(), selection, { ...paging, laterPages }, () => pin?.tenant),
+      sessionOfCount(this.#openSession(), selection, { ...fieldUse, laterPages }, () => pin?.tenant),
       (session) => (pin ? new PinnedCountResult(session, selection, pin, isLive) : new CountResult(session, selection)),
     );
   }

@@ -7,7 +7,7 @@ import { idColumnOf } from '../../columnar/id-column.js';
 import { type HashedIds, hashIds } from '../../columnar/id-table.js';
 import { NOT_KEPT } from '../../columnar/kept-events.js';
 import type { IngestServices } from '../services.js';
-import { IdFence } from './id-fence.js';
+import type { WriteFence } from '../write-fence.js';
 
 /** What one version holds of the dataset. */
 export interface IdVersion extends DatasetVersion {
@@ -17,13 +17,13 @@ export interface IdVersion extends DatasetVersion {
 export class EventIds {
   /** Writers in one process take turns, so that only other processes can make them try again. */
   readonly mutex = pLimit(1);
-  readonly fence: IdFence;
+  readonly fence: WriteFence;
   readonly #services: IngestServices;
   readonly #dataset: string;
   readonly #windowMs: number;
 
-  constructor(services: IngestServices, dataset: string, windowMs: number) {
-    this.fence = new IdFence(services.catalog, dataset);
+  constructor(services: IngestServices, dataset: string, windowMs: number, fence: WriteFence) {
+    this.fence = fence;
     this.#services = services;
     this.#dataset = dataset;
     this.#windowMs = windowMs;

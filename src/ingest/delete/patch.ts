@@ -27,8 +27,8 @@ import { invariant } from '../../util/errors.js';
 import { groupBy } from '../../util/lists.js';
 import { TimeSlicer } from '../../util/scheduling/time-slicer.js';
 import { type IdFate, withFormerIds } from '../dedup/retired-ids.js';
+import type { ScopeReader } from '../scope-reader.js';
 import { addSummaries, type RowSummary, subtractSummary, summaryAt } from './row-summary.js';
-import type { ScopeReader } from './scope-reader.js';
 import { TablePatch } from './table-patch.js';
 
 export interface Patch {

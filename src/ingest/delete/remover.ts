@@ -20,9 +20,10 @@ import { TimeSlicer } from '../../util/scheduling/time-slicer.js';
 import type { BuildContext } from '../build/build-context.js';
 import { rebuildRuns } from '../build/rebuild.js';
 import type { IdFate } from '../dedup/retired-ids.js';
+import type { ScopeReader } from '../scope-reader.js';
 import type { IngestServices } from '../services.js';
+import { scopeOfLevels, withoutLevels } from './kept-levels.js';
 import { patchRun } from './patch.js';
-import type { ScopeReader } from './scope-reader.js';
 import { addTombstone } from './tombstone.js';
 
 /** Removing more of a run than this rewrites it, which then costs about as much as the change itself. */
@@ -128,6 +129,10 @@ export class Remover {
   /** With `isOfSnapshot`, the removed events' ids are not kept, since only the current version deduplicates. */
   async remainderOf(context: BuildContext, taking: Taking, isOfSnapshot = false): Promise<Remainder> {
     const { run, events } = taking;
+    if (run.levelsOf !== undefined) {
+      const scope = scopeOfLevels(this.#scope, run);
+      return { runs: await withoutLevels(context, run, scope), removals: [], scopes: [scope] };
+    }
     const remainder = (await this.#withoutRewriting(taking)) ?? (await this.#rewrite(context, taking, isOfSnapshot));
     const left = sumEvents(remainder.runs.filter(({ isRetired }) => !isRetired));
     invariant(left === run.events - events, 'a removal takes exactly what it counted');
@@ -136,9 +141,11 @@ export class Remover {
 
   async #filtered(run: Run): Promise<Taking | undefined> {
     const { services, dataset, reader } = this.#parts;
-    const scope = this.#scopeOfDimensions;
-    const events = await reader.count(dataset, scope, run);
-    if (events === 0) return undefined;
+    const holdsLevels = run.levelsOf !== undefined;
+    const scope = holdsLevels ? scopeOfLevels(this.#scope, run) : this.#scopeOfDimensions;
+    const matches = await reader.count(dataset, scope, run);
+    if (matches === 0) return undefined;
+    const events = holdsLevels ? 0 : matches;
     const bound = Math.max(scope.range.from, run.firstTick);
     const mayBeClosed = bound < firstOpenTick(dataset, datasetVersionOf(services.catalog.current, dataset.name));
     return { run, events, firstTick: mayBeClosed ? await reader.firstTickOf(dataset, scope, run) : bound };

@@ -16,6 +16,7 @@ import { sumEvents } from '../../util/lists.js';
 import type { BuildContext } from '../build/build-context.js';
 import type { Compactor } from '../compaction/compactor.js';
 import type { Flusher } from '../live/flusher.js';
+import { keepLevels } from './kept-levels.js';
 import { joinRemovals } from './removed-rows.js';
 import { type Remainder, Remover, type RemoverParts, type RowFinder, type Taking } from './remover.js';
 import { blockersOf } from './replacement-order.js';
@@ -178,7 +179,7 @@ export class Replacer {
     const { dataset } = this.#parts;
     const { kind, asOf } = removal.replacement;
     const version = datasetVersionOf(manifest, dataset.name);
-    const takings = await remover.find(version.runs.all);
+    const takings = await remover.find(version.runs.withLevels);
     const removed = sumEvents(takings);
     checkRemoved(removed, removal.expectRemoved);
     const mustBeOpen = kind !== 'erase' && kind !== 'expire';
@@ -188,11 +189,16 @@ export class Replacer {
     let held: readonly NewRun[] = [];
     try {
       for (const taking of takings) remainders.push(await remover.remainderOf(context, taking));
+      if (kind === 'expire') {
+        const expiring = takings.map(({ run }) => run);
+        const runs = await keepLevels(context, this.#parts.reader, expiring, removal.scope.range.to);
+        remainders.push({ runs, removals: [], scopes: [] });
+      }
       const erased = new Map(
         takings.map(({ run, events }, index) => [run.id, { events, runs: remainders[index].runs }]),
       );
       const snapshots =
-        kind === 'erase' ? await eraseFromSnapshots(context, remover, version.runs.all, erased) : undefined;
+        kind === 'erase' ? await eraseFromSnapshots(context, remover, version.runs.withLevels, erased) : undefined;
       held = snapshots?.hold ?? [];
       const edit = { ...this.#editOf(removal, swap, takings, remainders), firstChangedTick, snapshots };
       if (snapshots?.put?.length)

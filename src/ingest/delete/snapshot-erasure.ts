@@ -29,7 +29,7 @@ export async function eraseFromSnapshots(
   const seen = new Set(current.map(({ id }) => id));
   const hold: Run[] = [];
   for (const snapshot of snapshots) {
-    const unseen = (await reader.versionOf(snapshot, name)).runs.all.filter(({ id }) => !seen.has(id));
+    const unseen = (await reader.versionOf(snapshot, name)).runs.withLevels.filter(({ id }) => !seen.has(id));
     for (const { id } of unseen) seen.add(id);
     for (const taking of await remover.find(unseen)) {
       const { runs } = await remover.remainderOf(context, taking, true);

@@ -6,8 +6,8 @@ import { allOf, anyOf, type Filter, restrictTo, within } from '../../model/filte
 import type { Dataset } from '../../model/schema/dataset.js';
 import { namesOf } from '../../model/schema/layout.js';
 import { LONG_MAX } from '../../model/values/values.js';
+import type { ScopeReader } from '../scope-reader.js';
 import { describeRemovedKeys, dimensionsOf } from './removed-rows.js';
-import type { ScopeReader } from './scope-reader.js';
 
 /** The edge that follows the greatest Long fits in no key. A set of values is the same without it. */
 function storableFilter(filter: Filter): Filter {

@@ -26,6 +26,15 @@ export function refusedAgain(refused: readonly number[], { positions }: Pick<Eve
   });
 }
 
+export interface Admitted {
+  readonly rows: Rows;
+  readonly rejected: RejectedEvent[];
+  /** The rows of those that were rejected. */
+  readonly refused: number[];
+  /** Frees the ids of `rows`, for a mutation that is refused after all. */
+  release(): void;
+}
+
 export class Admission {
   readonly firstUnexpiredTick: number;
   readonly firstOpenTick: number;
@@ -50,14 +59,13 @@ export class Admission {
   }
 
   /** Unless the mutation skips bad events, the first that is refused throws, and none of its ids is used. */
-  admit(
-    rows: Rows,
-    { positions }: Pick<Events, 'positions'>,
-    ids: IdClaims | undefined,
-  ): { rows: Rows; rejected: RejectedEvent[]; refused: number[] } {
+  admit(rows: Rows, { positions }: Pick<Events, 'positions'>, ids: IdClaims | undefined): Admitted {
     const rejected: RejectedEvent[] = [];
     const refused: number[] = [];
     const isStored = new Uint8Array(rows.length);
+    const release = (): void => {
+      for (let row = 0; row < rows.length; row++) if (isStored[row] === 1) ids?.release(row);
+    };
     for (let row = 0; row < rows.length; row++) {
       const tick = rows.ticks[row];
       const hasExpired = tick < this.firstUnexpiredTick;
@@ -75,10 +83,10 @@ export class Admission {
         refused.push(row);
         continue;
       }
-      for (let earlier = 0; earlier < row; earlier++) if (isStored[earlier] === 1) ids?.release(earlier);
+      release();
       throw error;
     }
-    return { rows: filterRows(rows, (row) => isStored[row] === 1), rejected, refused };
+    return { rows: filterRows(rows, (row) => isStored[row] === 1), rejected, refused, release };
   }
 
   #closedError(position: number, tick: number): TallyError {

@@ -8,14 +8,19 @@ import { concatRows } from '../../columnar/concat.js';
 import { hashIds, IdTable } from '../../columnar/id-table.js';
 import { keptOf, withOrigin } from '../../columnar/kept-events.js';
 import type { Rows } from '../../columnar/rows.js';
+import { QUOTAS_MAX } from '../../model/quota.js';
 import type { Dataset } from '../../model/schema/dataset.js';
 import { withWriteOutcome } from '../../store/outage.js';
 import type { Entry } from '../../store/store.js';
 import { TallyError } from '../../util/errors.js';
+import { type Steps, TimeSlicer } from '../../util/scheduling/time-slicer.js';
 import type { EventIds } from '../dedup/event-ids.js';
 import { keyConflict, type RetryKeyRecord } from '../dedup/retry-keys.js';
-import { type Admission, type IdClaims, refusedAgain } from './admission.js';
+import type { ScopeReader } from '../scope-reader.js';
+import type { WriteFence } from '../write-fence.js';
+import { type Admission, type Admitted, type IdClaims, refusedAgain } from './admission.js';
 import type { Events, RejectedEvent } from './event-input.js';
+import { type HeldQuota, QuotaLedger } from './quota-ledger.js';
 
 const GROUP_ROWS_MAX = 50_000;
 const WAITING_ROWS_MAX = 1_000_000;
@@ -32,6 +37,7 @@ export interface IngestResult {
 interface QueuedMutation extends Omit<Events, 'pieces'> {
   readonly rows: Rows;
   readonly key: string | undefined;
+  readonly quotas: readonly HeldQuota[];
   resolve(result: IngestResult): void;
   reject(error: unknown): void;
 }
@@ -41,6 +47,8 @@ export interface LiveWriterParts {
   readonly dataset: Dataset;
   readonly keys: IdempotencyRecords<RetryKeyRecord>;
   readonly ids: EventIds | undefined;
+  readonly fence: WriteFence;
+  readonly reader: ScopeReader;
   readonly admission: () => Admission;
   /** Waits while flushing or compaction is far behind, and rejects if that takes too long. */
   readonly waitForCapacity: () => Promise<void> | undefined;
@@ -67,6 +75,21 @@ async function lookUpIds(ids: EventIds, group: readonly QueuedMutation[], readSe
   });
 }
 
+function* charge(
+  ledger: QuotaLedger,
+  { quotas, rows: sent }: QueuedMutation,
+  { rows, release }: Admitted,
+): Steps<void> {
+  // A retry by ids stores nothing, and must not be refused because later events have passed the quota.
+  if (rows.length === 0 && sent.length > 0) return;
+  try {
+    yield* ledger.charge(rows, quotas);
+  } catch (error) {
+    release();
+    throw error;
+  }
+}
+
 export class LiveWriter {
   readonly #parts: LiveWriterParts;
   readonly #queue: QueuedMutation[] = [];
@@ -77,7 +100,11 @@ export class LiveWriter {
     this.#parts = parts;
   }
 
-  append({ pieces, ...events }: Events, key: string | undefined): Promise<IngestResult> {
+  append(
+    { pieces, ...events }: Events,
+    key: string | undefined,
+    quotas: readonly HeldQuota[] = [],
+  ): Promise<IngestResult> {
     if (this.#waitingRows >= WAITING_ROWS_MAX) {
       throw new TallyError(
         'UNAVAILABLE',
@@ -87,7 +114,7 @@ export class LiveWriter {
     const rows = pieces.length === 1 ? pieces[0] : concatRows(pieces, this.#parts.dataset);
     this.#waitingRows += rows.length;
     return new Promise((resolve, reject) => {
-      this.#queue.push({ ...events, rows, key, resolve, reject });
+      this.#queue.push({ ...events, rows, key, quotas, resolve, reject });
       this.#draining ??= this.#drain();
     });
   }
@@ -113,32 +140,49 @@ export class LiveWriter {
   #takeGroup(): QueuedMutation[] {
     let size = 0;
     let rows = 0;
-    while (size < this.#queue.length && rows < GROUP_ROWS_MAX) rows += this.#queue[size++].rows.length;
+    // Each of a group's events is tested against each of its quotas.
+    for (let quotas = 0; size < this.#queue.length && rows < GROUP_ROWS_MAX && quotas < QUOTAS_MAX; size++) {
+      rows += this.#queue[size].rows.length;
+      quotas += this.#queue[size].quotas.length;
+    }
     this.#waitingRows -= rows;
     return this.#queue.splice(0, size);
   }
 
-  /** If another process used one of the group's keys first, or stored any ids, the group is deduplicated again. */
+  /** If another process used one of the group's keys first, or passed the fence, the group is judged again. */
   async #writeRetryingConflicts(group: readonly QueuedMutation[]): Promise<void> {
+    const { ids, fence } = this.#parts;
+    const isFenced = ids !== undefined || group.some(({ quotas }) => quotas.length > 0);
     for (let attempt = 0; ; attempt++) {
       // A random pause keeps processes from losing to each other in step.
       if (attempt > 1) await sleep(Math.random() * RETRY_PAUSE_MS_MAX);
       try {
         const write = (): Promise<void> => this.#write(group);
-        return await (this.#parts.ids?.fence.attempt(attempt, write) ?? write());
+        return await (isFenced ? fence.attempt(attempt, write) : write());
       } catch (error) {
         if (!(error instanceof ReadSetConflict)) throw error;
       }
     }
   }
 
+  /** Undefined if the group has no quota. With ids, their lookup has already watched the fence and caught up. */
+  async #readLedger(group: readonly QueuedMutation[], readSet: ReadSet): Promise<QuotaLedger | undefined> {
+    const { catalog, dataset, ids, fence, reader } = this.#parts;
+    const quotas = group.flatMap((waiting) => waiting.quotas);
+    if (quotas.length === 0) return undefined;
+    if (!ids) await fence.watch(readSet).then(() => catalog.refreshIfStale());
+    return QuotaLedger.read(reader, dataset, quotas);
+  }
+
   async #write(group: readonly QueuedMutation[]): Promise<void> {
-    const { catalog, dataset, keys, ids } = this.#parts;
+    const { catalog, dataset, keys, ids, fence } = this.#parts;
     const names = group.flatMap(({ keyName }) => keyName ?? []);
     const readSet = new ReadSet(catalog.store);
     const keyRecords = await keys.find(names, readSet);
     const recordOfKey = new Map(names.map((name, index) => [name, keyRecords[index]]));
     const claimsFrom = ids && (await lookUpIds(ids, group, readSet));
+    const ledger = await this.#readLedger(group, readSet);
+    const timeSlicer = ledger && new TimeSlicer();
     const admission = this.#parts.admission();
     const admitted = new Map<QueuedMutation, Rows>();
     const rejectedOf = new Map<QueuedMutation, RejectedEvent[]>();
@@ -157,7 +201,9 @@ export class LiveWriter {
           continue;
         }
         if (earlier !== undefined) throw keyConflict(key as string);
-        const { rows, rejected, refused } = admission.admit(waiting.rows, waiting, claims);
+        const verdict = admission.admit(waiting.rows, waiting, claims);
+        if (ledger) await timeSlicer?.run(charge(ledger, waiting, verdict));
+        const { rows, rejected, refused } = verdict;
         if (rows.length > 0) admitted.set(waiting, rows);
         rejectedOf.set(waiting, rejected);
         if (keyName === undefined) continue;
@@ -170,7 +216,7 @@ export class LiveWriter {
     }
     if (admitted.size > 0) {
       const rows = withOrigin(concatRows([...admitted.values()], dataset), { arrivedMs: Date.now(), load: null });
-      await catalog.append(dataset, rows, ids ? [...records, ids.fence.entry()] : records, readSet);
+      await catalog.append(dataset, rows, ids || ledger ? [...records, fence.entry()] : records, readSet);
     } else {
       if (records.length > 0 && !(await catalog.write({ expect: readSet.expectations, put: records })))
         throw new ReadSetConflict();

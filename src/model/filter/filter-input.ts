@@ -46,6 +46,11 @@ export interface FigureCondition {
   readonly values: ValueSet;
 }
 
+/** The measure as its sums are read, or without one, totals. The sum of an Int may be far past an Int's range. */
+export function sumTypeOf(measure: Measure | undefined): Measure {
+  return measure && measure.type !== 'Int' ? measure : ({ ...measure, type: 'Long' } as Measure);
+}
+
 class FilterReader {
   readonly #dataset: Dataset;
   readonly #limits: FilterLimits;
@@ -82,10 +87,8 @@ class FilterReader {
 
   having(input: unknown): FigureCondition[] {
     const read = (measure: Measure | undefined, comparisons: unknown, path: string): FigureCondition => {
-      // The sum of an Int may be far past an Int's range.
-      const figure = measure && measure.type !== 'Int' ? measure : ({ ...measure, type: 'Long' } as Measure);
       const sets = this.#entries(comparisons, path).map(([operator, operand]) =>
-        this.#amounts(figure, operator, operand, `${path}.${operator}`),
+        this.#amounts(sumTypeOf(measure), operator, operand, `${path}.${operator}`),
       );
       return { measure, values: intersection(sets) };
     };

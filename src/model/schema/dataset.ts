@@ -24,7 +24,14 @@ export interface Field<Type extends FieldType = FieldType> {
 }
 
 export type Dimension = Field<DimensionType>;
-export type Measure = Field<MeasureType>;
+
+export interface Measure extends Field<MeasureType> {
+  /** Given for a gauge: the dimensions of which each combination of values is one series. */
+  readonly per?: readonly string[];
+}
+
+/** A measure that reports a level, which holds until the next value of its series. */
+export type Gauge = Measure & { readonly per: readonly string[] };
 
 /** What a definition or a load declared. Whatever is left out is chosen from the data. */
 export interface PartitionOptions {
@@ -58,6 +65,10 @@ export interface Dataset {
   readonly partition: PartitionOptions;
   /** The definition as written, which is what the store keeps. */
   readonly sdl: string;
+}
+
+export function gaugesOf({ measures }: Pick<Dataset, 'measures'>): Gauge[] {
+  return measures.filter((measure): measure is Gauge => measure.per !== undefined);
 }
 
 /** Every field that an event may carry. */

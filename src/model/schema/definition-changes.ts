@@ -1,6 +1,6 @@
 // Finds the changes to a definition that are incompatible with stored events.
 import { isDeepStrictEqual } from 'node:util';
-import { type Dataset, type Field, fieldsOf } from './dataset.js';
+import { type Dataset, type Field, fieldsOf, gaugesOf } from './dataset.js';
 
 function describeField(dataset: Dataset, field: Field): string {
   const type = `${field.type}${field.required ? '!' : ''}`;
@@ -33,6 +33,14 @@ function fieldChanges(before: Dataset, after: Dataset): string[] {
 /** Describes each change that is not allowed once a dataset has events. */
 export function forbiddenChanges(before: Dataset, after: Dataset): string[] {
   const changes = fieldChanges(before, after);
+  // Retention keeps a gauge's levels by its series, so they could not be read in any other way.
+  for (const { name, per } of gaugesOf(before)) {
+    const changed = after.measures.find((measure) => measure.name === name);
+    if (changed && !isDeepStrictEqual(per.toSorted(), changed.per?.toSorted()))
+      changes.push(
+        `${name} was @gauge(per: ${JSON.stringify(per)}) and ${changed.per ? 'now has another per' : 'is now no gauge'}`,
+      );
+  }
   for (const setting of ['granularity', 'timeUnit'] as const) {
     if (before[setting] !== after[setting])
       changes.push(`${setting} was ${before[setting]} and is now ${after[setting]}`);

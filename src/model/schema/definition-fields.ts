@@ -74,11 +74,18 @@ function suggestType(type: string, choices: readonly string[]): string {
   return [...DIMENSION_TYPES, ...MEASURE_TYPES].includes(type) ? '' : suggest(type, choices);
 }
 
-function readRole(node: FieldDefinitionNode, type: string, isMeasure: boolean, isEventId: boolean): FieldRole {
+/** `measureMark` is the directive that makes it a measure, if one does. */
+function readRole(
+  node: FieldDefinitionNode,
+  type: string,
+  measureMark: string | undefined,
+  isEventId: boolean,
+): FieldRole {
   const name = node.name.value;
+  const isMeasure = measureMark !== undefined;
   if (isMeasure && isEventId) refuse(node, `${name} cannot be both a measure and the event id. Keep one of the two.`);
   if (isMeasure || isEventId) {
-    const [directive, types] = isMeasure ? ['@measure', MEASURE_TYPES] : ['@eventId', EVENT_ID_TYPES];
+    const [directive, types] = isMeasure ? [measureMark, MEASURE_TYPES] : ['@eventId', EVENT_ID_TYPES];
     if (!types.includes(type))
       refuse(
         node,
@@ -137,14 +144,16 @@ export function readField(node: FieldDefinitionNode): DefinedField {
   const type = print(node.type.kind === Kind.NON_NULL_TYPE ? node.type.type : node.type);
   const [measure] = usesOf<{ scale?: number }>('measure', node);
   const [eventId] = usesOf<{ window: string }>('eventId', node);
-  const role = readRole(node, type, measure !== undefined, eventId !== undefined);
+  const [gauge] = usesOf<{ per: string[] }>('gauge', node);
+  const role = readRole(node, type, gauge ? '@gauge' : measure && '@measure', eventId !== undefined);
   const field: Field = {
     name,
     type: type as FieldType,
     required: required || role === 'time',
-    scale: readScale(type, measure),
+    scale: readScale(type, measure ?? (gauge && { node: gauge.node, args: {} })),
     source: readSource(node, role),
     description: node.description?.value,
+    ...gauge?.args,
   };
   return { node, role, field, windowMs: eventId ? checkAt(eventId.node, () => parseDuration(eventId.args.window)) : 0 };
 }

@@ -80,6 +80,9 @@ function readDataset(node: ObjectTypeDefinitionNode, text: string): Dataset {
     keepsEvents: eventId !== undefined,
     sdl: text.slice(node.loc?.start, node.loc?.end),
   };
+  for (const field of node.fields ?? [])
+    for (const use of usesOf<{ per: string[] }>('gauge', field))
+      if (use.args.per.length > 0) checkAt(use.node, () => dimensionsNamed(dataset, use.args.per));
   return { ...dataset, indexes: readIndexes(node, dataset), partition: readPartition(node, dataset) };
 }
 

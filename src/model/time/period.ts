@@ -1,10 +1,10 @@
-// Converts a `period` argument, which names a range on a time zone's calendar, to a range of ticks.
-import { badInput, quote } from '../../util/errors.js';
+// Converts the arguments that name a range, by its bounds or as a `period` on a time zone's calendar, to a range of ticks.
+import { badInput, quote, withErrorPrefix } from '../../util/errors.js';
 import type { Dataset } from '../schema/dataset.js';
 import { anchorIn } from './calendar.js';
 import { monthOf, monthStartMs, type TickRange, timeFromIso, UNIT_MS } from './time.js';
-import { insideTickError } from './time-range.js';
-import type { Zone } from './zone.js';
+import { insideTickError, readQueryInstant, readQueryRange, type TimeBounds } from './time-range.js';
+import { Zone } from './zone.js';
 
 const PERIOD = /^(\d{4}(?:-\d\d){0,2})(?:\/(\d{4}(?:-\d\d){0,2}))?$/;
 const MONTHS_OF_LENGTH: Partial<Record<number, number>> = { ['2026'.length]: 12, ['2026-11'.length]: 1 };
@@ -33,7 +33,7 @@ function instantsOf(period: string, zone: Zone, anchorWallMs: number | undefined
 }
 
 /** With an anchor, a year or a month means the cycle of that length which begins in it. */
-export function readPeriod(dataset: Dataset, period: string, zone: Zone, anchorWallMs: number | undefined): TickRange {
+function readPeriod(dataset: Dataset, period: string, zone: Zone, anchorWallMs: number | undefined): TickRange {
   const tickMs = UNIT_MS[dataset.granularity];
   const [from, to] = instantsOf(period, zone, anchorWallMs).map((ms) => {
     if (ms % tickMs === 0) return ms / tickMs;
@@ -45,4 +45,30 @@ export function readPeriod(dataset: Dataset, period: string, zone: Zone, anchorW
     );
   });
   return { from, to };
+}
+
+export interface RangeArguments extends TimeBounds {
+  readonly period?: string | null;
+  readonly anchor?: unknown;
+  readonly timeZone?: string | null;
+}
+
+export interface ZonedRange {
+  readonly range: TickRange;
+  readonly zone: Zone;
+  /** The anchor's time on the zone's clock. */
+  readonly anchorWallMs: number | undefined;
+}
+
+export function readRangeArguments(dataset: Dataset, args: RangeArguments): ZonedRange {
+  const [period, anchor] = [args.period ?? undefined, args.anchor ?? undefined];
+  if (period !== undefined && (args.timestampFrom ?? args.timestampTo ?? null) !== null)
+    throw badInput('period cannot go with timestampFrom or timestampTo. Give either the period or the bounds.');
+  const bounds = readQueryRange(dataset, args);
+  const zone = withErrorPrefix('timeZone', () => Zone.named(args.timeZone ?? 'UTC'));
+  const anchorMs = anchor === undefined ? undefined : readQueryInstant(dataset, 'anchor', anchor);
+  const anchorWallMs = anchorMs === undefined ? undefined : anchorMs + zone.offsetAt(anchorMs);
+  const range =
+    period === undefined ? bounds : withErrorPrefix('period', () => readPeriod(dataset, period, zone, anchorWallMs));
+  return { range, zone, anchorWallMs };
 }

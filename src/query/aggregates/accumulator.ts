@@ -4,6 +4,7 @@ import type { Block } from '../../columnar/encoding/block.js';
 import type { MeasureReader } from '../../columnar/encoding/measure-column.js';
 import type { RowVector } from '../../columnar/row-vector.js';
 import type { MeasureSpec } from '../../model/schema/layout.js';
+import type { Exact } from '../../util/exact.js';
 
 /** The block that a vector selects from. */
 export interface ScannedBlock {
@@ -13,16 +14,28 @@ export interface ScannedBlock {
   readonly measures: readonly MeasureSpec[];
   /** The ticks in one unit of the block's times. Above 1 in a rollup. */
   readonly stepTicks: number;
+  /** In a directory: has the scan go on to the data block that a row stands for. */
+  readBlockOf(row: number): void;
 }
 
 export interface Accumulator {
   /** The memory that it takes besides a number for each cell. */
   readonly extraBytes?: number;
+  /** Ends the scan early. */
+  readonly isDone?: boolean;
   /** Makes room for that many cells in all. */
   reserve(cells: number): void;
   /** `valueIds` has each entry's value of the aggregate's own dimension, if it has one. */
   add(source: ScannedBlock, vector: RowVector, valueIds: Int32Array): void;
 }
+
+/** An aggregate of a gauge. It is given levels, where others are given rows. */
+export interface LevelAccumulator {
+  /** A series of `group` has `level` for the ticks in [from, to). `from` lies in bucket `first`, and `to` in `last` or at its start. */
+  add(group: number, level: Exact, from: number, to: number, first: number, last: number): void;
+}
+
+export type AnyAccumulator = Accumulator | LevelAccumulator;
 
 /** Undefined for rows from before the measure was added. */
 export function measureIn({ block, measures }: ScannedBlock, { name }: MeasureSpec): MeasureReader | undefined {

@@ -1,6 +1,6 @@
 // Takes the vectors of a scan, finds each entry's group, and hands them to the accumulators.
 import { type RowVector, Scratch } from '../../columnar/row-vector.js';
-import type { Dataset, Dimension } from '../../model/schema/dataset.js';
+import type { Dataset, Dimension, Gauge } from '../../model/schema/dataset.js';
 import type { Tuple } from '../../model/values/values.js';
 import type { MemoryAccount } from '../../util/scheduling/memory-budget.js';
 import type { ScanConsumer, ScanSource } from '../scan/table-scan.js';
@@ -25,6 +25,8 @@ export interface Grouping {
   readonly keys?: readonly Tuple[];
   /** The scan stops once it has found more groups than this. */
   readonly groupsMax?: number;
+  /** Without `keys`: a group that has a level of one of these counts as found, even with no event in the range. */
+  readonly gauges?: readonly Gauge[];
 }
 
 export interface AggregatorOptions {
@@ -34,7 +36,9 @@ export interface AggregatorOptions {
   /** The dimension whose value ids the accumulators get. */
   readonly dimension?: string;
   /** Is charged for the groups and values that the scan meets. */
-  readonly memory?: MemoryAccount;
+  readonly memory?: Pick<MemoryAccount, 'add'>;
+  /** One with the same grouping, whose groups this one shares and adds to. */
+  readonly numbering?: Aggregator;
 }
 
 /** The dimensions in which the rows of a vector's entry must agree. */
@@ -58,14 +62,16 @@ export class Aggregator implements ScanConsumer {
   #chargedBytes: number;
 
   constructor(cache: ValueIdCache, accumulators: readonly Accumulator[], options: AggregatorOptions) {
-    const { dataset, grouping, buckets } = options;
+    const { dataset, grouping, buckets, numbering } = options;
     this.by = dimensionsToTellApart(options);
     this.#accumulators = accumulators;
     this.#options = options;
-    this.#dimensions = this.by.map((name) =>
-      cache.of(dataset.dimensions.find((known) => known.name === name) as Dimension),
-    );
-    this.#index = new GroupIndex(this.#dimensions.slice(0, grouping?.by.length ?? 0), grouping?.keys);
+    this.#dimensions = numbering
+      ? numbering.#dimensions
+      : this.by.map((name) => cache.of(dataset.dimensions.find((known) => known.name === name) as Dimension));
+    this.#index = numbering
+      ? numbering.#index
+      : new GroupIndex(this.#dimensions.slice(0, grouping?.by.length ?? 0), grouping?.keys);
     this.groups = this.#index.keys;
     while (idScratch.length < this.by.length) idScratch.push(new Scratch(Int32Array));
     for (const accumulator of accumulators) accumulator.reserve(buckets * (grouping ? this.groups.size : 1));
@@ -74,7 +80,7 @@ export class Aggregator implements ScanConsumer {
   }
 
   get isDone(): boolean {
-    return this.groups.size > (this.#options.grouping?.groupsMax ?? Infinity);
+    return this.#accumulators[0]?.isDone || this.groups.size > (this.#options.grouping?.groupsMax ?? Infinity);
   }
 
   consume(source: ScanSource, vector: RowVector): Promise<unknown> | undefined {

@@ -19,6 +19,11 @@ export class GroupKeys {
     return this.#columns.map(({ values, ids }) => values[ids[group]]);
   }
 
+  /** Each group's value id in one dimension. */
+  idsOf(position: number): Int32Array {
+    return this.#columns[position].ids;
+  }
+
   firstValueOf(group: number): Value {
     const { values, ids } = this.#columns[0];
     return values[ids[group]];
@@ -122,6 +127,17 @@ export class GroupIndex {
       const ids = valueIds[level + 1];
       for (let entry = 0; entry < length; entry++) groups[entry] = table.find(groups[entry], ids[entry]);
     }
+  }
+
+  /** For each of `others`, the group that it lies in, or -1. `positions` say where it has this index's dimensions. */
+  findAll(others: GroupKeys, positions: readonly number[]): Int32Array<ArrayBuffer> {
+    const groups = new Int32Array(others.size);
+    this.find(
+      positions.map((position) => others.idsOf(position)),
+      others.size,
+      groups,
+    );
+    return groups;
   }
 
   #numberFirst(valueIds: readonly Int32Array[], length: number, groups: Int32Array): void {

@@ -1,13 +1,16 @@
 // A job computes one aggregate. Every field of a count's result comes from one, and jobs over the same rows share a scan.
 
 import { type Filter, shortFilterKey } from '../../model/filter/filter.js';
-import type { Dataset, Measure } from '../../model/schema/dataset.js';
+import type { Dataset, Gauge, Measure } from '../../model/schema/dataset.js';
+import { invariant } from '../../util/errors.js';
 import { groupBy } from '../../util/lists.js';
 import type { TimeSlicer } from '../../util/scheduling/time-slicer.js';
 import { refuseRolledUp } from '../events/find-rows.js';
-import { type ScanReport, scan, timeoutRemedy } from '../scan/scan.js';
+import { scanEarlierLevels } from '../gauges/carried-groups.js';
+import { runGaugeJobs } from '../gauges/gauge-jobs.js';
+import { joinReports, type ScanReport, scan, timeoutRemedy } from '../scan/scan.js';
 import type { ScanContext } from '../scan/scan-context.js';
-import type { Accumulator } from './accumulator.js';
+import type { Accumulator, AnyAccumulator } from './accumulator.js';
 import { Aggregator, CELL_BYTES, dimensionsToTellApart, type Grouping } from './aggregator.js';
 import { CountAccumulator } from './count.js';
 import { DistinctAccumulator } from './distinct.js';
@@ -22,6 +25,7 @@ export type Aggregate =
   /** An extent is the first and last time. `extent` may read rollups, and so be too wide by less than their step. */
   | { readonly kind: 'count' | 'extent' | 'exactExtent' }
   | { readonly kind: 'sum' | 'present' | 'min' | 'max' | 'quantile'; readonly measure: Measure }
+  | { readonly kind: 'latest' | 'integral'; readonly measure: Gauge }
   | { readonly kind: 'several'; readonly parts: readonly Aggregate[] }
   | { readonly kind: 'distinct'; readonly dimension: string };
 
@@ -35,9 +39,9 @@ export interface Job {
   readonly aggregate: Aggregate;
 }
 
-export interface JobResult<Kind extends Accumulator = Accumulator> {
+export interface JobResult {
   /** A cell's index is `group * buckets + bucket`. */
-  readonly accumulator: Kind;
+  readonly accumulator: AnyAccumulator;
   /** If there are more than the grouping's `groupsMax`, the scan was cut short. */
   readonly groups: GroupKeys;
   readonly report: ScanReport;
@@ -84,15 +88,18 @@ function newAccumulator(aggregate: Aggregate, timeSlicer: TimeSlicer): Accumulat
   }
 }
 
-/** A distinct count, a quantile or an extent needs shorter ranges of rows than these do, so it gets a scan of its own. */
-const sharesScan = ({ aggregate }: Job): boolean =>
-  aggregate.kind === 'count' || ('measure' in aggregate && aggregate.kind !== 'quantile');
+/** Equal for jobs that may share a scan. A distinct count, a quantile or an extent needs shorter ranges of rows than a sum. */
+function scanOwnerOf(job: Job): unknown {
+  const { aggregate } = job;
+  if (aggregate.kind === 'latest' || aggregate.kind === 'integral') return aggregate.measure;
+  return aggregate.kind === 'count' || ('measure' in aggregate && aggregate.kind !== 'quantile') ? job.dataset : job;
+}
 
 /** Sorts jobs into those that one scan can serve. The jobs of one result set have the very same objects. */
 export function groupByScan(jobs: readonly Job[]): Job[][] {
   if (jobs.length === 1) return [[jobs[0]]];
   const keyParts = [
-    (job: Job): unknown => (sharesScan(job) ? job.dataset : job),
+    scanOwnerOf,
     (job: Job): unknown => job.filter,
     (job: Job): unknown => job.edges,
     (job: Job): unknown => job.grouping,
@@ -101,7 +108,7 @@ export function groupByScan(jobs: readonly Job[]): Job[][] {
 }
 
 /** Runs one of the groups that `groupByScan` gives. */
-export async function runJobs(context: ScanContext, jobs: readonly Job[]): Promise<JobResult[]> {
+export async function runJobs(context: ScanContext, jobs: readonly Job[], mayReadPrimary = true): Promise<JobResult[]> {
   const [{ dataset, filter, edges, grouping, aggregate }] = jobs;
   const { timeSlicer } = context;
   const dimension = aggregate.kind === 'distinct' ? aggregate.dimension : undefined;
@@ -113,6 +120,7 @@ export async function runJobs(context: ScanContext, jobs: readonly Job[]): Promi
     by: dimensionsToTellApart({ grouping, dimension }),
     measures: jobs.reduce((sum, job) => sum + countMeasures(job.aggregate), 0),
     needsStoredRows: aggregate.kind === 'quantile',
+    mayReadPrimary,
     inTimeOrder: aggregate.kind === 'extent' || aggregate.kind === 'exactExtent',
     needsTicks: aggregate.kind === 'exactExtent',
   };
@@ -125,11 +133,21 @@ export async function runJobs(context: ScanContext, jobs: readonly Job[]): Promi
     );
   timeSlicer.memory.add(CELL_BYTES * buckets * (grouping?.keys?.length ?? 1) * jobs.length);
   if (timeSlicer.shouldYield) await timeSlicer.yield(() => timeoutRemedy(request));
+  if (aggregate.kind === 'latest' || aggregate.kind === 'integral')
+    return runGaugeJobs(context, aggregate.measure, jobs);
   const accumulators = jobs.map((job) => newAccumulator(job.aggregate, timeSlicer));
   const options = { dataset, buckets, grouping, dimension, memory: timeSlicer.memory };
   const aggregator = new Aggregator(context.valueIds, accumulators, options);
   try {
-    const report = await scan(context, request, aggregator);
+    let report = await scan(context, request, aggregator);
+    // A quantile has met several events in one row, which only the time order tells apart.
+    if (accumulators[0].isDone && mayReadPrimary) return await runJobs(context, jobs, false);
+    invariant(!accumulators[0].isDone, 'the time order has a row for each kept event');
+    if (grouping?.gauges?.length) {
+      const numbering = new Aggregator(context.valueIds, [], { ...options, numbering: aggregator });
+      report = joinReports([report, await scanEarlierLevels(context, request, grouping.gauges, numbering)]);
+      for (const accumulator of accumulators) accumulator.reserve(buckets * aggregator.groups.size);
+    }
     return accumulators.map((accumulator) => ({ accumulator, groups: aggregator.groups, report }));
   } finally {
     context.valueIds.trim();

@@ -34,6 +34,17 @@ export class SumAccumulator implements Accumulator {
     else this.#addWideIntegers(column, vector);
   }
 
+  addTerm(cell: number, term: Exact): void {
+    const before = this.#sums[cell];
+    const sum = before + Number(term);
+    if (this.#measure.type === 'Float') this.#residues[cell] += roundingError(before, term as number, sum);
+    else if (typeof term === 'bigint' || Math.abs(sum) > Number.MAX_SAFE_INTEGER) {
+      this.#carry(cell, term);
+      return;
+    }
+    this.#sums[cell] = sum;
+  }
+
   sumAt(cell: number): Exact {
     if (this.#measure.type === 'Float') return this.#sums[cell] + this.#residues[cell];
     return this.#carries.size === 0 ? this.#sums[cell] : addExact(this.#sums[cell], this.#carries.get(cell) ?? 0);

@@ -1,9 +1,8 @@
 // Finds where a scope's events are stored, and which of them are not single events.
 import { KeptBlock, type PlacedRows } from '../../catalog/blocks/kept-blocks.js';
 import { firstRolledUp, rolledUpIdError } from '../../catalog/dedup/id-matches.js';
-import { type DatasetVersion, datasetVersionOf, EMPTY_DATASET_VERSION } from '../../catalog/version/manifest.js';
+import { type DatasetVersion, datasetVersionOf } from '../../catalog/version/manifest.js';
 import type { Run } from '../../catalog/version/run.js';
-import { RunList } from '../../catalog/version/run-list.js';
 import { idColumnOf, tenantPrefix } from '../../columnar/id-column.js';
 import { hashIds } from '../../columnar/id-table.js';
 import { keptOf, NOT_KEPT } from '../../columnar/kept-events.js';
@@ -16,18 +15,10 @@ import { CountAccumulator } from '../aggregates/count.js';
 import { NamedIds } from '../scan/event-filter.js';
 import { liveRowsIn } from '../scan/live-rows.js';
 import { scan } from '../scan/scan.js';
-import type { ScanContext } from '../scan/scan-context.js';
+import { type ScanContext, withRuns } from '../scan/scan-context.js';
 import type { ScanConsumer } from '../scan/table-scan.js';
 
 const ROW_BYTES = 8;
-
-/** The context for reading just some runs of a dataset. */
-export function withRuns(context: ScanContext, dataset: Dataset, runs: readonly Run[]): ScanContext {
-  const { cache, valueIds, adjustCost, timeSlicer } = context;
-  const version = { ...EMPTY_DATASET_VERSION, runs: new RunList(runs) };
-  const manifest = { ...context.manifest, datasets: new Map([[dataset.name, version]]) };
-  return { cache, valueIds, adjustCost, timeSlicer, manifest };
-}
 
 /** The scope's rows in the time orders of `runs`, which must keep events. Runs that have none are left out. */
 export async function findRows(

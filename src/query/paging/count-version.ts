@@ -4,14 +4,15 @@ import { hasEventConditions } from '../../model/filter/event-conditions.js';
 import { TallyError } from '../../util/errors.js';
 import { andThen, type PromiseOrValue } from '../../util/promise-or-value.js';
 import { checkAnswerable } from '../events/find-rows.js';
+import { checkGaugeUse, type GaugeUse } from '../gauges/gauge-checks.js';
 import type { Selection } from '../plan/selection.js';
 import { CountResult } from '../result/count-result.js';
 import type { Session } from '../session.js';
 import { type EventArguments, readEventPageRequest } from './events.js';
 import { type GroupArguments, readPageRequest } from './groups.js';
 
-/** The parts of a count's selection set that decide which version it reads. */
-export interface Paging {
+/** The parts of a count's selection set that decide which version, and which events, it reads. */
+export interface FieldUse extends GaugeUse {
   /** The arguments of each `groups` or `events` field that has a cursor. */
   readonly laterPages: readonly (GroupArguments | EventArguments)[];
   /** Whether a field without a cursor reads events too. */
@@ -42,8 +43,8 @@ async function checkTotalsAgree(sessions: ReadonlySet<Session>, selection: Selec
 }
 
 /** The session for the version of the count's cursors, the newest if they differ. Without cursors, it is `request`. */
-function sessionOfCursors(request: Session, selection: Selection, paging: Paging): PromiseOrValue<Session> {
-  const versionIds = paging.laterPages.flatMap((args) => {
+function sessionOfCursors(request: Session, selection: Selection, fieldUse: FieldUse): PromiseOrValue<Session> {
+  const versionIds = fieldUse.laterPages.flatMap((args) => {
     const { cursor } = 'by' in args ? readPageRequest(selection, args) : readEventPageRequest(selection, args);
     return cursor?.versionId ?? [];
   });
@@ -51,7 +52,7 @@ function sessionOfCursors(request: Session, selection: Selection, paging: Paging
   const opening = versionIds.sort(newestFirst).map((versionId) => request.at(selection.dataset, versionId));
   return Promise.all(opening).then(async (sessions) => {
     const distinct = new Set(sessions);
-    if (distinct.size > 1 && paging.hasOtherAggregates) await checkTotalsAgree(distinct, selection);
+    if (distinct.size > 1 && fieldUse.hasOtherAggregates) await checkTotalsAgree(distinct, selection);
     return sessions[0];
   });
 }
@@ -60,14 +61,15 @@ function sessionOfCursors(request: Session, selection: Selection, paging: Paging
 export function sessionOfCount(
   request: Session,
   selection: Selection,
-  paging: Paging,
+  fieldUse: FieldUse,
   tenant: () => string | undefined,
 ): PromiseOrValue<Session> {
   const { dataset, filter, asOf } = selection;
+  checkGaugeUse(selection, fieldUse);
   const session =
     asOf === undefined
-      ? sessionOfCursors(request, selection, paging)
-      : andThen(request.ofSnapshot(dataset, asOf), (snapshot) => sessionOfCursors(snapshot, selection, paging));
+      ? sessionOfCursors(request, selection, fieldUse)
+      : andThen(request.ofSnapshot(dataset, asOf), (snapshot) => sessionOfCursors(snapshot, selection, fieldUse));
   if (!hasEventConditions(filter)) return session;
   return andThen(session, async (chosen) => {
     await checkAnswerable(chosen, dataset, selection, {

@@ -4,11 +4,12 @@ import { hasEventConditions } from '../../model/filter/event-conditions.js';
 import { allOf, type Filter, within } from '../../model/filter/filter.js';
 import { type FigureCondition, readHaving } from '../../model/filter/filter-input.js';
 import { setOf } from '../../model/filter/value-set.js';
-import type { Dimension, Measure } from '../../model/schema/dataset.js';
+import type { Dimension, Gauge, Measure } from '../../model/schema/dataset.js';
 import { namesOf } from '../../model/schema/layout.js';
 import { dimensionsNamed } from '../../model/schema/partition-options.js';
 import { compareValues, successor, type Tuple } from '../../model/values/values.js';
 import { badInput, formatCount, limitExceeded, withErrorPrefix } from '../../util/errors.js';
+import { checkWithinSeries } from '../gauges/gauge-checks.js';
 import type { Selection } from '../plan/selection.js';
 import type { QueryExecution } from '../query-execution.js';
 import { ResultRow, ResultSet } from '../result/result-set.js';
@@ -35,6 +36,8 @@ export interface GroupArguments {
   readonly by: readonly string[];
   readonly orderBy?: GroupOrder | null;
   readonly having?: unknown;
+  /** Those whose `latest` or `integral` the page selects. */
+  readonly gauges?: readonly Gauge[];
   readonly first?: number | null;
   readonly after?: string | null;
 }
@@ -54,6 +57,7 @@ export interface PageRequest {
   readonly by: readonly Dimension[];
   readonly order: GroupOrder;
   readonly having: readonly FigureCondition[];
+  readonly gauges: readonly Gauge[];
   readonly first: number;
   /** A digest that is equal for all pages of one query. */
   readonly query: string;
@@ -64,26 +68,28 @@ export function readPageRequest(selection: Selection, args: GroupArguments): Pag
   const { dataset } = selection;
   if (args.by.length === 0) throw badInput('by is empty. Name at least one dimension.');
   const by = withErrorPrefix('by', () => dimensionsNamed(dataset, args.by));
+  const { gauges = [] } = args;
+  checkWithinSeries(gauges, 'grouped', args.by);
   const order = args.orderBy ?? { score: 'total', isDescending: true };
   const having = readHaving(dataset, args.having);
   const conditions = having.map(({ measure, values }) => [measure?.name, values.map(String)]);
   const first = readPageSize(args.first);
-  const query = digestOfQuery(selection, args.by, order, conditions);
+  const query = digestOfQuery(selection, args.by, order, conditions, namesOf(gauges));
   const cursor = typeof args.after === 'string' ? decodeCursor(args.after, query, by) : undefined;
-  return { by, order, having, first, query, cursor };
+  return { by, order, having, gauges, first, query, cursor };
 }
 
 /** The keys of a page, and one more if there is a next page. */
 async function findKeys(execution: QueryExecution, request: PageRequest, state: PagingState): Promise<Tuple[]> {
-  const { by, order, having, first, cursor } = request;
+  const { by, order, having, gauges, first, cursor } = request;
   const needsOnlyKeys = order.score === 'key' && having.length === 0;
-  const keyOrder = { by, isDescending: order.isDescending };
+  const keyOrder = { by, gauges, isDescending: order.isDescending };
   const page = { after: cursor?.lastKey, wanted: first + 1 };
   const isSmallPart =
     needsOnlyKeys &&
     !hasEventConditions(execution.selection.filter) &&
-    page.wanted <= LISTED_SHARE_MAX * estimateGroups(execution, by);
-  const sources = isSmallPart ? await findKeySources(execution, by) : undefined;
+    page.wanted <= LISTED_SHARE_MAX * estimateGroups(execution, keyOrder);
+  const sources = isSmallPart ? await findKeySources(execution, keyOrder) : undefined;
   if (sources) return keysAfter(execution, sources, keyOrder, page);
   if (!state.isTooLarge) state.ranking ??= await rankGroups(execution, request);
   const passed = cursor?.passed ?? 0;

@@ -8,11 +8,12 @@ import type { Block } from '../../columnar/encoding/block.js';
 import { DIRECTORY_BLOCK } from '../../columnar/encoding/table.js';
 import { allOf, anyOf, type Filter, negate, within } from '../../model/filter/filter.js';
 import { atLeast, complement, setOf } from '../../model/filter/value-set.js';
-import type { Dimension } from '../../model/schema/dataset.js';
+import type { Dimension, Gauge } from '../../model/schema/dataset.js';
 import { namesOf } from '../../model/schema/layout.js';
 import { compareTuples, successor, type Tuple } from '../../model/values/values.js';
 import { allReady } from '../../util/promise-or-value.js';
 import type { GroupKeys } from '../aggregates/group-index.js';
+import { reachOf } from '../gauges/gauge-checks.js';
 import { USUAL_BLOCK_ROWS } from '../plan/access-path.js';
 import type { QueryExecution } from '../query-execution.js';
 import { fewerGroups, Ranking } from './ranking.js';
@@ -29,6 +30,8 @@ const SAMPLED_GROUPS = 200_000;
 export interface KeyOrder {
   readonly by: readonly Dimension[];
   readonly isDescending: boolean;
+  /** A key that has a level of one of these is a group, even with no event in the range. */
+  readonly gauges?: readonly Gauge[];
 }
 
 /** Rows sorted by the grouping dimensions first: a table, with its directory as `block`, or a live batch. */
@@ -56,10 +59,10 @@ function beyond(key: Tuple, { by, isDescending }: KeyOrder): Filter {
 }
 
 /** About the most groups that the selection's runs and live events can have. */
-export function estimateGroups({ session, selection }: QueryExecution, by: readonly Dimension[]): number {
+export function estimateGroups({ session, selection }: QueryExecution, { by, gauges }: KeyOrder): number {
   const { runs, head } = datasetVersionOf(session.manifest, selection.dataset.name);
   let groups = head.reduce((rows, batch) => rows + batch.rows.length, 0);
-  for (const { layout, distinct, rows } of runs.overlapping(selection.range)) {
+  for (const { layout, distinct, rows } of runs.showingLevels.overlapping(reachOf(selection, gauges))) {
     const values = by.map(({ name }) => distinct[namesOf(layout.dimensions).indexOf(name)] ?? 1);
     groups += Math.min(
       rows,
@@ -72,12 +75,12 @@ export function estimateGroups({ session, selection }: QueryExecution, by: reado
 /** The tables and live batches to page over. Undefined unless every run has an index that begins with the grouping. */
 export async function findKeySources(
   { session, selection }: QueryExecution,
-  by: readonly Dimension[],
+  { by, gauges }: KeyOrder,
 ): Promise<KeySource[] | undefined> {
   const { runs, head } = datasetVersionOf(session.manifest, selection.dataset.name);
   const names = namesOf(by);
   const tables: OpenTable[] = [];
-  for (const run of runs.overlapping(selection.range)) {
+  for (const run of runs.showingLevels.overlapping(reachOf(selection, gauges))) {
     const fitting = run.indexes.filter(({ on }) => names.every((name, level) => on[level] === name));
     // The widest index has the most rows per key, so a window that is small in it is small in the others too.
     const index = fitting.toSorted((a, b) => b.on.length - a.on.length)[0];
@@ -133,7 +136,9 @@ async function groupsBetween(
     after ? beyond(after, order) : true,
     end ? negate(beyond(end, order)) : true,
   ]);
-  return (await execution.allGroups({ by: namesOf(order.by), groupsMax }, { kind: 'count' }, filter)).groups;
+  return (
+    await execution.allGroups({ by: namesOf(order.by), gauges: order.gauges, groupsMax }, { kind: 'count' }, filter)
+  ).groups;
 }
 
 function firstKeys({ session }: QueryExecution, groups: GroupKeys, { isDescending }: KeyOrder, wanted: number) {

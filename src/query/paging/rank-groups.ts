@@ -5,7 +5,7 @@ import type { Measure } from '../../model/schema/dataset.js';
 import { namesOf } from '../../model/schema/layout.js';
 import type { Exact } from '../../util/exact.js';
 import type { Steps } from '../../util/scheduling/time-slicer.js';
-import type { Accumulator } from '../aggregates/accumulator.js';
+import type { AnyAccumulator } from '../aggregates/accumulator.js';
 import { CountAccumulator } from '../aggregates/count.js';
 import type { Aggregate } from '../aggregates/job.js';
 import { SeveralAccumulator } from '../aggregates/several.js';
@@ -21,7 +21,7 @@ type Figure = (group: number) => Exact;
 const aggregateOf = (measure: Measure | undefined): Aggregate =>
   measure ? { kind: 'sum', measure } : { kind: 'count' };
 
-function figureOf(accumulator: Accumulator): Figure {
+function figureOf(accumulator: AnyAccumulator): Figure {
   return accumulator instanceof CountAccumulator
     ? (group) => accumulator.counts[group]
     : (group) => (accumulator as SumAccumulator).sumAt(group);
@@ -45,12 +45,12 @@ function* groupsMeeting(
 /** Undefined if there are too many. */
 export async function rankGroups(
   execution: QueryExecution,
-  { by, order, having }: PageRequest,
+  { by, order, having, gauges }: PageRequest,
 ): Promise<Ranking | undefined> {
   const { score, isDescending } = order;
   const scored = aggregateOf(typeof score === 'string' ? undefined : score);
   const { groups, accumulator } = await execution.allGroups(
-    { by: namesOf(by), groupsMax: GROUPS_MAX },
+    { by: namesOf(by), gauges, groupsMax: GROUPS_MAX },
     having.length === 0
       ? scored
       : { kind: 'several', parts: [scored, ...having.map(({ measure }) => aggregateOf(measure))] },

@@ -31,6 +31,8 @@ export interface ScanNeeds {
   readonly needsTicks?: boolean;
   /** Whether every row of the full index is wanted, one by one. */
   readonly needsStoredRows?: boolean;
+  /** With `needsStoredRows`: whether those of the primary order will do, where equal events share a row. */
+  readonly mayReadPrimary?: boolean;
 }
 
 /** The parts of a filter that a search of the dimensions `on` cannot stand for. */

@@ -103,7 +103,7 @@ class ShapePlan {
       const index = run.indexes[number];
       const isAllowed =
         needs.needsStoredRows || hasEventConditions(this.filter)
-          ? index === fullIndexOf(run)
+          ? index === fullIndexOf(run) || (number === 0 && needs.mayReadPrimary && !hasEventConditions(this.filter))
           : !needs.needsTicks || index.stepTicks === 1;
       const hasAll = this.#needed.every((name) => index.on.includes(name) || index.carries.includes(name));
       this.#paths[number] = isAllowed && hasAll ? new AccessPath(run.layout, index, this.filter, needs) : null;

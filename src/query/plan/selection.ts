@@ -5,11 +5,10 @@ import { readFilter } from '../../model/filter/filter-input.js';
 import { DEFAULT_LIMITS, type Limits } from '../../model/limits.js';
 import type { Dataset } from '../../model/schema/dataset.js';
 import { type Calendar, calendarOf, type Granularity, type Weekday } from '../../model/time/calendar.js';
-import { readPeriod } from '../../model/time/period.js';
+import { readRangeArguments } from '../../model/time/period.js';
 import { type TickRange, UNIT_MS } from '../../model/time/time.js';
-import { readQueryInstant, readQueryRange, type TimeBounds } from '../../model/time/time-range.js';
-import { Zone } from '../../model/time/zone.js';
-import { badInput, withErrorPrefix } from '../../util/errors.js';
+import type { TimeBounds } from '../../model/time/time-range.js';
+import { badInput } from '../../util/errors.js';
 
 export interface CountArguments extends TimeBounds {
   readonly where?: unknown;
@@ -46,30 +45,21 @@ function givenFor(dataset: Dataset, args: CountArguments, argument: LaterArgumen
   return given !== undefined && takesArgument(dataset, argument) ? given : undefined;
 }
 
-function readAnchorWallMs(dataset: Dataset, args: CountArguments, zone: Zone): number | undefined {
-  const anchor = givenFor(dataset, args, 'anchor');
-  if (anchor === undefined) return undefined;
-  const ms = readQueryInstant(dataset, 'anchor', anchor);
-  return ms + zone.offsetAt(ms);
-}
-
-function readZone(name: string): Zone {
-  return withErrorPrefix('timeZone', () => Zone.named(name));
-}
-
 export function readSelection(dataset: Dataset, args: CountArguments, limits: Limits = DEFAULT_LIMITS): Selection {
   const period = givenFor(dataset, args, 'period') as string | undefined;
-  if (period !== undefined && (args.timestampFrom ?? args.timestampTo ?? null) !== null)
-    throw badInput('period cannot go with timestampFrom or timestampTo. Give either the period or the bounds.');
-  const bounds = readQueryRange(dataset, args);
+  const { timestampFrom, timestampTo, timeZone } = args;
+  const anchor = givenFor(dataset, args, 'anchor');
+  const { range, zone, anchorWallMs } = readRangeArguments(dataset, {
+    timestampFrom,
+    timestampTo,
+    timeZone,
+    period,
+    anchor,
+  });
   const granularity = args.granularity ?? dataset.granularity;
   const step = args.step ?? 1;
   const weekStart = args.weekStart ?? 'MONDAY';
-  const zone = readZone(args.timeZone ?? 'UTC');
   if (!Number.isInteger(step) || step < 1) throw badInput(`step is ${step}. Give a whole number from 1 up.`);
-  const anchorWallMs = readAnchorWallMs(dataset, args, zone);
-  const range =
-    period === undefined ? bounds : withErrorPrefix('period', () => readPeriod(dataset, period, zone, anchorWallMs));
   const calendar = calendarOf(granularity, step, zone, weekStart, anchorWallMs);
   if (calendar.nominalMs < UNIT_MS[dataset.granularity]) {
     throw badInput(
@@ -82,7 +72,7 @@ export function readSelection(dataset: Dataset, args: CountArguments, limits: Li
     filter: readFilter(dataset, args.where === null ? { ...args, where: undefined } : args, limits),
     range,
     asOf: givenFor(dataset, args, 'asOf') as string | undefined,
-    isSeries: Boolean(args.granularity) || (Number.isFinite(bounds.from) && Number.isFinite(bounds.to)),
+    isSeries: Boolean(args.granularity) || (period === undefined && Number.isFinite(range.to - range.from)),
     calendar,
     calendarKey: `${step} ${granularity} ${anchorWallMs ?? weekStart} ${zone.name}`,
     bucketsMax: limits.seriesBuckets,

@@ -1,13 +1,16 @@
 // Lazily computed aggregates. Each is computed when first requested, once for all groups and buckets.
 
-import type { Measure } from '../../model/schema/dataset.js';
+import type { Gauge, Measure } from '../../model/schema/dataset.js';
+import { UNIT_MS } from '../../model/time/time.js';
 import { toOutput } from '../../model/values/coerce.js';
 import { allReady, andThen, type PromiseOrValue } from '../../util/promise-or-value.js';
-import type { Accumulator } from '../aggregates/accumulator.js';
+import type { Accumulator, AnyAccumulator } from '../aggregates/accumulator.js';
 import type { CountAccumulator } from '../aggregates/count.js';
 import type { DistinctAccumulator } from '../aggregates/distinct.js';
 import type { ExtremeAccumulator } from '../aggregates/extreme.js';
+import type { IntegralAccumulator } from '../aggregates/integral.js';
 import type { Aggregate, Job, JobResult } from '../aggregates/job.js';
+import type { LatestAccumulator } from '../aggregates/latest.js';
 import type { QuantileAccumulator } from '../aggregates/quantile.js';
 import type { SumAccumulator } from '../aggregates/sum.js';
 
@@ -16,7 +19,7 @@ export type Amount = ReturnType<typeof toOutput>;
 interface Started {
   readonly kind: Aggregate['kind'];
   readonly subject: string | undefined;
-  accumulator: PromiseOrValue<Accumulator>;
+  accumulator: PromiseOrValue<AnyAccumulator>;
 }
 
 /** The name of the measure or dimension that is aggregated, if there is one. */
@@ -37,7 +40,7 @@ export class AggregateTable {
     this.#run = run;
   }
 
-  accumulator<Kind extends Accumulator>(aggregate: Aggregate): PromiseOrValue<Kind> {
+  accumulator<Kind extends AnyAccumulator>(aggregate: Aggregate): PromiseOrValue<Kind> {
     const { kind } = aggregate;
     const subject = subjectOf(aggregate);
     for (const started of this.#started) {
@@ -46,7 +49,7 @@ export class AggregateTable {
     return this.#start(aggregate) as Promise<Kind>;
   }
 
-  #start(aggregate: Aggregate): PromiseOrValue<Accumulator> {
+  #start(aggregate: Aggregate): PromiseOrValue<AnyAccumulator> {
     const { dataset, filter, grouping, edges, edgesKey } = this.job;
     const started: Started = {
       kind: aggregate.kind,
@@ -101,6 +104,18 @@ export class AggregateCell {
   quantile(q: number, measure: Measure): PromiseOrValue<Amount> {
     return andThen(this.#table.accumulator<QuantileAccumulator>({ kind: 'quantile', measure }), (values) =>
       andThen(values.quantileAt(this.#cell, q), (amount) => toOutput(amount, measure)),
+    );
+  }
+
+  latest(measure: Gauge): PromiseOrValue<Amount> {
+    return andThen(this.#table.accumulator<LatestAccumulator>({ kind: 'latest', measure }), (levels) =>
+      toOutput(levels.levelAt(this.#cell), measure),
+    );
+  }
+
+  integral(unitMs: number, measure: Gauge): PromiseOrValue<number> {
+    return andThen(this.#table.accumulator<IntegralAccumulator>({ kind: 'integral', measure }), (areas) =>
+      areas.integralAt(this.#cell, UNIT_MS[this.#table.job.dataset.granularity], unitMs),
     );
   }
 

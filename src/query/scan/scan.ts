@@ -52,6 +52,13 @@ export interface ScanReport {
   segments(): SegmentSummary[];
 }
 
+/** The report of several scans that made one result. There must be one. */
+export function joinReports(reports: readonly ScanReport[]): ScanReport {
+  const { order } = reports.reduce((most, report) => (report.blocksRead > most.blocksRead ? report : most));
+  const widest = reports.reduce((most, report) => (report.segmentsMatched > most.segmentsMatched ? report : most));
+  return { ...widest, order, blocksRead: reports.reduce((sum, { blocksRead }) => sum + blocksRead, 0) };
+}
+
 interface Step {
   readonly blocks: CachedList<Block>;
   readonly number: number;

@@ -21,7 +21,7 @@ function firstReaching(branches: readonly Branch[], start: number, value: Value)
 }
 
 export class SkipScan {
-  /** After searching a directory: the data blocks that it could not answer for, in order. */
+  /** After searching a directory: the data blocks that it could not answer for. */
   blocksToRead: number[] = [];
   readonly #tree: KeyRangeTree;
   readonly #windows: TimeWindows;

@@ -131,6 +131,10 @@ export class TableScan implements ScanSource {
     return located?.areNeeded ? blocksToRead.filter((number) => located.idsOfBlock.has(number)) : blocksToRead;
   }
 
+  readBlockOf(row: number): void {
+    this.#search.blocksToRead.push(DIRECTORY_BLOCK + 1 + row);
+  }
+
   /** If it gives a promise, nothing was consumed: await that, and call it again. */
   scanBlock(block: Block, number: number, consumer: ScanConsumer): Promise<unknown> | undefined {
     this.block = block;

@@ -1,4 +1,4 @@
-// The steps of a history that correct events, close a period, or use snapshots and backups.
+// The steps of a history that correct events, close a period, or use quotas, snapshots and backups.
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
@@ -8,7 +8,7 @@ import { backUp as backUpCatalog } from '../../../src/engine/admin/backup.js';
 import { restore } from '../../../src/engine/admin/restore.js';
 import { refusal } from '../../support/server.js';
 import { times } from '../../support/store.js';
-import { SPAN_MS, toInput } from './events.js';
+import { amountOf, MEASURES, SPAN_MS, toInput } from './events.js';
 import { isInScope } from './oracle.js';
 import { drawFields, drawFilter, drawRange, scopeVariables } from './questions.js';
 import { loadFile, newEvents, remove } from './steps.js';
@@ -139,6 +139,34 @@ async function close(world) {
   await closeBefore(Date.UTC(1900, 0));
 }
 
+/** Sends events under a limit that they pass by one unit, and then under one that they just reach. */
+async function ingestWithQuota(world) {
+  const { random, oracle, store } = world;
+  const scope = { ...(random.below(2) === 0 && drawRange(world)), where: drawFilter(world, drawFields(world)) };
+  const { where, from, to } = scopeVariables(scope);
+  const name = random.pick(Object.keys(MEASURES));
+  const figures = () => {
+    const events = oracle.events.filter((event) => isInScope(event, scope));
+    return { total: events.length, units: events.reduce((sum, event) => sum + (event[name] ?? 0n), 0n) };
+  };
+  const [before, events] = [figures(), newEvents(world, 40)];
+  const accepted = oracle.add(events);
+  const { total, units } = figures();
+  const send = (limit) =>
+    store.request(
+      'mutation ($events: [EventInput!]!, $quota: EventQuota!) { ingest(events: $events, quotas: [$quota]) { accepted } }',
+      {
+        events: events.map(toInput),
+        quota: { where, timestampFrom: from, timestampTo: to, total, sum: { [name]: amountOf(name, limit) } },
+      },
+    );
+  expect((await send(units - 1n)).errors[0].extensions).toMatchObject({
+    code: 'QUOTA_EXCEEDED',
+    used: amountOf(name, before.units),
+  });
+  expect(await send(units)).toEqual({ data: { ingest: { accepted } } });
+}
+
 async function snapshot({ store, oracle, snapshots, log }) {
   const name = `after step ${log.length}`;
   tick();
@@ -167,6 +195,7 @@ export const CORRECTION_STEPS = {
   loadAmending,
   undo,
   close,
+  ingestWithQuota,
   snapshot,
   dropSnapshot,
   backUp,

@@ -11,7 +11,8 @@ const SCRIPTS = [
     definition: { granularity: 'MILLISECOND', hasIds: true, hasRetention: true, indexes: [], customers: 300 },
     settings: { rollupShare: 0.5, inlineRows: 1e6, blockRows: 100 },
     partitioning: {},
-    steps: 'ingest snapshot voidIds amend load snapshot replace void close backUp waitADay compact undo erase restart',
+    steps:
+      'ingest snapshot voidIds amend load snapshot replace void close backUp waitADay compact ingestWithQuota undo erase restart',
   },
   {
     definition: { granularity: 'MINUTE', hasIds: true, indexes: [['region', 'model']], customers: 3 },
@@ -21,13 +22,19 @@ const SCRIPTS = [
   {
     definition: { granularity: 'SECOND', hasIds: false, indexes: [] },
     settings: { inlineRows: 1e6 },
-    steps: 'ingest snapshot void close compact erase',
+    steps: 'ingest snapshot void ingestWithQuota close compact erase',
   },
 ];
-const REQUIRED = ['a patched run', 'a voided id that is amended', 'an undone load', 'a write into a closed period'];
+const REQUIRED = [
+  'a patched run',
+  'a voided id that is amended',
+  'an undone load',
+  'a write into a closed period',
+  'a level that retention kept',
+];
 
 test(
-  'corrections and snapshots agree with a brute-force count through loads, compaction, retention, erasure and backups',
+  'corrections, snapshots, gauges and quotas agree with a brute-force count through loads, compaction, retention, erasure and backups',
   async () => {
     onTestFinished(() => vi.useRealTimers());
     shareOneWorker();

@@ -21,9 +21,18 @@ export const MEASURES = {
   share: { type: 'Float', unit: 1024 },
 };
 
-export function sdlOf({ granularity, hasIds, hasRetention, indexes }) {
+/** In histories with gauges, the measures that are one, with their series. */
+export const GAUGES = {
+  refund: ['customer'],
+  latency: ['status', 'model'],
+  bytes: ['region', 'customer'],
+  credits: [],
+};
+
+export function sdlOf({ granularity, hasIds, hasRetention, hasGauges, indexes }) {
+  const gauge = (name) => (hasGauges && GAUGES[name] ? `@gauge(per: ${JSON.stringify(GAUGES[name])})` : '');
   const measures = Object.entries(MEASURES).map(
-    ([name, { type, scale }]) => `${name}: ${type} @measure${scale ? `(scale: ${scale})` : ''}`,
+    ([name, { type, scale }]) => `${name}: ${type} @measure${scale ? `(scale: ${scale})` : ''} ${gauge(name)}`,
   );
   return `type Event @dataset(granularity: ${granularity}${hasRetention ? ', retention: "P4D"' : ''})
     ${indexes.map((on) => `@index(on: ${JSON.stringify(on)})`).join(' ')} {

@@ -67,7 +67,7 @@ function cellOf(events, question) {
   return { total: events.length, ...Object.fromEntries(each) };
 }
 
-function bucketEdges(events, { fromMs, toMs, calendar: { sizeMs, offsetMs } }) {
+export function bucketEdges(events, { fromMs, toMs, calendar: { sizeMs, offsetMs } }) {
   if (events.length === 0 && (fromMs === undefined || toMs === undefined)) return [];
   const floor = (timeMs) => Math.floor((timeMs + offsetMs) / sizeMs) * sizeMs - offsetMs;
   const endMs = toMs ?? floor(extremeOf(events, 'timeMs', 1)) + sizeMs;
@@ -94,30 +94,44 @@ function meets(group, { total, sum = {} } = {}) {
   );
 }
 
-function rankGroups(events, { by, orderBy, having }) {
-  const [score, measure] = orderBy.split('_');
-  const sign = orderBy.endsWith('DESC') ? -1 : 1;
-  const byKey = (a, b) => by.reduce((order, name) => order || compare(a.events[0][name], b.events[0][name]), 0);
+export function groupsBy(events, by) {
   const groups = new Map();
   for (const event of events) {
     const key = JSON.stringify(by.map((name) => event[name]));
     if (!groups.get(key)?.push(event)) groups.set(key, [event]);
   }
-  return [...groups.values()]
-    .filter((group) => meets(group, having))
-    .map((group) => ({ events: group, score: score === 'SUM' ? sumOf(group, measure) : group.length }))
+  return [...groups.values()];
+}
+
+/** Events that do not count may still make a group. */
+export function rankGroups(events, { by, orderBy, having }, counts = () => true) {
+  const [score, measure] = orderBy.split('_');
+  const sign = orderBy.endsWith('DESC') ? -1 : 1;
+  const byKey = (a, b) => by.reduce((order, name) => order || compare(a.events[0][name], b.events[0][name]), 0);
+  return groupsBy(events, by)
+    .map((group) => ({ events: group, counted: group.filter(counts) }))
+    .filter(({ counted }) => meets(counted, having))
+    .map(({ events: group, counted }) => ({
+      events: group,
+      score: score === 'SUM' ? sumOf(counted, measure) : counted.length,
+    }))
     .sort((a, b) => (score === 'KEY' ? sign * byKey(a, b) : sign * compare(a.score, b.score) || byKey(a, b)))
     .map((group) => group.events);
 }
 
 export class Oracle {
   events = [];
+  /** What retention has kept of gauges: events with one value, whose `key` has the dimensions that are known. */
+  levels = [];
+  #everStored = [];
   /** For each id, the events that were stored with it, oldest first. An id outlives its event. */
   #usesOf = new Map();
 
   /** What a snapshot holds. */
   copy() {
-    return Object.assign(new Oracle(), { events: [...this.events] });
+    const copy = Object.assign(new Oracle(), { events: [...this.events], levels: this.levels });
+    copy.#everStored = this.#everStored;
+    return copy;
   }
 
   get storedIds() {
@@ -149,12 +163,16 @@ export class Oracle {
       const event = { ...given, load, arrivedMs: Date.now(), fate: undefined };
       if (event.id) this.#usesOf.set(event.id, [...(this.#usesOf.get(event.id) ?? []), event]);
       this.events.push(event);
+      this.#everStored.push(event);
     }
     return this.events.length - before;
   }
 
   /** Returns the removed events. `fate` is that of their ids: 'used', 'voided' or 'freed'. */
   remove(scope, fate = 'used') {
+    // A kept level goes if its event would, whatever else that held.
+    const goes = ({ key, timeMs }) => this.#everStored.every((other) => isInScope({ ...other, ...key, timeMs }, scope));
+    this.levels = this.levels.filter((level) => !goes(level));
     return this.removeEach((event) => isInScope(event, scope), fate);
   }
 

@@ -9,6 +9,7 @@ import { orphanRuns, recordsUnder } from '../../support/records.js';
 import { TestStore, times } from '../../support/store.js';
 import { CORRECTION_STEPS, dropSnapshot } from './correction-steps.js';
 import { DIMENSIONS, EventSource, sdlOf, TICK_MS, toInput } from './events.js';
+import { expectLevels } from './gauges.js';
 import { Oracle } from './oracle.js';
 import {
   askAnswer,
@@ -47,6 +48,7 @@ function drawScript(random, mix) {
       globalTableRows: random.pick([undefined, 300]),
       splitBytes: random.pick([60_000, undefined]),
       cacheBytes: random.pick([1, 1e5, 1e8, 1e8]),
+      sliceReadingsMax: 300,
     },
     steps: times(12, () => random.pick(mix)).join(' '),
   };
@@ -78,6 +80,7 @@ async function expectKept(world, asOf) {
   expect(await askAnswer(store, question), JSON.stringify(question)).toEqual(asked.oracle.answer(question));
   expect(await askPages(store, question, 2), JSON.stringify(question)).toEqual(asked.oracle.pages(question, 2));
   if (world.hasIds) await expectEvents(asked, question);
+  await expectLevels(asked, asOf);
 }
 
 /** Checks every snapshot in full, and then drops them. */
@@ -125,12 +128,12 @@ async function expectIntact({ store }) {
   expect(store.failures).toEqual([]);
 }
 
-/** Without a `script`, or for what it leaves out, the seed decides. With `corrects`, the steps include corrections and snapshots. */
+/** Without a `script`, or for what it leaves out, the seed decides. With `corrects`, the steps include corrections, snapshots and quotas, and some measures are gauges. */
 export async function play(number, coverage, given, { corrects = false } = {}) {
   const random = new Random(SEED, number);
   const drawn = drawScript(random, corrects ? CORRECTION_MIX : STEP_MIX);
   const script = given ?? drawn;
-  const definition = { ...drawn.definition, ...script.definition };
+  const definition = { ...drawn.definition, ...script.definition, hasGauges: corrects };
   const settings = { ...drawn.settings, ...script.settings };
   // Most events lie on both sides of the start of a month, or of 1970.
   vi.setSystemTime(random.pick(['2030-05-03T07:00:00Z', '1970-01-03T07:00:00Z']));

@@ -129,7 +129,7 @@ export function scopeVariables({ where, fromMs, toMs }) {
   return { where, from, to };
 }
 
-async function getCount(store, question, selection) {
+export async function getCount(store, question, selection) {
   const query = `query ($where: EventFilter, $from: Timestamp, $to: Timestamp, $asOf: String) {
     getCount(asOf: $asOf, where: $where, timestampFrom: $from, timestampTo: $to, ${question.calendar.args}) { ${selection} } }`;
   return (await store.query(query, { ...scopeVariables(question), asOf: question.asOf })).getCount;
@@ -140,7 +140,7 @@ function cellOf({ aggregates, percent }) {
   return `total ${Object.entries(aggregates).map(([kind, names]) => `${field(kind)} { ${names} }`)}`;
 }
 
-const literalOf = (value) => JSON.stringify(value ?? null).replace(/"(\w+)":/g, '$1:');
+export const literalOf = (value) => JSON.stringify(value ?? null).replace(/"(\w+)":/g, '$1:');
 
 export function askAnswer(store, question) {
   const cumulative = question.runningSum ? `cumulative { total sum { ${question.runningSum} } }` : '';

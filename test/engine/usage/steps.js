@@ -3,6 +3,7 @@ import { expect, vi } from 'vitest';
 import { textsOnDisk } from '../../support/disk.js';
 import { jsonLines, times } from '../../support/store.js';
 import { DAY_MS, DIMENSIONS, SPAN_MS, toCsv, toInput } from './events.js';
+import { levelsBefore } from './gauges.js';
 import { isInScope } from './oracle.js';
 import { drawFields, drawFilter, drawRange, scopeVariables, someOf } from './questions.js';
 
@@ -110,13 +111,20 @@ async function erase(world) {
   const mutation = 'mutation ($where: EventFilter!) { erase(where: $where) { removed } }';
   expect((await store.query(mutation, { where })).erase).toEqual({ removed: removed.length });
   const textsOf = (events) => events.flatMap(({ customer, apiKey }) => [customer, apiKey]).filter(Boolean);
-  const left = new Set([{ oracle }, ...snapshots.values()].flatMap((each) => textsOf(each.oracle.events)));
+  const left = new Set(
+    [{ oracle }, ...snapshots.values()].flatMap((each) => textsOf([...each.oracle.events, ...each.oracle.levels])),
+  );
   const gone = new Set(textsOf(removed).filter((text) => !left.has(text)));
   expect(textsOnDisk(store, [...gone].slice(0, 20)), 'erased values').toEqual([]);
 }
 
 async function compact(world) {
-  if (world.hasRetention) remove(world, { toMs: Math.floor((Date.now() - SPAN_MS) / DAY_MS) * DAY_MS }, 'expiry');
+  if (world.hasRetention) {
+    const toMs = Math.floor((Date.now() - SPAN_MS) / DAY_MS) * DAY_MS;
+    const levels = world.hasGauges ? levelsBefore(world, toMs) : [];
+    remove(world, { toMs }, 'expiry');
+    world.oracle.levels = levels;
+  }
   if (world.runs.all.some(({ tombstones }) => tombstones.length > 0)) world.coverage.note('compaction of tombstones');
   await world.store.engine.compact();
   expect(world.runs.all.flatMap(({ tombstones }) => tombstones)).toEqual([]);

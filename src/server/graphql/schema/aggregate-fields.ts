@@ -1,12 +1,15 @@
 // The aggregates that a count, a bucket and a group all have.
 
 import { type GraphQLFieldConfigMap, GraphQLFloat, GraphQLObjectType, type GraphQLScalarType } from 'graphql';
-import type { Dataset, Measure } from '../../../model/schema/dataset.js';
+import { sumTypeOf } from '../../../model/filter/filter-input.js';
+import { type Dataset, gaugesOf, type Measure } from '../../../model/schema/dataset.js';
+import { readUnitMs } from '../../../query/aggregates/integral.js';
 import { checkQuantile } from '../../../query/aggregates/quantile.js';
 import type { AggregateCell } from '../../../query/result/aggregate-table.js';
 import type { Context } from '../context.js';
 import { byName, required } from './helpers.js';
-import { Long, SafeInt, SCALAR_OF } from './scalars.js';
+import { SafeInt, SCALAR_OF } from './scalars.js';
+import { GranularityType } from './shared-types.js';
 
 export type Fields<Source> = GraphQLFieldConfigMap<Source, Context>;
 
@@ -18,9 +21,7 @@ interface Extremes {
 
 const itself = (cell: AggregateCell): AggregateCell => cell;
 
-function amountType({ type }: Measure): GraphQLScalarType {
-  return type === 'Int' ? Long : SCALAR_OF[type];
-}
+const amountType = (measure: Measure): GraphQLScalarType => SCALAR_OF[sumTypeOf(measure).type];
 
 function measureFields({ name, measures, eventId }: Dataset): Fields<AggregateCell> {
   const sums = new GraphQLObjectType<AggregateCell>({
@@ -75,6 +76,43 @@ function measureFields({ name, measures, eventId }: Dataset): Fields<AggregateCe
   };
 }
 
+function gaugeFields(dataset: Dataset): Fields<AggregateCell> {
+  const gauges = gaugesOf(dataset);
+  const levels = new GraphQLObjectType<AggregateCell>({
+    name: `${dataset.name}Levels`,
+    description: "The levels of gauges, each added up over the gauge's matching series.",
+    fields: byName(gauges, (gauge) => ({
+      type: amountType(gauge),
+      description: `The level of ${gauge.name}, or null if no series has one yet.`,
+      resolve: (cell) => cell.latest(gauge),
+    })),
+  });
+  const integrals = new GraphQLObjectType<{ cell: AggregateCell; unitMs: number }>({
+    name: `${dataset.name}Integrals`,
+    description: "The levels of gauges times the time that they held, added up over each gauge's matching series.",
+    fields: byName(gauges, (gauge) => ({
+      type: required(GraphQLFloat),
+      description: `The integral of ${gauge.name}, or zero if no series has a level.`,
+      resolve: ({ cell, unitMs }) => cell.integral(unitMs, gauge),
+    })),
+  });
+  return {
+    latest: {
+      type: required(levels),
+      description: "Each gauge's level just before the end, however long ago it was set.",
+      resolve: itself,
+    },
+    integral: {
+      type: required(integrals),
+      description: "Each gauge's level times time, such as GB-hours. It runs to the end, even if that is yet to come.",
+      args: {
+        unit: { type: required(GranularityType), description: 'The unit of time, up to `DAY`, which is 24 hours.' },
+      },
+      resolve: (cell, { unit }) => ({ cell, unitMs: readUnitMs(unit) }),
+    },
+  };
+}
+
 function distinctField({ name, dimensions }: Dataset): Fields<AggregateCell> {
   const distinct = new GraphQLObjectType<AggregateCell>({
     name: `${name}Distinct`,
@@ -94,6 +132,7 @@ export function aggregateFields(dataset: Dataset): Fields<AggregateCell> {
   return {
     total: { type: required(SafeInt), description: 'The number of events.', resolve: (cell) => cell.total() },
     ...(dataset.measures.length > 0 && measureFields(dataset)),
+    ...(gaugesOf(dataset).length > 0 && gaugeFields(dataset)),
     ...(dataset.dimensions.length > 0 && distinctField(dataset)),
   };
 }

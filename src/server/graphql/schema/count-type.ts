@@ -18,6 +18,7 @@ import { eventsField } from './events-field.js';
 import { byName, listOf, required } from './helpers.js';
 import { pageArguments } from './paging.js';
 import { Count, SafeInt, SCALAR_OF, Timestamp } from './scalars.js';
+import { readGaugeUse } from './selections.js';
 import { PageInfoType, PlanType } from './shared-types.js';
 
 const complete = {
@@ -139,9 +140,9 @@ function groupsField(dataset: Dataset, row: Fields<ResultRow>, having: GraphQLIn
         },
         ...pageArguments,
       },
-      resolve: (answer, args, { operation }) => {
+      resolve: (answer, args, { operation }, info) => {
         operation.budget.chargeFilter(args.having);
-        return answer.groups(args);
+        return answer.groups({ ...args, gauges: readGaugeUse(dataset, info.fieldNodes, info).gauges });
       },
     },
   };

@@ -1,10 +1,11 @@
-// A dataset's input types: its events and its filter.
+// A dataset's input types: its events, its filter, and conditions and limits on its figures.
 
-import { GraphQLBoolean, GraphQLInputObjectType, type GraphQLInputType } from 'graphql';
+import { GraphQLBoolean, GraphQLInputObjectType, type GraphQLInputType, GraphQLString } from 'graphql';
+import { sumTypeOf } from '../../../model/filter/filter-input.js';
 import { type Dataset, type Field, type FieldType, fieldsOf } from '../../../model/schema/dataset.js';
 import { isText } from '../../../model/values/values.js';
 import { byName, listOf, required } from './helpers.js';
-import { SCALAR_OF } from './scalars.js';
+import { Long, SCALAR_OF, Timestamp } from './scalars.js';
 
 /** An id or a measure with such a name cannot be in a filter. */
 const LOGIC_NAMES = ['and', 'or', 'not'];
@@ -83,7 +84,7 @@ export function havingType({ name, measures }: Dataset, datasets: readonly Datas
     name: `${name}SumConditions`,
     description: "Conditions on a group's sums, which must all hold.",
     fields: byName(measures, (measure) => ({
-      type: comparisonType(measure.type === 'Int' ? 'Long' : measure.type, datasets),
+      type: comparisonType(sumTypeOf(measure).type, datasets),
       description: `Comparisons on the sum of ${measure.name}.`,
     })),
   });
@@ -93,6 +94,37 @@ export function havingType({ name, measures }: Dataset, datasets: readonly Datas
     fields: {
       total: { type: comparisonType('Long', datasets), description: 'Comparisons on its number of events.' },
       ...(measures.length > 0 && { sum: { type: sums, description: 'Comparisons on its sums.' } }),
+    },
+  });
+}
+
+export function quotaType(
+  { name, measures }: Dataset,
+  filter: GraphQLInputObjectType | undefined,
+): GraphQLInputObjectType {
+  const sums = new GraphQLInputObjectType({
+    name: `${name}SumLimits`,
+    description: 'The most that sums may be.',
+    fields: byName(measures, (measure) => ({
+      type: SCALAR_OF[sumTypeOf(measure).type],
+      description: `The most that the sum of ${measure.name} may be.`,
+    })),
+  });
+  return new GraphQLInputObjectType({
+    name: `${name}Quota`,
+    description: "The most that the matching events may add up to, with the mutation's own. It needs `total` or `sum`.",
+    fields: {
+      ...(filter && { where: { type: filter, description: 'The events that count. By default, all.' } }),
+      period: {
+        type: GraphQLString,
+        description: 'In place of the bounds, a range on the calendar, such as "2026-11".',
+      },
+      anchor: { type: Timestamp, description: 'Makes a `period` of a year or a month the cycle that begins in it.' },
+      timeZone: { type: GraphQLString, description: 'The IANA zone of `period`. By default, UTC.' },
+      timestampFrom: { type: Timestamp, description: 'The first instant that counts. By default, there is no bound.' },
+      timestampTo: { type: Timestamp, description: 'The first instant that does not. By default, there is none.' },
+      total: { type: Long, description: 'The most events.' },
+      ...(measures.length > 0 && { sum: { type: sums, description: 'The most of each measure.' } }),
     },
   });
 }

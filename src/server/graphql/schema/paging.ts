@@ -8,16 +8,16 @@ import {
   GraphQLString,
   getArgumentValues,
   getNamedType,
-  Kind,
 } from 'graphql';
-import type { Paging } from '../../../query/paging/count-version.js';
+import type { Dataset } from '../../../model/schema/dataset.js';
+import type { FieldUse } from '../../../query/paging/count-version.js';
 import { PAGE_SIZE_MAX } from '../../../query/paging/page.js';
 import { formatCount } from '../../../util/errors.js';
-import { isIncluded } from '../execution/directives.js';
+import { readGaugeUse, subfields } from './selections.js';
 
 const FIELDS_WITHOUT_AGGREGATES = ['__typename', 'plan'];
 
-type PageArguments = Paging['laterPages'][number];
+type PageArguments = FieldUse['laterPages'][number];
 
 export const pageArguments: GraphQLFieldConfigArgumentMap = {
   first: {
@@ -32,16 +32,8 @@ export const pageArguments: GraphQLFieldConfigArgumentMap = {
   },
 };
 
+const responseName = ({ alias, name }: FieldNode): string => (alias ?? name).value;
 const isPaged = ({ name }: FieldNode): boolean => name.value === 'groups' || name.value === 'events';
-
-/** The fields selected directly under `parent`. A count is an object type, so every valid fragment applies. */
-function subfields(parent: Pick<FieldNode, 'selectionSet'>, info: GraphQLResolveInfo): FieldNode[] {
-  return (parent.selectionSet?.selections ?? []).flatMap((node) => {
-    if (!isIncluded(node, info.variableValues)) return [];
-    if (node.kind === Kind.FIELD) return node;
-    return subfields(node.kind === Kind.FRAGMENT_SPREAD ? info.fragments[node.name.value] : node, info);
-  });
-}
 
 function argumentsOf(field: FieldNode, { returnType, variableValues }: GraphQLResolveInfo): PageArguments {
   return getArgumentValues(
@@ -52,21 +44,24 @@ function argumentsOf(field: FieldNode, { returnType, variableValues }: GraphQLRe
 }
 
 /** Requests share a list of field nodes only if they select the same fields. */
-const pagingWithoutPages = new WeakMap<readonly FieldNode[], Paging>();
+const useWithoutPages = new WeakMap<readonly FieldNode[], FieldUse>();
 
 /** `info` must belong to a field that returns a count. */
-export function readPaging(info: GraphQLResolveInfo): Paging {
-  const known = pagingWithoutPages.get(info.fieldNodes);
+export function readFieldUse(dataset: Dataset, info: GraphQLResolveInfo): FieldUse {
+  const known = useWithoutPages.get(info.fieldNodes);
   if (known) return known;
   const fields = info.fieldNodes.flatMap((node) => subfields(node, info));
   const laterPages: PageArguments[] = [];
   let hasOtherAggregates = false;
   for (const field of fields) {
     const args = isPaged(field) ? argumentsOf(field, info) : undefined;
-    if (typeof args?.after === 'string') laterPages.push(args);
-    else hasOtherAggregates ||= !FIELDS_WITHOUT_AGGREGATES.includes(field.name.value);
+    if (typeof args?.after === 'string') {
+      // GraphQL merges the selections of fields that have one name in the response.
+      const merged = fields.filter((other) => responseName(other) === responseName(field));
+      laterPages.push({ ...args, gauges: readGaugeUse(dataset, merged, info).gauges });
+    } else hasOtherAggregates ||= !FIELDS_WITHOUT_AGGREGATES.includes(field.name.value);
   }
-  const paging = { laterPages, hasOtherAggregates };
-  if (!fields.some(isPaged)) pagingWithoutPages.set(info.fieldNodes, paging);
-  return paging;
+  const fieldUse = { laterPages, hasOtherAggregates, ...readGaugeUse(dataset, info.fieldNodes, info) };
+  if (!fields.some(isPaged)) useWithoutPages.set(info.fieldNodes, fieldUse);
+  return fieldUse;
 }

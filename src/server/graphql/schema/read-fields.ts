@@ -12,7 +12,7 @@ import type { Context } from '../context.js';
 import type { WatchRoot } from '../watch/feed.js';
 import { countType } from './count-type.js';
 import { byName, required } from './helpers.js';
-import { readPaging } from './paging.js';
+import { readFieldUse } from './paging.js';
 import { SCALAR_OF, Timestamp } from './scalars.js';
 import { DatasetType, GranularityType, WeekdayType } from './shared-types.js';
 
@@ -85,7 +85,7 @@ export function readFields(
       description: `Counts events of ${dataset.name}, exactly. All fields of one request see one version of the data, but a count with a cursor sees the cursor's.`,
       resolve: (_root, args, { operation }, info) => {
         operation.budget.chargeFilter(args.where);
-        return operation.access.count(dataset, args, readPaging(info));
+        return operation.access.count(dataset, args, readFieldUse(dataset, info));
       },
     },
     watchCount: {
@@ -93,7 +93,7 @@ export function readFields(
       description: `Counts events of ${dataset.name} now, and again whenever the answer changes. A slow client skips to the latest.`,
       resolve: (root, args, { operation }, info) => {
         operation.budget.chargeFilter(args.where);
-        return (root as WatchRoot)(operation.access.watch(dataset, args, readPaging(info)));
+        return (root as WatchRoot)(operation.access.watch(dataset, args, readFieldUse(dataset, info)));
       },
     },
     dataset: {

@@ -8,13 +8,14 @@ import {
   visit as visitNodes,
 } from 'graphql';
 import { DEFAULT_LIMITS } from '../../../model/limits.js';
+import { QUOTAS_MAX } from '../../../model/quota.js';
 import type { Dataset } from '../../../model/schema/dataset.js';
 import { badInput, formatCount } from '../../../util/errors.js';
 import { eventCheck } from '../event-check.js';
 import { startImport } from '../import-files.js';
 import { listOf, required } from './helpers.js';
 import { reason } from './history-fields.js';
-import { eventInputType } from './input-types.js';
+import { eventInputType, quotaType } from './input-types.js';
 import { LoadOptionsType, LoadType } from './load-types.js';
 import type { RootField } from './read-fields.js';
 import { Timestamp } from './scalars.js';
@@ -76,10 +77,16 @@ export function writeFields(
         events,
         key,
         onError: { type: OnErrorType, defaultValue: 'FAIL', description: 'What a bad event does.' },
+        quotas: {
+          type: listOf(quotaType(dataset, filter)),
+          description: `Up to ${QUOTAS_MAX} limits. If the events would pass one, nothing is stored. It needs the scope \`read\` too.`,
+        },
       },
       resolve: (_root, args, context) => {
         const options = { skipsBad: args.onError === 'SKIP', check: eventCheck(context, dataset) };
-        return context.operation.access.ingest(dataset, args.events, args.key ?? undefined, options);
+        const { access, budget } = context.operation;
+        budget.chargeFilter(args.quotas);
+        return access.ingest(dataset, args.events, args.key ?? undefined, options, args.quotas ?? []);
       },
     },
     replace: {

@@ -1,16 +1,16 @@
-// A dataset's id fence: a record that every commit with new ids rewrites. The store keeps no key for each id, so a
-// commit cannot expect its ids to be absent. A writer instead reads the fence, then looks its ids up, and commits only
-// if the fence is unchanged.
+// A dataset's write fence: a record that every commit with new ids or with quotas rewrites. The store keeps no key for an
+// id or a quota's figure, so a commit cannot expect those to be as it found them. A writer instead reads the fence, then
+// looks them up, and commits only if the fence is unchanged.
 //
 // A process that writes without a pause would win every such race. So one that keeps losing writes a request for a turn
 // in the fence, and the others wait for it. Only progress depends on that, never a count.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Catalog } from '../../catalog/catalog.js';
-import type { ReadSet } from '../../catalog/coordination/read-set.js';
-import { idFenceKey } from '../../catalog/keys.js';
-import { decodeRecord, encodeRecord } from '../../catalog/records.js';
-import type { Entry } from '../../store/store.js';
-import { randomId } from '../../util/random.js';
+import type { Catalog } from '../catalog/catalog.js';
+import type { ReadSet } from '../catalog/coordination/read-set.js';
+import { fenceKey } from '../catalog/keys.js';
+import { decodeRecord, encodeRecord } from '../catalog/records.js';
+import type { Entry } from '../store/store.js';
+import { randomId } from '../util/random.js';
 
 const LOSSES_BEFORE_A_TURN = 2;
 /** Bounds the wait for a process that died during its turn. */
@@ -22,7 +22,7 @@ interface Fence {
   readonly isTurn?: boolean;
 }
 
-export class IdFence {
+export class WriteFence {
   readonly #catalog: Catalog;
   readonly #key: Buffer;
   /** The turn that this process need not wait for: its own, or one that has lasted too long. */
@@ -30,15 +30,15 @@ export class IdFence {
 
   constructor(catalog: Catalog, dataset: string) {
     this.#catalog = catalog;
-    this.#key = idFenceKey(dataset);
+    this.#key = fenceKey(dataset);
   }
 
-  /** It belongs in every commit that stores new ids. */
+  /** It belongs in every commit that stores new ids, or events under a quota. */
   entry(): Entry {
     return [this.#key, encodeRecord({ nonce: randomId() } satisfies Fence)];
   }
 
-  /** Makes a commit on `readSet` fail if any ids are stored from now on. */
+  /** Makes a commit on `readSet` fail if another such commit comes first. */
   async watch(readSet: ReadSet): Promise<void> {
     readSet.add(this.#key, await this.#readBetweenTurns());
   }
@@ -63,7 +63,7 @@ export class IdFence {
     const { store } = this.#catalog;
     for (const deadlineMs = performance.now() + TURN_MS_MAX; ; await sleep(POLL_MS)) {
       const [record] = await store.getMany([this.#key]);
-      const fence = record && store.isShared ? decodeRecord<Fence>(record, 'the fence of event ids') : undefined;
+      const fence = record && store.isShared ? decodeRecord<Fence>(record, 'the write fence') : undefined;
       if (!fence?.isTurn || fence.nonce === this.#ignoredTurn) return record;
       if (performance.now() < deadlineMs) continue;
       this.#ignoredTurn = fence.nonce;
