@@ -3,6 +3,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DATA_DIR, eventFile, FIRST_SECOND, SERVICES, USERS, userOfRank, YEAR_SECONDS } from './generator.js';
+import { storageNamed } from './storage/log.js';
 import { DEFINITION, usageFile } from './usage/log.js';
 
 /** The size at which a query takes only what it costs to ask anything. */
@@ -66,12 +67,14 @@ function flights() {
 }
 
 export const eventsIn = (size) => Math.round(1e6 * Number.parseFloat(size));
-export const isUsage = (name) => name.startsWith('usage-');
+/** `usage` or `storage`, which have sides of their own. Undefined for the narrow data and the flights. */
+export const logOf = (name) => /^(usage|storage)-/.exec(name)?.[1];
 
-/** `flights`, a usage log such as `usage-2M`, or narrow data such as `10M`, which with `-plain` has no measure. */
+/** `flights`, a usage log such as `usage-2M`, a storage log, or narrow data such as `10M`, which with `-plain` has no measure. */
 export function datasetNamed(name) {
   if (name === 'flights') return flights();
-  if (!isUsage(name)) return generated(eventsIn(name), !name.endsWith('-plain'));
+  if (logOf(name) === 'storage') return storageNamed(name);
+  if (!logOf(name)) return generated(eventsIn(name), !name.endsWith('-plain'));
   const events = eventsIn(name.slice('usage-'.length));
   return { csv: usageFile(events), events, sdl: DEFINITION };
 }

@@ -5,7 +5,9 @@ import { createRequire } from 'node:module';
 import { SHAPES } from './queries.js';
 
 // The product's own copy, so that every side runs the same Yoga.
-const { createSchema, createYoga } = createRequire(new URL('../package.json', import.meta.url))('graphql-yoga');
+export const { createGraphQLError, createSchema, createYoga } = createRequire(
+  new URL('../package.json', import.meta.url),
+)('graphql-yoga');
 
 const TYPES = `
   scalar Timestamp

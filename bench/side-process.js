@@ -1,9 +1,10 @@
 // Runs one side in a process of its own, so that its memory is its own and a restart is a real one.
 import assert from 'node:assert/strict';
 import { hash } from 'node:crypto';
-import { datasetNamed, isUsage } from './datasets.js';
+import { datasetNamed, logOf } from './datasets.js';
 import { bytesUnder, elapsedMs, peakBytesOf } from './measuring.js';
 import { drawer } from './queries.js';
+import { storageDrawer } from './storage/log.js';
 import { usageDrawer } from './usage/queries.js';
 
 const [module, datasetName, folder, settings] = process.argv.slice(2);
@@ -11,10 +12,12 @@ const dataset = datasetNamed(datasetName);
 const side = await (await import(`./sides/${module}.js`)).open(dataset, folder, JSON.parse(settings));
 const prepared = new Map();
 
+const DRAWERS = { usage: (_dataset, kind, seed) => usageDrawer(kind, seed), storage: storageDrawer };
+
 const COMMANDS = {
   async load(options) {
     const loadMs = await elapsedMs(() => side.load(options));
-    if (isUsage(datasetName)) assert.equal(await side.total(), dataset.events, 'Each id must count once.');
+    if (logOf(datasetName)) assert.equal(await side.total(), dataset.events, 'Each id must count once.');
     return loadMs;
   },
 
@@ -22,7 +25,7 @@ const COMMANDS = {
   async ask({ kind, seed, alignSeconds, budgetMs, countMin, countMax }) {
     if (!prepared.has(kind.name)) prepared.set(kind.name, await side.prepare(kind));
     const ask = prepared.get(kind.name);
-    const draw = isUsage(datasetName) ? usageDrawer(kind, seed) : drawer(dataset, kind, seed, alignSeconds);
+    const draw = (DRAWERS[logOf(datasetName)] ?? drawer)(dataset, kind, seed, alignSeconds);
     const timesMs = [];
     const digests = [];
     for (

@@ -2,7 +2,7 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
-import { isUsage } from './datasets.js';
+import { logOf } from './datasets.js';
 
 const SIDES = {
   tallyql: ['tallyql'],
@@ -24,7 +24,7 @@ export function profileInto(folder) {
 
 /** Starts a side's process. `call` takes the commands of `side-process.js`, one at a time. */
 export async function startSide(name, datasetName, folder, settings = SIDES[name][1] ?? {}) {
-  const module = `${isUsage(datasetName) ? 'usage/' : ''}${SIDES[name][0]}`;
+  const module = join(logOf(datasetName) ?? '', SIDES[name][0]);
   const args = [module, datasetName, folder, JSON.stringify(settings)];
   const execArgv = name === 'tallyql' ? profileFlags : [];
   const child = fork(join(import.meta.dirname, 'side-process.js'), args, { execArgv });

@@ -1,6 +1,9 @@
 // A target beside what was measured. Its `id` names the note in `notes` that explains a miss.
 import { figure, table } from './measuring.js';
 
+/** A ratio of two timings needs some room for noise to count as not growing. */
+export const NO_GROWTH = 1.25;
+
 export function atLeast(id, what, measured, goal) {
   return { id, what, goal: `at least ${figure(goal)}`, measured, isMet: measured >= goal };
 }

@@ -33,7 +33,7 @@ const BATCH_EVENTS = 1000;
 
 const HEX = Array.from({ length: 2 ** 16 }, (_, number) => number.toString(16).padStart(4, '0'));
 const hex = (random) => HEX[Math.floor(random() * 2 ** 16)];
-const uuid = (r) => `${hex(r)}${hex(r)}-${hex(r)}-${hex(r)}-${hex(r)}-${hex(r)}${hex(r)}${hex(r)}`;
+export const uuid = (r) => `${hex(r)}${hex(r)}-${hex(r)}-${hex(r)}-${hex(r)}-${hex(r)}${hex(r)}${hex(r)}`;
 
 /** A whole number below `count`. A uniform logarithm makes the chance of each fall as 1 / rank. */
 const skewed = (random, count) => Math.floor(Math.exp(random() * Math.log(count + 1))) - 1;

@@ -1,4 +1,4 @@
-// The ten queries of the usage log, in GraphQL and in SQL, and how their parameters are drawn.
+// The queries of the usage log, in GraphQL and in SQL, and how their parameters are drawn.
 import { seededRandom } from '../generator.js';
 import { CUSTOMERS, DAY_MS, DAYS, FIRST_MS, MODELS, REGIONS } from './log.js';
 
@@ -71,7 +71,28 @@ export const QUERIES = [
   },
 ];
 
-export const queryOf = (kind) => QUERIES.find(({ name }) => name === kind.query);
+const P95 = 'quantile(q: 0.95) { inputTokens }';
+const SQL_P95 = 'quantile_disc(inputTokens, 0.95)';
+
+/** They read every matching event, so they are kept apart from the ten above. */
+export const QUANTILE_QUERIES = [
+  {
+    name: "One customer's p95 by day",
+    keys: ['customer'],
+    ...DAILY_COUNTS,
+    fields: `buckets { ${P95} }`,
+    sql: byDay(SQL_P95),
+  },
+  {
+    name: 'The p95 of all events',
+    keys: [],
+    shape: 'total',
+    fields: P95,
+    sql: (rows) => `select ${SQL_P95} from ${rows}`,
+  },
+];
+
+export const queryOf = (kind) => [...QUERIES, ...QUANTILE_QUERIES].find(({ name }) => name === kind.query);
 
 /** A query's cases are timed apart, since a median over all of them would hide the slow ones. */
 export function casesOf({ name, keys }) {

@@ -14,7 +14,10 @@ test.each(['README.md', 'docs/datasets.md', 'docs/queries.md', 'docs/corrections
     const markdown = readFileSync(new URL(`../../${page}`, import.meta.url), 'utf8');
     const blocks = [...markdown.matchAll(/^```(\w*)\n(.*?)^```/gms)].map(([, language, text]) => ({ language, text }));
     const definitions = blocks.filter(isDefinition).map(({ text }) => text);
-    for (const sdl of definitions) expect((await startServer({ sdl })).store.engine.dataset().sdl).toBe(sdl.trim());
+    for (const sdl of definitions) {
+      const { datasets } = (await startServer({ sdl })).store.engine;
+      expect(datasets.map((dataset) => dataset.sdl).join('\n\n')).toBe(sdl.trim());
+    }
     const { url, origin } = await startServer({ sdl: page === 'README.md' ? undefined : definitions[0] });
     for (const [index, block] of blocks.entries()) {
       if (block.language === 'sh' && block.text.startsWith('export TALLYQL_URL=')) {
@@ -26,10 +29,10 @@ test.each(['README.md', 'docs/datasets.md', 'docs/queries.md', 'docs/corrections
       const result = await (query.startsWith('subscription')
         ? (await subscribe(url, query)).next()
         : (await post(url, { query })).json());
-      expect(result.errors, query).toBeUndefined();
-      if (blocks[index + 1]?.language !== 'json') continue;
-      const shown = JSON.parse(blocks[index + 1].text, anyTextForDots);
-      expect(result.data, query).toEqual(shown.data ?? shown);
+      const shown =
+        blocks[index + 1]?.language === 'json' ? JSON.parse(blocks[index + 1].text, anyTextForDots) : undefined;
+      expect(result.errors ?? [], query).toMatchObject(shown?.errors ?? []);
+      if (shown && !shown.errors) expect(result.data, query).toEqual(shown.data ?? shown);
     }
   },
 );

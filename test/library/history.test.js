@@ -33,6 +33,17 @@ test('events are listed, corrected and read from a snapshot', async () => {
   expect(await store.snapshots()).toEqual([]);
 });
 
+test('a refusal by a quota has its figures', async () => {
+  const store = await open({ schema });
+  const quotas = [{ timestampFrom: new Date('2024-05-01'), sum: { cost: '1.50' } }];
+  await store.ingest([call('1', 1)], { ...calls, quotas });
+  const error = await store.ingest([call('2', 1)], { ...calls, quotas }).catch((refusal) => refusal);
+  expect([error.code, error.extensions]).toEqual([
+    'QUOTA_EXCEEDED',
+    { quota: 0, figure: 'sum.cost', used: '1.00', limit: '1.50' },
+  ]);
+});
+
 test('a load is undone', async () => {
   const importDir = scratchFolder();
   writeFileSync(join(importDir, 'a.csv'), 'at,id\n1,a\n');

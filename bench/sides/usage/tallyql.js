@@ -17,6 +17,8 @@ function rowOf({ key, total, sum }) {
   return [...Object.values(key), ...(total === undefined ? [] : [total]), ...Object.values(sum).map(Number)];
 }
 
+const figureOf = ({ total, distinct, quantile }) => total ?? distinct?.customer ?? quantile.inputTokens ?? 0;
+
 /** Swaps a customer's day for as many new events, and times the mutation alone. */
 async function replaceDay(store, random, { rank, day }) {
   const fromMs = FIRST_MS + day * DAY_MS;
@@ -42,8 +44,8 @@ export async function open(dataset, folder, { asOf, ...settings }) {
       const document = documentOf({ ...query, extra: asOf ? `${extra} asOf: "${asOf}"` : extra });
       return (drawn) => side.store.query(document, variablesOf(drawn));
     },
-    comparable({ getCount: { groups, buckets, count, total } }) {
-      return groups?.nodes.map(rowOf) ?? buckets?.map(({ distinct }) => distinct.customer) ?? count ?? total;
+    comparable({ getCount: { groups, buckets, count, ...cell } }) {
+      return groups?.nodes.map(rowOf) ?? buckets?.map(figureOf) ?? count ?? figureOf(cell);
     },
     replaceDay: (which) => replaceDay(side.store, random, which),
   };

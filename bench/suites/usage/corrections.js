@@ -6,7 +6,7 @@ import { eventsIn } from '../../datasets.js';
 import { seededRandom } from '../../generator.js';
 import { figure, geometricMean, inScratchFolder, median, note, table } from '../../measuring.js';
 import { startSide } from '../../side.js';
-import { atMost, greatest } from '../../targets.js';
+import { atMost, greatest, NO_GROWTH } from '../../targets.js';
 import { DAYS, sampleUsage, startOfDay } from '../../usage/log.js';
 import { RANKS } from '../../usage/queries.js';
 import { usageOf } from '../../usage/stores.js';
@@ -14,8 +14,6 @@ import { ratiosOf, timeOf, timeQueries } from '../../usage/timing.js';
 
 const BY_ID = { Finding: 'findOne', Voiding: 'voidOne', Amending: 'amendOne' };
 const SNAPSHOT = 'before the voids';
-/** A ratio of two timings needs some room for noise to count as not growing. */
-const GROWTH_MAX = 1.25;
 
 /** The median of each call, which take turns. The first quarter of the rounds only warms up. */
 async function medians(rounds, calls) {
@@ -122,7 +120,7 @@ export function targets({ small, large, voids, byId, pages, snapshots, times }) 
       'usage-snapshot',
       `Making a snapshot at ${large} over ${small}`,
       snapshots.large / snapshots.small,
-      GROWTH_MAX,
+      NO_GROWTH,
     ),
     atMost('usage-as-of', 'A query with `asOf` over the plain one, worst query', slowdown('asOf'), 1.5),
     atMost(

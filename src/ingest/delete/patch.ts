@@ -184,9 +184,9 @@ class Patcher {
     let after = taken.events === before.events ? null : subtractSummary(before, taken, measures);
     if (after === undefined) {
       const scope = this.#scopeOf([...index.on, ...index.carries], values, time, index.stepTicks);
-      // The row still has the events that lie under tombstones.
+      // The row still has the events that lie under tombstones, which may be outside the run's first and last tick.
       await this.#forEachRemaining(
-        { ...this.#run, tombstones: [] },
+        { ...this.#run, tombstones: [], firstTick: scope.range.from - 1, lastTick: scope.range.to },
         scope,
         index.isPerSegment ? removed[0].segment : undefined,
         (block, row) => {

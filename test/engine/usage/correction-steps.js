@@ -144,7 +144,8 @@ async function ingestWithQuota(world) {
   const { random, oracle, store } = world;
   const scope = { ...(random.below(2) === 0 && drawRange(world)), where: drawFilter(world, drawFields(world)) };
   const { where, from, to } = scopeVariables(scope);
-  const name = random.pick(Object.keys(MEASURES));
+  // The sum of credits may be past any limit that a Long can give.
+  const name = random.pick(Object.keys(MEASURES).filter((measure) => measure !== 'credits'));
   const figures = () => {
     const events = oracle.events.filter((event) => isInScope(event, scope));
     return { total: events.length, units: events.reduce((sum, event) => sum + (event[name] ?? 0n), 0n) };

@@ -304,3 +304,13 @@ test("a dataset that rolls up can be voided, and a user's names win over new one
   );
   expect(getFloatCount.events.nodes).toEqual([{ id: 9 }, { id: 10 }]);
 });
+
+test("an event with a rollup's greatest value is voided after a tombstone has taken the run's first and last events", async () => {
+  const store = await open({ rollupShare: 50 });
+  const costs = ['1.00', '2.00', '3.00', '4.00', '9.00'];
+  const others = [0, 3 * 86_400].map((timestamp) => call(`b${timestamp}`, '5.00', timestamp, 'b'));
+  await store.load([...costs.map((cost) => call(cost, cost, 86_400)), ...others]);
+  await mutate(store, 'void(where: { customer: { eq: "b" } }) { removed }');
+  expect(await mutate(store, 'void(where: { id: { eq: "9.00" } }) { removed }')).toEqual({ removed: 1 });
+  expect(await store.getCount('', 'total max { cost }')).toEqual({ total: 4, max: { cost: '4.00' } });
+});

@@ -10,15 +10,15 @@ import { frame, UPLOAD_TYPE } from '../../../src/server/http/upload-format.js';
 import { ask, bearer, dataset, outcomeOf, SECRET, send, startServer, subscribe } from '../../support/server.js';
 import { scratchFolder, times } from '../../support/store.js';
 
-const sdl = dataset('id: ID @eventId userId: Int serviceId: Int bytes: Int @measure');
+const sdl = dataset('id: ID @eventId userId: Int serviceId: Int bytes: Int @gauge(per: ["userId", "serviceId"])');
 const schema = buildApi(parseDefinition(sdl, 'the test'));
 const pin = { userId: 5 };
 const JSON_BODY = { 'content-type': 'application/json' };
 
 /** The scope that each field needs, and whether a pinned token is confined to its pin (bound) or forbidden (closed). */
 const FIELD_RULES = {
-  getCount: { scope: 'read', pinned: 'bound', args: 'granularity: SECOND' },
-  watchCount: { scope: 'read', pinned: 'bound', args: 'granularity: SECOND' },
+  getCount: { scope: 'read', pinned: 'bound', args: 'timestampFrom: 5, timestampTo: 22' },
+  watchCount: { scope: 'read', pinned: 'bound', args: 'timestampFrom: 12, timestampTo: 22' },
   dataset: { scope: 'read', pinned: 'closed' },
   loads: { scope: 'read', pinned: 'closed' },
   ingest: {
@@ -47,7 +47,11 @@ const FIELD_RULES = {
 
 /** Subfields of bound fields that are forbidden to a pinned token. */
 const CLOSED_BELOW = /^(getCount|watchCount)\.plan\.|^watchCount\.(groups|events)\.pageInfo\.endCursor$/;
-const ARGUMENTS_BELOW = { groups: '(by: [userId, serviceId], first: 1)', quantile: '(q: 0.5)' };
+const ARGUMENTS_BELOW = {
+  groups: '(by: [userId, serviceId], first: 1)',
+  quantile: '(q: 0.5)',
+  integral: '(unit: SECOND)',
+};
 
 const upload = [JSON.stringify({ options: {}, inputs: [{ name: 'in' }] }), 'timestamp\n1\n', ''];
 const ROUTE_RULES = {

@@ -153,3 +153,16 @@ test("a pinned subscription hears nothing of others' writes", async () => {
   expect(await stream.next()).toEqual({ data: { watchCount: { total: 1 } } });
   expect(sessions).toHaveBeenCalledOnce();
 });
+
+test("a quota needs the scope read, and counts only the pin's events", async () => {
+  const { url, as } = await serving(undefined, USERS);
+  const limited = (quota) =>
+    `mutation { ingest(events: [{ timestamp: 1 }], quotas: [${quota}]) { accepted duplicates } }`;
+  expect(await ask(url, limited('{ total: 99 }'), { headers: bearer({ scope: 'write' }) })).toMatch(
+    /^FORBIDDEN.*scope read/,
+  );
+  const five = as({ userId: 5 });
+  expect(await five(limited('{ total: 6 }'))).toEqual(ingested(1, 0));
+  expect(await five(limited('{ total: 6 }'))).toMatch(/^QUOTA_EXCEEDED.*It is 6,/);
+  expect(await five(limited('{ where: { userId: { eq: 6 } }, total: 0 }'))).toMatch(/^FORBIDDEN/);
+});

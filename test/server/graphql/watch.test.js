@@ -24,6 +24,16 @@ test('the answer comes at once, then only when it changes, until the server stop
   expect(await stream.next()).toBeUndefined();
 });
 
+test('a gauge is watched for events before its range too', async () => {
+  const { store, url } = await startServer({ sdl: dataset('userId: Int seats: Int @gauge(per: ["userId"])') });
+  const query = 'subscription { watchCount(period: "2026") { groups(by: [userId]) { nodes { latest { seats } } } } }';
+  const stream = await subscribe(url, query);
+  const levels = async () => (await stream.next()).data.watchCount.groups.nodes.map(({ latest }) => latest.seats);
+  expect(await levels()).toEqual([]);
+  await store.ingest([{ timestamp: 1, userId: 1, seats: 12 }]);
+  expect(await levels()).toEqual([12]);
+});
+
 test('a client that is not reading skips to the latest answer', async () => {
   const { store, url } = await startServer();
   // Each answer is megabytes long, so the socket's buffers hold few of them.
