@@ -4,8 +4,8 @@ import { figure, geometricMean, table } from '../measuring.js';
 import { casesOf } from './queries.js';
 
 /** The median in ms, by query, case and side. Once warm, the sides answer exactly the same draws. */
-export async function timeQueries(sides, queries, { quick, rounds = 3, answersDiffer }) {
-  const warmUp = { budgetMs: quick ? 20 : 300, countMin: 1, countMax: 5000, answersDiffer };
+export async function timeQueries(sides, queries, { quick, rounds = 3, answersDiffer, warmUpMs = 300 }) {
+  const warmUp = { budgetMs: quick ? 20 : warmUpMs, countMin: 1, countMax: 5000, answersDiffer };
   for (const kind of queries.flatMap(casesOf)) await timeKind(sides, kind, warmUp);
   const times = {};
   for (const query of queries) {

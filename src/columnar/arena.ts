@@ -24,6 +24,8 @@ export function allocate<Numbers>(Type: ArrayType<Numbers>, length: number): Num
 }
 
 export function allocateBytes(length: number): Buffer<ArrayBuffer> {
+  // Node cuts small buffers from a pool, which is many times faster than making an array.
+  if (!isOpen) return Buffer.allocUnsafe(length);
   const bytes = allocate<Uint8Array<ArrayBuffer>>(Uint8Array, length);
   return Buffer.from(bytes.buffer, bytes.byteOffset, length);
 }

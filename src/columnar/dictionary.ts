@@ -29,7 +29,7 @@ export function renumber(codes: Float64Array, ordinals: Uint32Array, target: Flo
 
 /** Assigns codes to values in order of arrival, and renumbers them in sorted order at the end. */
 export class DictionaryBuilder {
-  readonly #values = new ByteStringsBuilder(64, 1024);
+  readonly #values = new ByteStringsBuilder(15, 256);
   readonly #codes = new Map<Value, number>();
 
   codeOf(value: Value): number {

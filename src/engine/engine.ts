@@ -148,6 +148,7 @@ export class Engine {
     await writer.flusher.flushThrough();
     await writer.compactor.compactFully();
     await writer.compactor.dropExpiredIds();
+    await writer.summaries.summarise();
     await this.#ingest.sweeper.sweep();
     await this.catalog.store.reclaim();
   }

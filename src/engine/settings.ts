@@ -23,6 +23,8 @@ export interface Settings {
   readonly adjustCost?: (cost: number) => number;
   /** A gauge's range with more readings than this is read in slices of time, which bounds the memory. */
   readonly sliceReadingsMax: number;
+  /** A summary of a gauge serves only ranges that begin after it, so it stops this far before the latest event. */
+  readonly summaryLagMs: number;
   readonly splitBytes: number;
   readonly globalTableRows?: number;
   /** Live events are flushed to segments once all datasets together have this many rows. */
@@ -72,6 +74,7 @@ export const DEFAULT_SETTINGS: Settings = {
   loggedRowsMax: 16_384,
   adjustCost: undefined,
   sliceReadingsMax: 4_000_000,
+  summaryLagMs: 62 * UNIT_MS.DAY,
   splitBytes: 8 * 2 ** 20,
   flushRows: 100_000,
   flushIdleMs: UNIT_MS.MINUTE,

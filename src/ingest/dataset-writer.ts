@@ -1,4 +1,4 @@
-// Assembles one dataset's write path and its background tasks: compaction and retention.
+// Assembles one dataset's write path and its background tasks: compaction, retention and the summaries of gauges.
 
 import pLimit from 'p-limit';
 import type { IdempotencyRecords } from '../catalog/dedup/idempotency-records.js';
@@ -13,6 +13,7 @@ import { EventIds } from './dedup/event-ids.js';
 import { type RetryKeyRecord, retryKeys } from './dedup/retry-keys.js';
 import { dropDueBeforeMs, dropExpired } from './delete/expiry.js';
 import { Replacer } from './delete/replacer.js';
+import { LevelSummaries } from './gauges/level-summaries.js';
 import { Admission } from './live/admission.js';
 import { countEventsIn, type EventInput, type Events, readEvents, type Sender } from './live/event-input.js';
 import { Flusher } from './live/flusher.js';
@@ -33,6 +34,7 @@ export interface Ingested extends IngestResult {
 export interface WriterSettings {
   readonly keyWindowMs: number;
   readonly compactsInBackground: boolean;
+  readonly summaryLagMs: number;
 }
 
 export class DatasetWriter {
@@ -44,6 +46,7 @@ export class DatasetWriter {
   readonly compactor: Compactor;
   readonly replacer: Replacer;
   readonly reader: ScopeReader;
+  readonly summaries: LevelSummaries;
   /** Corrections by id all overlap in time, and would otherwise wait for each other by polling. */
   readonly inCorrectionsTurn = pLimit(1);
   readonly #live: LiveWriter;
@@ -63,6 +66,7 @@ export class DatasetWriter {
     this.flusher = flusher;
     this.compactor = compactor;
     this.replacer = new Replacer({ services, dataset, flusher, compactor, reader });
+    this.summaries = new LevelSummaries(services, dataset, reader, settings.summaryLagMs);
     services.flushes.add(dataset.name, flusher);
     this.#backgroundTasks = settings.compactsInBackground
       ? [
@@ -80,6 +84,11 @@ export class DatasetWriter {
             services,
             () => dropDueBeforeMs(this) !== undefined,
             () => dropExpired(this),
+          ),
+          new BackgroundTask(
+            services,
+            () => this.summaries.isDue,
+            () => this.summaries.summarise(),
           ),
         ]
       : [];

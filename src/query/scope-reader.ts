@@ -83,8 +83,8 @@ export class ScopeReader {
     tick: number,
   ): Promise<Iterable<{ key: Tuple; tick: number; level: Exact }>> {
     const { keys, last } = await this.#reading(async (context) => {
-      const reader = new SeriesReader(withRuns(context, dataset, runs), dataset, gauge, true);
-      await reader.startAt(tick);
+      const reader = new SeriesReader(withRuns(context, dataset, runs), dataset, gauge, true, tick);
+      await reader.start();
       context.valueIds.trim();
       return reader;
     });

@@ -99,6 +99,19 @@ export function testHistory(newStore) {
     expect([await total(a), await total(b, 'userId: 99')]).toEqual([20, 4]);
   });
 
+  test("a gauge's summary that a void overtakes does not bring its level back", async () => {
+    const sdl = dataset('userId: Int seats: Int @gauge(per: ["userId"])', '@dataset @partition(timeChunk: YEAR)');
+    const [a, b] = await nodes(2, { sdl });
+    await a.load(times(4, (userId) => ({ timestamp: `202${userId}-01-01`, userId, seats: 1 })));
+    const reached = a.pause.at(writes(KEYS.edits));
+    const summarising = a.engine.writer().summaries.summarise();
+    await reached;
+    await mutate(b, 'void(where: { userId: { eq: 0 } }) { removed }');
+    a.pause.resume();
+    await summarising;
+    for (const node of [a, b]) expect(await node.getCount('', 'latest { seats }')).toEqual({ latest: { seats: 3 } });
+  });
+
   test('a merge that a void overtakes does not bring its event back', async () => {
     const [a, b] = await nodes(2, { blockRows: 4 });
     for (const prefix of ['a', 'b']) await a.load(calls(prefix, 10));

@@ -9,7 +9,8 @@ export async function measure(run) {
   const size = comparedSizes(run).at(-1);
   const sides = [await run.stores.start('tallyql', size), await run.stores.start('DuckDB', size)];
   note(`usage log, ${size}: quantiles`);
-  const times = await timeQueries(sides, QUANTILE_QUERIES, run);
+  // The ten queries have four times as many cases, so this warms each side up for as long in all.
+  const times = await timeQueries(sides, QUANTILE_QUERIES, { ...run, warmUpMs: 1000 });
   for (const side of sides) await side.close();
   return { size, times };
 }

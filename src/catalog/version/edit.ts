@@ -87,8 +87,12 @@ export function planEdit(
     asOf: run.asOf ?? generation,
     idsAsOf: run.idsAsOf ?? generation,
   }));
-  const removed = (edit.remove ?? []).map(({ id }) => id);
-  const runs = current.runs.edited(add, removed);
+  const named = (edit.remove ?? []).map(({ id }) => id);
+  const edited = current.runs.edited(add, named);
+  const stale = edited.staleSummaries.map(({ id }) => id);
+  if (add.some(({ id }) => stale.includes(id))) throw new Superseded();
+  const removed = [...named, ...stale];
+  const runs = edited.edited([], stale);
   const isCurrent = runs.withRetired.length === current.runs.withRetired.length + add.length - removed.length;
   if (!isCurrent || (edit.flush && !reaches(edit.flush.from, current.flushed))) throw new Superseded();
   const {
@@ -117,7 +121,7 @@ export function planEdit(
       ...before.datasets.filter((dataset) => dataset.name !== name),
       {
         name,
-        runs: runs.withLevels.length,
+        runs: runs.withRetired.length - runs.retired.length,
         retired: runs.retired.length,
         flushed,
         droppedBeforeMs,

@@ -80,7 +80,7 @@ async function completeDatasetVersion(
     runs: runCount,
     retired = 0,
   } = datasetRootOf(state.root.value, dataset.name);
-  if (runs.withLevels.length !== runCount || runs.retired.length !== retired)
+  if (runs.withRetired.length !== runCount + retired || runs.retired.length !== retired)
     throw corrupted('records of the manifest are missing');
   const from = furthest(known.logged, flushed);
   const logged = furthest(

@@ -100,8 +100,10 @@ export interface Run {
   readonly tombstones: readonly Tombstone[];
   /** True if it holds no events, only the ids of removed ones, which are remembered until their window ends. */
   readonly isRetired?: boolean;
-  /** Given if it holds no events, only the last level that expired ones set in each series of this gauge. */
+  /** Given if it holds no events, only the last level of each series of this gauge: that of expired events, or of `covers`. */
   readonly levelsOf?: string;
+  /** Given for a summary: the ids of the runs that it stands for. It is removed with any of them. */
+  readonly covers?: readonly string[];
 }
 
 /** The index that holds all that is known of the run's events. */

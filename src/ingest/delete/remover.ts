@@ -20,9 +20,9 @@ import { TimeSlicer } from '../../util/scheduling/time-slicer.js';
 import type { BuildContext } from '../build/build-context.js';
 import { rebuildRuns } from '../build/rebuild.js';
 import type { IdFate } from '../dedup/retired-ids.js';
+import { scopeOfLevels, withoutLevels } from '../gauges/level-runs.js';
 import type { ScopeReader } from '../scope-reader.js';
 import type { IngestServices } from '../services.js';
-import { scopeOfLevels, withoutLevels } from './kept-levels.js';
 import { patchRun } from './patch.js';
 import { addTombstone } from './tombstone.js';
 

@@ -10,13 +10,14 @@ import type { Replacement } from '../../catalog/version/state.js';
 import type { Scope } from '../../columnar/row-filter.js';
 import type { Author, ChangeKind } from '../../model/change.js';
 import { withoutEventConditions } from '../../model/filter/event-conditions.js';
+import { gaugesOf } from '../../model/schema/dataset.js';
 import type { Expectation } from '../../store/store.js';
 import { badInput, formatCount, pluralize, TallyError } from '../../util/errors.js';
 import { sumEvents } from '../../util/lists.js';
 import type { BuildContext } from '../build/build-context.js';
 import type { Compactor } from '../compaction/compactor.js';
+import { buildLastLevels } from '../gauges/level-runs.js';
 import type { Flusher } from '../live/flusher.js';
-import { keepLevels } from './kept-levels.js';
 import { joinRemovals } from './removed-rows.js';
 import { type Remainder, Remover, type RemoverParts, type RowFinder, type Taking } from './remover.js';
 import { blockersOf } from './replacement-order.js';
@@ -189,9 +190,9 @@ export class Replacer {
     let held: readonly NewRun[] = [];
     try {
       for (const taking of takings) remainders.push(await remover.remainderOf(context, taking));
-      if (kind === 'expire') {
+      for (const gauge of kind === 'expire' ? gaugesOf(dataset) : []) {
         const expiring = takings.map(({ run }) => run);
-        const runs = await keepLevels(context, this.#parts.reader, expiring, removal.scope.range.to);
+        const runs = await buildLastLevels(context, this.#parts.reader, gauge, expiring, removal.scope.range.to);
         remainders.push({ runs, removals: [], scopes: [] });
       }
       const erased = new Map(

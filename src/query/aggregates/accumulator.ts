@@ -4,7 +4,7 @@ import type { Block } from '../../columnar/encoding/block.js';
 import type { MeasureReader } from '../../columnar/encoding/measure-column.js';
 import type { RowVector } from '../../columnar/row-vector.js';
 import type { MeasureSpec } from '../../model/schema/layout.js';
-import type { Exact } from '../../util/exact.js';
+import type { LevelVector } from '../gauges/level-vector.js';
 
 /** The block that a vector selects from. */
 export interface ScannedBlock {
@@ -31,8 +31,8 @@ export interface Accumulator {
 
 /** An aggregate of a gauge. It is given levels, where others are given rows. */
 export interface LevelAccumulator {
-  /** A series of `group` has `level` for the ticks in [from, to). `from` lies in bucket `first`, and `to` in `last` or at its start. */
-  add(group: number, level: Exact, from: number, to: number, first: number, last: number): void;
+  /** An entry whose group is -1 is to be left out. The vector is valid only during the call. */
+  add(vector: LevelVector): void;
 }
 
 export type AnyAccumulator = Accumulator | LevelAccumulator;

@@ -3,7 +3,8 @@ import type { Gauge } from '../../model/schema/dataset.js';
 import type { Granularity } from '../../model/time/calendar.js';
 import { UNIT_MS } from '../../model/time/time.js';
 import { badInput } from '../../util/errors.js';
-import { type Exact, productError, roundingError } from '../../util/exact.js';
+import { productError, roundingError } from '../../util/exact.js';
+import type { LevelVector } from '../gauges/level-vector.js';
 import type { LevelAccumulator } from './accumulator.js';
 
 export function readUnitMs(unit: Granularity): number {
@@ -38,17 +39,17 @@ export class IntegralAccumulator implements LevelAccumulator {
     this.#areas = new Float64Array(2 * groups * this.#buckets);
   }
 
-  add(group: number, exact: Exact, from: number, to: number, first: number, last: number): void {
+  add({ groups, levels, froms, tos, firsts, lasts, length }: LevelVector): void {
     const edges = this.#edges;
-    const level = Number(exact);
-    const cell = group * this.#buckets;
-    addProduct(this.#areas, cell + first, level, Math.min(to, edges[first + 1]) - from);
-    if (last === first) return;
-    if (last < this.#buckets) addProduct(this.#areas, cell + last, level, to - edges[last]);
-    if (last === first + 1) return;
-    this.#wholeChanges ??= new Float64Array(this.#areas.length);
-    addTerm(this.#wholeChanges, cell + first + 1, level, 0);
-    if (last < this.#buckets) addTerm(this.#wholeChanges, cell + last, -level, 0);
+    for (let entry = 0; entry < length; entry++) {
+      if (groups[entry] < 0) continue;
+      const cell = groups[entry] * this.#buckets;
+      const first = firsts[entry];
+      const ticks = Math.min(tos[entry], edges[first + 1]) - Math.max(froms[entry], edges[first]);
+      addProduct(this.#areas, cell + first, levels[entry], ticks);
+      if (first + 1 < this.#buckets && lasts[entry] > first)
+        this.#addLaterBuckets(cell, levels[entry], first + 1, lasts[entry], tos[entry]);
+    }
   }
 
   /** Call it only once all levels have been added. */
@@ -61,6 +62,15 @@ export class IntegralAccumulator implements LevelAccumulator {
     const rest = product - quotient * divisor - productError(quotient, divisor);
     // The errors are not numbers for a result near the largest float.
     return quotient + ((rest + productError(area, factor) + error * factor) / divisor || 0);
+  }
+
+  /** The level lasts through the buckets in [start, last), and in `last` until `to`. */
+  #addLaterBuckets(firstCell: number, level: number, start: number, last: number, to: number): void {
+    if (last < this.#buckets) addProduct(this.#areas, firstCell + last, level, to - this.#edges[last]);
+    if (start === last) return;
+    this.#wholeChanges ??= new Float64Array(this.#areas.length);
+    addTerm(this.#wholeChanges, firstCell + start, level, 0);
+    if (last < this.#buckets) addTerm(this.#wholeChanges, firstCell + last, -level, 0);
   }
 
   #addWholeBuckets(): void {

@@ -143,9 +143,9 @@ export async function runJobs(context: ScanContext, jobs: readonly Job[], mayRea
     // A quantile has met several events in one row, which only the time order tells apart.
     if (accumulators[0].isDone && mayReadPrimary) return await runJobs(context, jobs, false);
     invariant(!accumulators[0].isDone, 'the time order has a row for each kept event');
-    if (grouping?.gauges?.length) {
+    for (const gauge of grouping?.gauges ?? []) {
       const numbering = new Aggregator(context.valueIds, [], { ...options, numbering: aggregator });
-      report = joinReports([report, await scanEarlierLevels(context, request, grouping.gauges, numbering)]);
+      report = joinReports([report, await scanEarlierLevels(context, request, gauge, numbering)]);
       for (const accumulator of accumulators) accumulator.reserve(buckets * aggregator.groups.size);
     }
     return accumulators.map((accumulator) => ({ accumulator, groups: aggregator.groups, report }));

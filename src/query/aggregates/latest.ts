@@ -2,6 +2,7 @@
 // taken from the one after the last, so its cost does not depend on how long it holds.
 import type { Gauge } from '../../model/schema/dataset.js';
 import type { Exact } from '../../util/exact.js';
+import type { LevelVector } from '../gauges/level-vector.js';
 import type { LevelAccumulator } from './accumulator.js';
 import { SumAccumulator } from './sum.js';
 
@@ -19,12 +20,17 @@ export class LatestAccumulator implements LevelAccumulator {
     this.#firstBuckets = new Int32Array(groups).fill(this.#buckets);
   }
 
-  add(group: number, level: Exact, _from: number, _to: number, first: number, last: number): void {
-    if (first === last) return;
+  add(vector: LevelVector): void {
+    const { groups, firsts, lasts, length } = vector;
     const buckets = this.#buckets;
-    this.#changes.addTerm(group * buckets + first, level);
-    if (last < buckets) this.#changes.addTerm(group * buckets + last, -level);
-    if (first < this.#firstBuckets[group]) this.#firstBuckets[group] = first;
+    for (let entry = 0; entry < length; entry++) {
+      const group = groups[entry];
+      if (firsts[entry] === lasts[entry] || group < 0) continue;
+      const level = vector.levelAt(entry);
+      this.#changes.addTerm(group * buckets + firsts[entry], level);
+      if (lasts[entry] < buckets) this.#changes.addTerm(group * buckets + lasts[entry], -level);
+      this.#firstBuckets[group] = Math.min(this.#firstBuckets[group], firsts[entry]);
+    }
   }
 
   /** Null if no series has a level. */

@@ -11,6 +11,8 @@ import type { Steps, TimeSlicer } from '../../util/scheduling/time-slicer.js';
 import { type Accumulator, measureIn, type ScannedBlock } from './accumulator.js';
 
 const QUANTILE_VALUES_MAX = 30_000_000;
+/** Far more than rounding can move q x n. */
+const ROUNDING_MAX = 1e-6;
 /** For fewer values, a loop is faster than a copy. */
 const COPIED_LENGTH_MIN = 32;
 /** Rough sizes, for the memory budget. */
@@ -28,6 +30,8 @@ export function checkQuantile(q: number): number {
 
 /** ceil(q x n), at least 1. `q` is read as the decimal that it prints as, since in floats 0.07 x 100 is above 7. */
 function rankOf(q: number, n: number): number {
+  const product = q * n;
+  if (Math.abs(product - Math.round(product)) > ROUNDING_MAX) return Math.ceil(product);
   const [mantissa, exponent] = q.toExponential().split('e');
   const digits = mantissa.replace('.', '');
   const divisor = 10n ** BigInt(digits.length - 1 - Number(exponent));

@@ -5,38 +5,41 @@ import type { Gauge } from '../../model/schema/dataset.js';
 import { measureIn } from '../aggregates/accumulator.js';
 import type { Aggregator } from '../aggregates/aggregator.js';
 import { type ScanReport, type ScanRequest, scan } from '../scan/scan.js';
-import { type ScanContext, withKeptLevels } from '../scan/scan-context.js';
+import { forGauge, type ScanContext } from '../scan/scan-context.js';
 import type { ScanSource } from '../scan/table-scan.js';
 
 const flagScratch = new Scratch(Uint8Array);
 
-function keepWithValues(source: ScanSource, vector: RowVector, gauges: readonly Gauge[]): void {
-  const columns = gauges.flatMap((gauge) => measureIn(source, gauge) ?? []);
-  if (columns.some(({ hasOneValueEach }) => hasOneValueEach)) return;
-  const flags = flagScratch.take(vector.length).fill(0, 0, vector.length);
-  for (const { present } of columns)
-    for (let entry = 0; entry < vector.length; entry++)
-      if (present.at(vector.endOf(entry)) > present.at(vector.starts[entry])) flags[entry] = 1;
+function keepWithValues(source: ScanSource, vector: RowVector, gauge: Gauge): void {
+  const present = measureIn(source, gauge)?.present;
+  if (present?.countsOnes) return;
+  const flags = flagScratch.take(vector.length);
+  for (let entry = 0; entry < vector.length; entry++)
+    flags[entry] = present && present.at(vector.endOf(entry)) > present.at(vector.starts[entry]) ? 1 : 0;
   vector.keep(flags);
 }
 
-/** Shows `aggregator`, which must have no accumulator, the rows that set a level of one of `gauges` before the range. */
+/** Shows `aggregator`, which must have no accumulator, the rows that set a level of `gauge` before the range. */
 export function scanEarlierLevels(
   context: ScanContext,
   { dataset, filter, edges, by }: ScanRequest,
-  gauges: readonly Gauge[],
+  gauge: Gauge,
   aggregator: Aggregator,
 ): Promise<ScanReport> {
   // A level that retention kept is no event, even if it lies in the range.
   const hasKept = datasetVersionOf(context.manifest, dataset.name).runs.levels.length > 0;
-  const request = { dataset, filter, by, edges: [-Infinity, edges[hasKept ? edges.length - 1 : 0]] };
-  return scan(withKeptLevels(context, dataset), request, {
-    get isDone() {
-      return aggregator.isDone;
+  const end = edges[hasKept ? edges.length - 1 : 0];
+  return scan(
+    forGauge(context, dataset, gauge, end),
+    { dataset, filter, by, edges: [-Infinity, end] },
+    {
+      get isDone() {
+        return aggregator.isDone;
+      },
+      consume(source, vector) {
+        keepWithValues(source, vector, gauge);
+        return vector.length > 0 ? aggregator.consume(source, vector) : undefined;
+      },
     },
-    consume(source, vector) {
-      keepWithValues(source, vector, gauges);
-      return vector.length > 0 ? aggregator.consume(source, vector) : undefined;
-    },
-  });
+  );
 }

@@ -34,6 +34,6 @@ export function checkGaugeUse({ dataset, filter, range }: Selection, { gauges, h
 }
 
 /** The ticks whose events can change an answer: with a gauge, those before the range too. */
-export function reachOf({ range }: Selection, gauges: readonly Gauge[] = []): Selection['range'] {
+export function reachOf({ range }: Selection, gauges: readonly Gauge[]): Selection['range'] {
   return gauges.length > 0 ? { from: -Infinity, to: range.to } : range;
 }

@@ -1,6 +1,8 @@
 // Collects a gauge's readings from a scan, and orders them by series and time. Runs overlap, so a level cannot be
 // followed until all of them have been read.
-import type { RowVector } from '../../columnar/row-vector.js';
+import type { MeasureReader } from '../../columnar/encoding/measure-column.js';
+import type { PackedColumn } from '../../columnar/encoding/packed-column.js';
+import { RowVector } from '../../columnar/row-vector.js';
 import type { Gauge } from '../../model/schema/dataset.js';
 import type { Exact } from '../../util/exact.js';
 import { mergeSort } from '../../util/merge-sort.js';
@@ -12,7 +14,9 @@ import { readBlocksWithValues, startOfLastReading } from './last-readings.js';
 /** A series, a tick, a value, and two positions for sorting. */
 const READING_BYTES = 28;
 const WIDE_BYTES = 60;
-export const READINGS_PER_STEP = 16_384;
+const READINGS_PER_STEP = 16_384;
+
+const rows = new RowVector();
 
 /** Its cells are series, and the rows of each entry must be in time order. A tick may come several times for a series. */
 export class Readings implements Accumulator {
@@ -53,7 +57,9 @@ export class Readings implements Accumulator {
     const column = measureIn(source, this.#gauge);
     if (!column) return;
     const { ticks } = source.block;
-    this.#makeRoom(this.length + vector.endOf(vector.length - 1) - vector.starts[0]);
+    // Reading sums takes one place more.
+    this.#makeRoom(this.length + 1 + vector.endOf(vector.length - 1) - vector.starts[0]);
+    if (this.#takesAll && !source.isDirectory && this.#addUnpacked(ticks, column, vector)) return;
     for (let entry = 0; entry < vector.length; entry++) {
       const end = vector.endOf(entry);
       const start = this.#takesAll
@@ -87,6 +93,19 @@ export class Readings implements Accumulator {
       yield;
     }
     return order;
+  }
+
+  /** The usual case, a column at a time. False, with nothing added, unless each row has one value that can be unpacked. */
+  #addUnpacked(ticks: PackedColumn, column: MeasureReader, vector: RowVector): boolean {
+    if (!column.hasOneValueEach) return false;
+    rows.reset(ticks.length, true);
+    for (let entry = 0; entry < vector.length; entry++)
+      rows.add(vector.starts[entry], vector.endOf(entry), vector.cells[entry]);
+    if (!column.readSums(rows, this.#values.subarray(this.length))) return false;
+    ticks.read(rows, this.ticks.subarray(this.length));
+    this.series.set(rows.cells.subarray(0, rows.length), this.length);
+    this.length += rows.length;
+    return true;
   }
 
   #makeRoom(length: number): void {

@@ -5,22 +5,27 @@ import type { RowVector } from '../../columnar/row-vector.js';
 import type { Filter } from '../../model/filter/filter.js';
 import type { Dataset, Gauge } from '../../model/schema/dataset.js';
 import { narrowLayout } from '../../model/schema/layout.js';
+import type { Exact } from '../../util/exact.js';
 import { partitionPoint } from '../../util/lists.js';
+import type { PromiseOrValue } from '../../util/promise-or-value.js';
 import type { Steps } from '../../util/scheduling/time-slicer.js';
 import type { Accumulator } from '../aggregates/accumulator.js';
 import { Aggregator } from '../aggregates/aggregator.js';
 import type { GroupKeys } from '../aggregates/group-index.js';
 import { selectedOf } from '../plan/access-path.js';
 import { joinReports, type ScanReport, scan } from '../scan/scan.js';
-import { type ScanContext, withKeptLevels } from '../scan/scan-context.js';
+import { forGauge, type ScanContext } from '../scan/scan-context.js';
 import type { ScanSource } from '../scan/table-scan.js';
 import { LastReadings } from './last-readings.js';
-import { READINGS_PER_STEP, Readings } from './readings.js';
+import { LEVELS_MAX, LevelVector } from './level-vector.js';
+import { Readings } from './readings.js';
 
-export const fewerSeries = (): string => 'Narrow the filter or the time range, or page through groups';
+/** All readers share it, since none awaits between filling it and handing it on. */
+const levelVector = new LevelVector();
 
-/** Is told that a series had a level during the ticks in [from, to). */
-export type OnLevel = (series: number, level: number | bigint, from: number, to: number) => void;
+const fewerSeries = (): string => 'Narrow the filter or the time range, or page through groups';
+
+type OnLevels = (vector: LevelVector) => void;
 
 /** The most series that can match. Infinity unless the filter lists the values of each of their dimensions. */
 function seriesMaxOf(dataset: Dataset, { per }: Gauge, filter: Filter): number {
@@ -30,6 +35,28 @@ function seriesMaxOf(dataset: Dataset, { per }: Gauge, filter: Filter): number {
   }, 1);
 }
 
+/** Makes the readings at `positions` their series' last in turn, and adds each level that one ends to the vector. */
+function advance({ ticks, levels }: LastReadings, readings: Readings, positions: Uint32Array): void {
+  for (let index = 0; index < positions.length; ) {
+    const series = readings.series[positions[index]];
+    if (levels[series] === null) {
+      levels[series] = readings.valueAt(positions[index]);
+      ticks[series] = readings.ticks[positions[index]];
+    }
+    let level = levels[series] as Exact;
+    let since = ticks[series];
+    for (; index < positions.length && readings.series[positions[index]] === series; index++) {
+      const tick = readings.ticks[positions[index]];
+      const value = readings.valueAt(positions[index]);
+      if (tick > since) levelVector.add(series, level, since, tick);
+      if (tick > since || value > level) level = value;
+      since = tick;
+    }
+    levels[series] = level;
+    ticks[series] = since;
+  }
+}
+
 export class SeriesReader {
   /** Each series' latest reading so far. */
   readonly last: LastReadings;
@@ -37,13 +64,15 @@ export class SeriesReader {
   readonly #dataset: Dataset;
   readonly #gauge: Gauge;
   readonly #filter: Filter;
+  readonly #startTick: number;
   readonly #runs: RunList;
   readonly #ofLast: Aggregator;
   readonly #reports: ScanReport[] = [];
   #heldBytes = 0;
 
-  constructor(context: ScanContext, dataset: Dataset, gauge: Gauge, filter: Filter) {
-    this.#context = withKeptLevels(context, dataset);
+  constructor(context: ScanContext, dataset: Dataset, gauge: Gauge, filter: Filter, startTick: number) {
+    this.#context = forGauge(context, dataset, gauge, startTick);
+    this.#startTick = startTick;
     this.#dataset = dataset;
     this.#gauge = gauge;
     this.#filter = filter;
@@ -61,8 +90,9 @@ export class SeriesReader {
     return joinReports(this.#reports);
   }
 
-  /** Finds each series' last reading before `tick`. It goes back through the runs only until no series can be missing. */
-  async startAt(tick: number): Promise<void> {
+  /** Finds each series' last reading before the start. It goes back through the runs only until no series can be missing. */
+  async start(): Promise<void> {
+    const tick = this.#startTick;
     const { all } = this.#runs;
     const seriesMax = seriesMaxOf(this.#dataset, this.#gauge, this.#filter);
     const earlierRuns = partitionPoint(0, all.length, (index) => all[index].firstTick < tick);
@@ -79,7 +109,7 @@ export class SeriesReader {
    * Goes on through the buckets of `edges`, and tells of each level that ends in them. Unless it `needsAll`, a level that
    * is not the last of its bucket may be passed over.
    */
-  async follow(edges: readonly number[], needsAll: boolean, onLevel: OnLevel): Promise<void> {
+  async follow(edges: readonly number[], needsAll: boolean, onLevels: OnLevels): Promise<void> {
     const { timeSlicer, sliceReadingsMax: readingsMax = Infinity } = this.#context;
     const readings = new Readings(this.#gauge, needsAll);
     const aggregator = this.#aggregatorOf(readings, this.#ofLast);
@@ -94,10 +124,15 @@ export class SeriesReader {
         width = Math.ceil((to - from) / 4);
         continue;
       }
-      await timeSlicer.run(this.#advance(readings, onLevel), fewerSeries);
+      await timeSlicer.run(this.#advance(readings, onLevels), fewerSeries);
       if (readings.length < readingsMax / 4) width *= 2;
       from = to;
     }
+  }
+
+  /** Tells of each series' last level, which holds until `end`. */
+  finish(end: number, onLevels: OnLevels): PromiseOrValue<void> {
+    return this.#context.timeSlicer.run(this.#finish(end, onLevels), fewerSeries);
   }
 
   /** Gives back the memory that the series took. */
@@ -105,26 +140,25 @@ export class SeriesReader {
     this.#context.timeSlicer.memory.add(-this.#heldBytes);
   }
 
-  *#advance(readings: Readings, onLevel: OnLevel): Steps<void> {
+  *#advance(readings: Readings, onLevels: OnLevels): Steps<void> {
     const order = yield* readings.order();
     this.last.reserve(this.keys.size);
-    for (let start = 0; start < order.length; start += READINGS_PER_STEP) {
-      this.#advanceThrough(readings, order.subarray(start, start + READINGS_PER_STEP), onLevel);
+    for (let start = 0; start < order.length; start += LEVELS_MAX) {
+      levelVector.reset();
+      advance(this.last, readings, order.subarray(start, start + LEVELS_MAX));
+      onLevels(levelVector);
       yield;
     }
   }
 
-  #advanceThrough(readings: Readings, positions: Uint32Array, onLevel: OnLevel): void {
+  *#finish(end: number, onLevels: OnLevels): Steps<void> {
     const { ticks, levels } = this.last;
-    for (let index = 0; index < positions.length; index++) {
-      const position = positions[index];
-      const series = readings.series[position];
-      const tick = readings.ticks[position];
-      const value = readings.valueAt(position);
-      const level = levels[series];
-      if (level !== null && tick > ticks[series]) onLevel(series, level, ticks[series], tick);
-      if (level === null || tick > ticks[series] || value > level) levels[series] = value;
-      ticks[series] = tick;
+    for (let start = 0; start < levels.length; start += LEVELS_MAX) {
+      levelVector.reset();
+      for (let series = start; series < Math.min(start + LEVELS_MAX, levels.length); series++)
+        if (levels[series] !== null) levelVector.add(series, levels[series] as Exact, ticks[series], end);
+      onLevels(levelVector);
+      yield;
     }
   }
 

@@ -4,6 +4,8 @@ import type { BlockCache, CachedList } from '../../catalog/blocks/block-cache.js
 import type { Dictionary } from '../../catalog/blocks/dictionary.js';
 import { type OpenTable, openTable } from '../../catalog/blocks/open-table.js';
 import { datasetVersionOf } from '../../catalog/version/manifest.js';
+import type { Run } from '../../catalog/version/run.js';
+import type { RunList } from '../../catalog/version/run-list.js';
 import type { Block } from '../../columnar/encoding/block.js';
 import { DIRECTORY_BLOCK } from '../../columnar/encoding/table.js';
 import { allOf, anyOf, type Filter, negate, within } from '../../model/filter/filter.js';
@@ -13,8 +15,8 @@ import { namesOf } from '../../model/schema/layout.js';
 import { compareTuples, successor, type Tuple } from '../../model/values/values.js';
 import { allReady } from '../../util/promise-or-value.js';
 import type { GroupKeys } from '../aggregates/group-index.js';
-import { reachOf } from '../gauges/gauge-checks.js';
 import { USUAL_BLOCK_ROWS } from '../plan/access-path.js';
+import type { Selection } from '../plan/selection.js';
 import type { QueryExecution } from '../query-execution.js';
 import { fewerGroups, Ranking } from './ranking.js';
 
@@ -58,11 +60,19 @@ function beyond(key: Tuple, { by, isDescending }: KeyOrder): Filter {
   return anyOf(alternatives);
 }
 
+/** The runs that a selection's groups can come from. */
+function runsWithKeys(runs: RunList, { range }: Selection, gauges: readonly Gauge[] = []): Iterable<Run> {
+  const earlier = gauges.flatMap(({ name }) =>
+    runs.forGauge(name, range.from).overlapping({ from: -Infinity, to: range.to }),
+  );
+  return new Set([...runs.overlapping(range), ...earlier]);
+}
+
 /** About the most groups that the selection's runs and live events can have. */
 export function estimateGroups({ session, selection }: QueryExecution, { by, gauges }: KeyOrder): number {
   const { runs, head } = datasetVersionOf(session.manifest, selection.dataset.name);
   let groups = head.reduce((rows, batch) => rows + batch.rows.length, 0);
-  for (const { layout, distinct, rows } of runs.showingLevels.overlapping(reachOf(selection, gauges))) {
+  for (const { layout, distinct, rows } of runsWithKeys(runs, selection, gauges)) {
     const values = by.map(({ name }) => distinct[namesOf(layout.dimensions).indexOf(name)] ?? 1);
     groups += Math.min(
       rows,
@@ -80,7 +90,7 @@ export async function findKeySources(
   const { runs, head } = datasetVersionOf(session.manifest, selection.dataset.name);
   const names = namesOf(by);
   const tables: OpenTable[] = [];
-  for (const run of runs.showingLevels.overlapping(reachOf(selection, gauges))) {
+  for (const run of runsWithKeys(runs, selection, gauges)) {
     const fitting = run.indexes.filter(({ on }) => names.every((name, level) => on[level] === name));
     // The widest index has the most rows per key, so a window that is small in it is small in the others too.
     const index = fitting.toSorted((a, b) => b.on.length - a.on.length)[0];

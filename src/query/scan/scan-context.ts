@@ -8,7 +8,7 @@ import {
 } from '../../catalog/version/manifest.js';
 import type { Run } from '../../catalog/version/run.js';
 import { RunList } from '../../catalog/version/run-list.js';
-import type { Dataset } from '../../model/schema/dataset.js';
+import type { Dataset, Gauge } from '../../model/schema/dataset.js';
 import type { TimeSlicer } from '../../util/scheduling/time-slicer.js';
 import type { ValueIdCache } from '../aggregates/value-ids.js';
 
@@ -34,9 +34,9 @@ export function withRuns(context: ScanContext, dataset: Dataset, runs: readonly 
   return withVersion(context, dataset, { ...EMPTY_DATASET_VERSION, runs: new RunList(runs, { showsLevels: true }) });
 }
 
-/** The context for reading a gauge: it also shows the levels that retention kept. */
-export function withKeptLevels(context: ScanContext, dataset: Dataset): ScanContext {
+/** The context for reading a gauge's levels from `tick` on. */
+export function forGauge(context: ScanContext, dataset: Dataset, { name }: Gauge, tick: number): ScanContext {
   const version = datasetVersionOf(context.manifest, dataset.name);
-  const runs = version.runs.showingLevels;
+  const runs = version.runs.forGauge(name, tick);
   return runs === version.runs ? context : withVersion(context, dataset, { ...version, runs });
 }

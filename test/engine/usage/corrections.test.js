@@ -22,7 +22,8 @@ const SCRIPTS = [
   {
     definition: { granularity: 'SECOND', hasIds: false, indexes: [] },
     settings: { inlineRows: 1e6 },
-    steps: 'ingest snapshot void ingestWithQuota close compact erase',
+    partitioning: { timeChunk: 'DAY' },
+    steps: 'ingest maintain snapshot void ingestWithQuota close compact erase',
   },
 ];
 const REQUIRED = [
@@ -31,6 +32,7 @@ const REQUIRED = [
   'an undone load',
   'a write into a closed period',
   'a level that retention kept',
+  'a summary of levels',
 ];
 
 test(

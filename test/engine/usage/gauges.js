@@ -62,6 +62,8 @@ export async function expectLevels(world, asOf) {
     (event) => inRange.has(event) || (event[name] !== null && isInScope(event, { where, toMs })),
   );
   if (reaching.some(({ key }) => key)) coverage.note('a level that retention kept');
+  if (!asOf && world.runs.forGauge(name, (hasIntegral ? fromMs : toMs) / tickMs).all.some(({ covers }) => covers))
+    coverage.note('a summary of levels');
   const edges = bucketEdges([...inRange], question);
   const rowOf = (events) => {
     const series = readingsOf(events, name, tickMs);

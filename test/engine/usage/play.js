@@ -49,6 +49,7 @@ function drawScript(random, mix) {
       splitBytes: random.pick([60_000, undefined]),
       cacheBytes: random.pick([1, 1e5, 1e8, 1e8]),
       sliceReadingsMax: 300,
+      summaryLagMs: 0,
     },
     steps: times(12, () => random.pick(mix)).join(' '),
   };

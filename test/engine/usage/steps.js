@@ -132,10 +132,11 @@ async function compact(world) {
 
 /** What the background tasks do, at a moment that the seed decides. */
 async function maintain({ store }) {
-  const { flusher, compactor } = store.engine.writer();
+  const { flusher, compactor, summaries } = store.engine.writer();
   await flusher.flushThrough();
   while (compactor.mergesDue.length > 0) await compactor.compactStep();
   await compactor.dropExpiredIds();
+  await summaries.summarise();
 }
 
 function restart({ store, runs, coverage }) {

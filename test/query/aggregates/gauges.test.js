@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { parseDefinition } from '../../../src/model/schema/definition.js';
 import { textsOnDisk } from '../../support/disk.js';
+import { orphanRuns } from '../../support/records.js';
 import { dataset, refusal } from '../../support/server.js';
 import { TestStore, times } from '../../support/store.js';
 
@@ -83,6 +84,31 @@ test('a stored measure can become a gauge, but its series cannot change', async 
   await expect(store.reopen({ sdl: dataset(FIELDS.replace('["customer"]', '["region"]')) })).rejects.toThrow(
     'another per',
   );
+});
+
+test('old runs are read through a summary, which late events add to and a correction drops', async () => {
+  const store = await open(FIELDS, '@dataset @partition(timeChunk: MONTH)', { compactsInBackground: true });
+  await store.load(
+    seats(['2025-01-09', 'quiet-customer', 100], ...times(12, (n) => [Date.UTC(2025, n, 5) / 1000, 'a', n + 1])),
+  );
+  const read = async (period) => {
+    const { latest, plan } = await store.getCount(`period: "${period}"`, 'latest { seats } plan { segmentsMatched }');
+    return [latest.seats, plan.segmentsMatched];
+  };
+  await expect.poll(() => read('2025-12')).toEqual([112, 4]);
+  expect(await read('2025-06')).toEqual([106, 6]);
+  await store.reopen({ ...store.options, compactsInBackground: false });
+  await store.load(seats(['2025-01-10', 'quiet-customer', 200], ['2025-01-10', 'a', 50]));
+  expect(await read('2025-12')).toEqual([212, 5]);
+  await store.query('mutation { compact { total } }');
+  expect(await read('2025-12')).toEqual([212, 4]);
+  await store.query('mutation { erase(where: { customer: { eq: "quiet-customer" } }) { removed } }');
+  expect(await read('2025-12')).toEqual([12, 12]);
+  expect([textsOnDisk(store, ['quiet-customer']), await orphanRuns(store.engine), store.failures]).toEqual([
+    [],
+    [],
+    [],
+  ]);
 });
 
 test('retention drops events and keeps levels, which snapshots keep and erasure reaches', async () => {

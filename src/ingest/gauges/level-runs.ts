@@ -1,5 +1,5 @@
-// Retention drops events, but a gauge's series keeps the level that they left it with. Those levels go in a run of their
-// own for each gauge, with a row for each series, which only `latest` and `integral` read.
+// Builds the runs that hold a gauge's last level in each series, a row for each, which only `latest` and `integral` read.
+// Retention leaves one in place of the events that it drops, and a summary is one too.
 import type { NewRun } from '../../catalog/version/edit.js';
 import type { Run } from '../../catalog/version/run.js';
 import type { Scope } from '../../columnar/row-filter.js';
@@ -20,7 +20,7 @@ const BATCH_ROWS = 4096;
 
 function levelsDataset(dataset: Dataset, gauge: Gauge): Dataset {
   const dimensions = narrowLayout(dataset, gauge.per).dimensions as Dimension[];
-  const unindexed = { indexes: [], partition: { timeChunk: 'ALL' } } as const;
+  const unindexed = { indexes: gauge.per.length > 0 ? [gauge.per] : [], partition: { timeChunk: 'ALL' } } as const;
   return { ...dataset, ...unindexed, dimensions, measures: [gauge], eventId: undefined, keepsEvents: false };
 }
 
@@ -43,21 +43,18 @@ async function build(context: BuildContext, dataset: Dataset, batches: readonly 
   return runs.map((run) => ({ ...run, levelsOf: dataset.measures[0].name, asOf: 0, idsAsOf: 0 }));
 }
 
-/** New runs with each series' last level before `tick`, as `runs` have it. Their version must be retained. */
-export async function keepLevels(
+/** A new run with each series' last level before `tick`, or none. The version of `runs` must be retained. */
+export async function buildLastLevels(
   context: BuildContext,
   reader: ScopeReader,
+  gauge: Gauge,
   runs: readonly Run[],
   tick: number,
 ): Promise<NewRun[]> {
-  const kept: NewRun[] = [];
-  for (const gauge of gaugesOf(context.dataset)) {
-    const dataset = levelsDataset(context.dataset, gauge);
-    const readings = await reader.lastReadings(context.dataset, gauge, runs, tick);
-    const rows = await new TimeSlicer().run(toRows(dataset, readings));
-    kept.push(...(await build(context, dataset, await spillRows(context, rows, dataset))));
-  }
-  return kept;
+  const dataset = levelsDataset(context.dataset, gauge);
+  const readings = await reader.lastReadings(context.dataset, gauge, runs, tick);
+  const rows = await new TimeSlicer().run(toRows(dataset, readings));
+  return build(context, dataset, await spillRows(context, rows, dataset));
 }
 
 /** The levels that a removal takes from a run of them: those whose event it would have taken, whatever else that held. */
