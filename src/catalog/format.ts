@@ -3,7 +3,7 @@ import type { Entry, Store } from '../store/store.js';
 import { badInput, corrupted, TallyError } from '../util/errors.js';
 import { ALL_KEYS, FORMAT_KEY, ROOT_KEY, slotKey } from './keys.js';
 import { encodeStateRecord } from './records.js';
-import { FIRST_ROOT, FIRST_SLOT } from './version/state.js';
+import { FIRST_ROOT, FIRST_SLOT, readState } from './version/state.js';
 
 export const FORMAT_VERSION = 2;
 export const FORMAT_RECORD = Buffer.from(String(FORMAT_VERSION));
@@ -11,7 +11,7 @@ export const FORMAT_RECORD = Buffer.from(String(FORMAT_VERSION));
 /** Stored in place of the format version during a restore, so that no other process opens the store. */
 const RESTORING = Buffer.from('restoring');
 
-async function isEmpty(store: Store): Promise<boolean> {
+export async function isEmpty(store: Store): Promise<boolean> {
   for await (const _entry of store.scan(ALL_KEYS)) return false;
   return true;
 }
@@ -19,6 +19,18 @@ async function isEmpty(store: Store): Promise<boolean> {
 /** Reserves an empty store for a restore. Returns false if it is not empty. */
 export async function claimForRestore(store: Store): Promise<boolean> {
   return (await isEmpty(store)) && store.commit({ expect: [[FORMAT_KEY, undefined]], put: [[FORMAT_KEY, RESTORING]] });
+}
+
+/** Empties a store that has no events, and that only one process has opened, which has left it. False if it is not so. */
+export async function emptyIfUnused(store: Store): Promise<boolean> {
+  const { root, slots } = await readState(store);
+  const [{ value: slot, record }] = slots;
+  if (slots.length > 1 || slot.holder !== null || slot.logged.length > 0 || root.value.changes > 0) return false;
+  const expect = [[ROOT_KEY, root.record] as const, [slotKey(0), record] as const];
+  // A process that opens it meanwhile finds no format version, and refuses it.
+  if (!(await store.commit({ expect, remove: [FORMAT_KEY, ROOT_KEY, slotKey(0)] }))) return false;
+  await store.deleteRange(ALL_KEYS);
+  return true;
 }
 
 /** Returns the format version, which may be an older one. */
@@ -45,7 +57,7 @@ export async function checkFormat(store: Store, { mustExist = false } = {}): Pro
   if (await isEmpty(store)) {
     if (mustExist)
       throw badInput(
-        'There is no store in that place, which is as a failed restore leaves it. Restore again, or load a file.',
+        'There is no store in that place, which is as a failed restore or first load leaves it. Run that again.',
       );
     const put: Entry[] = [
       [FORMAT_KEY, FORMAT_RECORD],

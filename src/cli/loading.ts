@@ -6,6 +6,7 @@ import type { Engine } from '../engine/engine.js';
 import type { LoadRequest, LoadResult } from '../ingest/load/request.js';
 import type { Dataset } from '../model/schema/dataset.js';
 import { defaultDataset, parseDefinition } from '../model/schema/definition.js';
+import { readFirstFile } from '../sources/infer/first-file.js';
 import { fitsDataset, inspectInput } from '../sources/infer/inspect.js';
 import type { Input } from '../sources/split.js';
 import { badInput, formatCount, pluralize } from '../util/errors.js';
@@ -17,32 +18,61 @@ import { ProgressBar } from './progress-bar.js';
 /** Where streamed Parquet is spooled between schema inference and the load. */
 const sampleDirOf = (scratchRoot: string): string => join(scratchRoot, 'sample');
 
-/**
- * Infers a new store's dataset from the first input, or returns undefined if the default dataset fits it. Sampling
- * consumes a stream, so `inputs[0]` may be replaced with an input that replays it.
- */
-export async function inferDataset(
+/** What a new store takes from its first file. Without `dataset`, the default one fits. */
+interface Inferred {
+  readonly dataset?: Dataset;
+  /** The list that the file's events were found in, which the load must read too. */
+  readonly records?: string;
+}
+
+/** Sampling consumes a stream, so some of `inputs` may be replaced with inputs that replay them. */
+async function inferFrom(
   inputs: Input[],
   flags: LoadFlags,
   signal: AbortSignal,
   scratchRoot: string,
-): Promise<Dataset | undefined> {
-  if (inputs.length === 0) return undefined;
-  const options = {
-    encoding: flags.encoding,
-    limits: limitsOf(flags),
-    signal,
-    scratchDir: sampleDirOf(scratchRoot),
+): Promise<Inferred> {
+  const { encoding, records, sheet } = flags;
+  const options = { encoding, records, sheet, limits: limitsOf(flags), signal, scratchDir: sampleDirOf(scratchRoot) };
+  const inferred = await readFirstFile(inputs, options, async (file): Promise<Inferred | undefined> => {
+    const { fits, isEmpty, input } = await fitsDataset(file, defaultDataset(), options);
+    if (isEmpty && (fits || inputs.length > 1)) return undefined;
+    if (fits) return {};
+    const inspected = await inspectInput(input, options);
+    tell(
+      `The store is new, so its dataset is inferred from ${input.name}. To change it, save this and pass it as --schema:\n\n${inspected.sdl}`,
+    );
+    return { dataset: parseDefinition(inspected.sdl, 'The inferred definition')[0], records: inspected.records };
+  });
+  return inferred ?? {};
+}
+
+/** The files of one command, from which a new store infers its dataset. */
+export class FileLoad {
+  readonly #inputs: Input[];
+  readonly #signal: AbortSignal;
+  #flags: LoadFlags;
+
+  constructor(inputs: Input[], flags: LoadFlags, signal: AbortSignal) {
+    this.#inputs = inputs;
+    this.#flags = flags;
+    this.#signal = signal;
+  }
+
+  readonly infer = async (scratchRoot: string): Promise<Dataset | undefined> => {
+    const { dataset, records = this.#flags.records } = await inferFrom(
+      this.#inputs,
+      this.#flags,
+      this.#signal,
+      scratchRoot,
+    );
+    this.#flags = { ...this.#flags, records };
+    return dataset;
   };
-  const checked = await fitsDataset(inputs[0], defaultDataset(), options);
-  inputs[0] = checked.input;
-  if (checked.fits) return undefined;
-  const { sdl, input } = await inspectInput(inputs[0], options);
-  inputs[0] = input;
-  tell(
-    `The store is new, so its dataset is inferred from ${input.name}. To change it, save this and pass it as --schema:\n\n${sdl}`,
-  );
-  return parseDefinition(sdl, 'The inferred definition')[0];
+
+  run(loader: Loader): Promise<LoadResult> {
+    return loadWithProgress(loader, this.#inputs, this.#flags, this.#signal);
+  }
 }
 
 async function createRejects(path: string, inputs: readonly Input[]): Promise<RejectsFile> {
@@ -66,14 +96,15 @@ export function localLoader(engine: Engine, dataset: Dataset): Loader {
   };
 }
 
-export async function loadWithProgress(
+async function loadWithProgress(
   load: Loader,
   inputs: readonly Input[],
   flags: LoadFlags,
   signal: AbortSignal,
 ): Promise<LoadResult> {
   const { partition: by, partitionOn: on, timeChunk, targetRows, maxRows, bounds, splitAbove, sketchK } = flags;
-  const { workers, publish, publishEvery, replace, amend, expectRemoved, key, dryRun, encoding } = flags;
+  const { workers, publish, publishEvery, replace, amend, expectRemoved, key, dryRun, encoding, records, sheet } =
+    flags;
   const rejects = flags.rejects === undefined ? undefined : await createRejects(flags.rejects, inputs);
   const bar = new ProgressBar();
   let published = 0;
@@ -98,6 +129,8 @@ export async function loadWithProgress(
         key,
         dryRun,
         encoding,
+        records,
+        sheet,
       },
       signal,
       onNotice: (message) => bar.tell(message),

@@ -26,7 +26,7 @@ export function locationOf({ data, store }: StoreFlags): StoreLocation {
   return { dataDir: data, storeUrl: store };
 }
 
-/** Opens the store, runs `use`, and closes the store. */
+/** Opens the store, runs `use`, and closes the store. A store that a failed command made is removed, so that it cannot answer zero. */
 export async function withStore<Result>(
   flags: StoreFlags,
   { infer, isPreview, mustExist, ...options }: OpenOptions,
@@ -45,9 +45,15 @@ export async function withStore<Result>(
       tell(`The retention of ${dataset} dropped ${pluralize(events, 'event')} from before ${before}.`),
     ...options,
   });
+  let isWanted = false;
   try {
-    return await use(engine, engine.dataset(flags.dataset ?? (given?.length === 1 ? given[0].name : undefined)));
+    const result = await use(
+      engine,
+      engine.dataset(flags.dataset ?? (given?.length === 1 ? given[0].name : undefined)),
+    );
+    isWanted = !isPreview;
+    return result;
   } finally {
-    await engine.close();
+    await engine.close({ discardsIfNew: !isWanted });
   }
 }

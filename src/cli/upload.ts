@@ -2,12 +2,14 @@
 import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
 import { json } from 'node:stream/consumers';
-import type { LoadRequest, LoadResult } from '../ingest/load/request.js';
+import type { LoadInput, LoadRequest, LoadResult } from '../ingest/load/request.js';
 import { digestOf, watchForChange } from '../ingest/load/resume/digest.js';
+import { describeSkip } from '../ingest/load/resume/loaded-files.js';
 import { UPLOAD_PATH } from '../server/http/routes.js';
 import {
   frame,
   HEARTBEAT,
+  UPLOAD_OBJECTS_TYPE,
   UPLOAD_TERMS_TYPE,
   UPLOAD_TYPE,
   type UploadHeader,
@@ -64,13 +66,36 @@ async function* uploadFrames(
 ): AsyncIterable<Buffer> {
   yield frame(Buffer.from(JSON.stringify(header)));
   for (const [index, input] of inputs.entries()) {
+    inputs[index + 1]?.prefetch?.();
     yield* inputFrames(input.open(), heartbeatMs);
     await checks[index]();
     yield frame(Buffer.alloc(0));
   }
 }
 
+/** The objects in S3 that the server has loaded. With a key, it must see all the inputs to know a retry. */
+async function loadedObjects(remote: Remote, dataset: string | undefined, load: LoadRequest): Promise<Set<LoadInput>> {
+  const { options, signal } = load;
+  const objects = options.key === undefined ? load.inputs.filter(({ version }) => version) : [];
+  if (objects.length === 0 || !(await termsOf(remote, signal))) return new Set();
+  const header = { dataset, options, inputs: objects.map(({ name, version }) => ({ name, version })) };
+  const body = Readable.from([frame(Buffer.from(JSON.stringify(header)))]);
+  const response = await send(remote, UPLOAD_PATH, UPLOAD_OBJECTS_TYPE, body, signal);
+  const areLoaded = (await json(await expectSuccess(remote.url, response))) as boolean[];
+  return new Set(objects.filter((_, index) => areLoaded[index]));
+}
+
 export async function upload(remote: Remote, dataset: string | undefined, load: LoadRequest): Promise<LoadResult> {
+  const loaded = await loadedObjects(remote, dataset, load);
+  for (const input of loaded) load.onNotice?.(describeSkip(input));
+  const result = await uploadAll(remote, dataset, {
+    ...load,
+    inputs: load.inputs.filter((input) => !loaded.has(input)),
+  });
+  return { ...result, skipped: [...Array.from(loaded, ({ name }) => name), ...result.skipped] };
+}
+
+async function uploadAll(remote: Remote, dataset: string | undefined, load: LoadRequest): Promise<LoadResult> {
   const { url } = remote;
   if ((load.options.amend || load.options.expectRemoved !== undefined) && !(await termsOf(remote, load.signal)))
     throw tooOldFor('--amend or --expect-removed');
@@ -81,7 +106,8 @@ export async function upload(remote: Remote, dataset: string | undefined, load: 
     inputs.push({
       name: input.name,
       sizeBytes: input.sizeBytes,
-      senderPath: input.path,
+      senderPath: input.version ? input.name : input.path,
+      version: input.version,
       digest: input.path && (await digestOf(input, load.signal)),
     });
   }

@@ -4,7 +4,7 @@ import type { BlockCache } from '../catalog/blocks/block-cache.js';
 import { Catalog } from '../catalog/catalog.js';
 import { freeAbandonedSlots } from '../catalog/coordination/heartbeat.js';
 import { type DefinitionSource, type Definitions, settleDefinitions } from '../catalog/definitions.js';
-import { checkFormat, FORMAT_VERSION } from '../catalog/format.js';
+import { checkFormat, FORMAT_VERSION, isEmpty } from '../catalog/format.js';
 import { DatasetWriter } from '../ingest/dataset-writer.js';
 import { dropExpired } from '../ingest/delete/expiry.js';
 import { LoadQueue } from '../ingest/load/load-queue.js';
@@ -25,7 +25,7 @@ import { isMigrating, migrate } from './format1/migrate.js';
 import { startMaintenance } from './maintenance.js';
 import { type RunningServices, startServices } from './services.js';
 import { DEFAULT_SETTINGS, type Settings } from './settings.js';
-import { openStore, type StoreLocation, scratchRootFor } from './store-location.js';
+import { closeAndDiscard, openStore, type StoreLocation, scratchRootFor } from './store-location.js';
 import { Watchers } from './watchers/watchers.js';
 
 export interface EngineOptions extends StoreLocation, Partial<Settings> {
@@ -55,6 +55,8 @@ export class Engine {
   readonly #writers: ReadonlyMap<Dataset, DatasetWriter>;
   readonly #stopServices: RunningServices['stop'];
   readonly #stopMaintenance: () => Promise<void>;
+  /** Closes the store, and removes it if it is new and unused. */
+  readonly #discard: () => Promise<void>;
   #closed: Promise<void> | undefined;
 
   static async open(options: EngineOptions): Promise<Engine> {
@@ -70,7 +72,9 @@ export class Engine {
     const store = wrapStore(await openStore(options));
     const scratchRoot = scratchRootFor(store, options);
     let catalog: Catalog | undefined;
+    let discard = (): Promise<void> => store.close();
     try {
+      if (await isEmpty(store)) discard = () => closeAndDiscard(store, options);
       const format = await checkFormat(store, options);
       // No other running process uses this scratch folder, so anything in it was left by a crash.
       await rm(scratchRoot, { recursive: true, force: true });
@@ -87,15 +91,21 @@ export class Engine {
         catalog = await Catalog.open(store, settled, settings.leaseMs);
       } while (catalog.isOutdated);
       const running = startServices(catalog, { ...serviceOptions, onExpiry, isPreview: definitions.isPreview });
-      return new Engine(settled.datasets, settings, running, await LoadQueue.open(running.services));
+      return new Engine(settled.datasets, settings, running, await LoadQueue.open(running.services), discard);
     } catch (error) {
       await catalog?.close();
-      await store.close();
+      await discard();
       throw error;
     }
   }
 
-  private constructor(datasets: readonly Dataset[], settings: Settings, running: RunningServices, loads: LoadQueue) {
+  private constructor(
+    datasets: readonly Dataset[],
+    settings: Settings,
+    running: RunningServices,
+    loads: LoadQueue,
+    discard: () => Promise<void>,
+  ) {
     const { services: ingest } = running;
     const { catalog, cache } = ingest;
     const { limits, adjustCost, sliceReadingsMax } = settings;
@@ -107,6 +117,7 @@ export class Engine {
     this.watchers = new Watchers(catalog);
     this.memory = new MemoryBudget(settings.requestsBytes, settings.requestBytesMax);
     this.#ingest = ingest;
+    this.#discard = discard;
     this.#stopServices = running.stop;
     this.#query = {
       catalog,
@@ -173,12 +184,12 @@ export class Engine {
   }
 
   /** Lets queued mutations finish, and aborts loads, flushes and merges, which can be run again. */
-  close(): Promise<void> {
-    this.#closed ??= this.#close();
+  close({ discardsIfNew = false } = {}): Promise<void> {
+    this.#closed ??= this.#close(discardsIfNew);
     return this.#closed;
   }
 
-  async #close(): Promise<void> {
+  async #close(discardsIfNew: boolean): Promise<void> {
     this.catalog.store.prepareToClose?.();
     await this.#stopServices(async () => {
       await this.loads.idle();
@@ -186,6 +197,6 @@ export class Engine {
       await this.#stopMaintenance();
       this.#query.cursorVersions.clear();
     });
-    await this.catalog.store.close();
+    await (discardsIfNew ? this.#discard() : this.catalog.store.close());
   }
 }

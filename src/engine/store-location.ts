@@ -1,6 +1,8 @@
 // Opens the store at a location, either a local folder or MongoDB, and chooses its scratch folder.
+import { rm, rmdir } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { emptyIfUnused } from '../catalog/format.js';
 import { blockKeyAt } from '../catalog/keys.js';
 import { RocksDbStore } from '../store/rocksdb/rocksdb-store.js';
 import type { Store } from '../store/store.js';
@@ -29,6 +31,22 @@ export async function openStore({ dataDir, storeUrl, storeTimeoutMs, mustExist }
     throw badInput(`There is no store in ${dataDir}. Name its folder with --data, or make one with tallyql load.`);
   checkDataFolder(dataDir);
   return RocksDbStore.open(databaseDirOf(dataDir));
+}
+
+/** Closes a store that this process made, and removes it unless it has been used. */
+export async function closeAndDiscard(store: Store, { dataDir }: StoreLocation): Promise<void> {
+  try {
+    if (!(await emptyIfUnused(store)) || store.isShared) return;
+    // While the store is open, no other process can have begun to use these.
+    for (const folder of [scratchRootOf(dataDir), databaseDirOf(dataDir)])
+      await rm(folder, { recursive: true, force: true });
+    // This fails, as it should, if the folder holds anything else.
+    await rmdir(dataDir);
+  } catch {
+    // The command's own failure is the one to report.
+  } finally {
+    await store.close();
+  }
 }
 
 export function scratchRootFor({ isShared }: Store, { dataDir }: StoreLocation): string {

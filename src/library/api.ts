@@ -18,7 +18,7 @@ export interface StoreOptions {
   readonly queryTimeout?: number | undefined;
   /** How long retry keys are remembered, such as `P32D`. */
   readonly keyWindow?: string | undefined;
-  /** The folder that the `load` mutation may read. */
+  /** The folder, or `s3://bucket/prefix`, that the `load` mutation may read. */
   readonly importDir?: string | undefined;
   /** Receives background failures, and the bugs behind masked errors. Defaults to `console.error`. */
   readonly onError?: ((error: unknown) => void) | undefined;

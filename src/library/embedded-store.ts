@@ -1,4 +1,5 @@
 // Implements the library's `Store` on an in-process engine.
+
 import { setMaxListeners } from 'node:events';
 import type { ServerResponse } from 'node:http';
 import { resolve } from 'node:path';
@@ -6,6 +7,7 @@ import { finished } from 'node:stream/promises';
 import { Engine } from '../engine/engine.js';
 import type { GraphqlOptions } from '../server/graphql/yoga.js';
 import { createHandler } from '../server/http/handler.js';
+import { isS3Address } from '../sources/s3/address.js';
 import { TallyError } from '../util/errors.js';
 import type { Handler, HandlerOptions, Store, StoreOptions } from './api.js';
 import { withPublicErrors } from './errors.js';
@@ -30,7 +32,11 @@ export class EmbeddedStore extends FieldMethods implements Store {
       const engineOptions = readStoreOptions(options);
       const { importDir, onError: onFailure = console.error } = options;
       const engine = await Engine.open({ ...engineOptions, onFailure });
-      return new EmbeddedStore({ engine, onFailure, importDir: importDir && resolve(importDir) });
+      return new EmbeddedStore({
+        engine,
+        onFailure,
+        importDir: importDir && (isS3Address(importDir) ? importDir : resolve(importDir)),
+      });
     });
   }
 

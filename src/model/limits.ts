@@ -40,7 +40,12 @@ export const LIMITS = {
   mutationEvents: { flag: '--max-events', byDefault: 100_000, of: 'events in a mutation', ceiling: 2_000_000 },
   textLength: { flag: '--max-text-length', byDefault: 4096, of: 'characters in new text', ceiling: TEXT_LENGTH_MAX },
   recordBytes: { flag: '--max-line-bytes', byDefault: 4 * MIB, of: 'a record of CSV or JSON', ceiling: 256 * MIB },
-  decompressedBytes: { flag: '--max-decompressed-bytes', byDefault: 64 * GIB, of: 'a gzip or Parquet file, unpacked' },
+  decompressedBytes: {
+    flag: '--max-decompressed-bytes',
+    byDefault: 64 * GIB,
+    of: 'a compressed file or an archive, unpacked',
+  },
+  workbookBytes: { flag: '--max-workbook-bytes', byDefault: 256 * MIB, of: 'a workbook, unpacked', ceiling: 512 * MIB },
   rowGroupBytes: { flag: '--max-row-group-bytes', byDefault: 2 * GIB, of: 'a row group of Parquet, unpacked' },
   openLoads: { flag: '--max-loads', byDefault: 100, of: 'loads that are running or waiting' },
   snapshots: { flag: '--max-snapshots', byDefault: 1000, of: 'snapshots' },

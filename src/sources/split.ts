@@ -4,6 +4,11 @@ import type { Rows } from '../columnar/rows.js';
 import type { Limits } from '../model/limits.js';
 import type { FolderValues } from './io/folders.js';
 
+export interface ByteRanges {
+  readonly byteLength: number;
+  slice(start: number, end?: number): Promise<ArrayBuffer>;
+}
+
 /** A file, or a stream that can be read once. */
 export interface Input {
   /** The input's name in errors and notices. */
@@ -12,6 +17,18 @@ export interface Input {
   readonly path?: string;
   readonly sizeBytes?: number;
   readonly folders?: FolderValues;
+  /** For an object in S3: a text that changes whenever its bytes do. */
+  readonly version?: string;
+  /** For an object in S3, which can also be opened more than once. */
+  readonly ranges?: ByteRanges;
+  /** For a file in an archive: how far the archive has been read since the file before, for progress reports. */
+  readonly archiveBytesRead?: () => number;
+  /** What an archive and all the files in it have unpacked to so far. */
+  readonly unpacked?: { bytes: number };
+  /** Whether it is a workbook's sheet, written as CSV in UTF-8 with decimal points. */
+  readonly isSheet?: boolean;
+  /** Starts fetching a small object, so that a load of many does not wait for each in turn. */
+  prefetch?(): void;
   open(): AsyncIterable<Buffer>;
 }
 
@@ -21,6 +38,10 @@ export interface SplitOptions {
   readonly splitBytes: number;
   /** A WHATWG encoding label. By default, UTF-8. */
   readonly encoding?: string;
+  /** The path of the list of events in wrapped JSON. By default, the only list. */
+  readonly records?: string;
+  /** The sheet to read of a workbook. By default, the only one with data. */
+  readonly sheet?: string;
   /** For slow streams: emit complete records at most this long after they arrive, even if the split is not full. */
   readonly flushAfterMs?: number;
   /** Whether bad records are set aside. If so, JSON whose first records lack a required column is not refused early. */

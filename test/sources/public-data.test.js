@@ -47,7 +47,7 @@ describe.skipIf(!existsSync(DATA))('public data', () => {
     expect(names.length).toBeGreaterThan(0);
     for (const name of names) {
       const reader = new ChunkReader(stream(readFileSync(at('csv-spectrum/csvs', name)), 5).open());
-      const { columns, rows } = (await readTextHead(reader, { name, sampleBytes: 65_536 })).sample;
+      const { columns, rows } = (await readTextHead(reader, { input: { name }, sampleBytes: 65_536 })).sample;
       const records = rows.map((row) => Object.fromEntries(columns.map((column, index) => [column, row[index]])));
       expect(records, name).toEqual(JSON.parse(readFileSync(at('csv-spectrum/json', name.replace('.csv', '.json')))));
     }

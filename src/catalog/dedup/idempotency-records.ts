@@ -9,7 +9,7 @@ import { KEYS } from '../keys.js';
 import { decodeRecord, encodeRecord } from '../records.js';
 
 /** 'progress' holds the load checkpoints that format 1 wrote. */
-export type RecordKind = 'key' | 'file' | 'checkpoint' | 'progress' | 'claim';
+export type RecordKind = 'key' | 'file' | 'object' | 'checkpoint' | 'progress' | 'claim';
 
 interface Stored<Value> {
   readonly expiresMs: number;

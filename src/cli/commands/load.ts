@@ -6,26 +6,24 @@ import { addLimitFlags, LOAD_LIMITS } from '../flags/limit-flags.js';
 import { addLoadFlags, engineSize, type LoadFlags } from '../flags/load-flags.js';
 import { addStoreFlags } from '../flags/store-flags.js';
 import { interruption } from '../interrupt.js';
-import { describeResult, inferDataset, type Loader, loadWithProgress, localLoader } from '../loading.js';
+import { describeResult, FileLoad, localLoader } from '../loading.js';
 import { withStore } from '../open-store.js';
 import { remoteOf } from '../remote.js';
 import { upload } from '../upload.js';
 
 async function load(files: string[], flags: LoadFlags & { readonly json?: boolean }): Promise<void> {
   const remote = remoteOf(flags);
-  const inputs = await findInputs(files);
-  const stopped = interruption();
-  const run = (loader: Loader) => loadWithProgress(loader, inputs, flags, stopped);
+  const fileLoad = new FileLoad(await findInputs(files), flags, interruption());
   const result = remote
-    ? await run((request) => upload(remote, flags.dataset, request))
+    ? await fileLoad.run((request) => upload(remote, flags.dataset, request))
     : await withStore(
         flags,
         {
           ...engineSize(flags),
           isPreview: flags.dryRun,
-          infer: (scratchRoot: string) => inferDataset(inputs, flags, stopped, scratchRoot),
+          infer: fileLoad.infer,
         },
-        (engine, dataset) => run(localLoader(engine, dataset)),
+        (engine, dataset) => fileLoad.run(localLoader(engine, dataset)),
       );
   console.log(
     flags.json ? JSON.stringify({ ...result, version: String(result.version) }) : describeResult(result, flags),
@@ -34,8 +32,8 @@ async function load(files: string[], flags: LoadFlags & { readonly json?: boolea
 
 export function loadCommand(): Command {
   const command = new Command('load')
-    .description('load CSV, JSON or Parquet files')
-    .argument('<files...>', 'files, folders, globs, or - for standard input');
+    .description('load CSV, JSON, Parquet, workbooks, access logs or archives of them')
+    .argument('<files...>', 'files, folders, globs, s3://bucket/prefix, or - for standard input');
   addLoadFlags(addStoreFlags(command))
     .addOption(flag('--publish <when>', 'atomic or early (default: atomic)').argParser(oneOf('atomic', 'early')))
     .addOption(flag('--publish-every <rows>', 'with --publish early, the rows in each part').argParser(wholeNumber(1)))

@@ -6,6 +6,7 @@ import { Command } from 'commander';
 import type { ExampleEvent } from '../../engine/example-event.js';
 import { DEFAULT_SETTINGS } from '../../engine/settings.js';
 import { findInputs } from '../../sources/io/inputs.js';
+import { isS3Address, readS3Address } from '../../sources/s3/address.js';
 import { badInput } from '../../util/errors.js';
 import { type AccessFlags, addAccessFlags, readAccess } from '../flags/access-flags.js';
 import { duration, flag, oneOf, seconds, wholeNumber, withExample } from '../flags/flags.js';
@@ -13,7 +14,7 @@ import { addLimitFlags } from '../flags/limit-flags.js';
 import { addLoadFlags, engineSize, type LoadFlags } from '../flags/load-flags.js';
 import { addStoreFlags } from '../flags/store-flags.js';
 import { enforceStopDeadline, interruption } from '../interrupt.js';
-import { describeResult, inferDataset, loadWithProgress, localLoader } from '../loading.js';
+import { describeResult, FileLoad, localLoader } from '../loading.js';
 import { withStore } from '../open-store.js';
 import { tell } from '../output.js';
 
@@ -39,7 +40,9 @@ export async function serve(files: string[], flags: ServeFlags, exampleEvent?: E
   const access = await readAccess(flags);
   const stopped = interruption();
   const inputs = await findInputs(files);
-  if (importDir !== undefined && !(await stat(importDir).catch(() => undefined))?.isDirectory()) {
+  const fileLoad = new FileLoad(inputs, flags, stopped);
+  if (importDir !== undefined && isS3Address(importDir)) readS3Address(importDir);
+  else if (importDir !== undefined && !(await stat(importDir).catch(() => undefined))?.isDirectory()) {
     throw badInput(`--import-dir ${importDir} is not a folder. Create it, or name another.`);
   }
   // Imported lazily, so that other commands start faster.
@@ -65,13 +68,12 @@ export async function serve(files: string[], flags: ServeFlags, exampleEvent?: E
     stalenessMs: flags.staleness && flags.staleness * 1000,
     leaseMs: flags.lease && flags.lease * 1000,
     compactsInBackground: true,
-    infer: (scratchRoot: string) => inferDataset(inputs, flags, stopped, scratchRoot),
+    infer: fileLoad.infer,
   };
   const server = await HttpServer.listen(flags.host, flags.port);
   try {
     await withStore(flags, options, async (engine, dataset) => {
-      if (inputs.length > 0)
-        tell(describeResult(await loadWithProgress(localLoader(engine, dataset), inputs, flags, stopped), flags));
+      if (inputs.length > 0) tell(describeResult(await fileLoad.run(localLoader(engine, dataset)), flags));
       await server.serve({ ...access, engine, importDir, onFailure, exampleEvent, log });
       log.info({ url: server.origin, needsToken: access.jwtSecret !== undefined }, 'started');
       tell(`The explorer is at ${server.origin}/`);
@@ -105,7 +107,7 @@ export function serveCommand(): Command {
     .description('serve the GraphQL API, GraphiQL and the explorer')
     .argument('[files...]', 'files to load first');
   addAddressFlags(addStoreFlags(command, { takesUrl: false }))
-    .addOption(flag('--import-dir <dir>', 'the folder that the load mutation may read'))
+    .addOption(flag('--import-dir <dir>', 'the folder, or s3://bucket/prefix, that the load mutation may read'))
     .addOption(
       flag('--query-timeout <seconds>', `how long a query may run (default: ${queryTimeoutMs / 1000})`).argParser(
         seconds,

@@ -5,7 +5,7 @@ import { formatCount } from '../../util/errors.js';
 import { flag, wholeNumber } from './flags.js';
 
 const ALL_LIMITS = Object.keys(LIMITS) as LimitName[];
-const FILE_LIMITS: LimitName[] = ['textLength', 'recordBytes', 'decompressedBytes', 'rowGroupBytes'];
+const FILE_LIMITS: LimitName[] = ['textLength', 'recordBytes', 'decompressedBytes', 'rowGroupBytes', 'workbookBytes'];
 export const LOAD_LIMITS: LimitName[] = [...FILE_LIMITS, 'amendedEvents'];
 export const FILTER_LIMITS: LimitName[] = ['filterParts', 'filterValues'];
 export const QUERY_LIMITS: LimitName[] = [

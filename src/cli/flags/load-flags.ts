@@ -17,12 +17,17 @@ export function engineSize({ memoryMb = MEMORY_MIB_DEFAULT, workers }: LoadFlags
   return withinMemory(memoryMb, workers);
 }
 
-export const encodingFlag = () =>
-  flag('--encoding <label>', 'the encoding of text files, such as windows-1252 (default: utf-8)');
+/** The flags that say how to read a file, which `inspect` takes too. */
+export function addReadingFlags(command: Command): Command {
+  return command
+    .addOption(flag('--encoding <label>', 'the encoding of text files, such as windows-1252 (default: utf-8)'))
+    .addOption(flag('--records <path>', 'in JSON that wraps several lists, the one with the events'))
+    .addOption(flag('--sheet <name>', 'in a workbook with several sheets of data, the one to read'));
+}
 
 export function addLoadFlags(command: Command): Command {
   const count = wholeNumber(1);
-  return command
+  command
     .addOption(
       flag('--partition <method>', 'range, hash or dynamic (default: range)').argParser(
         oneOf('range', 'hash', 'dynamic'),
@@ -47,6 +52,6 @@ export function addLoadFlags(command: Command): Command {
       ),
     )
     .addOption(flag('--workers <n>', 'worker threads').argParser(wholeNumber(1, 256)))
-    .addOption(flag('--rejects <file>', 'write bad rows to this file, and load the rest'))
-    .addOption(encodingFlag());
+    .addOption(flag('--rejects <file>', 'write bad rows to this file, and load the rest'));
+  return addReadingFlags(command);
 }

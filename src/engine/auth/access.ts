@@ -12,7 +12,9 @@ import { type ReplaceRequest, replaceEvents } from '../../ingest/delete/replace-
 import type { EventInput, Sender } from '../../ingest/live/event-input.js';
 import type { LoadRecord } from '../../ingest/load/load-history.js';
 import type { SubmittedLoad } from '../../ingest/load/load-queue.js';
-import type { LoadRequest } from '../../ingest/load/request.js';
+import type { LoadOptions, LoadRequest } from '../../ingest/load/request.js';
+import { LoadedObjects, type ObjectName } from '../../ingest/load/resume/loaded-objects.js';
+import { UndoneLoads } from '../../ingest/load/resume/undone-loads.js';
 import type { Change } from '../../model/change.js';
 import { readFilter } from '../../model/filter/filter-input.js';
 import { type QuotaInput, readQuotas } from '../../model/quota.js';
@@ -246,6 +248,18 @@ export class Access {
       this.#observer?.onLoad(load);
       return load;
     };
+  }
+
+  /** For each object in S3, whether a load would skip it unread. */
+  async areLoaded(
+    datasetName: string | undefined,
+    objects: readonly ObjectName[],
+    options: LoadOptions,
+  ): Promise<boolean[]> {
+    const engine = this.#requireUnpinned('admin', 'A load');
+    const writer = engine.writer(engine.dataset(datasetName));
+    const undone = await UndoneLoads.read(engine.catalog.store, writer.dataset.name);
+    return (await new LoadedObjects(writer, undone, options).filesIfLoaded(objects)).map(Boolean);
   }
 
   cancelLoad(id: string): Promise<LoadRecord> {

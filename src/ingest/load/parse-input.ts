@@ -10,7 +10,7 @@ import type { BuildContext } from '../build/build-context.js';
 import type { ParsedBatch } from '../build/tasks/gather.js';
 import type { DatasetWriter } from '../dataset-writer.js';
 import { oldestAdmittedMs } from '../delete/expiry.js';
-import type { LoadRequest, LoadSettings } from './request.js';
+import type { LoadRequest, LoadSettings, RejectedRecord } from './request.js';
 
 const FLUSH_AFTER_MS = 500;
 
@@ -63,6 +63,7 @@ export async function* parseInput(
     splitBytes,
     keepsGoing,
     encoding: request.options.encoding,
+    records: request.options.records,
     flushAfterMs: isEarly ? FLUSH_AFTER_MS : undefined,
     scratchDir: context.scratchDir,
     signal: context.signal,
@@ -90,6 +91,8 @@ export async function* parseInput(
   const onNotice = (message: string): void => request.onNotice?.(`${input.name}: ${message}`);
   let columnCheck: ColumnCheck | undefined;
   let position = 1;
+  let firstRejected: RejectedRecord | undefined;
+  let hasRows = false;
   for await (const { split, ...parsed } of results) {
     position += split.positionsBefore;
     const { unit, inputBytes, sampleColumns } = split;
@@ -101,6 +104,8 @@ export async function* parseInput(
       position: position + offset,
       ...bad,
     }));
+    firstRejected ??= rejected[0];
+    hasRows ||= parsed.batch.rows > 0;
     if (rejected.length > 0) await request.onRejected?.(rejected);
     yield { ...parsed, inputBytes, hashEveryRow: async () => (isEarly ? parsed.rowHashes : hashEveryRow(split)) };
     if (rejected.length > 0 && !keepsGoing) {
@@ -109,4 +114,8 @@ export async function* parseInput(
     position += parsed.positions;
   }
   withErrorPrefix(input.name, () => columnCheck?.end());
+  if (firstRejected && !hasRows)
+    onNotice(
+      `Every record is bad. The first, ${firstRejected.unit} ${firstRejected.position}: ${firstRejected.problem}`,
+    );
 }

@@ -21,6 +21,8 @@ export interface LoadOptions extends PartitionOptions {
   readonly key?: string;
   readonly dryRun?: boolean;
   readonly encoding?: string;
+  readonly records?: string;
+  readonly sheet?: string;
 }
 
 /** A client that uploads a file supplies `digest` and `senderPath`, since the server sees only a stream. */

@@ -1,6 +1,7 @@
 // Runs one load, from reading its inputs to its last commit.
 import { hash } from 'node:crypto';
 import { ReadSet } from '../../catalog/coordination/read-set.js';
+import { Members } from '../../sources/archives/members.js';
 import { BuildContext } from '../build/build-context.js';
 import type { Batch } from '../build/tasks/gather.js';
 import type { DatasetWriter } from '../dataset-writer.js';
@@ -16,10 +17,12 @@ import { Checkpoints } from './resume/checkpoints.js';
 import { digesting, digestOf, watchForChange } from './resume/digest.js';
 import { describeSkip, LoadedFiles } from './resume/loaded-files.js';
 import { datasetAsOf, type LoadedInput } from './resume/loaded-inputs.js';
+import { LoadedObjects, type ObjectFile } from './resume/loaded-objects.js';
 import { UndoneLoads } from './resume/undone-loads.js';
 
 /** The longest that an early load buffers rows from a slow stream before publishing them. */
 const PUBLISH_AFTER_MS = 2000;
+const PREFETCHED_INPUTS = 8;
 
 /** Resolves with `next`, or with undefined after `waitMs`. Rejects on abort, even if `next` never settles. */
 function withTimeout<Value>(next: Promise<Value>, waitMs: number, signal: AbortSignal): Promise<Value | undefined> {
@@ -40,6 +43,7 @@ class Load {
   readonly #publisher: Publisher;
   readonly #files: LoadedFiles;
   readonly #checkpoints: Checkpoints;
+  readonly #objects: LoadedObjects;
   readonly #skipped: string[] = [];
   #rejected = 0;
 
@@ -48,6 +52,7 @@ class Load {
     this.#publisher = new Publisher(parts);
     this.#files = new LoadedFiles(parts);
     this.#checkpoints = new Checkpoints(parts);
+    this.#objects = new LoadedObjects(parts.writer, parts.undone, parts.request.options);
   }
 
   async run(): Promise<LoadResult> {
@@ -57,8 +62,7 @@ class Load {
     const { key, dryRun = false } = request.options;
     try {
       if (key === undefined || !(await this.#isRetry(key))) {
-        const digests: string[] = [];
-        for (const input of request.inputs) digests.push(await this.#addInput(input));
+        const digests = (await this.#addInputs()).map(({ digest }) => digest);
         if (key !== undefined)
           this.#publisher.stage(() => writer.keys.entries([key], { ...stamp, digest: this.#keyDigest(digests) }));
         await this.#publisher.publish({ isLast: true });
@@ -92,12 +96,16 @@ class Load {
     const { writer, request, context, readSet, undone } = this.#parts;
     const [earlier] = await writer.keys.find([key], readSet);
     if (!earlier || undone.frees(earlier)) return false;
-    const digests: string[] = [];
-    for (const input of request.inputs) digests.push(input.digest ?? (await digestOf(input, context.signal)));
-    if (earlier.digest !== this.#keyDigest(digests)) throw keyConflict(key);
+    const members = this.#members(undefined);
+    const files: Omit<ObjectFile, 'hasEvents'>[] = [];
+    for (const [index, known] of (await this.#objects.filesIfLoaded(request.inputs)).entries()) {
+      files.push(...(known ?? []));
+      for await (const file of known ? [] : (members.of(request.inputs[index]) as AsyncIterable<LoadInput>))
+        files.push({ digest: file.digest ?? (await digestOf(file, context.signal)), folders: file.folders });
+    }
+    if (earlier.digest !== this.#keyDigest(files.map(({ digest }) => digest))) throw keyConflict(key);
     if (undone.mayHaveTakenFrom(earlier)) return false;
-    for (const [index, input] of request.inputs.entries())
-      if (await this.#files.isLoadedElsewhere(digests[index], input)) throw keyConflict(key);
+    for (const file of files) if (await this.#files.isLoadedElsewhere(file.digest, file)) throw keyConflict(key);
     for (const input of request.inputs) this.#skip(input);
     return true;
   }
@@ -137,8 +145,40 @@ class Load {
     }
   }
 
-  /** Reads or skips one input, and returns its digest. */
-  async #addInput(input: LoadInput): Promise<string> {
+  #members(onNotice: LoadRequest['onNotice']): Members {
+    const { context, request } = this.#parts;
+    const { scratchDir, signal, services } = context;
+    const options = { limits: services.limits, scratchDir, signal, sheet: request.options.sheet };
+    return new Members(request.inputs, { ...options, onNotice: (message) => onNotice?.(message) });
+  }
+
+  /** Reads or skips each input, and returns the files that they hold. */
+  async #addInputs(): Promise<ObjectFile[]> {
+    const { request, meter } = this.#parts;
+    const members = this.#members(request.onNotice);
+    const loaded = await this.#objects.filesIfLoaded(request.inputs);
+    const unread = request.inputs.filter((_, index) => !loaded[index]);
+    const all: (readonly ObjectFile[])[] = [];
+    let read = 0;
+    for (const [index, input] of request.inputs.entries()) {
+      if (loaded[index]) {
+        this.#skip(input);
+        meter.read(input.sizeBytes ?? 0, 0);
+        all.push(loaded[index]);
+        continue;
+      }
+      for (const next of unread.slice(++read, read + PREFETCHED_INPUTS)) next.prefetch?.();
+      const files: ObjectFile[] = [];
+      for await (const file of members.of(input)) files.push(await this.#addFile(file));
+      const entries = await this.#objects.remember(input, files);
+      if (entries.length > 0) this.#publisher.stage(() => entries);
+      all.push(files);
+    }
+    return all.flat();
+  }
+
+  async #addFile(input: LoadInput): Promise<ObjectFile> {
+    const { folders } = input;
     const { context, meter } = this.#parts;
     const checkUnchanged = await watchForChange(input);
     const knownDigest = input.digest ?? (input.path ? await digestOf(input, context.signal) : undefined);
@@ -146,7 +186,7 @@ class Load {
       !!knownDigest && (await this.#skipIfLoaded(input, knownDigest, (loaded) => this.#reread(input, loaded)));
     if (knownDigest && known === true) {
       meter.read(input.sizeBytes ?? 0, 0);
-      return knownDigest;
+      return { digest: knownDigest, folders, hasEvents: true };
     }
     this.#publisher.isRepeating = known !== false;
     const source = knownDigest ? { input, digest: () => knownDigest } : digesting(input);
@@ -166,7 +206,7 @@ class Load {
       const detail = { lateDimensions: tracker.lateDimensions, earlier: known || undefined };
       this.#publisher.stage(await this.#files.remember(digest, input, range, detail));
     }
-    return digest;
+    return { digest, folders, hasEvents: range.from < range.to };
   }
 
   async #read(input: LoadInput, tracker: InputTracker): Promise<void> {

@@ -8,6 +8,8 @@ export type PartitionMethod = 'RANGE' | 'HASH' | 'DYNAMIC';
 
 export interface Source {
   readonly column?: string;
+  /** For a time that is spread over several columns. */
+  readonly columns?: readonly string[];
   readonly format?: string;
   readonly timeZone?: string;
   readonly nullIf?: readonly string[];

@@ -25,6 +25,7 @@ export const DIRECTIVES = buildASTSchema(parse(readBundledSchema('directives')))
 
 const DIMENSION_TYPES = ['Int', 'Long', 'String', 'ID', 'Boolean'];
 const MEASURE_TYPES = ['Int', 'Long', 'Float', 'Decimal'];
+const TIME_PARTS_MAX = 6;
 const EVENT_ID_TYPES = ['ID', 'String', 'Int', 'Long'];
 
 export type FieldRole = 'time' | 'dimension' | 'measure' | 'eventId';
@@ -128,10 +129,12 @@ function readScale(type: string, measure: Use<{ scale?: number }> | undefined): 
 function readSource(node: FieldDefinitionNode, role: FieldRole): Source {
   const [source] = usesOf<Source>('source', node);
   if (!source) return {};
-  const { format, timeZone } = source.args;
-  if (role !== 'time' && (format ?? timeZone) !== undefined) {
-    refuse(source.node, 'Only the Timestamp field takes a format or a timeZone. Drop it here.');
+  const { column, columns, format, timeZone } = source.args;
+  if (role !== 'time' && (format ?? timeZone ?? columns) !== undefined) {
+    refuse(source.node, 'Only the Timestamp field takes a format, a timeZone or columns. Drop it here.');
   }
+  if (columns && (column !== undefined || columns.length < 2 || columns.length > TIME_PARTS_MAX))
+    refuse(source.node, `Give either one column, or 2 to ${TIME_PARTS_MAX} columns such as ["date", "time"].`);
   if (timeZone !== undefined) checkAt(source.node, () => Zone.named(timeZone));
   return source.args;
 }

@@ -41,7 +41,7 @@ function toInt(input: unknown): number {
   throw badInput(`${quote(input)} does not fit in an Int, which has 32 bits. Declare the field as Long.`);
 }
 
-function mayBeRounded(number: number): boolean {
+export function mayBeRounded(number: number): boolean {
   // Short text cannot hold too many digits, and its length is much cheaper to find than their count.
   if (Number.isInteger(number) || String(number).length <= EXACT_DIGITS_MAX) return false;
   return number.toExponential().replace(/e.*|\D/g, '').length > EXACT_DIGITS_MAX;

@@ -7,6 +7,8 @@ import type { LoadOptions } from '../../ingest/load/request.js';
 import type { Dataset, PartitionMethod } from '../../model/schema/dataset.js';
 import { fileInput, pathsOf } from '../../sources/io/inputs.js';
 import { checkNoLakeTable, type FoundFile } from '../../sources/io/lake-tables.js';
+import { isS3Address } from '../../sources/s3/address.js';
+import { s3Inputs } from '../../sources/s3/objects.js';
 import type { Input } from '../../sources/split.js';
 import { badInput, quote, TallyError } from '../../util/errors.js';
 import type { Operation } from './context.js';
@@ -17,10 +19,14 @@ interface ImportOptions extends Omit<LoadOptions, 'by' | 'on'> {
   readonly rejects?: string;
 }
 
+function outside(name: string): Error {
+  return new TallyError('FORBIDDEN', `${quote(name)} is outside the import folder. Name a file under --import-dir.`);
+}
+
 function checkInside(folder: string, path: string, name: string): string {
   const inner = relative(folder, path);
   if (inner.split(sep)[0] !== '..' && !isAbsolute(inner)) return path;
-  throw new TallyError('FORBIDDEN', `${quote(name)} is outside the import folder. Name a file under --import-dir.`);
+  throw outside(name);
 }
 
 /** Checks each path twice: as written, so that nothing outside the folder is touched, and after resolving symlinks. */
@@ -31,6 +37,7 @@ async function findImports(folder: string, patterns: readonly string[]): Promise
   const inputs = new Map<string, Input>();
   const found: FoundFile[] = [];
   for (const pattern of patterns) {
+    if (isS3Address(pattern)) throw outside(pattern);
     const written = checkInside(folder, resolve(folder, pattern), pattern);
     for (const match of await pathsOf(written).catch(hideFolder)) {
       const { path, folders } = await fileInput(match).catch(hideFolder);
@@ -42,6 +49,18 @@ async function findImports(folder: string, patterns: readonly string[]): Promise
     }
   }
   await checkNoLakeTable(found);
+  return [...inputs.values()];
+}
+
+/** A name is relative to the prefix, or is a whole address under it. */
+async function findS3Imports(prefix: string, names: readonly string[]): Promise<Input[]> {
+  const folder = prefix.replace(/\/?$/, '/');
+  const inputs = new Map<string, Input>();
+  for (const name of names) {
+    const address = isS3Address(name) ? name : folder + (name === '.' ? '' : name);
+    if (!`${address}/`.startsWith(folder) || address.split('/').includes('..')) throw outside(name);
+    for (const input of await s3Inputs(address.startsWith(folder) ? address : folder)) inputs.set(input.name, input);
+  }
   return [...inputs.values()];
 }
 
@@ -68,8 +87,11 @@ export async function startImport(
   const { partition, partitionOn, rejects, ...options }: ImportOptions = Object.fromEntries(
     Object.entries(given).filter(([, value]) => value !== null),
   );
-  const folder = await realpath(importDir);
-  const inputs = await findImports(folder, files);
+  const isInS3 = isS3Address(importDir);
+  if (isInS3 && rejects !== undefined)
+    throw badInput('rejects cannot be written to S3. Leave it out, or use tallyql load --url with --rejects.');
+  const folder = isInS3 ? importDir : await realpath(importDir);
+  const inputs = await (isInS3 ? findS3Imports : findImports)(folder, files);
   const rejectsFile = rejects === undefined ? undefined : await createRejects(folder, rejects);
   try {
     const { record, outcome } = submit(dataset.name, {

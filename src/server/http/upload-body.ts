@@ -58,18 +58,22 @@ export class UploadBody {
   inputsOf(header: UploadHeader): LoadInput[] {
     const nextFrame = () => this.#frames.next();
     let current = 0;
+    let opened = 0;
     async function* open(index: number): AsyncIterable<Buffer> {
-      while (current <= index) {
+      opened = index;
+      // A reader that was given up may still be asking, and must not take a frame of the next input.
+      while (current <= index && opened === index) {
         const { value: bytes } = await nextFrame();
         if (bytes.length === 0) current++;
         else if (current === index) yield bytes;
       }
     }
-    return header.inputs.map(({ name, sizeBytes, digest, senderPath }, index) => ({
+    return header.inputs.map(({ name, sizeBytes, digest, senderPath, version }, index) => ({
       name,
       sizeBytes,
       digest,
       senderPath,
+      version,
       folders: typeof senderPath === 'string' ? folderValuesOf(senderPath) : undefined,
       open: () => open(index),
     }));

@@ -12,6 +12,8 @@ import type { LoadInput, LoadOptions, LoadProgress, LoadResult, RejectedRecord }
 import { badInput } from '../../util/errors.js';
 
 export const UPLOAD_TYPE = 'application/vnd.tallyql.load';
+/** The body is a header alone. The answer says for each input whether it is an object in S3 that need not be sent. */
+export const UPLOAD_OBJECTS_TYPE = 'application/vnd.tallyql.load-objects';
 export const UPLOAD_TERMS_TYPE = 'application/vnd.tallyql.load-terms';
 const SIZE_BYTES = 4;
 export const HEARTBEAT = Buffer.alloc(SIZE_BYTES, 0xff);
@@ -26,7 +28,7 @@ export interface UploadHeader {
   readonly dataset?: string;
   readonly options: LoadOptions;
   readonly keepsGoing: boolean;
-  readonly inputs: readonly Pick<LoadInput, 'name' | 'sizeBytes' | 'digest' | 'senderPath'>[];
+  readonly inputs: readonly Pick<LoadInput, 'name' | 'sizeBytes' | 'digest' | 'senderPath' | 'version'>[];
 }
 
 export interface UploadReport {

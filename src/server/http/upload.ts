@@ -6,7 +6,14 @@ import { describeFailure } from '../errors.js';
 import { reply } from './reply.js';
 import { Spool } from './spool.js';
 import { UploadBody } from './upload-body.js';
-import { notAnUpload, senderLeft, UPLOAD_TERMS_TYPE, UPLOAD_TYPE, type UploadTerms } from './upload-format.js';
+import {
+  notAnUpload,
+  senderLeft,
+  UPLOAD_OBJECTS_TYPE,
+  UPLOAD_TERMS_TYPE,
+  UPLOAD_TYPE,
+  type UploadTerms,
+} from './upload-format.js';
 import { UploadReporter } from './upload-reporter.js';
 
 const PROXY_HEADERS = ['via', 'forwarded', 'x-forwarded-for', 'x-forwarded-proto', 'x-real-ip'];
@@ -34,11 +41,13 @@ export async function handleUpload(
   const type = request.headers['content-type'];
   if (type === UPLOAD_TERMS_TYPE)
     return reply(response, 200, { idleSeconds: limits.idleSeconds } satisfies UploadTerms);
-  if (type !== UPLOAD_TYPE) throw notAnUpload();
+  if (type !== UPLOAD_TYPE && type !== UPLOAD_OBJECTS_TYPE) throw notAnUpload();
   const ended = new AbortController();
   response.once('close', () => ended.abort(senderLeft()));
   const body = new UploadBody(request, limits, ended.signal);
   const header = await body.readHeader();
+  if (type === UPLOAD_OBJECTS_TYPE)
+    return reply(response, 200, await access.areLoaded(header.dataset, header.inputs, header.options));
   const { outcome, scratchRoot } = submit(header.dataset, {
     inputs: body.inputsOf(header),
     options: header.options,

@@ -3,11 +3,12 @@
 import type { Dimension, Field, Measure } from '../../model/schema/dataset.js';
 import { isSupportedTime, type TimeUnit, timeFromIso, timeFromNumber, UNIT_MS } from '../../model/time/time.js';
 import { Zone } from '../../model/time/zone.js';
-import { toDimensionValue, toMeasureValue } from '../../model/values/coerce.js';
+import { mayBeRounded, toDimensionValue, toMeasureValue } from '../../model/values/coerce.js';
 import { INT_MAX, type Value } from '../../model/values/values.js';
 import { badInput, quote } from '../../util/errors.js';
 import { ExactNumber, quoteCell, TypedTime } from './cells.js';
 import { patternReader } from './date-pattern.js';
+import { type FineUnit, timeFromFine } from './fine-times.js';
 import { timeFromCommonIso } from './iso-time.js';
 import { digitsValue, type NumberStyle, plainNumber, SAFE_DIGITS } from './number-text.js';
 import { type DateOrder, timeFromText } from './time-text.js';
@@ -17,6 +18,8 @@ export interface CellStyle extends NumberStyle {
   /** Whether an empty cell is null. Set for CSV, which has no other way to write null. */
   readonly emptyIsNull?: boolean;
   readonly dateOrder?: DateOrder;
+  readonly fineUnit?: FineUnit;
+  readonly isParquet?: boolean;
 }
 
 export type CellReader<Result = Value> = (cell: unknown) => Result;
@@ -54,6 +57,13 @@ function unitsOf(number: number, unitsPerOne: number): number {
   return Math.abs(units) < 10 ** SAFE_DIGITS && units / unitsPerOne === number ? units + 0 : NaN;
 }
 
+function checkExactFloat(number: number, isWhole: boolean): void {
+  if (Math.abs(number) <= Number.MAX_SAFE_INTEGER && (isWhole || !mayBeRounded(number))) return;
+  throw badInput(
+    `${number} is a float, which cannot hold so many digits exactly. Declare the field as Float, or write the column as DECIMAL.`,
+  );
+}
+
 function numberReader(field: Field, style: CellStyle): CellReader {
   const isWhole = field.type === 'Int' || field.type === 'Long';
   const shortcutMax = field.type === 'Decimal' ? -1 : field.type === 'Int' ? INT_MAX : Number.MAX_SAFE_INTEGER;
@@ -62,6 +72,7 @@ function numberReader(field: Field, style: CellStyle): CellReader {
   const readAny = (cell: unknown): Value => {
     const units = typeof cell === 'number' ? unitsOf(cell, unitsPerOne) : NaN;
     if (!Number.isNaN(units)) return units;
+    if (typeof cell === 'number' && style.isParquet && field.type !== 'Float') checkExactFloat(cell, isWhole);
     if (typeof cell !== 'string') return coerce(typeof cell === 'object' ? plainCell(cell) : cell);
     if (cell.trim() === '') return coerce(null);
     if (isWhole && ROUNDED_BY_SPREADSHEET.test(cell)) {
@@ -150,5 +161,7 @@ export function timeReader({ source }: Pick<Field, 'source'>, unit: TimeUnit, st
     if (amount <= 0 || !takesNumbers) return readAny(cell);
     return isSupportedTime(amount * unitMs) ? amount * unitMs : timeFromNumber(amount, unit);
   };
-  return withNullIf(read, source.nullIf) as CellReader<number>;
+  const { fineUnit } = style;
+  const readFine = (cell: unknown): number => timeFromFine(cell, fineUnit as FineUnit) || read(cell);
+  return withNullIf(fineUnit && takesNumbers ? readFine : read, source.nullIf) as CellReader<number>;
 }

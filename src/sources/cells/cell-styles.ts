@@ -1,5 +1,5 @@
 // Detects an input's number and date formats from its first records, so that every split is read by the same rules.
-import type { Dataset } from '../../model/schema/dataset.js';
+import type { Dataset, Field } from '../../model/schema/dataset.js';
 import { badInput, quote } from '../../util/errors.js';
 import { candidatesFor, wantedColumns } from '../columns/columns.js';
 import { exportKindOf } from '../columns/reserved-columns.js';
@@ -8,8 +8,10 @@ import { type CellStyle, isNumeric } from './cell-readers.js';
 import { ExactNumber, isMissing, quoteCell, type Sample } from './cells.js';
 import { compactTimesIn } from './compact-time.js';
 import { checkFormat } from './date-pattern.js';
+import { detectFineUnit } from './fine-times.js';
 import { type DecimalMark, detectCurrency, detectDecimalMarks } from './number-text.js';
-import { detectDateOrder } from './time-text.js';
+import { joinTimeParts } from './time-parts.js';
+import { detectDateOrder, separatorOfDate } from './time-text.js';
 
 /** By field name. */
 export type CellStyles = ReadonlyMap<string, CellStyle>;
@@ -18,9 +20,13 @@ export type CellStyles = ReadonlyMap<string, CellStyle>;
  * Detects one column's style. `fileMarks` are the decimal marks found in all numeric columns, and apply if this
  * column's own cells do not show one.
  */
-export function styleOf(cells: readonly unknown[], fileMarks: readonly DecimalMark[], delimiter?: string): CellStyle {
+export function styleOf(
+  cells: readonly unknown[],
+  fileMarks: readonly DecimalMark[],
+  { delimiter, decimalMark, isParquet }: Partial<Sample> = {},
+): CellStyle {
   const ownMarks = detectDecimalMarks(cells);
-  const marks = ownMarks.length > 0 ? ownMarks : fileMarks;
+  const marks = ownMarks.length > 0 ? ownMarks : decimalMark ? [decimalMark] : fileMarks;
   const mark = marks.length === 1 ? marks[0] : undefined;
   // Take "." for a thousands separator only on good evidence: a semicolon delimiter, which goes with decimal commas, or
   // a value such as 1.234,5. Otherwise one stray "1,5" would turn every 1.234 into 1234.
@@ -30,8 +36,20 @@ export function styleOf(cells: readonly unknown[], fileMarks: readonly DecimalMa
     mark,
     isPointAmbiguous: mark ? mark === ',' && !groupsByPoint : delimiter === ';' || marks.length > 1,
     currency: detectCurrency(cells),
-    dateOrder: detectDateOrder(cells),
+    isParquet,
   };
+}
+
+/** The style of the column that holds the time. If its dates fit either order of day and month, another column's may decide. */
+export function timeStyleOf(
+  cells: readonly unknown[],
+  sample: Sample,
+  fileMarks: readonly DecimalMark[] = [],
+): CellStyle {
+  const separator = cells.map(separatorOfDate).find(Boolean);
+  const alike = (row: readonly unknown[]): unknown[] => row.filter((cell) => separatorOfDate(cell) === separator);
+  const dateOrder = separator ? (detectDateOrder(cells) ?? detectDateOrder(sample.rows.flatMap(alike))) : undefined;
+  return { ...styleOf(cells, fileMarks, sample), dateOrder, fineUnit: detectFineUnit(cells) };
 }
 
 /** Whether the cell could be a spreadsheet's serial date (days since 1900) between 1982 and 2064. */
@@ -49,13 +67,18 @@ export function checkSerialDays(cells: readonly unknown[]): void {
   );
 }
 
-function checkTimes(dataset: Dataset, cells: readonly unknown[], onNotice: (message: string) => void): void {
+function checkTimes(
+  dataset: Dataset,
+  cells: readonly unknown[],
+  { dateOrder: order, fineUnit }: CellStyle,
+  onNotice: (message: string) => void,
+): void {
   const { time, timeUnit } = dataset;
   if (time.source.format) {
     checkFormat(time.source.format);
     return;
   }
-  const order = detectDateOrder(cells);
+  if (fineUnit) onNotice(`Reading times as ${fineUnit} since 1970.`);
   if (order) onNotice(`Reading dates ${order}, the only order that fits the first rows.`);
   checkSerialDays(cells);
   if (cells.length > 0 && cells.every(isSerialDay)) {
@@ -86,30 +109,36 @@ function joined(lists: readonly unknown[][]): unknown[] {
 
 export function learnStyles(
   dataset: Dataset,
-  { columns, rows, delimiter }: Sample,
-  folders: FolderValues | undefined,
+  sample: Sample,
+  folders: FolderValues = [],
   onNotice: (message: string) => void,
 ): CellStyles {
+  const { columns, rows } = sample;
   if (exportKindOf(columns)) return new Map();
   const wanted = wantedColumns(dataset);
-  const fields = candidatesFor(wanted, columns).map((indexes, at) => {
+  const inFolders = candidatesFor(
+    wanted,
+    folders.map(([key]) => key),
+  );
+  const found = candidatesFor(wanted, columns).map((indexes, at) => {
     const { field = dataset.time } = wanted[at];
-    const hasStyle = field === dataset.time || isNumeric(field);
-    const cells = hasStyle ? joined(indexes.map((index) => rows.map((row) => row[index]))) : [];
-    return { field, cells: cells.filter((cell) => !field.source.nullIf?.includes(cell as string)) };
+    const isTime = field === dataset.time;
+    const cells = isTime || isNumeric(field) ? joined(indexes.map((index) => rows.map((row) => row[index]))) : [];
+    // A time may also come from a folder such as `dt=20240501`.
+    const isInFolder = isTime && cells.length === 0 && inFolders[at].length > 0;
+    return { field, cells: isInFolder ? [folders[inFolders[at][0]][1]] : cells };
   });
-  checkTimes(dataset, fields[0].cells, onNotice);
-  // If the file has no time column, the time may come from a folder such as `dt=20240501`, so check that too.
-  if (folders && fields[0].cells.length === 0 && !dataset.time.source.format) {
-    const [indexes] = candidatesFor(
-      wanted,
-      folders.map(([key]) => key),
-    );
-    checkNotCompact(
-      dataset,
-      indexes.map((index) => folders[index][1]),
-    );
-  }
-  const fileMarks = detectDecimalMarks(joined(fields.map(({ field, cells }) => (isNumeric(field) ? cells : []))));
-  return new Map(fields.map(({ field, cells }) => [field.name, styleOf(cells, fileMarks, delimiter)]));
+  const isValue = ({ source }: Field, cell: unknown): boolean => !source.nullIf?.includes(cell as string);
+  const parts = found.filter(({ field }) => field === dataset.time).map(({ cells }) => cells);
+  const times = (
+    parts.length > 1 ? parts[0].map((_, row) => joinTimeParts(parts.map((cells) => cells[row] ?? cells[0]))) : parts[0]
+  ).filter((cell) => isValue(dataset.time, cell));
+  const others = found
+    .filter(({ field }) => field !== dataset.time)
+    .map(({ field, cells }) => ({ field, cells: cells.filter((cell) => isValue(field, cell)) }));
+  const fileMarks = detectDecimalMarks(joined(others.map(({ cells }) => cells)));
+  const timeStyle = timeStyleOf(times, sample, fileMarks);
+  checkTimes(dataset, times, timeStyle, onNotice);
+  const styles = others.map(({ field, cells }) => [field.name, styleOf(cells, fileMarks, sample)] as const);
+  return new Map([[dataset.time.name, timeStyle], ...styles]);
 }

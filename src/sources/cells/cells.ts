@@ -60,6 +60,11 @@ export interface Sample {
   readonly rows: readonly (readonly unknown[])[];
   /** Set only for CSV, whose cells are all text, and null if empty. */
   readonly delimiter?: string;
+  /** Set if the format leaves no doubt of it. */
+  readonly decimalMark?: '.';
+  readonly isParquet?: boolean;
+  /** The first record that could not be cut into cells. Its lines are counted from the first record. */
+  readonly firstFault?: { readonly error: unknown; readonly linesBefore: number };
   /** The columns' declared types. Set only for Parquet. */
   readonly declared?: readonly FieldType[];
 }

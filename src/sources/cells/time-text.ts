@@ -12,6 +12,7 @@ const CLOCK =
   /(?:,? (?:at )?|[T:_])(\d\d?):(\d\d)(?::(\d\d)([.,]\d+)?)?(?: ?([AP])\.?M\.?)?(?: ?(Z|UTC?|GMT)?([+-]\d\d(?::?\d\d)?)?(?: UTC)?)( \d{4})?$/i;
 const YEAR_FIRST = /^(\d{4})([-/.])(\d\d?)\2(\d\d?)$/;
 const YEAR_LAST = /^(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4})$/;
+const DAY_AND_MONTH_FIRST = /^\s*(\d\d?)([-/.]) ?(\d\d?)\2 ?\d{4}/;
 const BASIC_ISO = /^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)/;
 const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]* /i;
 const NAMED_MONTH_PATTERNS = ['d MMMM yyyy', 'MMMM d yyyy', 'yyyy MMMM d'];
@@ -50,11 +51,16 @@ function orderImpliedBy(first: number, second: number): DateOrder | undefined {
   return first > 12 ? 'day first' : 'month first';
 }
 
+/** The separator of a date that begins with its day and month. Undefined for any other cell. */
+export function separatorOfDate(cell: unknown): string | undefined {
+  return typeof cell === 'string' ? DAY_AND_MONTH_FIRST.exec(cell)?.[2] : undefined;
+}
+
 /** The order of day and month, judged by values above 12. Undefined if the cells show neither order, or both. */
 export function detectDateOrder(cells: readonly unknown[]): DateOrder | undefined {
   const orders = new Set<DateOrder | undefined>();
   for (const cell of cells) {
-    const match = typeof cell === 'string' && /^\s*(\d\d?)([-/.]) ?(\d\d?)\2 ?\d{4}/.exec(cell);
+    const match = typeof cell === 'string' && DAY_AND_MONTH_FIRST.exec(cell);
     if (match) orders.add(orderImpliedBy(+match[1], +match[3]));
   }
   orders.delete(undefined);

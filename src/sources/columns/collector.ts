@@ -7,6 +7,7 @@ import { TallyError } from '../../util/errors.js';
 import type { Exact } from '../../util/exact.js';
 import { type CellReader, type CellStyle, timeReader, valueReader } from '../cells/cell-readers.js';
 import type { CellStyles } from '../cells/cell-styles.js';
+import { joinTimeParts } from '../cells/time-parts.js';
 import { CsvEventAdder } from '../csv/csv-events.js';
 import type { CsvTokenizer } from '../csv/csv-tokenizer.js';
 import { unescapeExportText } from '../csv/spreadsheet-text.js';
@@ -20,7 +21,7 @@ import { readCount, summaryReader } from './summaries.js';
 /** Adds a record, or throws a `TallyError` and adds nothing. The caller may reuse the `cells` array. */
 export type AddRecord = (cells: readonly unknown[]) => void;
 
-function cellOf({ index, folderCell }: FieldBinding, cells: readonly unknown[]): unknown {
+function cellOf({ index, folderCell }: Pick<FieldBinding, 'index' | 'folderCell'>, cells: readonly unknown[]): unknown {
   const cell = index < 0 ? undefined : cells[index];
   return cell === undefined ? folderCell : cell;
 }
@@ -45,7 +46,10 @@ function readFields(bindings: readonly FieldBinding[], cells: readonly unknown[]
 /** Separate from `readFields` so that each call site sees one kind of reader, which V8 can then inline. */
 function readTime(binding: FieldBinding, cells: readonly unknown[], within: ReadOptions['within']): number {
   try {
-    const timeMs = binding.read(cellOf(binding, cells)) as number;
+    const cell = binding.parts
+      ? joinTimeParts(binding.parts.map((part) => cellOf(part, cells)))
+      : cellOf(binding, cells);
+    const timeMs = binding.read(cell) as number;
     checkWithin(timeMs, within);
     return timeMs;
   } catch (error) {
@@ -54,7 +58,7 @@ function readTime(binding: FieldBinding, cells: readonly unknown[], within: Read
 }
 
 export class Collector {
-  readonly #dataset: Dataset;
+  readonly dataset: Dataset;
   readonly #options: ReadOptions;
   readonly #builder: RowsBuilder;
   readonly #badRecords: BadRecord[] = [];
@@ -64,7 +68,7 @@ export class Collector {
 
   constructor(dataset: Dataset, options: ReadOptions, expectedRows: number, folders: FolderValues = []) {
     this.#folders = folders;
-    this.#dataset = dataset;
+    this.dataset = dataset;
     this.#options = options;
     this.#builder = new RowsBuilder(dataset, expectedRows);
   }
@@ -94,7 +98,7 @@ export class Collector {
   /** The same for CSV records that are ranges of `bytes`. */
   csvAdderFor(bytes: Buffer, columns: readonly string[], styles: CellStyles): { add(record: CsvTokenizer): void } {
     if (!exportKindOf(columns))
-      return new CsvEventAdder(bytes, this.#dataset, this.#bind(columns, styles, true), this.#builder, this.#options);
+      return new CsvEventAdder(bytes, this.dataset, this.#bind(columns, styles, true), this.#builder, this.#options);
     const addExported = this.adderFor(columns, styles, true);
     return { add: (record) => addExported(record.texts()) };
   }
@@ -117,22 +121,27 @@ export class Collector {
   }
 
   #bind(columns: readonly string[], styles: CellStyles, emptyIsNull: boolean): EventBindings {
-    const dataset = this.#dataset;
+    const dataset = this.dataset;
     const kind = exportKindOf(columns);
     const isExport = kind !== undefined;
     const wanted = wantedColumns(dataset, kind);
     const indexes = matchColumns(wanted, columns);
     const folderKeys = this.#folders.map(([key]) => key);
     const folderIndexes = matchColumns(wanted, folderKeys);
+    const placeOf = (at: number) => ({
+      index: indexes[at] ?? -1,
+      folderCell: this.#folders[folderIndexes[at]]?.[1] || null,
+    });
     const bind = (declared: Field): FieldBinding => {
       const at = wanted.findIndex(({ field }) => field === declared);
+      const parts = wanted.flatMap(({ field }, part) => (field === declared ? placeOf(part) : []));
       const field = isExport ? { ...declared, source: {} } : declared;
       const style: CellStyle = isExport ? { emptyIsNull, mark: '.' } : { ...styles.get(field.name), emptyIsNull };
       return {
         field,
         column: columns[indexes[at]] ?? field.source.column ?? field.name,
-        index: indexes[at],
-        folderCell: this.#folders[folderIndexes[at]]?.[1] || null,
+        ...placeOf(at),
+        parts: parts.length > 1 ? parts : undefined,
         style,
         read: this.#readerFor(field, style, isExport),
       };
@@ -148,7 +157,7 @@ export class Collector {
   }
 
   #readerFor(field: Field, style: CellStyle, isExport: boolean): CellReader {
-    const { timeUnit, eventId } = this.#dataset;
+    const { timeUnit, eventId } = this.dataset;
     const { textLength } = this.#options.limits;
     if (field.type === 'Timestamp') return timeReader(field, timeUnit, style);
     const isEscaped = isExport && style.emptyIsNull && isText(field.type);
@@ -174,9 +183,9 @@ export class Collector {
   }
 
   #rowAdder({ time, dimensions }: EventBindings, columns: readonly string[]): AddRecord {
-    const wanted = wantedColumns(this.#dataset, 'rows');
+    const wanted = wantedColumns(this.dataset, 'rows');
     const indexOf = new Map(matchColumns(wanted, columns).map((index, at) => [wanted[at].column, index]));
-    const summaryReaders = this.#dataset.measures.map(summaryReader);
+    const summaryReaders = this.dataset.measures.map(summaryReader);
     const tuple: Value[] = dimensions.map(() => null);
     return (cells) => {
       const cellNamed = (column: string): unknown => cells[indexOf.get(column) as number];

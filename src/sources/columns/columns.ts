@@ -27,14 +27,18 @@ export function listNames(names: readonly string[]): string {
   return names.slice(0, LISTED_NAMES_MAX).map(quote).join(', ') + (more > 0 ? ` and ${more} more` : '');
 }
 
-/** The columns to look for. An export of rows has no event ids. */
+/** The columns to look for, of which the time's comes first. An export of rows has no event ids. */
 export function wantedColumns(dataset: Dataset, kind?: ExportKind): WantedColumn[] {
   if (!kind) {
-    return fieldsOf(dataset).map((field) => ({
-      column: field.source.column ?? field.name,
-      required: field.required,
-      field,
-    }));
+    const laterParts = dataset.time.source.columns?.slice(1) ?? [];
+    return [
+      ...fieldsOf(dataset).map((field) => ({
+        column: field.source.column ?? field.source.columns?.[0] ?? field.name,
+        required: field.required,
+        field,
+      })),
+      ...laterParts.map((column) => ({ column, required: true, field: dataset.time })),
+    ];
   }
   const named = (field: Field): WantedColumn => ({ column: field.name, required: field.required, field });
   if (kind === 'events') return [...fieldsOf(dataset).map(named), { column: EVENT_COLUMN, required: true }];

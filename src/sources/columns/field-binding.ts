@@ -14,6 +14,8 @@ export interface FieldBinding {
   readonly index: number;
   /** The field's value from a `key=value` folder, used when a record lacks the column. */
   readonly folderCell: string | null;
+  /** Given for a time in several columns. */
+  readonly parts?: readonly Pick<FieldBinding, 'index' | 'folderCell'>[];
   readonly style: CellStyle;
   readonly read: CellReader;
 }

@@ -7,6 +7,7 @@ import type { Dataset } from '../../model/schema/dataset.js';
 import type { DimensionType, Value } from '../../model/values/values.js';
 import type { Exact } from '../../util/exact.js';
 import { NumberParser, TimeParser } from '../cells/byte-parsers.js';
+import { joinTimeParts } from '../cells/time-parts.js';
 import { checkWithin, type EventBindings, type FieldBinding, withColumnContext } from '../columns/field-binding.js';
 import { OrdinalCache } from '../columns/ordinal-cache.js';
 import type { ReadOptions } from '../split.js';
@@ -26,7 +27,11 @@ interface Column {
   readonly nullLengths: readonly number[];
 }
 
-function cellOf({ index, folderCell }: FieldBinding, record: CsvTokenizer): string | null {
+function cellOf(
+  { index, folderCell, parts }: Pick<FieldBinding, 'index' | 'folderCell' | 'parts'>,
+  record: CsvTokenizer,
+): string | null {
+  if (parts) return joinTimeParts(parts.map((part) => cellOf(part, record)));
   return index < 0 ? folderCell : record.textOf(index);
 }
 
@@ -70,7 +75,8 @@ export class CsvEventAdder {
     this.#within = options.within;
     this.#textLength = options.limits.textLength;
     this.#time = time;
-    this.#timeParser = time.index < 0 ? undefined : TimeParser.for(time.field, dataset.timeUnit);
+    this.#timeParser =
+      time.index < 0 || time.parts || time.style.fineUnit ? undefined : TimeParser.for(time.field, dataset.timeUnit);
     this.#dimensions = dimensions.map((binding) => columnOf(binding, new OrdinalCache(bytes)));
     this.#measures = measures.map((binding) => columnOf(binding));
     this.#id = id && columnOf(id);

@@ -3,7 +3,7 @@
 import { badInput, quote } from '../../util/errors.js';
 import type { Sample } from '../cells/cells.js';
 import { looseName } from '../columns/columns.js';
-import type { TextHead } from '../text/text-head.js';
+import type { TextHead } from '../text/text-format.js';
 import { type CellKind, isLabel, kindOf, type TitleLine, titleLinesOf } from './title-lines.js';
 
 const ROWS_SEEN_MAX = 50;
@@ -88,7 +88,7 @@ function faultOf(line: TitleLine, next: TitleLine | undefined, table: Table): st
 /** Refuses a title that may hold events. */
 export function checkTitle({ form, title, sample }: TextHead, name: string): void {
   if (form.format !== 'csv' || title === '') return;
-  const { lines, headerLine } = titleLinesOf(title, form.delimiter);
+  const { lines, headerLine } = titleLinesOf(title, sample.delimiter as string);
   const table = tableOf(sample, lines);
   for (const [index, line] of lines.entries()) {
     const fault = faultOf(line, lines[index + 1], table);
@@ -101,7 +101,8 @@ export function checkTitle({ form, title, sample }: TextHead, name: string): voi
   }
 }
 
-export function noticeTitle({ title }: TextHead, onNotice: (message: string) => void): void {
+export function noticeTitle({ form, title }: TextHead, onNotice: (message: string) => void): void {
   const lines = title.split(/[\r\n]+/).filter((line) => /[^\s,;|"]/.test(line));
-  if (lines.length > 0) onNotice(`Skipping the text above the header: ${quote(lines.join(' '))}.`);
+  if (lines.length > 0)
+    onNotice(`Skipping the text above the ${form.columns ? 'header' : 'records'}: ${quote(lines.join(' '))}.`);
 }

@@ -16,18 +16,23 @@ const FIELDS_MAX = 255;
 
 interface InferredField extends FieldChoice, NamedColumn {
   readonly column: string;
+  readonly columns?: readonly string[];
   readonly format?: string;
 }
 
-function inferFields(sample: InputSample, names: readonly NamedColumn[], timeIndex: number): InferredField[] {
-  const { columns, rows, earlyRows, delimiter, declared } = sample;
+function inferFields(
+  sample: InputSample,
+  names: readonly NamedColumn[],
+  timeIndexes: readonly number[],
+): InferredField[] {
+  const { columns, rows, earlyRows, declared } = sample;
   const kind = exportKindOf(columns);
   const cellsOf = (index: number): unknown[] => rows.map((row) => row[index]);
   const infer = (fileMarks: readonly DecimalMark[], index: number): InferredField => {
     const column = columns[index];
     const cells = cellsOf(index);
     if (column === '') return { column, name: '', caveat: 'it has no name' };
-    const style = styleOf(cells.slice(0, earlyRows), fileMarks, delimiter);
+    const style = styleOf(cells.slice(0, earlyRows), fileMarks, sample);
     const choice = chooseField({
       column,
       cells,
@@ -40,7 +45,7 @@ function inferFields(sample: InputSample, names: readonly NamedColumn[], timeInd
   const indexes = columns.flatMap((column, index) => {
     // Skip always-empty columns that are unnamed or stand for a JSON object that is null in some records.
     const isPlaceholder = column === '' || columns.some((other) => other.startsWith(`${column}.`));
-    const isSkipped = index === timeIndex || (kind && column.startsWith('__'));
+    const isSkipped = timeIndexes.includes(index) || (kind && column.startsWith('__'));
     return isSkipped || (isPlaceholder && cellsOf(index).every(isMissing)) ? [] : index;
   });
   const alone = indexes.map((index) => infer([], index));
@@ -75,8 +80,18 @@ function exportedMeasures({ columns, rows }: InputSample): InferredField[] {
   });
 }
 
-function fieldLines({ name, type, isMeasure, scale, source, format, nullIf, caveat }: InferredField): string[] {
-  const settings = Object.entries({ column: source, format, nullIf })
+function fieldLines({
+  name,
+  type,
+  isMeasure,
+  scale,
+  source,
+  columns,
+  format,
+  nullIf,
+  caveat,
+}: InferredField): string[] {
+  const settings = Object.entries({ column: source, columns, format, nullIf })
     .filter(([, value]) => value !== undefined)
     .map(([key, value]) => `${key}: ${JSON.stringify(value).replaceAll('","', '", "')}`);
   const parts = [
@@ -98,18 +113,28 @@ function datasetDirective({ unit, hasMilliseconds }: TimeChoice): string {
 export function inferDefinition(sample: InputSample, allFolders: FolderValues = []): string {
   const { columns, rows, delimiter } = sample;
   if (rows.length === 0) throw badInput('There are no events to infer a definition from. Give one with --schema.');
-  const time = chooseTime(sample);
-  const column = columns[time.index];
+  const taken = new Set(columns.map(looseName));
+  const folders = allFolders.filter(([key]) => !taken.has(looseName(key)));
+  const allColumns = [...columns, ...folders.map(([key]) => key)];
+  const withFolders = (row: readonly unknown[]) =>
+    allColumns.map((_, at) => folders[at - columns.length]?.[1] ?? row[at]);
+  const time = chooseTime(
+    { ...sample, columns: allColumns, rows: folders.length > 0 ? rows.map(withFolders) : rows },
+    columns.length,
+  );
+  const timeColumns = time.indexes.map((index) => allColumns[index]);
+  const [column] = timeColumns;
   if (delimiter && /^\d[\d\s.,:/TZ+-]{5,}$/.test(column)) {
     throw badInput(`The first row holds data such as ${quote(column)}. Add a header row that names the columns.`);
   }
-  const taken = new Set(columns.map(looseName));
-  const folders = allFolders.filter(([key]) => !taken.has(looseName(key)));
-  const names = nameColumns([...columns, ...folders.map(([key]) => key)]);
-  const timeName = exportKindOf(columns) ? { name: column } : names[time.index];
+  const names = nameColumns(allColumns);
+  const [firstIndex, ...laterIndexes] = time.indexes;
+  const isTimestampFree = names.every(({ name }) => name !== 'timestamp');
+  const joinedName = { name: isTimestampFree ? 'timestamp' : names[firstIndex].name, columns: timeColumns };
+  const timeName = exportKindOf(columns) ? { name: column } : laterIndexes.length > 0 ? joinedName : names[firstIndex];
   const inferred = [
-    ...inferFields(sample, names, time.index),
-    ...folderFields(folders, names.slice(columns.length)),
+    ...inferFields(sample, names, time.indexes),
+    ...folderFields(folders, names.slice(columns.length)).filter((field) => !timeColumns.includes(field.column)),
     ...exportedMeasures(sample),
   ];
   const fields = inferred.filter(({ type }) => type).slice(0, FIELDS_MAX);
@@ -128,6 +153,7 @@ export function inferDefinition(sample: InputSample, allFolders: FolderValues = 
       caveat: time.caveats.join('\n') || undefined,
     }),
     ...fields.flatMap(fieldLines),
+    ...(sample.records === undefined ? [] : [`# The events are those in the list ${quote(sample.records)}.`]),
     ...leftOut.map(([name, reason]) => `# The column ${quote(name)} is left out: ${reason}.`),
   ];
   return [`type Event ${datasetDirective(time)} {`, ...body.map((line) => `  ${line}`), '}\n'].join('\n');

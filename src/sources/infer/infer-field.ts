@@ -9,7 +9,7 @@ import { plainNumber, readWithMark, stripDecoration } from '../cells/number-text
 import { listNames } from '../columns/columns.js';
 import { tryParse } from '../errors.js';
 import { wordsOf } from './field-names.js';
-import { hasTimeWord } from './infer-time.js';
+import { hasTimeWord } from './time-names.js';
 
 /** A numeric column whose name ends in one of these words is an id or a code, so it is not made a measure. */
 const LABEL_WORD =

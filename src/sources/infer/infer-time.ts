@@ -1,178 +1,108 @@
-// Chooses the column that holds each event's time, and says how to read it.
-
-import { type TimeUnit, UNIT_MS } from '../../model/time/time.js';
+// Chooses the column, or the columns, that hold each event's time.
 import { badInput, prefixError, quote } from '../../util/errors.js';
-import { timeReader } from '../cells/cell-readers.js';
-import { checkSerialDays, styleOf } from '../cells/cell-styles.js';
-import { ExactNumber, isMissing, type Sample, TypedTime } from '../cells/cells.js';
-import { type CompactTimes, compactTimesIn } from '../cells/compact-time.js';
-import { detectCurrency, readWithMark, stripDecoration } from '../cells/number-text.js';
-import { detectDateOrder, suggestFormat } from '../cells/time-text.js';
-import { listNames } from '../columns/columns.js';
-import { tryParse } from '../errors.js';
-import { wordsOf } from './field-names.js';
+import { isMissing, type Sample } from '../cells/cells.js';
+import { joinTimeParts } from '../cells/time-parts.js';
+import { listNames, looseName } from '../columns/columns.js';
+import { affinityOf, hasTimeWord, isBestName, isEnd, isHourName, rankOfName } from './time-names.js';
+import { holdsForMost, readingOf, type TimeReading } from './time-reading.js';
 
-const CELLS_TRIED_MAX = 200;
-/**
- * The share of cells that must parse as times. A few bad rows should not disqualify a column: the load reports them.
- */
-const READABLE_SHARE_MIN = 0.6;
-/** The smallest epoch value that means 1973 or later, in each unit. */
-const EPOCH_SIZES = { seconds: 1e8, milliseconds: 1e11, finer: 1e14 };
-/** Points for ranking candidate columns. Each is worth more than all the later ones together. */
-const SCORES = { plausible: 8, bestName: 4, complete: 2, timeWord: 1 };
-const BEST_NAME = /^(?:event)?(?:timestamp|time|datetime|date|ts|t)$/;
-const TIME_WORD = /^(?:timestamp|time|datetime|date|ts|epoch|unix|at|when|created|occurred|zeit|datum|fecha)$/;
-const DAY_AND_MONTH = /^\d\d?([-/.]) ?\d\d?\1 ?\d\d/;
-const DAY_MONTH_AND_LONG_YEAR = /^\d\d?([-/.]) ?\d\d?\1 ?\d{4}/;
-const TIME_OF_DAY = /^\d\d?:\d\d(?::[\d.]+)?(?: ?[AP]M)?$/i;
-const ZONE_CAVEAT = 'Times without an offset are read as UTC. For another zone, add timeZone to @source.';
+const TIME_OF_DAY = /^\d\d?(?::\d\d(?::[\d.,]+)?|\.\d\d\.\d\d)(?: ?[AP]M)?(?: ?(?:Z|UTC|[+-]\d\d:?\d\d))?$/i;
+const HOUR = /^(?:[01]?\d|2[0-3])$/;
 
-export interface TimeChoice {
-  readonly index: number;
-  readonly unit: TimeUnit;
-  readonly hasMilliseconds: boolean;
-  readonly format?: string;
-  readonly caveats: readonly string[];
+export interface TimeChoice extends TimeReading {
+  /** The columns that make up the time, as `joinTimeParts` takes them. Usually one. */
+  readonly indexes: readonly number[];
 }
 
-interface TimeFormat extends Pick<TimeChoice, 'unit' | 'format' | 'caveats'> {
-  /** False for small numbers and for bare months, which are seldom event times. */
-  readonly isPlausible: boolean;
-  /** The error to report if this column is chosen: it holds times, but they are ambiguous or unsupported. */
-  readonly refusal?: unknown;
+interface Candidate extends TimeChoice {
+  /** The first position at which two candidates differ decides between them. */
+  readonly merits: readonly (number | boolean)[];
 }
 
-interface Candidate extends TimeChoice, TimeFormat {
-  readonly score: number;
-}
+const cellsOf = ({ rows }: Sample, indexes: readonly number[]): unknown[] =>
+  rows
+    .map((row) => (indexes.length === 1 ? row[indexes[0]] : joinTimeParts(indexes.map((index) => row[index]))))
+    .filter((cell) => !isMissing(cell));
 
-/** NaN for a cell that is no number under either decimal mark. */
-function numberOf(cell: unknown): number {
-  if (cell instanceof ExactNumber) return Number(cell.text);
-  if (typeof cell !== 'string') return typeof cell === 'number' || typeof cell === 'bigint' ? Number(cell) : Number.NaN;
-  const text = stripDecoration(cell.trim(), detectCurrency([cell]));
-  return Number(readWithMark(text, '.') ?? readWithMark(text, ','));
-}
-
-export function hasTimeWord(column: string): boolean {
-  return wordsOf(column).some((word) => TIME_WORD.test(word));
-}
-
-function hasOffset(cell: unknown): boolean {
-  return cell instanceof TypedTime ? !cell.isLocal : /:\d\d.*(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$/i.test(String(cell));
-}
-
-function refusalOf(read: () => unknown): unknown {
-  try {
-    read();
-  } catch (error) {
-    return error;
-  }
-}
-
-function holdsForMost(cells: readonly unknown[], test: (cell: unknown) => boolean): boolean {
-  const tried = cells.slice(0, CELLS_TRIED_MAX);
-  return tried.filter(test).length > tried.length * READABLE_SHARE_MIN;
-}
-
-function medianSize(cells: readonly unknown[]): number {
-  const numbers = cells.slice(0, CELLS_TRIED_MAX).map(numberOf).filter(Number.isFinite);
-  return numbers.map(Math.abs).sort((a, b) => a - b)[numbers.length >> 1];
-}
-
-function formatOfCompact({ format, example, isClear }: CompactTimes): TimeFormat {
-  const caveat = `Values such as ${quote(example)} are taken for dates, not for a time since 1970.`;
-  const refusal = isClear
-    ? undefined
-    : badInput(
-        `Times such as ${quote(example)} are ambiguous: the sample does not show that all are dates of one form. ` +
-          `Write a definition whose Timestamp field has @source(format: "${format}"), another pattern, or "t" or "T" ` +
-          'for seconds or milliseconds since 1970, and give it with --schema.',
-      );
-  // A column of months ranks below any column with finer times.
-  return { unit: 'SECOND', format, isPlausible: format !== 'yyyyMM', refusal, caveats: [caveat, ZONE_CAVEAT] };
-}
-
-/** Any number could be an epoch time, so a numeric column qualifies only if its name suggests a time. */
-function formatOfNumbers(cells: readonly unknown[], nameScore: number): TimeFormat | undefined {
-  if (nameScore === 0) return undefined;
-  const compact = compactTimesIn(cells);
-  if (compact) return formatOfCompact(compact);
-  const size = medianSize(cells);
-  const isPlausible = size >= EPOCH_SIZES.seconds;
-  if (!isPlausible && nameScore < SCORES.bestName) return undefined;
-  const unit = size >= EPOCH_SIZES.milliseconds ? 'MILLISECOND' : 'SECOND';
-  const refusal =
-    size >= EPOCH_SIZES.finer
-      ? badInput(`${size} looks like microseconds or nanoseconds. Give milliseconds, seconds or ISO 8601 text.`)
-      : refusalOf(() => checkSerialDays(cells));
-  const caveat = `The numbers are taken for ${unit.toLowerCase()}s since 1970. If not, change timeUnit.`;
-  return { unit, isPlausible, refusal, caveats: [caveat] };
-}
-
-function formatOfText(cells: readonly unknown[], nameScore: number): TimeFormat {
-  const tried = cells.slice(0, CELLS_TRIED_MAX);
-  const order = detectDateOrder(cells);
-  const formats = new Set(order ? tried.map((cell) => suggestFormat(String(cell), order)) : []);
-  const caveats = [
-    ...(order ? [`The sample's dates make sense only with the ${order}.`] : []),
-    ...(tried.every(hasOffset) ? [] : [ZONE_CAVEAT]),
+function candidateOf(sample: Sample, indexes: readonly number[], ownColumns: number): Candidate | undefined {
+  const name = sample.columns[indexes[0]];
+  const cells = cellsOf(sample, indexes);
+  const reading = readingOf(cells, indexes.length > 1 ? 'time' : name, sample);
+  if (!reading) return undefined;
+  const merits = [
+    reading.isPlausible,
+    indexes[0] < ownColumns,
+    rankOfName(name),
+    isBestName(name),
+    cells.length === sample.rows.length,
+    // A time that all rows share is more likely that of the report.
+    reading.varies,
+    !isEnd(name),
+    hasTimeWord(name),
+    isBestName(name) && reading.hasClock,
+    !reading.refusal,
   ];
-  // Without a four-digit year or a time-like column name, 1.2.10 is more likely a version number.
-  const datePattern = nameScore > 0 ? DAY_AND_MONTH : DAY_MONTH_AND_LONG_YEAR;
-  const isUnordered = !order && holdsForMost(cells, (cell) => datePattern.test(String(cell)));
-  const dates = isUnordered ? tried.filter((cell) => datePattern.test(String(cell))) : [];
-  const refusal = refusalOf(() => dates.map(timeReader({ source: {} }, 'SECOND', {})));
-  return {
-    unit: 'SECOND',
-    format: formats.size === 1 ? [...formats][0] : undefined,
-    isPlausible: true,
-    refusal,
-    caveats,
-  };
+  return { ...reading, indexes, merits };
 }
 
-function candidateOf({ columns, rows, delimiter }: Sample, index: number): Candidate | undefined {
-  const cells = rows.map((row) => row[index]).filter((cell) => !isMissing(cell));
-  const isBestName = BEST_NAME.test(wordsOf(columns[index]).join(''));
-  const nameScore = isBestName ? SCORES.bestName : hasTimeWord(columns[index]) ? SCORES.timeWord : 0;
-  const isNumeric = holdsForMost(cells, (cell) => Number.isFinite(numberOf(cell)));
-  const timeFormat = isNumeric ? formatOfNumbers(cells, nameScore) : formatOfText(cells, nameScore);
-  if (!timeFormat) return undefined;
-  const score =
-    (timeFormat.isPlausible ? SCORES.plausible : 0) + nameScore + (cells.length === rows.length ? SCORES.complete : 0);
-  if (timeFormat.refusal) return { ...timeFormat, index, score, hasMilliseconds: false };
-  const { unit, format } = timeFormat;
-  const read = timeReader({ source: { format } }, unit, styleOf(cells, [], delimiter));
-  const timeOf = (cell: unknown) => tryParse(() => read(cell));
-  if (!holdsForMost(cells, (cell) => timeOf(cell) !== undefined)) return undefined;
-  const fractional = format ? [] : cells.filter((cell) => typeof cell !== 'string' || /[.,]\d/.test(cell));
-  const hasMilliseconds =
-    unit === 'MILLISECOND' ||
-    Boolean(format?.endsWith('SSS')) ||
-    fractional.some((cell) => (timeOf(cell) ?? 0) % UNIT_MS.SECOND !== 0);
-  return { ...timeFormat, index, score, hasMilliseconds };
+function byMerit({ merits: a }: Candidate, { merits: b }: Candidate): number {
+  const at = a.findIndex((merit, index) => merit !== b[index]);
+  return at < 0 ? 0 : Number(b[at]) - Number(a[at]);
 }
 
-export function chooseTime(sample: Sample): TimeChoice {
-  const { columns, rows } = sample;
-  const candidates = columns
-    .flatMap((column, index) => (column.startsWith('__') ? [] : (candidateOf(sample, index) ?? [])))
-    .sort((a, b) => b.score - a.score || Number(Boolean(a.refusal)) - Number(Boolean(b.refusal)));
-  const [chosen, ...others] = candidates;
-  if (!chosen) {
+function holds(sample: Sample, index: number, pattern: RegExp): boolean {
+  return holdsForMost(cellsOf(sample, [index]), (cell) => pattern.test(String(cell).trim()));
+}
+
+/** The columns that hold a time of day, or if there is none, an hour. */
+function clocksOf(sample: Sample): number[] {
+  const indexes = [...sample.columns.keys()];
+  const clocks = indexes.filter((index) => holds(sample, index, TIME_OF_DAY));
+  return clocks.length > 0
+    ? clocks
+    : indexes.filter((index) => isHourName(sample.columns[index]) && holds(sample, index, HOUR));
+}
+
+/** The date with its time of day, or with a caveat if it is not clear that one belongs to it. */
+function withClock(sample: Sample, date: TimeChoice, ownColumns: number): TimeChoice {
+  const { columns } = sample;
+  const clocks = date.hasClock ? [] : clocksOf(sample);
+  if (clocks.length === 0) return date;
+  const affinities = clocks.map((index) =>
+    affinityOf(date.indexes.length > 1 ? '' : columns[date.indexes[0]], columns[index]),
+  );
+  const best = clocks.filter((_, at) => affinities[at] > 0 && affinities[at] === Math.max(...affinities));
+  const minute = isHourName(columns[best[0]] ?? '') ? columns.findIndex((name) => /^min(?:ute)?$/i.test(name)) : -1;
+  const indexes = [...date.indexes, ...best, ...(minute < 0 ? [] : [minute])];
+  const joined = best.length === 1 ? candidateOf(sample, indexes, ownColumns) : undefined;
+  if (joined) return joined;
+  const both = JSON.stringify([...date.indexes, clocks[0]].map((index) => columns[index])).replaceAll('","', '", "');
+  const caveat = `${quote(columns[clocks[0]])} holds a time of day, which is not added to this one. To add it, write @source(columns: ${both}).`;
+  return { ...date, caveats: [...date.caveats, caveat] };
+}
+
+export function holdsTimes(sample: Sample): boolean {
+  return sample.columns.some((_, index) => candidateOf(sample, [index], Infinity)?.isPlausible);
+}
+
+/** The sample's columns from `ownColumns` on stand for `key=value` folders. */
+export function chooseTime(sample: Sample, ownColumns = sample.columns.length): TimeChoice {
+  const { columns } = sample;
+  const calendar = ['year', 'month', 'day'].map((name) => columns.map(looseName).indexOf(name));
+  const singles = columns.flatMap((column, index) => (column.startsWith('__') ? [] : [[index]]));
+  const [date, ...others] = [...singles, ...(calendar.includes(-1) ? [] : [calendar])]
+    .flatMap((indexes) => candidateOf(sample, indexes, ownColumns) ?? [])
+    .sort(byMerit);
+  if (!date) {
     throw badInput(
       `No column holds times in a form that is known. Found: ${listNames(columns)}. Write a definition whose ` +
         'Timestamp field has @source(column:, format:), and give it with --schema.',
     );
   }
-  if (chosen.refusal) throw prefixError(chosen.refusal, `column ${quote(columns[chosen.index])}`);
-  const caveats = [...chosen.caveats];
-  if (others.length > 0)
-    caveats.push(`The time could also come from ${listNames(others.map(({ index }) => columns[index]))}.`);
-  const clock = columns.find((_, index) => TIME_OF_DAY.test(String(rows[0][index])));
-  if (clock)
-    caveats.push(`${quote(clock)} holds a time of day, which is not added to this one. Join them in the file.`);
-  return { ...chosen, caveats };
+  const name = quote(columns[date.indexes[0]]);
+  if (date.refusal) throw prefixError(date.refusal, `column ${name}`);
+  const chosen = withClock(sample, date, ownColumns);
+  const rivals = listNames(others.map(({ indexes }) => columns[indexes[0]]));
+  const choice = `${name} seems to say best when each event happened. The time could also come from ${rivals}.`;
+  return others.length > 0 ? { ...chosen, caveats: [...chosen.caveats, choice] } : chosen;
 }

@@ -16,11 +16,12 @@ function columnsOf({ columns, unsupported }: InputSample): string[] {
 export async function inspectInput(
   input: Input,
   options: SampleOptions,
-): Promise<{ sdl: string; columns: string[]; input: Input }> {
+): Promise<{ sdl: string; columns: string[]; records: string | undefined; input: Input }> {
   const { sample, input: replay } = await sampleInput(input, options);
   return {
     sdl: withErrorPrefix(input.name, () => inferDefinition(sample, input.folders)),
     columns: columnsOf(sample),
+    records: sample.records,
     input: replay,
   };
 }
@@ -30,13 +31,14 @@ export async function fitsDataset(
   input: Input,
   dataset: Dataset,
   options: SampleOptions,
-): Promise<{ fits: boolean; input: Input }> {
+): Promise<{ fits: boolean; isEmpty: boolean; input: Input }> {
   const { sample, input: replay } = await sampleInput(input, options, dataset);
   const columns = columnsOf(sample);
   const folderKeys = input.folders?.map(([key]) => key) ?? [];
   const wanted = wantedAmong(dataset, columns);
   return {
     fits: unusedColumns(wanted, columns).length + unusedColumns(wanted, folderKeys).length === 0,
+    isEmpty: sample.rows.length === 0 && !sample.firstFault && !sample.declared,
     input: replay,
   };
 }

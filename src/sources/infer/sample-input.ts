@@ -2,19 +2,27 @@
 
 import { DEFAULT_LIMITS, type Limits } from '../../model/limits.js';
 import type { Dataset } from '../../model/schema/dataset.js';
+import { prefixError } from '../../util/errors.js';
 import type { Sample } from '../cells/cells.js';
 import { checkTitle } from '../csv/csv-title.js';
 import { ChunkReader } from '../io/chunk-reader.js';
 import { type Content, openContent, spoolToFile } from '../io/content.js';
 import { fileInput } from '../io/inputs.js';
+import { tee } from '../io/tee.js';
+import type { Likeness } from '../json/wrappers.js';
 import type { Input, SplitOptions } from '../split.js';
-import { readTextHead, SAMPLE_BYTES } from '../text/text-head.js';
+import { openText } from '../text/open-text.js';
+import { leadLinesOf, readTextHead, SAMPLE_BYTES } from '../text/text-head.js';
+import { holdsTimes } from './infer-time.js';
 
 /** How long to wait for a sample to fill. A stream that stays open, such as a log's tail, may never fill one. */
 const STREAM_WAIT_MS = 2000;
 const INFERENCE_BYTES = 2 * 2 ** 20;
 
-export type SampleOptions = Pick<SplitOptions, 'encoding' | 'scratchDir' | 'signal' | 'flushAfterMs'> & {
+export type SampleOptions = Pick<
+  SplitOptions,
+  'encoding' | 'scratchDir' | 'signal' | 'flushAfterMs' | 'records' | 'sheet'
+> & {
   readonly limits?: Limits;
 };
 
@@ -23,78 +31,56 @@ export interface InputSample extends Sample {
   readonly earlyRows: number;
   /** Columns that the sample leaves out, each with the name of its type. */
   readonly unsupported?: ReadonlyMap<string, string>;
+  /** The path of the list that the rows are from, if the input is wrapped JSON. */
+  readonly records?: string;
 }
 
-/** Splits a one-shot stream in two: `preview` reads its start, and `replay` then yields it from the beginning. */
-function tee(input: Input): { preview: Input; replay: Input } {
-  const source = input.open()[Symbol.asyncIterator]();
-  // Promises are kept, not chunks, since the preview may end while a read is under way.
-  const reads: Promise<IteratorResult<Buffer>>[] = [];
-  let isReplaying = false;
-  async function* preview(): AsyncGenerator<Buffer> {
-    while (!isReplaying) {
-      const read = source.next();
-      reads.push(read);
-      const { done, value } = await read;
-      if (done) return;
-      yield value;
-    }
-  }
-  async function* replay(): AsyncGenerator<Buffer> {
-    isReplaying = true;
-    try {
-      for (;;) {
-        const { done, value } = await (reads.shift() ?? source.next());
-        if (done) return;
-        yield value;
-      }
-    } finally {
-      await source.return?.();
-    }
-  }
-  return { preview: { ...input, open: preview }, replay: { ...input, open: replay } };
-}
+const likenessByValues = (sample: Sample): Likeness => (holdsTimes(sample) ? 'time' : 'none');
 
 async function sampleText(
-  { reader }: Content,
+  content: Content,
   input: Input,
-  options: SampleOptions,
+  given: SampleOptions & { readonly limits: Limits },
   dataset?: Dataset,
 ): Promise<InputSample> {
-  const flushAfterMs = input.path ? undefined : (options.flushAfterMs ?? STREAM_WAIT_MS);
-  const read = (sampleBytes: number) => readTextHead(reader, { name: input.name, sampleBytes, dataset, flushAfterMs });
+  const flushAfterMs = input.path ? undefined : (given.flushAfterMs ?? STREAM_WAIT_MS);
+  const { reader, records } = await openText(input, content, { ...given, flushAfterMs }, dataset ?? likenessByValues);
+  const read = (sampleBytes: number) => readTextHead(reader, { input, sampleBytes, dataset, flushAfterMs });
   const early = await read(SAMPLE_BYTES);
   if (!early) return { columns: [], rows: [], earlyRows: 0 };
   // Do not infer a definition from a file that holds two tables. With a dataset, the load makes this check later.
   if (!dataset) checkTitle(early, input.name);
   const isAllThere = (await reader.peek(0)).length <= SAMPLE_BYTES;
-  const head = dataset || isAllThere ? early : await read(INFERENCE_BYTES);
-  return { ...(head ?? early).sample, earlyRows: early.sample.rows.length };
+  const head = (dataset || isAllThere ? early : await read(INFERENCE_BYTES)) ?? early;
+  const { rows, firstFault } = head.sample;
+  if (!dataset && firstFault && rows.length === 0)
+    throw prefixError(firstFault.error, `${input.name}, line ${1 + leadLinesOf(head) + firstFault.linesBefore}`);
+  return { ...head.sample, earlyRows: early.sample.rows.length, records };
+}
+
+/** A stream is copied to a file, since it is too large to replay from memory. */
+export async function spooled(input: Input, { signal, scratchDir }: SampleOptions): Promise<Input> {
+  const path = await spoolToFile(new ChunkReader(input.open(), signal), scratchDir);
+  return { ...(await fileInput(path, input.name)), folders: input.folders, version: input.version };
 }
 
 /** With a dataset, takes only the small sample that a load would. Use the returned input in place of `input`. */
 export async function sampleInput(
   input: Input,
-  options: SampleOptions,
+  given: SampleOptions,
   dataset?: Dataset,
 ): Promise<{ sample: InputSample; input: Input }> {
-  const { preview, replay } = input.path ? { preview: input, replay: input } : tee(input);
-  const { limits = DEFAULT_LIMITS } = options;
-  const content = await openContent(preview, { ...options, limits });
+  const { preview, replay } = input.ranges ? { preview: input, replay: input } : tee(input);
+  const options = { ...given, limits: given.limits ?? DEFAULT_LIMITS };
+  const content = await openContent(preview, options);
   try {
     if (!content.isParquet) return { sample: await sampleText(content, input, options, dataset), input: replay };
-    if (!input.path) {
-      // Parquet's metadata is at its end, and the whole stream is too large to replay from memory, so copy it to a
-      // file.
-      const path = await spoolToFile(new ChunkReader(replay.open(), options.signal), options.scratchDir);
-      return await sampleInput(await fileInput(path, input.name), options, dataset);
-    }
+    // Parquet's metadata is at its end.
+    const ranges = content.isCompressed ? undefined : input.ranges;
+    if (!input.path && !ranges) return await sampleInput(await spooled(replay, options), options, dataset);
     const { ParquetFile } = await import('../parquet/parquet-file.js');
-    const file = await ParquetFile.open(
-      content.path ?? (await spoolToFile(content.reader, options.scratchDir)),
-      input.name,
-      limits,
-    );
+    const source = ranges ?? content.path ?? (await spoolToFile(content.reader, options.scratchDir));
+    const file = await ParquetFile.open(source, input.name, options.limits);
     const unsupported = new Map(file.columns.flatMap(({ name, unsupported: type }) => (type ? [[name, type]] : [])));
     const readable = file.columns.filter((column) => !column.unsupported);
     const sample = await file.sample(readable, dataset ? 0 : undefined);

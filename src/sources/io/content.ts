@@ -1,55 +1,55 @@
-// Opens an input, decompresses gzip, and converts text in other encodings to UTF-8.
+// Opens an input, decompresses it, and converts text in other encodings to UTF-8.
 
 import { randomUUID } from 'node:crypto';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { pipeline, Readable } from 'node:stream';
 import { TextDecoder } from 'node:util';
-import { createGunzip } from 'node:zlib';
 import type { Limits } from '../../model/limits.js';
-import { badInput, quote } from '../../util/errors.js';
+import { badInput, quote, TallyError } from '../../util/errors.js';
 import { invalidText, unpacksTooLarge } from '../errors.js';
 import type { Input, SplitOptions } from '../split.js';
 import { ChunkReader } from './chunk-reader.js';
+import { COMPRESSIONS, damaged } from './compression.js';
 
 const MAGIC_BYTES = 4;
-const GUNZIP_CHUNK_BYTES = 256 * 1024;
-const GZIP_MAGIC = '1f8b';
 const PARQUET_MAGIC = '50415231';
 /** Unsupported formats and what to do about each, by their magic bytes in hexadecimal. */
 const UNSUPPORTED_FORMATS: Record<string, string> = {
-  '504b0304': 'a zip archive or an Excel workbook. Unpack it, or save the sheet as CSV',
-  d0cf11e0: 'an Excel workbook. Save the sheet as CSV',
-  '28b52ffd': 'compressed with zstd. Unpack it, or use gzip',
-  fd377a58: 'compressed with xz. Unpack it, or use gzip',
+  d0cf11e0: 'an old Excel workbook, or one with a password. Save it as xlsx or CSV, without a password',
+  fd377a58: 'compressed with xz. Unpack it, or use gzip or zstd',
   // Only seven digits, since the last one is bzip2's compression level.
-  '425a683': 'compressed with bzip2. Unpack it, or use gzip',
+  '425a683': 'compressed with bzip2. Unpack it, or use gzip or zstd',
+  '377abcaf': 'a 7z archive. Unpack it, or use zip or tar',
   '50415245': 'encrypted Parquet. Write it without encryption',
 };
 
+type ContentOptions = Pick<SplitOptions, 'encoding' | 'limits' | 'signal'>;
+
 export interface Content {
   readonly isParquet: boolean;
-  /** Parquet, or text in UTF-8. */
+  readonly isCompressed: boolean;
   readonly reader: ChunkReader;
-  /** The input's path, if it is a regular file that needed no decompression or transcoding. */
+  /** The input's path, if it is a regular file whose bytes are just those of `reader`. */
   readonly path?: string;
   /** How many raw (still compressed) bytes of the input have been read. */
   inputBytesRead(): number;
 }
 
-async function* gunzipped(chunks: AsyncIterable<Buffer>, name: string, limits: Limits): AsyncGenerator<Buffer> {
-  let bytes = 0;
+/** Counts unpacked bytes against the limit, and names the file if `form`'s library finds it damaged. */
+export async function* unpacking(
+  chunks: AsyncIterable<Buffer>,
+  form: string,
+  { name, unpacked = { bytes: 0 } }: Pick<Input, 'name' | 'unpacked'>,
+  { limits, signal }: { readonly limits: Limits; readonly signal?: AbortSignal },
+): AsyncGenerator<Buffer> {
   try {
-    const source = Readable.from(chunks, { objectMode: false });
-    // A failure of either stream surfaces in the iteration, so the callback has nothing to do.
-    for await (const chunk of pipeline(source, createGunzip({ chunkSize: GUNZIP_CHUNK_BYTES }), () => {})) {
-      bytes += chunk.length;
-      if (bytes > limits.decompressedBytes) throw unpacksTooLarge(name, limits);
+    for await (const chunk of chunks) {
+      unpacked.bytes += chunk.length;
+      if (unpacked.bytes > limits.decompressedBytes) throw unpacksTooLarge(name, limits);
       yield chunk;
     }
   } catch (error) {
-    if (!String((error as NodeJS.ErrnoException).code).startsWith('Z_')) throw error;
-    throw badInput(`${name}: The gzip data is damaged or cut short (${(error as Error).message}). Fetch it again.`);
+    throw error instanceof TallyError || signal?.aborted ? error : damaged(name, form, error);
   }
 }
 
@@ -85,12 +85,8 @@ export async function spoolToFile(chunks: AsyncIterable<Buffer>, scratchDir: str
   return path;
 }
 
-/** The caller closes the reader. */
-export async function openContent(
-  input: Input,
-  options: Pick<SplitOptions, 'encoding' | 'limits' | 'signal'>,
-): Promise<Content> {
-  const decoder = decoderFor(options.encoding ?? 'utf-8');
+/** The input's bytes, decompressed. The caller closes the reader. */
+export async function openUnpacked(input: Input, options: ContentOptions): Promise<Content> {
   let bytesRead = 0;
   async function* counted(): AsyncGenerator<Buffer> {
     for await (const chunk of input.open()) {
@@ -101,19 +97,31 @@ export async function openContent(
   const raw = new ChunkReader(counted(), options.signal);
   let reader = raw;
   try {
-    if ((await magicOf(reader)).startsWith(GZIP_MAGIC)) {
-      reader = new ChunkReader(gunzipped(reader, input.name, options.limits), options.signal);
-    }
+    const first = await magicOf(raw);
+    const compression = COMPRESSIONS.find(({ magic }) => magic.test(first));
+    if (compression)
+      reader = new ChunkReader(unpacking(compression.unpack(raw), compression.name, input, options), options.signal);
     const magic = await magicOf(reader);
     const unsupported = Object.keys(UNSUPPORTED_FORMATS).find((start) => magic.startsWith(start));
     if (unsupported) throw badInput(`${input.name}: The file is ${UNSUPPORTED_FORMATS[unsupported]}.`);
-    const isParquet = magic === PARQUET_MAGIC;
-    if (!isParquet && decoder.encoding !== 'utf-8') {
-      reader = new ChunkReader(transcoded(reader, decoder, input.name), options.signal);
-    }
-    return { isParquet, reader, path: reader === raw ? input.path : undefined, inputBytesRead: () => bytesRead };
+    return {
+      isParquet: magic === PARQUET_MAGIC,
+      isCompressed: compression !== undefined,
+      reader,
+      path: compression ? undefined : input.path,
+      inputBytesRead: input.archiveBytesRead ?? (() => bytesRead),
+    };
   } catch (error) {
     reader.close();
     throw error;
   }
+}
+
+/** Parquet, or text in UTF-8. The caller closes the reader. */
+export async function openContent(input: Input, options: ContentOptions): Promise<Content> {
+  const decoder = decoderFor(input.isSheet ? 'utf-8' : (options.encoding ?? 'utf-8'));
+  const content = await openUnpacked(input, options);
+  if (content.isParquet || decoder.encoding === 'utf-8') return content;
+  const reader = new ChunkReader(transcoded(content.reader, decoder, input.name), options.signal);
+  return { ...content, reader, path: undefined };
 }

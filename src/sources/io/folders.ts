@@ -19,6 +19,14 @@ export function folderValuesOf(path: string): FolderValues {
   return [...byKey.values()];
 }
 
+/** Whether a path below a folder, with `/` between its parts, is left out of that folder's files. */
+export const isHidden = (path: string): boolean => /(?:^|\/)(?:_|\.(?!\.?\/))/.test(path);
+
+/** The values of an archive's own path, and then those of a path within it. */
+export function withInnerFolders(outer: FolderValues = [], inner: FolderValues): FolderValues {
+  return [...outer.filter(([key]) => !inner.some(([other]) => isSameKey(key, other))), ...inner];
+}
+
 /** Whether some key has different values in `a` and `b`. */
 export function foldersConflict(a: FolderValues = [], b: FolderValues = []): boolean {
   return a.some(([key, value]) => b.some(([otherKey, otherValue]) => otherValue !== value && isSameKey(key, otherKey)));

@@ -1,4 +1,4 @@
-// Resolves file paths, folders, globs and `-` (standard input) into inputs.
+// Resolves file paths, folders, globs, addresses in S3 and `-` (standard input) into inputs.
 
 import { createReadStream, type Stats } from 'node:fs';
 import { stat } from 'node:fs/promises';
@@ -6,6 +6,8 @@ import { join, resolve } from 'node:path';
 import { glob, isDynamicPattern } from 'tinyglobby';
 import { badInput } from '../../util/errors.js';
 import { unreadable } from '../errors.js';
+import { isS3Address } from '../s3/address.js';
+import { s3Inputs } from '../s3/objects.js';
 import type { Input } from '../split.js';
 import { folderValuesOf } from './folders.js';
 import { checkNoLakeTable, type FoundFile } from './lake-tables.js';
@@ -50,6 +52,10 @@ export async function findInputs(patterns: readonly string[]): Promise<Input[]> 
   for (const pattern of patterns) {
     if (pattern === '-') {
       inputs.set(pattern, { name: 'standard input', open: () => process.stdin });
+      continue;
+    }
+    if (isS3Address(pattern)) {
+      for (const input of await s3Inputs(pattern)) inputs.set(input.name, input);
       continue;
     }
     for (const path of await pathsOf(pattern)) {

@@ -6,6 +6,8 @@ import { badInput } from '../../util/errors.js';
 
 const ICEBERG_MARKER = /\.metadata\.json(?:\.gz)?$|^version-hint\.te?xt$/;
 
+export const LAKE_MARKER_FOLDERS = ['_delta_log', '.hoodie', 'metadata'];
+
 export interface FoundFile {
   /** Absolute, with symbolic links unresolved. */
   readonly path: string;
@@ -17,6 +19,22 @@ export interface FoundFile {
 interface LakeTable {
   readonly folder: string;
   readonly kind: string;
+}
+
+function inLakeTable(name: string, kind: string): Error {
+  return badInput(
+    `${name}: The file is part of ${kind}, whose files may hold rows that were deleted or replaced. ` +
+      "Export the table's live rows to Parquet or CSV outside its folder, and load those.",
+  );
+}
+
+/** For an archive or a bucket, whose files are known only by their paths: refuses one that shows a table. */
+export function checkNoLakeMarker(name: string, path: string): void {
+  const parts = path.split('/');
+  if (parts.includes('_delta_log')) throw inLakeTable(name, 'a Delta table');
+  if (parts.includes('.hoodie')) throw inLakeTable(name, 'a Hudi table');
+  if (parts.at(-2) === 'metadata' && ICEBERG_MARKER.test(parts.at(-1) as string))
+    throw inLakeTable(name, 'an Iceberg table');
 }
 
 async function isFolder(path: string): Promise<boolean> {
@@ -52,10 +70,7 @@ export async function checkNoLakeTable(files: readonly FoundFile[]): Promise<voi
     if (!table) continue;
     if (!isNamed || (namedByTable.get(table.folder) ?? path) !== path) {
       // The error omits the table's folder, which may lie outside a server's import folder.
-      throw badInput(
-        `${name}: The file is part of ${table.kind}, whose files may hold rows that were deleted or replaced. ` +
-          "Export the table's live rows to Parquet or CSV outside its folder, and load those.",
-      );
+      throw inLakeTable(name, table.kind);
     }
     namedByTable.set(table.folder, path);
   }

@@ -3,6 +3,7 @@ import { parse as parseLossless } from 'lossless-json';
 import { badInput } from '../../util/errors.js';
 import { ExactNumber, quoteCell } from '../cells/cells.js';
 import { countLineEnds, JsonBoundaries } from '../text/boundaries.js';
+import { visitLines } from '../text/text-format.js';
 
 export type JsonObject = Record<string, unknown>;
 /** JSON Lines; the elements of one array; or consecutive objects that may each span several lines. */
@@ -44,18 +45,6 @@ export function parseJsonRecord(text: string, isExact: boolean): JsonObject {
   }
   if (isJsonObject(value)) return value;
   throw badInput(`The record is ${quoteCell(value)}, not an object. Write each event as {"field": value}.`);
-}
-
-function visitLines(text: string, visit: JsonVisitor): void {
-  const lines = text.includes('\r') ? text.replace(/\r\n?/g, '\n') : text;
-  for (let start = 0, line = 0; start < lines.length; line++) {
-    const found = lines.indexOf('\n', start);
-    const end = found < 0 ? lines.length : found;
-    // Trimming also drops the byte order marks left by concatenating files.
-    const record = lines.slice(start, end).trim();
-    if (record !== '') visit(record, line);
-    start = end + 1;
-  }
 }
 
 export function visitJson(bytes: Buffer, text: string, layout: JsonLayout, visit: JsonVisitor): void {

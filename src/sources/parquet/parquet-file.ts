@@ -15,6 +15,7 @@ import type { FieldType } from '../../model/schema/dataset.js';
 import { badInput, TallyError } from '../../util/errors.js';
 import type { Sample } from '../cells/cells.js';
 import { unreadable } from '../errors.js';
+import type { ByteRanges } from '../split.js';
 import { checkPageChecksums } from './parquet-checksums.js';
 import { boundedCompressors, checkUnpackedSize } from './parquet-size.js';
 import { bareElement, type CellMaker, cellMakerFor, fieldTypeFor, PARSERS, unsupportedType } from './parquet-types.js';
@@ -72,9 +73,9 @@ export class ParquetFile {
   readonly #metadata: FileMetaData;
   readonly #limits: Limits;
 
-  static open(path: string, name: string, limits: Limits): Promise<ParquetFile> {
+  static open(source: string | ByteRanges, name: string, limits: Limits): Promise<ParquetFile> {
     return withFileErrors(name, async () => {
-      const file = await asyncBufferFromFile(path);
+      const file = typeof source === 'string' ? await asyncBufferFromFile(source) : source;
       return new ParquetFile(name, file, await parquetMetadataAsync(file, { geoparquet: false }), limits);
     });
   }

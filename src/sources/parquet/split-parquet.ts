@@ -69,7 +69,7 @@ export async function* splitParquet(
   await file.checkPages(readable, options.signal);
   // Sample only the untyped columns: decoding blocks the main thread, and typed values have no format to detect.
   const sample = await file.sample(untypedColumns(file, dataset));
-  const styles = withErrorPrefix(name, () => learnStyles(dataset, sample, folders, onNotice));
+  const styles = withErrorPrefix(name, () => learnStyles(dataset, { ...sample, isParquet: true }, folders, onNotice));
   const rowsMax = Math.max(1, options.splitBytes / (columns.length * BYTES_PER_VALUE));
   const totalRows = file.groupRows.reduce((sum, rows) => sum + rows, 0);
   const totalBytes = content.path ? file.sizeBytes : content.inputBytesRead();

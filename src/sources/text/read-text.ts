@@ -1,18 +1,14 @@
-// Reads one split of CSV or JSON.
-import { isAscii } from 'node:buffer';
+// Reads one split of text.
 import { open } from 'node:fs/promises';
 import { allocateBytes } from '../../columnar/arena.js';
 import type { Dataset } from '../../model/schema/dataset.js';
 import { badInput } from '../../util/errors.js';
 import { Collector } from '../columns/collector.js';
-import { readCsv } from '../csv/read-csv.js';
 import { unreadable } from '../errors.js';
-import { JsonPaths } from '../json/json-paths.js';
-import { visitJson } from '../json/json-records.js';
-import { jsonAdder } from '../json/read-json.js';
 import type { ParsedSplit, ReadOptions } from '../split.js';
 import { countLineEnds } from './boundaries.js';
 import type { TextSplit } from './split-text.js';
+import { TEXT_FORMATS } from './text-formats.js';
 
 /** Caps preallocation, since blank lines can make the line count far exceed the rows. Columns grow if needed. */
 const EXPECTED_CELLS_MAX = 4_000_000;
@@ -42,18 +38,6 @@ export async function readText(split: TextSplit, dataset: Dataset, options: Read
   const cellsPerRow = 2 + dataset.dimensions.length + 2 * dataset.measures.length;
   const expectedRows = Math.min(likelyLines, Math.ceil(EXPECTED_CELLS_MAX / cellsPerRow));
   const collector = new Collector(dataset, options, expectedRows, split.folders);
-  if (form.format === 'csv') return collector.finish(readCsv(bytes, form, split.styles, collector));
-  const text = bytes.toString(isAscii(bytes) ? 'latin1' : 'utf8');
-  const paths = split.sampleColumns && new JsonPaths();
-  const add = jsonAdder(text, dataset, split.styles, collector, paths);
-  let records = 0;
-  visitJson(bytes, text, form.layout, (record, linesBefore) => {
-    try {
-      if (!collector.hasStopped) add(record);
-    } catch (error) {
-      collector.reject(error, split.unit === 'line' ? linesBefore : records, record);
-    }
-    records++;
-  });
-  return { ...collector.finish(split.unit === 'line' ? countLineEnds(text) : records), columns: paths?.paths };
+  const { positions, columns } = TEXT_FORMATS[form.format].read(bytes, form, split, collector);
+  return { ...collector.finish(positions), columns };
 }

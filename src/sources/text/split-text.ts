@@ -1,4 +1,4 @@
-// Cuts CSV and JSON into splits.
+// Cuts text of any format into splits.
 
 import { isUtf8 } from 'node:buffer';
 import { describeBytes, type Limits, raiseLimitHint } from '../../model/limits.js';
@@ -11,9 +11,12 @@ import { checkTitle, noticeTitle } from '../csv/csv-title.js';
 import { invalidText } from '../errors.js';
 import { type Content, openContent } from '../io/content.js';
 import type { Input, Split, SplitOptions } from '../split.js';
-import { type BoundaryFinder, CsvBoundaries, countLineEnds, JsonBoundaries, LINE_BOUNDARIES } from './boundaries.js';
+import { countLineEnds } from './boundaries.js';
 import { type Cut, cutRecords } from './cut-records.js';
-import { linesBeforeInvalid, readTextHead, SAMPLE_BYTES, type TextForm, type TextHead } from './text-head.js';
+import { openText } from './open-text.js';
+import type { TextForm, TextHead } from './text-format.js';
+import { TEXT_FORMATS } from './text-formats.js';
+import { leadLinesOf, linesBeforeInvalid, readTextHead, SAMPLE_BYTES } from './text-head.js';
 
 interface FileRange {
   readonly path: string;
@@ -30,16 +33,11 @@ export interface TextSplit extends Split {
   readonly text: FileRange | Uint8Array;
 }
 
-function finderFor(form: TextForm): BoundaryFinder {
-  if (form.format === 'csv') return new CsvBoundaries(form.delimiter);
-  return form.layout === 'lines' ? LINE_BOUNDARIES : new JsonBoundaries(form.layout === 'array');
-}
-
 /** `isWhole` says whether the sample holds every record. */
 function checkHead(head: TextHead, check: ColumnCheck, isWhole: boolean, keepsGoing: boolean | undefined): void {
   const { form, sample } = head;
-  if (form.format === 'json' && sample.rows.length === 0) return;
-  if (form.format === 'json' && !isWhole) {
+  if (!form.columns && sample.rows.length === 0) return;
+  if (!form.columns && !isWhole) {
     const scope = ` in the first ${pluralize(sample.rows.length, 'record')}`;
     check.begin(sample.columns, { scope, mayLackRequired: keepsGoing });
     return;
@@ -52,12 +50,20 @@ function checkHead(head: TextHead, check: ColumnCheck, isWhole: boolean, keepsGo
  * Describes a byte offset for an error. Splitting does not count lines, so a file is read again to find the line
  * number. A stream cannot be, and gets the byte offset.
  */
-async function locationOf(input: Input, options: SplitOptions, offset: number, linesAfter: number): Promise<string> {
+async function locationOf(
+  input: Input,
+  dataset: Dataset,
+  options: SplitOptions,
+  offset: number,
+  linesAfter: number,
+): Promise<string> {
   if (!input.path && offset > 0) return `${input.name}, after byte ${formatCount(offset)}`;
   let lines = 1 + linesAfter;
   let left = offset;
   let endsInCr = false;
-  for await (const chunk of offset > 0 ? (await openContent(input, options)).reader : []) {
+  for await (const chunk of offset > 0
+    ? (await openText(input, await openContent(input, options), { ...options, onNotice: undefined }, dataset)).reader
+    : []) {
     const text = chunk.toString('latin1', 0, left);
     lines += countLineEnds(text) - (endsInCr && text.startsWith('\n') ? 1 : 0);
     endsInCr = text.endsWith('\r');
@@ -103,7 +109,7 @@ function isContinuation(byte: number): boolean {
 
 export async function* splitText(
   input: Input,
-  { reader, path, inputBytesRead }: Content,
+  content: Content,
   dataset: Dataset,
   options: SplitOptions,
 ): AsyncGenerator<TextSplit> {
@@ -111,29 +117,38 @@ export async function* splitText(
   const onNotice = (message: string): void => options.onNotice(`${name}: ${message}`);
   // Time-based flushing is only for streams: a file's sample and splits must not depend on the clock.
   const flushAfterMs = input.path ? undefined : options.flushAfterMs;
-  const head = await readTextHead(reader, { flushAfterMs, name, dataset, sampleBytes: SAMPLE_BYTES });
+  const { reader, path, inputBytesRead, records } = await openText(
+    input,
+    content,
+    { ...options, flushAfterMs },
+    dataset,
+  );
+  if (records !== undefined) onNotice(`Reading the events in its list ${quote(records)}.`);
+  const head = await readTextHead(reader, { flushAfterMs, input, dataset, sampleBytes: SAMPLE_BYTES });
   if (!head) return onNotice('The file is empty.');
-  const { form, unit } = head;
+  const { unit } = head;
+  let { form } = head;
+  const format = TEXT_FORMATS[form.format];
   const isWhole = reader.hasEnded && (await reader.peek(0)).length <= SAMPLE_BYTES;
   checkTitle(head, name);
   const styles = withErrorPrefix(name, () => {
     checkHead(head, new ColumnCheck(dataset, folders, onNotice), isWhole, options.keepsGoing);
-    if (form.format === 'csv') matchColumns(wantedAmong(dataset, form.columns), form.columns);
+    if (form.columns) matchColumns(wantedAmong(dataset, form.columns), form.columns);
     noticeTitle(head, onNotice);
     return learnStyles(dataset, head.sample, folders, onNotice);
   });
-  const sampleColumns = form.format === 'json' && !isWhole ? head.sample.columns : undefined;
-  const finder = finderFor(form);
-  let start = head.leadBytes;
-  let positionsBefore = head.leadLines;
+  const sampleColumns = !form.columns && !isWhole ? head.sample.columns : undefined;
+  const finder = format.boundariesOf(form);
+  let start = Buffer.byteLength(head.lead);
+  let positionsBefore = leadLinesOf(head);
   let reportedBytes = 0;
   reader.skip(start);
   for await (const cut of cutRecords(reader, finder, { ...options, flushAfterMs })) {
     if (cut.isOverlong)
-      throw overlong(await locationOf(input, options, start, 0), Buffer.concat(cut.pieces), options.limits);
+      throw overlong(await locationOf(input, dataset, options, start, 0), Buffer.concat(cut.pieces), options.limits);
     if (!isValidText(cut)) {
       throw invalidText(
-        await locationOf(input, options, start, linesBeforeInvalid(Buffer.concat(cut.pieces))),
+        await locationOf(input, dataset, options, start, linesBeforeInvalid(Buffer.concat(cut.pieces))),
         'utf-8',
       );
     }
@@ -156,6 +171,7 @@ export async function* splitText(
       sampleColumns,
     };
     positionsBefore = 0;
+    form = format.formAfter?.(form, cut.pieces) ?? form;
   }
   withErrorPrefix(name, () => finder.finish?.());
 }

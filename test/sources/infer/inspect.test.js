@@ -75,13 +75,13 @@ test.each([
   ['Made,2024-06-01,,\nday,a,b,2024\n2024-05-01,x,y,1', '2024-05-01T00:00:00.000Z'],
   ['Usage, May\nday;cost\n2024-05-01;1,5', '2024-05-01T00:00:00.000Z'],
   ['release,day\n1.2.10,2024-05-01', '2024-05-01T00:00:00.000Z'],
+  ['ts,n\n1714564800000000,1', '2024-05-01T12:00:00.000Z'],
 ])('finds the time in %j', async (text, time) => {
   expect((await infer(text)).events[0][0]).toBe(time);
 });
 
 test.each([
   ['date,n\n03/04/2024,1', /^in: column "date": "03\/04\/2024" is ambiguous.*@source\(format:/],
-  ['ts,n\n1714564800000000,1', 'looks like microseconds or nanoseconds'],
   ['a,b\n1,x', 'in: No column holds times'],
   ['2024-05-01,5\n2024-05-02,6', 'Add a header row'],
   ['a,b\n', 'There are no events'],

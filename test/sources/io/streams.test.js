@@ -34,7 +34,6 @@ test('invalid text far into a file is located by line, and in a stream by byte',
 test.each([
   ['an unknown encoding', 't\n1\n', { encoding: 'klingon' }, '"klingon" is not an encoding.'],
   ['gzip that is cut short', gzipSync(MANY_ROWS).subarray(0, -9), {}, 'in: The gzip data is damaged or cut short'],
-  ['a workbook', 'PK\x03\x04....', {}, 'in: The file is a zip archive or an Excel workbook.'],
   ['bzip2 of any level', 'BZh11AY&SY', {}, 'in: The file is compressed with bzip2.'],
   [
     'gzip without line ends',

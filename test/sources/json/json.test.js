@@ -69,7 +69,7 @@ test('a bad element of an array is named by line, or by row if the array has one
 test.each([
   ['[{"t":1},{"t":2}', 'in: The JSON array is never closed.'],
   ['[{"t":1}] [{"t":2}]', 'in: There is more text after the JSON array.'],
-  ['{"events":[{"t":1}]}', 'in: There is no column "t"'],
+  ['{"events":[{"when":1}]}', 'in: There is no column "t"'],
 ])('refuses %s', (text, message) => expect(read(text, usage)).rejects.toThrow(message));
 
 test('an empty array has no events', async () => {

@@ -11,7 +11,10 @@ import type { LateDimension } from '../../delete/removed-rows.js';
 import type { PublisherParts } from '../publisher.js';
 import { type LoadedInput, LoadedInputs } from './loaded-inputs.js';
 
-const FILE_RECORD_TTL_MS = 3650 * UNIT_MS.DAY;
+export const FILE_RECORD_TTL_MS = 3650 * UNIT_MS.DAY;
+
+export const recordNameOf = (digest: string, key: string | undefined): string =>
+  key === undefined ? digest : `${digest} ${key}`;
 
 /** The error for a loaded input that has since lost events. Skipping and reloading could each be wrong. */
 export function removedSince(opening: string): TallyError {
@@ -33,12 +36,12 @@ export class LoadedFiles {
     this.#records = new LoadedInputs(parts, 'file', FILE_RECORD_TTL_MS);
   }
 
-  find(digest: string, input: Input): Promise<LoadedInput | undefined> {
+  find(digest: string, input: Pick<Input, 'folders'>): Promise<LoadedInput | undefined> {
     return this.#records.find(this.#nameOf(digest), input, this.#parts.readSet);
   }
 
   /** Whether this content is loaded, but only from folders that conflict with the input's key=value folders. */
-  async isLoadedElsewhere(digest: string, input: Input): Promise<boolean> {
+  async isLoadedElsewhere(digest: string, input: Pick<Input, 'folders'>): Promise<boolean> {
     return (await this.#records.list(this.#nameOf(digest))).length > 0 && !(await this.find(digest, input));
   }
 
@@ -82,12 +85,11 @@ export class LoadedFiles {
   }
 
   #nameOf(digest: string): string {
-    const { key } = this.#parts.request.options;
-    return key === undefined ? digest : `${digest} ${key}`;
+    return recordNameOf(digest, this.#parts.request.options.key);
   }
 }
 
-export function describeSkip({ name, folders = [] }: Input, loaded?: LoadedInput): string {
+export function describeSkip({ name, folders = [] }: Pick<Input, 'name' | 'folders'>, loaded?: LoadedInput): string {
   if (!loaded || folders.length === 0 || isSameFolders(loaded.folders, folders))
     return `${name} is already loaded, so it adds nothing. Give a new --key to load it again.`;
   const earlier = loaded.folders?.length ? `under ${quote(describeFolders(loaded.folders))}` : 'with no folder values';

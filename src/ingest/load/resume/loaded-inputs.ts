@@ -62,7 +62,11 @@ export class LoadedInputs<Detail extends object = object> {
   }
 
   /** The record with the same folders, or else the newest whose folders do not conflict with the input's. */
-  async find(name: string, { folders }: Input, readSet?: ReadSet): Promise<(LoadedInput & Detail) | undefined> {
+  async find(
+    name: string,
+    { folders }: Pick<Input, 'folders'>,
+    readSet?: ReadSet,
+  ): Promise<(LoadedInput & Detail) | undefined> {
     const matches = (await this.list(name, readSet)).filter((record) => !foldersConflict(record.folders, folders));
     return matches.find((record) => isSameFolders(record.folders, folders)) ?? matches.at(-1);
   }

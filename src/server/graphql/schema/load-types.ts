@@ -133,5 +133,10 @@ export const LoadOptionsType = new GraphQLInputObjectType({
       description: 'A new file under the import folder, for bad rows. The rest are then loaded.',
     },
     encoding: { type: GraphQLString, description: 'The encoding of text files. By default, UTF-8.' },
+    records: {
+      type: GraphQLString,
+      description: 'In JSON that wraps several lists: the path of the one with the events.',
+    },
+    sheet: { type: GraphQLString, description: 'In a workbook with several sheets of data: the one to read.' },
   },
 });
