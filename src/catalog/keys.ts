@@ -29,8 +29,12 @@ export const KEYS = {
   log: ['log'],
   /** Present while a store of an older format is being migrated. */
   migration: ['migration'],
+  /** Then: dataset, source, partition. How far a Kafka partition has been read. */
+  offsets: ['offset'],
   /** Then: dataset, kind, name. Idempotency records. */
   idempotencyRecords: ['receipt'],
+  /** Then: dataset, source, partition, a number that wraps around. A Kafka message that was not counted. */
+  rejects: ['reject'],
   /** Then: dataset, generation. A time range from which events were removed. */
   removals: ['removal'],
   /** Then: dataset, run. */

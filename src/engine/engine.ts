@@ -20,6 +20,7 @@ import { badInput, quote } from '../util/errors.js';
 import { MemoryBudget } from '../util/scheduling/memory-budget.js';
 import { type SlicerOptions, TimeSlicer } from '../util/scheduling/time-slicer.js';
 import { suggest } from '../util/suggestion.js';
+import { Consumers } from './consumers.js';
 import { beginMigration } from './format1/begin-migration.js';
 import { isMigrating, migrate } from './format1/migrate.js';
 import { startMaintenance } from './maintenance.js';
@@ -47,6 +48,7 @@ export class Engine {
   readonly datasets: readonly Dataset[];
   readonly catalog: Catalog;
   readonly loads: LoadQueue;
+  readonly consumers = new Consumers();
   readonly settings: Settings;
   readonly watchers: Watchers;
   readonly memory: MemoryBudget;
@@ -191,7 +193,9 @@ export class Engine {
 
   async #close(discardsIfNew: boolean): Promise<void> {
     this.catalog.store.prepareToClose?.();
+    const consumersStopped = this.consumers.stop();
     await this.#stopServices(async () => {
+      await consumersStopped;
       await this.loads.idle();
       for (const writer of this.#writers.values()) await writer.idle();
       await this.#stopMaintenance();

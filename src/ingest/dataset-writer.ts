@@ -18,7 +18,7 @@ import { Admission } from './live/admission.js';
 import { countEventsIn, type EventInput, type Events, readEvents, type Sender } from './live/event-input.js';
 import { Flusher } from './live/flusher.js';
 import { storeAsRuns } from './live/large-mutation.js';
-import { type IngestResult, LiveWriter } from './live/live-writer.js';
+import { type Checkpoint, type IngestResult, LiveWriter } from './live/live-writer.js';
 import type { HeldQuota } from './live/quota-ledger.js';
 import type { ScopeReader } from './scope-reader.js';
 import type { IngestServices } from './services.js';
@@ -121,6 +121,10 @@ export class DatasetWriter {
       ...result,
       conflicts: async () => (result.duplicates > 0 && this.ids ? conflictingIds(this, read.pieces) : []),
     };
+  }
+
+  appendWith(checkpoint: Checkpoint, events: Events): Promise<IngestResult> {
+    return this.#live.append(events, undefined, [], checkpoint);
   }
 
   /** Which times new events may have now. */

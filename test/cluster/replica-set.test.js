@@ -1,15 +1,19 @@
 // Runs the tests that need no shards on a replica set, where they cost less. They run beside those of the sharded cluster.
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { openStore } from '../../src/engine/store-location.js';
 import { testHistory } from '../sharing/history.js';
 import { testIds } from '../sharing/ids.js';
 import { testQuotas } from '../sharing/quotas.js';
 import { testTombstones } from '../sharing/tombstones.js';
+import { Shell } from '../support/cli.js';
+import { hasKcat, MockKafka } from '../support/kafka.js';
+import { killWhileConsuming } from '../support/kafka-kills.js';
 import { TestStore } from '../support/store.js';
 import { testLargeWrites } from './large-writes.js';
 import { testOutages } from './outages.js';
 import { ReplicaSet } from './replica-set.js';
 
+const KILLS = Number(process.env.KILLS ?? 2);
 const set = new ReplicaSet();
 
 beforeAll(() => set.start());
@@ -34,6 +38,17 @@ describe('engines', () => {
   testHistory(newStore);
   testQuotas(newStore);
 });
+
+test.skipIf(!hasKcat)(
+  'two servers on one topic count each message once, though they are killed and frozen',
+  async () => {
+    const kafka = await MockKafka.start(2);
+    onTestFinished(() => kafka.stop());
+    const flags = ['--store', set.newDatabase().storeUrl, '--lease', '2'];
+    await killWhileConsuming({ shell: new Shell(), kafka, topic: 'usage', kills: KILLS, servers: 2, flags });
+  },
+  120_000 + KILLS * 15_000,
+);
 
 describe('outages', () => testOutages(set));
 describe('large writes', () => testLargeWrites(set));

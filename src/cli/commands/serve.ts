@@ -6,6 +6,7 @@ import { Command } from 'commander';
 import type { ExampleEvent } from '../../engine/example-event.js';
 import { DEFAULT_SETTINGS } from '../../engine/settings.js';
 import { findInputs } from '../../sources/io/inputs.js';
+import { readKafkaAddress } from '../../sources/kafka/address.js';
 import { isS3Address, readS3Address } from '../../sources/s3/address.js';
 import { badInput } from '../../util/errors.js';
 import { type AccessFlags, addAccessFlags, readAccess } from '../flags/access-flags.js';
@@ -25,6 +26,7 @@ export interface AddressFlags extends AccessFlags {
 
 interface ServeFlags extends LoadFlags, AddressFlags {
   readonly importDir?: string;
+  readonly kafka?: readonly string[];
   readonly queryTimeout?: number;
   readonly sealRows?: number;
   readonly keyWindow?: number;
@@ -38,6 +40,7 @@ export async function serve(files: string[], flags: ServeFlags, exampleEvent?: E
   // By default V8 lets garbage grow to three times the live heap, regardless of --memory-mb.
   setFlagsFromString('--heap-growing-percent=50');
   const access = await readAccess(flags);
+  const topics = (flags.kafka ?? []).map(readKafkaAddress);
   const stopped = interruption();
   const inputs = await findInputs(files);
   const fileLoad = new FileLoad(inputs, flags, stopped);
@@ -74,6 +77,10 @@ export async function serve(files: string[], flags: ServeFlags, exampleEvent?: E
   try {
     await withStore(flags, options, async (engine, dataset) => {
       if (inputs.length > 0) tell(describeResult(await fileLoad.run(localLoader(engine, dataset)), flags));
+      for (const topic of topics) {
+        const writer = engine.writer(engine.dataset(topic.dataset ?? dataset.name));
+        await engine.consumers.start(writer, topic, (fields, message) => log.warn(fields, message));
+      }
       await server.serve({ ...access, engine, importDir, onFailure, exampleEvent, log });
       log.info({ url: server.origin, needsToken: access.jwtSecret !== undefined }, 'started');
       tell(`The explorer is at ${server.origin}/`);
@@ -108,6 +115,12 @@ export function serveCommand(): Command {
     .argument('[files...]', 'files to load first');
   addAddressFlags(addStoreFlags(command, { takesUrl: false }))
     .addOption(flag('--import-dir <dir>', 'the folder, or s3://bucket/prefix, that the load mutation may read'))
+    .addOption(
+      flag('--kafka <address>', 'read events from kafka://host:9092/topic; repeatable').argParser(
+        // One environment variable can hold several, with spaces between them.
+        (text, earlier: string[] = []) => [...earlier, ...text.trim().split(/\s+(?=kafka:)/)],
+      ),
+    )
     .addOption(
       flag('--query-timeout <seconds>', `how long a query may run (default: ${queryTimeoutMs / 1000})`).argParser(
         seconds,

@@ -1,5 +1,6 @@
 // Engine statistics for monitoring. Collecting them reads no blocks.
 import { datasetVersionOf } from '../../catalog/version/manifest.js';
+import type { SourceStatus } from '../../ingest/kafka/consumer.js';
 import { sumEvents } from '../../util/lists.js';
 import type { Engine } from '../engine.js';
 
@@ -16,6 +17,7 @@ export interface DatasetStats {
 
 export interface EngineStats {
   readonly datasets: readonly DatasetStats[];
+  readonly sources: readonly SourceStatus[];
   readonly cache: { readonly hits: number; readonly misses: number; readonly usedBytes: number };
 }
 
@@ -33,5 +35,5 @@ export function readStats(engine: Engine): EngineStats {
       backlogSegments: due.reduce((sum, { segments }) => sum + segments.length, 0),
     };
   });
-  return { datasets, cache: { hits, misses, usedBytes } };
+  return { datasets, sources: engine.consumers.statuses, cache: { hits, misses, usedBytes } };
 }

@@ -9,6 +9,8 @@ import type { Ingested } from '../../ingest/dataset-writer.js';
 import type { ChangeResult } from '../../ingest/delete/change-request.js';
 import { type EraseRequest, eraseEvents } from '../../ingest/delete/erase-events.js';
 import { type ReplaceRequest, replaceEvents } from '../../ingest/delete/replace-events.js';
+import type { SourceStatus } from '../../ingest/kafka/consumer.js';
+import type { Reject } from '../../ingest/kafka/offsets.js';
 import type { EventInput, Sender } from '../../ingest/live/event-input.js';
 import type { LoadRecord } from '../../ingest/load/load-history.js';
 import type { SubmittedLoad } from '../../ingest/load/load-queue.js';
@@ -232,6 +234,15 @@ export class Access {
 
   async loads(first: number): Promise<LoadRecord[]> {
     return this.#requireUnpinned('read', 'loads').loads.latest(first);
+  }
+
+  sources(): SourceStatus[] {
+    return this.#requireUnpinned('read', 'sources').consumers.statuses;
+  }
+
+  /** A message may hold more than the dataset's fields, which is all that the scope `read` shows. */
+  async rejects(source: SourceStatus, first: number, partition?: number): Promise<Reject[]> {
+    return this.#requireUnpinned('admin', 'rejects').consumers.rejects(source, first, partition);
   }
 
   /**

@@ -34,10 +34,18 @@ export interface IngestResult {
   readonly version: number;
 }
 
+/** Records that are stored with some events, such as how far their source has been read. */
+export interface Checkpoint {
+  /** Throws if the events must not be stored. The commit applies only if what it read is unchanged. */
+  check(readSet: ReadSet): Promise<void>;
+  entries(rejected: readonly RejectedEvent[]): Entry[];
+}
+
 interface QueuedMutation extends Omit<Events, 'pieces'> {
   readonly rows: Rows;
   readonly key: string | undefined;
   readonly quotas: readonly HeldQuota[];
+  readonly checkpoint: Checkpoint | undefined;
   resolve(result: IngestResult): void;
   reject(error: unknown): void;
 }
@@ -90,6 +98,10 @@ function* charge(
   }
 }
 
+function allRejected({ rejected }: QueuedMutation, refused: readonly RejectedEvent[]): RejectedEvent[] {
+  return [...rejected, ...refused].sort((a, b) => a.index - b.index);
+}
+
 export class LiveWriter {
   readonly #parts: LiveWriterParts;
   readonly #queue: QueuedMutation[] = [];
@@ -104,6 +116,7 @@ export class LiveWriter {
     { pieces, ...events }: Events,
     key: string | undefined,
     quotas: readonly HeldQuota[] = [],
+    checkpoint?: Checkpoint,
   ): Promise<IngestResult> {
     if (this.#waitingRows >= WAITING_ROWS_MAX) {
       throw new TallyError(
@@ -114,7 +127,7 @@ export class LiveWriter {
     const rows = pieces.length === 1 ? pieces[0] : concatRows(pieces, this.#parts.dataset);
     this.#waitingRows += rows.length;
     return new Promise((resolve, reject) => {
-      this.#queue.push({ ...events, rows, key, quotas, resolve, reject });
+      this.#queue.push({ ...events, rows, key, quotas, checkpoint, resolve, reject });
       this.#draining ??= this.#drain();
     });
   }
@@ -190,7 +203,7 @@ export class LiveWriter {
     const records: Entry[] = [];
     let rowsBefore = 0;
     for (const waiting of group) {
-      const { key, keyName, digest } = waiting;
+      const { key, keyName, digest, checkpoint } = waiting;
       const claims = claimsFrom?.(rowsBefore);
       rowsBefore += waiting.rows.length;
       const earlier = keyName === undefined ? undefined : recordOfKey.get(keyName);
@@ -201,11 +214,13 @@ export class LiveWriter {
           continue;
         }
         if (earlier !== undefined) throw keyConflict(key as string);
+        if (checkpoint) await checkpoint.check(readSet);
         const verdict = admission.admit(waiting.rows, waiting, claims);
         if (ledger) await timeSlicer?.run(charge(ledger, waiting, verdict));
         const { rows, rejected, refused } = verdict;
         if (rows.length > 0) admitted.set(waiting, rows);
         rejectedOf.set(waiting, rejected);
+        for (const entry of checkpoint?.entries(allRejected(waiting, rejected)) ?? []) records.push(entry);
         if (keyName === undefined) continue;
         const record = refused.length > 0 ? { digest, refused } : { digest };
         recordOfKey.set(keyName, record);
@@ -229,7 +244,7 @@ export class LiveWriter {
     for (const waiting of group) {
       const accepted = admitted.get(waiting)?.length ?? 0;
       const refused = rejectedOf.get(waiting) ?? [];
-      const rejected = waiting.positions && [...waiting.rejected, ...refused].sort((a, b) => a.index - b.index);
+      const rejected = waiting.positions && allRejected(waiting, refused);
       waiting.resolve({ accepted, duplicates: waiting.rows.length - accepted - refused.length, rejected, version });
     }
   }

@@ -11,6 +11,30 @@ const DATASET_GAUGES: readonly [name: string, help: string, of: Exclude<keyof Da
   ['tallyql_compaction_backlog_segments', 'Segments that are due to be merged.', 'backlogSegments'],
 ];
 
+function registerSources(sources: EngineStats['sources'], registers: Registry[]): void {
+  if (sources.length === 0) return;
+  const described = (name: string, help: string, ...more: string[]) => ({
+    name: `tallyql_kafka_${name}`,
+    help,
+    labelNames: ['dataset', 'source', ...more],
+    registers,
+  });
+  const failing = new Gauge(described('failing', 'Whether a source, or a partition of it, cannot be read.'));
+  const events = new Counter(described('events_total', 'Events that this server has added from a source.'));
+  const repeats = new Counter(described('duplicates_total', 'Events that it has left out for their ids.'));
+  const lag = new Gauge(described('lag', 'Offsets that are yet to be stored.', 'partition'));
+  const rejected = new Counter(described('rejected_total', 'Messages that were not counted.', 'partition'));
+  for (const { dataset, name: source, error, added, duplicates, partitions } of sources) {
+    failing.set({ dataset, source }, error ? 1 : 0);
+    events.inc({ dataset, source }, added);
+    repeats.inc({ dataset, source }, duplicates);
+    for (const status of partitions) {
+      lag.set({ dataset, source, partition: status.partition }, status.lag);
+      rejected.inc({ dataset, source, partition: status.partition }, status.rejected);
+    }
+  }
+}
+
 export class Metrics {
   readonly #registry = new Registry();
   readonly requestTimes = new RequestTimes();
@@ -32,7 +56,7 @@ export class Metrics {
   }
 
   /** Values that describe current state are collected here, so they cost nothing between scrapes. */
-  render({ datasets, cache }: EngineStats, subscriptions: number): Promise<string> {
+  render({ datasets, sources, cache }: EngineStats, subscriptions: number): Promise<string> {
     const now = new Registry();
     const registers = [now];
     now.registerMetric(this.requestTimes.metric);
@@ -40,6 +64,7 @@ export class Metrics {
       const gauge = new Gauge({ name, help, labelNames: ['dataset'], registers });
       for (const dataset of datasets) gauge.set({ dataset: dataset.name }, dataset[of]);
     }
+    registerSources(sources, registers);
     const gauge = (name: string, help: string, value: number): void => new Gauge({ name, help, registers }).set(value);
     const total = (name: string, help: string, value: number): void =>
       new Counter({ name, help, registers }).inc(value);

@@ -9,7 +9,13 @@ import { columnFinder } from './json-columns.js';
 import type { JsonPaths } from './json-paths.js';
 import { type JsonObject, longNumbersIn, mayHoldLongNumbers, parseJsonRecord, visitLeaves } from './json-records.js';
 
-function recordAdder(dataset: Dataset, styles: CellStyles, collector: Collector, kind?: ExportKind) {
+/** `longNumbers` are those of `longNumbersIn(text)`. */
+export function recordAdder(
+  dataset: Dataset,
+  styles: CellStyles,
+  collector: Collector,
+  kind?: ExportKind,
+): (record: JsonObject, text: string, longNumbers: readonly number[] | undefined) => void {
   const wanted = wantedColumns(dataset, kind);
   const columns = [...new Set(wanted.map(({ column }) => column))];
   const finders = columns.map((column) => columnFinder(column, new Set(columns)));
@@ -19,7 +25,7 @@ function recordAdder(dataset: Dataset, styles: CellStyles, collector: Collector,
   const fillCells = (record: JsonObject): void => {
     for (let index = 0; index < finders.length; index++) cells[index] = finders[index](record);
   };
-  return (record: JsonObject, text: string, longNumbers: readonly number[] | undefined): void => {
+  return (record, text, longNumbers) => {
     fillCells(record);
     // The exact parser is slow, so it runs only if a number that may have been rounded feeds an exact field.
     if (longNumbers && exactIndexes.some((index) => longNumbers.includes(cells[index] as number))) {

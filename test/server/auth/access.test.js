@@ -21,6 +21,7 @@ const FIELD_RULES = {
   watchCount: { scope: 'read', pinned: 'bound', args: 'timestampFrom: 12, timestampTo: 22' },
   dataset: { scope: 'read', pinned: 'closed' },
   loads: { scope: 'read', pinned: 'closed' },
+  sources: { scope: 'read', pinned: 'closed' },
   ingest: {
     scope: 'write',
     pinned: 'bound',

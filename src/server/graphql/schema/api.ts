@@ -10,6 +10,7 @@ import { filterType, havingType } from './input-types.js';
 import { LoadType } from './load-types.js';
 import { type RootField, readFields } from './read-fields.js';
 import { ID } from './scalars.js';
+import { sources } from './source-fields.js';
 import { writeFields } from './write-fields.js';
 
 const loads: RootField = {
@@ -47,7 +48,7 @@ export function buildApi(datasets: readonly Dataset[]): GraphQLSchema {
     query: new GraphQLObjectType({
       name: 'Query',
       description: 'Reads.',
-      fields: { ...query, loads, ...historyQueries },
+      fields: { ...query, loads, sources, ...historyQueries },
     }),
     mutation: new GraphQLObjectType({
       name: 'Mutation',
