@@ -7,7 +7,11 @@ COPY package.json package-lock.json ./
 RUN npm ci --include=dev --ignore-scripts
 COPY tsconfig.json ./
 COPY src src
-RUN npm run build && npm run binding && npm prune --omit=dev --ignore-scripts
+RUN npm run build && npm run binding
+# The clients for S3 and Kafka stay, since a container has no place to install them.
+RUN npm pkg delete devDependencies peerDependencies peerDependenciesMeta \
+  && for client in @aws-sdk/client-s3 kafkajs lz4-napi snappyjs; do npm pkg set "dependencies.$client=*"; done \
+  && npm prune --omit=dev --ignore-scripts
 
 FROM node:24-bookworm-slim
 WORKDIR /app

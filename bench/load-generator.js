@@ -8,7 +8,7 @@ import { promisify } from 'node:util';
 import autocannon from 'autocannon';
 import { peakBytesOf } from './measuring.js';
 
-const BIN = join(import.meta.dirname, '../dist/cli/main.js');
+export const BIN = join(import.meta.dirname, '../dist/cli/main.js');
 const HEADERS = { 'content-type': 'application/json' };
 const agent = new Agent({ keepAlive: true });
 

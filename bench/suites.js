@@ -11,6 +11,7 @@ export const USAGE_SUITES = [
   'quotas',
   'growth',
   'mutations',
+  'sources',
   'pressure',
   'mongodb',
 ].map((part) => `usage/${part}`);
@@ -26,13 +27,13 @@ export const NARROW_SUITES = [
 ];
 export const SUITES = [...USAGE_SUITES, ...NARROW_SUITES, 'layouts'];
 
-const NEED_MONGODB = ['usage/mongodb', 'cluster'];
+const NEED_PROGRAMS = ['usage/mongodb', 'usage/sources', 'cluster'];
 
 export const suiteNamed = (name) => import(`./suites/${name}.js`);
 
-/** A quick run starts MongoDB only for a suite that is named. */
+/** A quick run starts MongoDB, MinIO or Kafka's mock only for a suite that is named. */
 export function chooseSuites(names, { quick, baseline }) {
-  const isImplied = (name) => (name === 'baseline' ? baseline : !(quick && NEED_MONGODB.includes(name)));
+  const isImplied = (name) => (name === 'baseline' ? baseline : !(quick && NEED_PROGRAMS.includes(name)));
   if (names.length === 0) return SUITES.filter(isImplied);
   return names.flatMap((name) => {
     if (name === 'usage') return USAGE_SUITES.filter(isImplied);

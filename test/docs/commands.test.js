@@ -28,5 +28,7 @@ test('the pages name every command and flag, and no others', async () => {
     .match(/^\| `--.*/gm)
     .join('\n');
   expect(flagsIn(page('commands') + limits)).toEqual(flags);
-  expect([...flagsIn(page('loading') + page('files'))].filter((flag) => !flags.has(flag))).toEqual([]);
+  expect([...flagsIn(page('loading') + page('files') + page('sources'))].filter((flag) => !flags.has(flag))).toEqual(
+    [],
+  );
 });

@@ -7,7 +7,10 @@ import { DEFAULT_LIMITS } from '../../src/model/limits.js';
 import { parseDefinition } from '../../src/model/schema/definition.js';
 import { formatTime, UNIT_MS } from '../../src/model/time/time.js';
 import { toOutput } from '../../src/model/values/coerce.js';
+import { Members } from '../../src/sources/archives/members.js';
 import { readSplit, splitInput } from '../../src/sources/formats.js';
+import { readFirstFile } from '../../src/sources/infer/first-file.js';
+import { inspectInput } from '../../src/sources/infer/inspect.js';
 import { fileInput } from '../../src/sources/io/inputs.js';
 
 export const scratchDir = mkdtempSync(join(tmpdir(), 'tallyql-sources-'));
@@ -71,6 +74,23 @@ export async function read(source, definition, { keepsGoing = true, within, ...g
     result.inputBytes += split.inputBytes;
   }
   return result;
+}
+
+/** Reads an input by an inferred definition, as a first load does. An event is an object of its fields that are not null. */
+export async function inferred(source, { limits, ...given } = {}) {
+  const notices = [];
+  const options = { ...given, scratchDir, limits: { ...DEFAULT_LIMITS, ...limits } };
+  const inputs = [source.open ? source : stream(source)];
+  const { sdl, records } = await readFirstFile(inputs, options, (first) => inspectInput(first, options));
+  const [definition] = parseDefinition(sdl, 'inferred');
+  const names = [definition.time, ...definition.dimensions, ...definition.measures].map(({ name }) => name);
+  const found = [];
+  const members = new Members(inputs, { ...options, onNotice: (notice) => notices.push(notice) });
+  for await (const member of members.of(inputs[0]))
+    found.push(...(await events(member, definition, { records, ...options })));
+  const named = (event) =>
+    event.flatMap((value, at) => (value === null ? [] : [[at === 0 ? 'time' : names[at], value]]));
+  return { sdl, notices, events: found.map((event) => Object.fromEntries(named(event))) };
 }
 
 /** The events of an input that must have no bad record. */

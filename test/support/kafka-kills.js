@@ -23,7 +23,8 @@ export async function killWhileConsuming({ shell, kafka, topic, kills, servers: 
   };
   await produce();
   const producing = (async () => {
-    while (isProducing) await produce().then(() => sleep(30));
+    // The mock gives a fetch only one batch of each partition, so a faster producer would outrun any consumer.
+    while (isProducing) await produce().then(() => sleep(100));
   })();
   const servers = [];
   while (servers.length < count) servers.push(await start());
@@ -53,8 +54,8 @@ export async function killWhileConsuming({ shell, kafka, topic, kills, servers: 
         '{ sources { lag rejected error partitions { offset } } getCount { total sum { amount } } }',
       );
       const [{ partitions, ...source }] = sources;
-      expect(partitions.reduce((sum, { offset }) => sum + offset, 0)).toBe(sent.events + sent.bad);
       expect(source).toEqual({ lag: 0, rejected: sent.bad, error: null });
+      expect(partitions.reduce((sum, { offset }) => sum + offset, 0)).toBe(sent.events + sent.bad);
       expect([getCount.total, Number(getCount.sum.amount)]).toEqual([sent.events, sent.amount]);
     });
   }

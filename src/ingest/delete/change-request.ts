@@ -6,6 +6,7 @@ import type { Scope } from '../../columnar/row-filter.js';
 import type { Entry } from '../../store/store.js';
 import type { DatasetWriter } from '../dataset-writer.js';
 import { keyConflict, type RetryKeyRecord } from '../dedup/retry-keys.js';
+import { scopeOfLevels } from '../gauges/level-runs.js';
 import { checkRemoved } from './replacer.js';
 
 export interface ChangeResult {
@@ -57,23 +58,40 @@ export class KeyUse {
   }
 }
 
-/** For a dry run: the events that would be removed. It throws what the removal would. */
-export async function countRemovable(
+/** For a dry run: the scope's events and kept levels, and the first one's tick if that is before `beforeTick`. */
+export async function findRemovable(
   { services, dataset, reader }: DatasetWriter,
+  scope: Scope,
+  beforeTick = -Infinity,
+): Promise<{ removed: number; firstTick: number }> {
+  await services.catalog.refreshIfStale();
+  return services.catalog.reading(async (manifest) => {
+    let [removed, firstTick] = [0, Infinity];
+    for (const run of [undefined, ...datasetVersionOf(manifest, dataset.name).runs.levels]) {
+      const part = run ? scopeOfLevels(scope, run) : scope;
+      const found = await reader.count(dataset, part, run);
+      removed += found;
+      if (found > 0 && scope.range.from < beforeTick)
+        firstTick = Math.min(firstTick, await reader.firstTickOf(dataset, part, run));
+    }
+    return { removed, firstTick };
+  });
+}
+
+/** The same number, for a removal that closed periods refuse. It throws what the removal would. */
+export async function countRemovable(
+  writer: DatasetWriter,
   scope: Scope,
   {
     expectRemoved,
     firstAddedTick = Infinity,
   }: { readonly expectRemoved?: number | null; readonly firstAddedTick?: number },
 ): Promise<number> {
-  const removed = await reader.count(dataset, scope);
-  checkRemoved(removed, expectRemoved);
+  const { services, dataset } = writer;
+  await services.catalog.refreshIfStale();
   const version = datasetVersionOf(services.catalog.current, dataset.name);
-  const mayBeClosed = removed > 0 && scope.range.from < firstOpenTick(dataset, version);
-  checkOpen(
-    dataset,
-    version,
-    Math.min(firstAddedTick, mayBeClosed ? await reader.firstTickOf(dataset, scope) : Infinity),
-  );
+  const { removed, firstTick } = await findRemovable(writer, scope, firstOpenTick(dataset, version));
+  checkRemoved(removed, expectRemoved);
+  checkOpen(dataset, version, Math.min(firstAddedTick, firstTick));
   return removed;
 }

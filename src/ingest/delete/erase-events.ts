@@ -6,7 +6,7 @@ import { readExactRange, type TimeBounds } from '../../model/time/time-range.js'
 import { badInput, pluralize, TallyError } from '../../util/errors.js';
 import { BuildContext } from '../build/build-context.js';
 import type { DatasetWriter } from '../dataset-writer.js';
-import { type ChangeResult, resultOf } from './change-request.js';
+import { type ChangeResult, findRemovable, resultOf } from './change-request.js';
 
 const WAIT_FOR_READERS_MS = 60_000;
 
@@ -45,7 +45,7 @@ export async function eraseEvents(writer: DatasetWriter, request: EraseRequest):
   const scope = { filter: readFilter(dataset, { where: request.where }), range: readExactRange(dataset, request) };
   await writer.reader.checkAnswerable(dataset, scope, request.tenant);
   const removed = request.dryRun
-    ? await writer.reader.count(dataset, scope)
+    ? (await findRemovable(writer, scope)).removed
     : await writer.replacer.replace(
         'erase',
         scope,

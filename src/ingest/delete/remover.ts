@@ -145,7 +145,8 @@ export class Remover {
     const scope = holdsLevels ? scopeOfLevels(this.#scope, run) : this.#scopeOfDimensions;
     const matches = await reader.count(dataset, scope, run);
     if (matches === 0) return undefined;
-    const events = holdsLevels ? 0 : matches;
+    // A kept level counts as the event that set it. Retention only carries it forward.
+    const events = holdsLevels && this.#replacement.kind === 'expire' ? 0 : matches;
     const bound = Math.max(scope.range.from, run.firstTick);
     const mayBeClosed = bound < firstOpenTick(dataset, datasetVersionOf(services.catalog.current, dataset.name));
     return { run, events, firstTick: mayBeClosed ? await reader.firstTickOf(dataset, scope, run) : bound };

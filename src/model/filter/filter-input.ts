@@ -88,7 +88,7 @@ class FilterReader {
   having(input: unknown): FigureCondition[] {
     const read = (measure: Measure | undefined, comparisons: unknown, path: string): FigureCondition => {
       const sets = this.#entries(comparisons, path).map(([operator, operand]) =>
-        this.#amounts(sumTypeOf(measure), operator, operand, `${path}.${operator}`),
+        this.#amounts(sumTypeOf(measure), operator, operand, `${path}.${operator}`, 'Give a number, or leave it out.'),
       );
       return { measure, values: intersection(sets) };
     };
@@ -143,9 +143,9 @@ class FilterReader {
     return setOf((operator === 'eq' ? [operand] : this.#list(operand, path)).map(read), 'ID');
   }
 
-  #amounts(measure: Measure, operator: string, operand: unknown, path: string): ValueSet {
+  #amounts(measure: Measure, operator: string, operand: unknown, path: string, remedy?: string): ValueSet {
     const read = (input: unknown): Exact =>
-      this.#operand(input, path, (given) => toMeasureValue(given, measure) as Exact);
+      this.#operand(input, path, (given) => toMeasureValue(given, measure) as Exact, remedy);
     const only = (amount: Exact): ValueSet => [amount, nextAmount(amount, measure)];
     switch (operator) {
       case 'eq':

@@ -6,7 +6,8 @@ import { monthOf, monthStartMs, type TickRange, timeFromIso, UNIT_MS } from './t
 import { insideTickError, readQueryInstant, readQueryRange, type TimeBounds } from './time-range.js';
 import { Zone } from './zone.js';
 
-const PERIOD = /^(\d{4}(?:-\d\d){0,2})(?:\/(\d{4}(?:-\d\d){0,2}))?$/;
+const DATE = String.raw`(\d{4}(?:-(?:0[1-9]|1[0-2])(?:-\d\d)?)?)`;
+const PERIOD = new RegExp(`^${DATE}(?:/${DATE})?$`);
 const MONTHS_OF_LENGTH: Partial<Record<number, number>> = { ['2026'.length]: 12, ['2026-11'.length]: 1 };
 
 /** The wall time at which a year, a month or a day begins. */

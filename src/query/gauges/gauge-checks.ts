@@ -18,7 +18,8 @@ export function checkWithinSeries(gauges: readonly Gauge[], verb: 'filtered' | '
     const series = per.length > 0 ? `a level for each ${per.join(' and ')}` : 'one level in all';
     throw badInput(
       `The gauge ${name} has ${series}, so its latest and integral cannot be ${verb} by ${outside}. ` +
-        `Leave ${outside} out, or ask for the other fields in a count of their own.`,
+        `Leave ${outside} out, or ask for the other fields in a count of their own.` +
+        (verb === 'filtered' ? " A token's pin is a filter too." : ''),
     );
   }
 }

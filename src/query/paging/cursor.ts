@@ -34,7 +34,7 @@ export function decodeCursor(text: string, query: string, by: readonly Pick<Dime
   const [versionId, madeFor, passed, ...lastKey] = valuesOf(text);
   if (typeof madeFor === 'string' && madeFor !== query) {
     throw badInput(
-      'after is a cursor of another query. Keep the filter, the range, asOf and the order the same on every page.',
+      'after is a cursor of another query. Keep the filter, the range, asOf, having, the order and the gauges asked for the same on every page.',
     );
   }
   const fits = (value: Value, { type }: Pick<DimensionSpec, 'type'>): boolean =>

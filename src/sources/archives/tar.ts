@@ -5,13 +5,22 @@ import { TallyError } from '../../util/errors.js';
 import { damaged } from '../io/compression.js';
 import type { ArchiveFormat } from './archive.js';
 
+const BLOCK_BYTES = 512;
+
 export const entriesOf: ArchiveFormat['entriesOf'] = async function* ({ name }, content, { signal, onNotice }) {
   const explain = (error: unknown): never => {
     throw error instanceof TallyError || signal?.aborted ? error : damaged(name, 'tar', error);
   };
   const entries = extract();
+  let tail: Buffer = Buffer.alloc(0);
+  async function* bytes(): AsyncGenerator<Buffer> {
+    for await (const chunk of content.reader) {
+      tail = Buffer.concat([tail, chunk.subarray(-BLOCK_BYTES)]).subarray(-BLOCK_BYTES);
+      yield chunk;
+    }
+  }
   // A failure of either stream surfaces in the iteration, so the callback has nothing to do.
-  pipeline(Readable.from(content.reader, { objectMode: false }), entries as unknown as NodeJS.WritableStream, () => {});
+  pipeline(Readable.from(bytes(), { objectMode: false }), entries as unknown as NodeJS.WritableStream, () => {});
   try {
     for await (const entry of entries) {
       const { name: path, type, size = 0 } = entry.header;
@@ -24,6 +33,8 @@ export const entriesOf: ArchiveFormat['entriesOf'] = async function* ({ name }, 
         onNotice(`${name}/${path}: Passing over it, since it is a link or a special file.`);
       while (!(await source.next()).done);
     }
+    // The library takes an archive that is cut between two files for a whole one.
+    if (tail.some((byte) => byte !== 0)) throw new Error('the empty block at its end is missing');
   } catch (error) {
     explain(error);
   }

@@ -70,7 +70,7 @@ export async function sampleInput(
   given: SampleOptions,
   dataset?: Dataset,
 ): Promise<{ sample: InputSample; input: Input }> {
-  const { preview, replay } = input.ranges ? { preview: input, replay: input } : tee(input);
+  const { preview, replay } = tee(input);
   const options = { ...given, limits: given.limits ?? DEFAULT_LIMITS };
   const content = await openContent(preview, options);
   try {
@@ -84,7 +84,7 @@ export async function sampleInput(
     const unsupported = new Map(file.columns.flatMap(({ name, unsupported: type }) => (type ? [[name, type]] : [])));
     const readable = file.columns.filter((column) => !column.unsupported);
     const sample = await file.sample(readable, dataset ? 0 : undefined);
-    return { sample: { ...sample, unsupported, earlyRows: sample.rows.length }, input };
+    return { sample: { ...sample, unsupported, earlyRows: sample.rows.length }, input: replay };
   } finally {
     content.reader.close();
   }

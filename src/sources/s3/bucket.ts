@@ -48,11 +48,12 @@ function explain(error: Failure, address: string, permission: string): TallyErro
   );
 }
 
-export class Bucket {
+// Named `Bucket`, the compiler would take the SDK's property of that name for the class, and rename it.
+export class S3Bucket {
   readonly name: string;
   readonly #client: S3Client;
 
-  static async open(name: string): Promise<Bucket> {
+  static async open(name: string): Promise<S3Bucket> {
     const { AWS_ENDPOINT_URL, AWS_ENDPOINT_URL_S3, AWS_DEFAULT_REGION = 'us-east-1' } = process.env;
     const region = await new S3Client().config.region().catch(() => AWS_DEFAULT_REGION);
     const client = new S3Client({
@@ -63,7 +64,7 @@ export class Bucket {
       maxAttempts: ATTEMPTS_MAX,
       requestHandler: { connectionTimeout: CONNECT_MS_MAX, requestTimeout: IDLE_MS_MAX, throwOnRequestTimeout: true },
     });
-    return new Bucket(name, client);
+    return new S3Bucket(name, client);
   }
 
   private constructor(name: string, client: S3Client) {

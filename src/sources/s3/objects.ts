@@ -6,13 +6,13 @@ import { folderValuesOf, isHidden } from '../io/folders.js';
 import { checkNoLakeMarker, LAKE_MARKER_FOLDERS } from '../io/lake-tables.js';
 import type { Input } from '../split.js';
 import { readS3Address } from './address.js';
-import type { Bucket, S3Object } from './bucket.js';
+import type { S3Bucket, S3Object } from './bucket.js';
 
 const OBJECTS_MAX = 1_000_000;
 const PREFETCHED_BYTES_MAX = 2 * 2 ** 20;
 const MARKERS_TRIED_MAX = 100;
 
-function inputOf(bucket: Bucket, object: S3Object): Input {
+function inputOf(bucket: S3Bucket, object: S3Object): Input {
   const { key, sizeBytes, etag } = object;
   const slice = async (start: number, end?: number) =>
     new Uint8Array(await buffer(bucket.read(object, start, end))).buffer;
@@ -37,7 +37,7 @@ function inputOf(bucket: Bucket, object: S3Object): Input {
 }
 
 /** A prefix may be a part of a table whose log lies above it. Credentials that may not look there cannot tell. */
-async function checkNoTableAbove(bucket: Bucket, folder: string): Promise<void> {
+async function checkNoTableAbove(bucket: S3Bucket, folder: string): Promise<void> {
   const parts = folder.split('/').slice(0, -1);
   const prefixes = parts.flatMap((_, depth) =>
     LAKE_MARKER_FOLDERS.map((name) => [...parts.slice(0, depth), name, ''].join('/')),
@@ -53,8 +53,8 @@ async function checkNoTableAbove(bucket: Bucket, folder: string): Promise<void> 
 
 export async function s3Inputs(address: string): Promise<Input[]> {
   const { bucket: name, key } = readS3Address(address);
-  const { Bucket } = await importOptional(() => import('./bucket.js'), 'Reading from S3', '@aws-sdk/client-s3');
-  const bucket = await Bucket.open(name);
+  const { S3Bucket } = await importOptional(() => import('./bucket.js'), 'Reading from S3', '@aws-sdk/client-s3');
+  const bucket = await S3Bucket.open(name);
   const isFolder = key === '' || key.endsWith('/');
   const named = isFolder ? undefined : await bucket.find(key);
   if (named?.sizeBytes) return [inputOf(bucket, named)];

@@ -168,12 +168,13 @@ export class Oracle {
     return this.events.length - before;
   }
 
-  /** Returns the removed events. `fate` is that of their ids: 'used', 'voided' or 'freed'. */
+  /** Returns the removed events, and then the removed levels. `fate` is that of their ids: 'used', 'voided' or 'freed'. */
   remove(scope, fate = 'used') {
     // A kept level goes if its event would, whatever else that held.
     const goes = ({ key, timeMs }) => this.#everStored.every((other) => isInScope({ ...other, ...key, timeMs }, scope));
-    this.levels = this.levels.filter((level) => !goes(level));
-    return this.removeEach((event) => isInScope(event, scope), fate);
+    const gone = this.levels.filter(goes);
+    this.levels = this.levels.filter((level) => !gone.includes(level));
+    return [...this.removeEach((event) => isInScope(event, scope), fate), ...gone.map(() => ({ isLevel: true }))];
   }
 
   removeEach(isRemoved, fate) {

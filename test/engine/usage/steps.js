@@ -64,7 +64,10 @@ async function ingest(world) {
 
 /** Events in the scope that retention still admits: new ones, and corrections of those that were removed. */
 function replacementsIn(world, scope, removed) {
-  const corrected = removed.slice(0, 5).map((event) => ({ ...event, cost: event.cost + 1n }));
+  const corrected = removed
+    .filter(({ isLevel }) => !isLevel)
+    .slice(0, 5)
+    .map((event) => ({ ...event, cost: event.cost + 1n }));
   return [...corrected, ...newEvents(world, 30)].filter(
     (event) => isInScope(event, scope) && event.timeMs >= Date.now() - SPAN_MS,
   );

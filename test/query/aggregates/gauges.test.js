@@ -144,15 +144,20 @@ test('retention drops events and keeps levels, which snapshots keep and erasure 
     'mutation { erase(where: { not: { region: { eq: "eu" } } }, timestampTo: "2026-03-01") { removed } }',
   );
   expect(await figures()).toEqual([0, 3]);
-  await store.query('mutation { erase(where: { customer: { eq: "quiet-customer" } }) { removed } }');
+  for (const dryRun of [true, false]) {
+    const erasure = `mutation { erase(where: { customer: { eq: "quiet-customer" } }, dryRun: ${dryRun}) { removed } }`;
+    expect((await store.query(erasure)).erase.removed).toBe(1);
+  }
+  expect((await store.query('{ snapshots { erased } }')).snapshots).toEqual([{ erased: 1 }]);
   expect([await figures(), await figures('asOf: "s"')]).toEqual([
     [0, 1],
     [1, 6],
   ]);
   expect(textsOnDisk(store, ['quiet-customer'])).toEqual([]);
   await store.query('mutation { close(before: "2026-04-01") { name } }');
-  expect(await refusal(store, 'mutation { void(where: { customer: { eq: "b" } }) { removed } }')).toMatch(
-    /^CONFLICT.*closed/,
-  );
+  for (const dryRun of [true, false]) {
+    const voiding = `mutation { void(where: { customer: { eq: "b" } }, dryRun: ${dryRun}) { removed } }`;
+    expect(await refusal(store, voiding)).toMatch(/^CONFLICT.*closed/);
+  }
   expect(store.failures).toEqual([]);
 });
