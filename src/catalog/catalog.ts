@@ -55,18 +55,18 @@ export class Catalog extends EventEmitter<Events> {
   readonly #mutex = new TwoLaneMutex();
   #isClosed = false;
 
-  static async open(store: Store, { datasets, revision }: Definitions, leaseMs: number): Promise<Catalog> {
-    return new Catalog(store, await CatalogView.open(store, datasets, leaseMs), revision);
+  static async open(store: Store, definitions: Definitions, leaseMs: number): Promise<Catalog> {
+    return new Catalog(store, await CatalogView.open(store, definitions.datasets, leaseMs), definitions);
   }
 
-  private constructor(store: Store, view: CatalogView, revision: number) {
+  private constructor(store: Store, view: CatalogView, { datasets, revision }: Definitions) {
     super();
     // Each dataset's writer listens for changes.
     this.setMaxListeners(0);
     this.store = store;
     this.#view = view;
     this.#revision = revision;
-    this.snapshots = new SnapshotReader(this);
+    this.snapshots = new SnapshotReader(this, datasets);
     view.onAdvance = (before) => this.#emitChanges(before);
   }
 
@@ -78,7 +78,7 @@ export class Catalog extends EventEmitter<Events> {
     return this.#view.known.state;
   }
 
-  /** Whether another process has changed the definitions. Rewriting rows would then drop their new fields. */
+  /** Whether another process has added or widened a field, or changed what expires. A rewrite could then lose events. */
   get isOutdated(): boolean {
     return this.state.root.value.revision !== this.#revision;
   }
@@ -192,7 +192,7 @@ export class Catalog extends EventEmitter<Events> {
   append(dataset: Dataset, rows: Rows, records: readonly Entry[], readSet: ReadSet): Promise<void> {
     const { name } = dataset;
     const layout = layoutOf(dataset);
-    const record = encodeLogRecord(rows, layout);
+    const record = encodeLogRecord(rows, dataset);
     return this.#mutex.urgently(async () => {
       if (this.#view.isInDoubt) await this.#view.refresh();
       const { slot, written } = this.#view.known.lease;

@@ -1,8 +1,9 @@
 // Reads the dataset definitions kept in a store, and merges in those given when it is opened.
-import { generatedTypeNames, rootFieldNames } from '../model/schema/api-names.js';
-import type { Dataset } from '../model/schema/dataset.js';
+import { isDeepStrictEqual } from 'node:util';
+import { checkApiNames } from '../model/schema/api-names.js';
+import { type Dataset, fieldsOf, roleOf, withFields } from '../model/schema/dataset.js';
 import { defaultDataset, parseDefinition } from '../model/schema/definition.js';
-import { forbiddenChanges } from '../model/schema/definition-changes.js';
+import { redefine, storageOf } from '../model/schema/definition-changes.js';
 import { encodeKey } from '../model/values/key-codec.js';
 import type { Store } from '../store/store.js';
 import { badInput, corrupted } from '../util/errors.js';
@@ -13,6 +14,8 @@ import { datasetRootOf, loggedIn, type Root, readState, type State } from './ver
 interface StoredDefinitions {
   /** Each dataset's SDL, in the order in which the datasets were added. */
   readonly sdls: readonly string[];
+  /** By dataset, its fields, if earlier definitions have made them other than its SDL says. */
+  readonly fields?: Readonly<Record<string, Parameters<typeof withFields>[1]>>;
   /** True if the definition is inferred or the default. The user's own replaces it if the store is still unused. */
   readonly isAssumed: boolean;
 }
@@ -32,39 +35,43 @@ export interface DefinitionSource {
   readonly isPreview?: boolean;
 }
 
-function checkGeneratedNames(datasets: readonly Dataset[]): void {
-  const ourNames = ['loads', 'IntFilter', 'LongFilter', 'StringFilter', 'IDFilter', 'BooleanFilter', 'LoadOptions'];
-  const owners = new Map(ourNames.map((name) => [name, 'tallyql']));
-  for (const [index, { name }] of datasets.entries()) {
-    for (const generated of [...generatedTypeNames(name), ...Object.values(rootFieldNames(name, index === 0))]) {
-      const owner = owners.get(generated);
-      if (owner)
-        throw badInput(`The dataset ${name} needs the name ${generated}, which ${owner} has. Rename the dataset.`);
-      owners.set(generated, name);
-    }
-  }
+function datasetsOf({ sdls, fields = {} }: StoredDefinitions): Dataset[] {
+  return parseDefinition(sdls.join('\n'), 'The stored definition').map((dataset) =>
+    Object.hasOwn(fields, dataset.name) ? withFields(dataset, fields[dataset.name]) : dataset,
+  );
+}
+
+function changedFieldsOf(datasets: readonly Dataset[]): StoredDefinitions['fields'] {
+  const listOf = (dataset: Dataset) => fieldsOf(dataset).map((field) => ({ role: roleOf(dataset, field), field }));
+  const changed = datasets.filter(
+    (dataset) =>
+      JSON.stringify(listOf(dataset)) !== JSON.stringify(listOf(parseDefinition(dataset.sdl, dataset.name)[0])),
+  );
+  return changed.length > 0 ? Object.fromEntries(changed.map((each) => [each.name, listOf(each)])) : undefined;
 }
 
 function merge(existing: readonly Dataset[], given: readonly Dataset[], isFixed: (name: string) => boolean): Dataset[] {
   const datasets = new Map(existing.map((dataset) => [dataset.name, dataset]));
-  for (const dataset of given) {
-    const before = datasets.get(dataset.name);
-    const changes = before && isFixed(dataset.name) ? forbiddenChanges(before, dataset) : [];
-    if (changes.length > 0) {
+  for (const after of given) {
+    const before = datasets.get(after.name);
+    const { dataset, refusals } =
+      before && isFixed(after.name) ? redefine(before, after) : { dataset: after, refusals: [] };
+    if (refusals.length > 0) {
       throw badInput(
-        `The definition of ${dataset.name} differs from the one in the store: ${changes.join('; ')}. ` +
-          'A dataset that has events, or that another process serves, can only gain nullable dimensions, measures and indexes. ' +
-          'Undo the change, or export the events and load them into a new store.',
+        `The definition of ${after.name} differs from the one in the store, which has events or another server: ${refusals.join(' Also, ')}`,
       );
     }
-    datasets.set(dataset.name, dataset);
+    datasets.set(after.name, dataset);
   }
   return [...datasets.values()];
 }
 
 function hasEvents({ root, slots }: State, name: string): boolean {
-  const { runs, flushed } = datasetRootOf(root.value, name);
-  return runs > 0 || slots.some(({ value }, slot) => loggedIn(value, name) > (flushed[slot] ?? 0));
+  const { runs, retired = 0, flushed } = datasetRootOf(root.value, name);
+  // Ids and snapshots outlive the events that they came from.
+  const hasTraces =
+    retired > 0 || (root.value.datasets.some((each) => each.name === name) && Boolean(root.value.snapshots));
+  return runs > 0 || hasTraces || slots.some(({ value }, slot) => loggedIn(value, name) > (flushed[slot] ?? 0));
 }
 
 /** Merges the definitions from `source` into the stored ones, saves the result and returns it. */
@@ -80,14 +87,22 @@ export async function settleDefinitions(store: Store, source: DefinitionSource):
     const isInUse = store.isShared && slots.some(({ value }) => value.holder !== null);
     const isUntouched = root.value.changes === 0 && slots.every(({ value }) => value.logged.length === 0);
     const isNew = !stored || (stored.isAssumed && isUntouched && !isInUse);
-    const existing = isNew ? [] : parseDefinition(stored.sdls.join('\n'), 'The stored definition');
+    const existing = isNew ? [] : datasetsOf(stored);
     const given = source.given ?? (isNew ? [(await source.infer?.()) ?? defaultDataset()] : []);
     const datasets = merge(existing, given, (name) => isInUse || hasEvents(state, name));
-    checkGeneratedNames(datasets);
+    checkApiNames(datasets);
     const sdls = datasets.map(({ sdl }) => sdl);
-    const record = encodeRecord({ sdls, isAssumed: !source.given && (stored?.isAssumed ?? true) });
+    const record = encodeRecord({
+      sdls,
+      fields: changedFieldsOf(datasets),
+      isAssumed: !source.given && (stored?.isAssumed ?? true),
+    });
     if (source.isPreview || bytes?.equals(record)) return { datasets, revision: root.value.revision };
-    const revision = root.value.revision + (stored?.sdls.join() === sdls.join() ? 0 : 1);
+    // Running processes stop their background work at a new revision, so it is spared them where they can carry on.
+    const isSame = isInUse
+      ? isDeepStrictEqual(existing.map(storageOf), datasets.map(storageOf))
+      : stored?.sdls.join() === sdls.join();
+    const revision = root.value.revision + (isSame ? 0 : 1);
     const isCommitted = await store.commit({
       expect: [
         [key, bytes],

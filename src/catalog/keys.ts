@@ -10,6 +10,8 @@ export const KEYS = {
   cancellations: ['cancel'],
   /** Then: negated generation. The change log, newest first. */
   changes: ['change'],
+  /** Present once a server without a secret has taken an identity provider's tokens. */
+  cursorKey: ['cursor'],
   definitions: ['definitions'],
   /** Then: lock name. The id of the activity that last took the leased lock. */
   locks: ['duty'],

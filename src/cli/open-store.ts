@@ -2,8 +2,9 @@
 import { readFile } from 'node:fs/promises';
 import { Engine, type EngineOptions } from '../engine/engine.js';
 import type { StoreLocation } from '../engine/store-location.js';
-import type { Dataset } from '../model/schema/dataset.js';
+import { type Dataset, fieldsOf } from '../model/schema/dataset.js';
 import { parseDefinition } from '../model/schema/definition.js';
+import { namesOf } from '../model/schema/layout.js';
 import { badInput, pluralize } from '../util/errors.js';
 import { limitsOf } from './flags/limit-flags.js';
 import type { StoreFlags } from './flags/store-flags.js';
@@ -26,6 +27,9 @@ export function locationOf({ data, store }: StoreFlags): StoreLocation {
   return { dataDir: data, storeUrl: store };
 }
 
+const leftOutNotice = (dataset: string, fields: readonly string[]): string =>
+  `The definition of ${dataset} leaves out ${fields.join(', ')}. The store keeps those values. If a field has a new name, mark it @renamedFrom.`;
+
 /** Opens the store, runs `use`, and closes the store. A store that a failed command made is removed, so that it cannot answer zero. */
 export async function withStore<Result>(
   flags: StoreFlags,
@@ -45,6 +49,10 @@ export async function withStore<Result>(
       tell(`The retention of ${dataset} dropped ${pluralize(events, 'event')} from before ${before}.`),
     ...options,
   });
+  for (const dataset of given ? engine.datasets : []) {
+    const hidden = namesOf(fieldsOf(dataset).filter(({ isHidden }) => isHidden));
+    if (hidden.length > 0) tell(leftOutNotice(dataset.name, hidden));
+  }
   let isWanted = false;
   try {
     const result = await use(

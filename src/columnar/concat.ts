@@ -6,6 +6,7 @@ import { concatStrings } from './byte-strings.js';
 import { renumber, sortValues } from './dictionary.js';
 import { keptOf } from './kept-events.js';
 import { isOnes, ones } from './ones.js';
+import { asType } from './recode.js';
 import {
   type Amounts,
   type DimensionColumn,
@@ -83,7 +84,7 @@ function concatKept(parts: readonly KeptEvents[]): KeptEvents {
 /** All the batches as one, with exactly the columns of `layout`. */
 export function concatRows(batches: readonly Rows[], layout: Layout): Rows {
   const dimensions = layout.dimensions.map(({ name, type }): [string, DimensionColumn] => {
-    const parts = batches.map((rows) => dimensionOf(rows, name));
+    const parts = batches.map((rows) => asType(dimensionOf(rows, name), type));
     if (parts.length === 1) return [name, parts[0]];
     if (usesDictionary(type)) return [name, concatDictionaryColumns(parts)];
     return [name, { ordinals: concatNumbers(parts.map(({ ordinals }) => ordinals)) }];

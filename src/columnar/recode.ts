@@ -96,6 +96,14 @@ export function toStoredColumn(column: DimensionColumn, type: DimensionType): Di
   return usesDictionary(type) ? withUsedValues(column) : withIntegerDictionary(column);
 }
 
+/** Gives a dictionary to the column of a Long that was stored as an Int. */
+export function asType(column: DimensionColumn, type: DimensionType): DimensionColumn {
+  if (type !== 'Long' || column.dictionary) return column;
+  const values = [...new Set(column.ordinals)].filter((value) => value !== NULL_ORDINAL).sort((a, b) => a - b);
+  const ordinalOf = new Map(values.map((value, ordinal) => [value, ordinal]));
+  return { ordinals: column.ordinals.map((value) => ordinalOf.get(value) ?? value), dictionary: ValueList.of(values) };
+}
+
 /** Takes away the dictionary that `toStoredColumn` may have given to integers. */
 export function fromStoredColumn(column: DimensionColumn, type: DimensionType): DimensionColumn {
   const { ordinals, dictionary } = column;

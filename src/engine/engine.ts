@@ -3,6 +3,7 @@ import { rm } from 'node:fs/promises';
 import type { BlockCache } from '../catalog/blocks/block-cache.js';
 import { Catalog } from '../catalog/catalog.js';
 import { freeAbandonedSlots } from '../catalog/coordination/heartbeat.js';
+import { readCursorKey } from '../catalog/cursor-key.js';
 import { type DefinitionSource, type Definitions, settleDefinitions } from '../catalog/definitions.js';
 import { checkFormat, FORMAT_VERSION, isEmpty } from '../catalog/format.js';
 import { DatasetWriter } from '../ingest/dataset-writer.js';
@@ -164,6 +165,10 @@ export class Engine {
     await writer.summaries.summarise();
     await this.#ingest.sweeper.sweep();
     await this.catalog.store.reclaim();
+  }
+
+  cursorKey(): Promise<Buffer> {
+    return readCursorKey(this.catalog.store);
   }
 
   health(): StoreHealth {

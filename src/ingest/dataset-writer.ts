@@ -3,7 +3,7 @@
 import pLimit from 'p-limit';
 import type { IdempotencyRecords } from '../catalog/dedup/idempotency-records.js';
 import { datasetVersionOf } from '../catalog/version/manifest.js';
-import type { Dataset } from '../model/schema/dataset.js';
+import { type Dataset, type Field, isClosedToPins, withoutFields } from '../model/schema/dataset.js';
 import { withWriteOutcome } from '../store/outage.js';
 import { TallyError } from '../util/errors.js';
 import { BackgroundTask } from './background-task.js';
@@ -117,10 +117,14 @@ export class DatasetWriter {
     const result = await (read.pieces.length === 1 || quotas.length > 0
       ? this.#live.append(read, key, quotas)
       : this.#trackLarge(this.#ingestLarge(read, key)));
-    return {
-      ...result,
-      conflicts: async () => (result.duplicates > 0 && this.ids ? conflictingIds(this, read.pieces) : []),
+    const conflicts = async (): Promise<string[]> => {
+      const { services, ids } = this;
+      // A sender is not told of differences in fields that it cannot see.
+      const isUnseen = sender?.tenant === undefined ? ({ isHidden }: Field) => isHidden : isClosedToPins;
+      const dataset = withoutFields(this.dataset, isUnseen);
+      return result.duplicates > 0 && ids ? conflictingIds({ services, dataset, ids }, read.pieces) : [];
     };
+    return { ...result, conflicts };
   }
 
   appendWith(checkpoint: Checkpoint, events: Events): Promise<IngestResult> {

@@ -26,12 +26,20 @@ export interface StoreOptions {
   readonly [limit: `max${string}`]: number | undefined;
 }
 
-/** Options of `createHandler`. Give either `jwtSecret` or `allowUnauthenticated`. */
+/** Options of `createHandler`. Give `jwtSecret`, `jwksUrl` or `allowUnauthenticated`. */
 export interface HandlerOptions {
   /** The path to serve under, such as `/counts`. Omit it if a router has already removed it from the URL. */
   readonly prefix?: string | undefined;
   /** The secret that signs tokens, at least 32 bytes long. */
   readonly jwtSecret?: string | undefined;
+  /** Where an identity provider publishes its keys. It needs `jwtIssuer` and `jwtAudience`. */
+  readonly jwksUrl?: string | undefined;
+  readonly jwtIssuer?: string | undefined;
+  readonly jwtAudience?: string | undefined;
+  /** Pins a provider's tokens by their claims, as in `['customer=org_id']`. */
+  readonly pinClaim?: readonly string[] | undefined;
+  /** Refuses tokens that have neither a pin nor the scope `admin`. */
+  readonly requirePin?: boolean | undefined;
   /** Without a secret, lets every request that reaches the handler read and change everything. */
   readonly allowUnauthenticated?: boolean | undefined;
   /** The server's host names, besides `localhost` and IP addresses. */

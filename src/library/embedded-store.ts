@@ -82,8 +82,8 @@ export class EmbeddedStore extends FieldMethods implements Store {
   createHandler(options: HandlerOptions = {}): Promise<Handler> {
     return this.call(async () => {
       checkHandlerOptions(options);
-      const { prefix, jwtSecret, allowHost: allowedHosts, corsOrigin: corsOrigins } = options;
-      const handler = await createHandler({ ...this.#options, jwtSecret, allowedHosts, corsOrigins });
+      const { prefix, allowHost: allowedHosts, corsOrigin: corsOrigins, ...tokens } = options;
+      const handler = await createHandler({ ...this.#options, ...tokens, allowedHosts, corsOrigins });
       return mount((request, response, url) => {
         this.#responses.add(response);
         const forget = (): boolean => this.#responses.delete(response);

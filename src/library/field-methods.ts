@@ -1,7 +1,7 @@
 // The methods of the library's `Store` that each run one root field.
 import type { Engine } from '../engine/engine.js';
 import { rootFieldNames } from '../model/schema/api-names.js';
-import { fieldsOf } from '../model/schema/dataset.js';
+import { fieldsOf, shownOf } from '../model/schema/dataset.js';
 import { namesOf } from '../model/schema/layout.js';
 import { badInput } from '../util/errors.js';
 import type { Bucket, CountArguments, Store } from './api.js';
@@ -57,7 +57,7 @@ export abstract class FieldMethods {
       const dataset = this.#engine.dataset(options.dataset);
       if (!dataset.eventId)
         throw badInput(`${dataset.name} has no @eventId, so it keeps no single events. Use count or series.`);
-      const page = `nodes { ${namesOf(fieldsOf(dataset))} } pageInfo { hasNextPage endCursor } rolledUp`;
+      const page = `nodes { ${namesOf(fieldsOf(shownOf(dataset)))} } pageInfo { hasNextPage endCursor } rolledUp`;
       const selection = `events(first: $__first, after: $__after, newestFirst: $__newestFirst) { ${page} }`;
       const inner = {
         __first: ['Int', options.first],

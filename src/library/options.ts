@@ -5,6 +5,7 @@ import { MEMORY_MIB_DEFAULT, MEMORY_MIB_MIN, withinMemory } from '../engine/sett
 import { LIMITS, type Limit, type Limits } from '../model/limits.js';
 import { parseDefinition } from '../model/schema/definition.js';
 import { parseDuration } from '../model/time/time.js';
+import { needsToken } from '../server/auth/token-options.js';
 import { badInput, quote, withErrorPrefix } from '../util/errors.js';
 import { suggest } from '../util/suggestion.js';
 import type { HandlerOptions, StoreOptions } from './api.js';
@@ -14,6 +15,7 @@ type Rule = readonly [isValid: (value: unknown) => boolean, expected: string];
 
 const WORKERS_MAX = 256;
 const TEXT: Rule = [(value) => typeof value === 'string' && value !== '', 'text that is not empty'];
+const SWITCH: Rule = [(value) => typeof value === 'boolean', 'true or false'];
 const TEXTS: Rule = [(value) => Array.isArray(value) && value.every(TEXT[0]), 'a list of texts'];
 
 function whole(min: number, max = Infinity): Rule {
@@ -44,7 +46,12 @@ const STORE_RULES: Record<string, Rule> = {
 const HANDLER_RULES: Record<string, Rule> = {
   prefix: [(value) => typeof value === 'string' && /^(\/[^/?#\s]+)*\/?$/.test(value), 'a path such as /counts'],
   jwtSecret: TEXT,
-  allowUnauthenticated: [(value) => typeof value === 'boolean', 'true or false'],
+  jwksUrl: TEXT,
+  jwtIssuer: TEXT,
+  jwtAudience: TEXT,
+  pinClaim: TEXTS,
+  requirePin: SWITCH,
+  allowUnauthenticated: SWITCH,
   allowHost: TEXTS,
   corsOrigin: TEXTS,
 };
@@ -96,7 +103,7 @@ export function readStoreOptions(options: StoreOptions): EngineOptions {
 export function checkHandlerOptions(options: HandlerOptions): void {
   check(options, HANDLER_RULES, 'createHandler');
   // The handler cannot tell where its server listens, so an unset secret must not silently disable authentication.
-  if (options.jwtSecret !== undefined || options.allowUnauthenticated) return;
+  if (needsToken(options) || options.allowUnauthenticated) return;
   throw badInput(
     'Without a secret, anyone who can reach the handler could read and change the data. ' +
       'Give jwtSecret to require tokens, or allowUnauthenticated: true if your server guards it.',

@@ -1,6 +1,7 @@
 // Runs the tests that need no shards on a replica set, where they cost less. They run beside those of the sharded cluster.
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { openStore } from '../../src/engine/store-location.js';
+import { testDefinitions } from '../sharing/definitions.js';
 import { testHistory } from '../sharing/history.js';
 import { testIds } from '../sharing/ids.js';
 import { testQuotas } from '../sharing/quotas.js';
@@ -37,6 +38,7 @@ describe('engines', () => {
   testTombstones(newStore);
   testHistory(newStore);
   testQuotas(newStore);
+  testDefinitions(newStore, { histories: 2, steps: 24 });
 });
 
 test.skipIf(!hasKcat)(

@@ -1,4 +1,5 @@
 // The protocol between processes, without MongoDB. `npm run test:cluster` runs the same tests on it.
+import { testDefinitions } from './definitions.js';
 import { testHistory } from './history.js';
 import { testIds } from './ids.js';
 import { testMigration } from './migration.js';
@@ -12,4 +13,5 @@ testIds(newLocalStore);
 testTombstones(newLocalStore);
 testHistory(newLocalStore);
 testQuotas(newLocalStore);
+testDefinitions(newLocalStore, { histories: 2, steps: 32 });
 testMigration(newLocalStore, { killStride: 4 });

@@ -17,7 +17,7 @@ export const bearer = (claims, secret = SECRET, options = {}) => ({
 });
 
 /** Takes the options of `TestStore.open` and of the server. `limits` need name only those that differ. */
-export async function startServer({ jwtSecret, corsOrigins, allowedHosts, limits, ...options } = {}) {
+export async function startServer({ jwtSecret, tokens, corsOrigins, allowedHosts, limits, ...options } = {}) {
   const store = await TestStore.open({ ...options, limits: { ...DEFAULT_LIMITS, ...limits } });
   const server = await HttpServer.listen('127.0.0.1', 0);
   onTestFinished(() => server.close());
@@ -27,6 +27,7 @@ export async function startServer({ jwtSecret, corsOrigins, allowedHosts, limits
     engine: store.engine,
     importDir: options.importDir,
     jwtSecret,
+    ...tokens,
     corsOrigins,
     allowedHosts,
     log: { debug: at('debug'), info: at('info'), warn: at('warn') },

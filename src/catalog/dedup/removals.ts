@@ -1,11 +1,13 @@
 // Records what replacements and erasures removed, so that a repeated load can tell whether the events that it loaded
 // earlier are still in the store.
 
+import type { Dataset } from '../../model/schema/dataset.js';
 import type { TickRange } from '../../model/time/time.js';
 import { encodeKey, prefixRange } from '../../model/values/key-codec.js';
 import type { Entry, Store } from '../../store/store.js';
 import { KEYS } from '../keys.js';
 import { decodeRecord, encodeRecord } from '../records.js';
+import { namesIn } from '../stored-names.js';
 
 /** Covers every row that was removed, and may cover more. */
 export interface Removal extends TickRange {
@@ -21,25 +23,30 @@ export function storableRange({ from, to }: TickRange): TickRange {
   return { from: Math.max(from, Number.MIN_SAFE_INTEGER), to: Math.min(to, Number.MAX_SAFE_INTEGER) };
 }
 
-export function removalEntry(dataset: string, generation: number, removal: Removal): Entry {
-  return [encodeKey([...KEYS.removals, dataset, generation]), encodeRecord({ ...removal, ...storableRange(removal) })];
+function renamed({ filtered, ...range }: Removal, rename: (name: string) => string): Removal {
+  return { ...range, filtered: filtered && { ...filtered, dimensions: filtered.dimensions.map(rename) } };
+}
+
+export function removalEntry(dataset: Dataset, generation: number, removal: Removal): Entry {
+  const record = { ...renamed(removal, namesIn(dataset).toStored), ...storableRange(removal) };
+  return [encodeKey([...KEYS.removals, dataset.name, generation]), encodeRecord(record)];
 }
 
 /** The removals after `generation` that overlap `range`. */
 export async function removalsSince(
   store: Store,
-  dataset: string,
+  dataset: Dataset,
   generation: number,
   range: TickRange,
 ): Promise<Removal[]> {
   const later = {
-    start: encodeKey([...KEYS.removals, dataset, generation + 1]),
-    end: prefixRange([...KEYS.removals, dataset]).end,
+    start: encodeKey([...KEYS.removals, dataset.name, generation + 1]),
+    end: prefixRange([...KEYS.removals, dataset.name]).end,
   };
   const removals: Removal[] = [];
   for await (const [, record] of store.scan(later)) {
     const removal = decodeRecord<Removal>(record, 'the record of a removal');
-    if (removal.from < range.to && range.from < removal.to) removals.push(removal);
+    if (removal.from < range.to && range.from < removal.to) removals.push(renamed(removal, namesIn(dataset).toCurrent));
   }
   return removals;
 }

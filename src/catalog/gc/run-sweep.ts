@@ -35,7 +35,7 @@ async function findHeld({ store, snapshots }: Catalog, oldestRead: number): Prom
 
 /** Deletes the blocks that only the `doomed` revisions of one run use. */
 async function deleteBlocks(store: Store, name: RunName, doomed: ReadonlySet<string>): Promise<void> {
-  const revisions = (await revisionsOf(store, name)).map(decodeRun);
+  const revisions = (await revisionsOf(store, name)).map((record) => decodeRun(record));
   const staying = revisions.filter(({ id }) => !doomed.has(id)).flatMap(blockListsOf);
   if (staying.length === 0) return store.deleteRange(blocksOfRun(name[1]));
   const patched = revisions

@@ -1,5 +1,6 @@
 // Reads snapshots and their runs, and keeps what it has read until a snapshot is made, changed or dropped.
 import { LRUCache } from 'lru-cache';
+import type { Dataset } from '../../model/schema/dataset.js';
 import { badInput, corrupted, quote } from '../../util/errors.js';
 import { andThen, type PromiseOrValue } from '../../util/promise-or-value.js';
 import type { Catalog } from '../catalog.js';
@@ -11,10 +12,12 @@ const VERSIONS_KEPT = 64;
 
 export class SnapshotReader {
   readonly #catalog: Catalog;
+  readonly #datasets: readonly Dataset[];
   readonly #versions = new LRUCache<string, DatasetVersion>({ max: VERSIONS_KEPT });
   #known: { readonly at: number; readonly snapshots: readonly Snapshot[] } | undefined;
 
-  constructor(catalog: Catalog) {
+  constructor(catalog: Catalog, datasets: readonly Dataset[]) {
+    this.#datasets = datasets;
     this.#catalog = catalog.on('forget', () => this.#versions.clear());
   }
 
@@ -62,7 +65,8 @@ export class SnapshotReader {
     const { store, current } = this.#catalog;
     const ids = new Set(runIdsOf(snapshot, dataset));
     const shared = datasetVersionOf(current, dataset).runs.withLevels.filter(({ id }) => ids.delete(id));
-    const runs = new RunList([...shared, ...(await readSnapshotRuns(store, dataset, [...ids]))]);
+    const defined = this.#datasets.find(({ name }) => name === dataset) as Dataset;
+    const runs = new RunList([...shared, ...(await readSnapshotRuns(store, defined, [...ids]))]);
     const { droppedBeforeMs } = snapshot.datasets.find(({ name }) => name === dataset) ?? {};
     const version = { ...EMPTY_DATASET_VERSION, runs, droppedBeforeMs };
     this.#versions.set(key, version);

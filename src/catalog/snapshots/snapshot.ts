@@ -1,4 +1,5 @@
 // A snapshot's record: the runs that each dataset had when it was made. It has no live events, as those are flushed first.
+import type { Dataset } from '../../model/schema/dataset.js';
 import { encodeKey, prefixRange } from '../../model/values/key-codec.js';
 import type { Entry, Store } from '../../store/store.js';
 import { corrupted } from '../../util/errors.js';
@@ -44,10 +45,10 @@ export async function readSnapshots(store: Store): Promise<Snapshot[]> {
 }
 
 /** The sweeper writes a run's held record before it deletes the usual one, so they are read in the opposite order. */
-export async function readSnapshotRuns(store: Store, dataset: string, ids: readonly string[]): Promise<Run[]> {
-  const usual = ids.length > 0 ? await store.getMany(ids.map((id) => runKey(dataset, id))) : [];
+export async function readSnapshotRuns(store: Store, dataset: Dataset, ids: readonly string[]): Promise<Run[]> {
+  const usual = ids.length > 0 ? await store.getMany(ids.map((id) => runKey(dataset.name, id))) : [];
   const moved = ids.filter((_, index) => !usual[index]);
-  const held = moved.length > 0 ? await store.getMany(moved.map((id) => heldRunKey(dataset, id))) : [];
+  const held = moved.length > 0 ? await store.getMany(moved.map((id) => heldRunKey(dataset.name, id))) : [];
   if (held.includes(undefined)) throw corrupted('the record of a run of a snapshot is missing');
-  return [...usual, ...held].flatMap((record) => (record ? [decodeRun(record)] : []));
+  return [...usual, ...held].flatMap((record) => (record ? [decodeRun(record, dataset)] : []));
 }

@@ -153,8 +153,8 @@ export function planEdit(
     put: [
       [ROOT_KEY, root.record],
       [editKey(generation), encodeStateRecord(journalled)],
-      ...add.map((run): Entry => [runKey(name, run.id), encodeRun(run)]),
-      ...hold.map((run): Entry => [heldRunKey(name, run.id), encodeRun(run)]),
+      ...add.map((run): Entry => [runKey(name, run.id), encodeRun(run, edit.dataset)]),
+      ...hold.map((run): Entry => [heldRunKey(name, run.id), encodeRun(run, edit.dataset)]),
       ...put.map((snapshot) => snapshotEntry({ ...snapshot, generation })),
       ...(edit.records?.(generation) ?? []),
     ],

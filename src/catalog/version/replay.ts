@@ -1,7 +1,6 @@
 // Builds manifests from the store's records: from scratch, forward from an earlier manifest, or back from a later one.
 // The caller's lease must retain the older generation, so that no record is swept meanwhile.
 import type { Dataset } from '../../model/schema/dataset.js';
-import { layoutOf } from '../../model/schema/layout.js';
 import { prefixRange } from '../../model/values/key-codec.js';
 import type { Store } from '../../store/store.js';
 import { corrupted } from '../../util/errors.js';
@@ -42,22 +41,25 @@ async function readLog(
     const batch = recordIds.slice(start, start + LOG_RECORDS_AT_ONCE);
     const records = await store.getMany(batch.map(({ slot, position }) => logKey(dataset.name, slot, position)));
     for (const [index, recordId] of batch.entries())
-      extended = appendToHead(extended, decodeLogRecord(records[index], recordId, layoutOf(dataset)));
+      extended = appendToHead(extended, decodeLogRecord(records[index], recordId, dataset));
   }
   return extended;
 }
 
 async function editRuns(
   store: Store,
-  dataset: string,
+  dataset: Dataset,
   runs: RunList,
   [added, removed]: readonly (readonly string[])[],
 ): Promise<RunList> {
   const gone = new Set(removed);
-  const keys = added.filter((id) => !gone.has(id)).map((id) => runKey(dataset, id));
+  const keys = added.filter((id) => !gone.has(id)).map((id) => runKey(dataset.name, id));
   const records = keys.length > 0 ? await store.getMany(keys) : [];
   if (records.includes(undefined)) throw corrupted('a record of the manifest is missing');
-  return runs.edited((records as Buffer[]).map(decodeRun), removed);
+  return runs.edited(
+    (records as Buffer[]).map((record) => decodeRun(record, dataset)),
+    removed,
+  );
 }
 
 function changesTo(dataset: string, edits: readonly JournalEdit[]): [added: string[], removed: string[]] {
@@ -108,8 +110,9 @@ export async function readManifest(store: Store, state: State, datasets: readonl
   const excluded = new Set<string>();
   for await (const { removed } of keptEdits(store, generation)) for (const id of removed) excluded.add(id);
   const found: Run[][] = datasets.map(() => []);
-  for (const [index, { name }] of datasets.entries())
-    for await (const [, record] of store.scan(prefixRange([...KEYS.runs, name]))) found[index].push(decodeRun(record));
+  for (const [index, dataset] of datasets.entries())
+    for await (const [, record] of store.scan(prefixRange([...KEYS.runs, dataset.name])))
+      found[index].push(decodeRun(record, dataset));
   for await (const edit of keptEdits(store))
     if (edit.generation > generation) for (const id of edit.added) excluded.add(id);
 
@@ -132,7 +135,7 @@ export async function advanceManifest(
   const versions = new Map<string, DatasetVersion>();
   for (const dataset of datasets) {
     const known = datasetVersionOf(manifest, dataset.name);
-    const runs = await editRuns(store, dataset.name, known.runs, changesTo(dataset.name, edits));
+    const runs = await editRuns(store, dataset, known.runs, changesTo(dataset.name, edits));
     versions.set(dataset.name, await completeDatasetVersion(store, dataset, state, runs, known));
   }
   const isSame =
@@ -150,7 +153,7 @@ export async function rewindManifest(
   const current = datasetVersionOf(manifest, dataset.name);
   const edits = await editsBetween(store, generation, manifest.generation);
   const flushed = edits.find((edit) => edit.dataset === dataset.name)?.flushedBefore ?? current.flushed;
-  const runs = await editRuns(store, dataset.name, current.runs, changesTo(dataset.name, edits).toReversed());
+  const runs = await editRuns(store, dataset, current.runs, changesTo(dataset.name, edits).toReversed());
   const stillLive = keepInHead(current.head, (recordId) => isWithin(recordId, logged));
   const flushedSince = current.flushed.map((position, slot) => Math.min(position, logged[slot] ?? 0));
   const head = await readLog(store, dataset, stillLive, [flushed, flushedSince]);

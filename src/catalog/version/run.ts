@@ -2,13 +2,14 @@
 import { verifyChecksum, withChecksum } from '../../columnar/encoding/bytes.js';
 import type { IndexColumns } from '../../columnar/encoding/table.js';
 import type { Scope } from '../../columnar/row-filter.js';
-import type { PartitionMethod, PartitionOptions } from '../../model/schema/dataset.js';
+import type { Dataset, PartitionMethod, PartitionOptions } from '../../model/schema/dataset.js';
 import type { Layout } from '../../model/schema/layout.js';
 import { decodeKey, encodeKey } from '../../model/values/key-codec.js';
 import type { KeyBounds } from '../../partition/pruning.js';
 import { sumEvents, sumRows } from '../../util/lists.js';
 import { revisionOf } from '../keys.js';
 import { parseJson } from '../records.js';
+import { namesIn, renamedIn, withShifts } from '../stored-names.js';
 
 /** Blocks that are numbered from 0 under one key prefix: a table, a dictionary, event blocks or an id index. */
 export interface BlockList {
@@ -150,16 +151,21 @@ export function blockListsOf({ indexes, segments, idIndex }: Run): BlockList[] {
 
 // Bounds and the values of a tombstone's filter may hold 64-bit integers, which JSON cannot, so they are written as keys.
 const isTuple = (name: string): boolean => name === 'lower' || name === 'upper' || name === 'values';
-export function encodeRun(run: Run): Buffer {
-  const json = JSON.stringify(run, (name, value) =>
-    value && isTuple(name) ? encodeKey(value).toString('base64') : value,
-  );
+export function encodeRun(run: Run, dataset: Dataset): Buffer {
+  const { toStored } = namesIn(dataset);
+  const json = JSON.stringify(run, (name, value) => {
+    if (name === 'shift') return undefined;
+    return value && isTuple(name) ? encodeKey(value).toString('base64') : renamedIn(name, value, toStored);
+  });
   return withChecksum(Buffer.from(json));
 }
 
-export function decodeRun(bytes: Buffer): Run {
+/** Without `dataset`, it keeps its stored names, and serves only to find its blocks. */
+export function decodeRun(bytes: Buffer, dataset?: Dataset): Run {
   const subject = 'a record of the manifest';
-  return parseJson(verifyChecksum(bytes, subject), subject, (name, value) =>
-    isTuple(name) ? decodeKey(Buffer.from(value, 'base64')) : value,
+  const toCurrent = dataset ? namesIn(dataset).toCurrent : String;
+  const run = parseJson<Run>(verifyChecksum(bytes, subject), subject, (name, value) =>
+    isTuple(name) ? decodeKey(Buffer.from(value, 'base64')) : renamedIn(name, value, toCurrent),
   );
+  return dataset ? { ...run, layout: withShifts(run.layout, dataset) } : run;
 }

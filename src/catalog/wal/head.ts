@@ -7,14 +7,17 @@ import { Block, decodeBlock, encodeBlock } from '../../columnar/encoding/block.j
 import { ByteReader, ByteWriter } from '../../columnar/encoding/bytes.js';
 import { type HashedIds, hashIds, hashPlainIds, IdTable } from '../../columnar/id-table.js';
 import { keptOf } from '../../columnar/kept-events.js';
+import { isUnreadable } from '../../columnar/rescale.js';
 import { sliceRows } from '../../columnar/row-operations.js';
 import { countEvents, extentOf, type Rows } from '../../columnar/rows.js';
 import { indexRows, RowSorter } from '../../columnar/sort/row-sorter.js';
-import { type Layout, narrowLayout } from '../../model/schema/layout.js';
+import type { Dataset } from '../../model/schema/dataset.js';
+import { type Layout, layoutOf, narrowLayout } from '../../model/schema/layout.js';
 import { corrupted } from '../../util/errors.js';
 import { sumRows } from '../../util/lists.js';
 import { type Dictionary, dictionaryInMemory } from '../blocks/dictionary.js';
 import { parseJson } from '../records.js';
+import { namesIn, renamedIn, withShifts } from '../stored-names.js';
 import type { LogRecordId } from './positions.js';
 
 /** Batches are not merged beyond this size, because a query sorts each new batch on the main thread. */
@@ -66,10 +69,16 @@ export class LiveBatch {
     let sorted = this.#sorted.get(key);
     if (!sorted) {
       const layout = narrowLayout(this.layout, names);
+      const readable = {
+        ...this.rows,
+        measures: new Map([...this.rows.measures].filter(([, each]) => !isUnreadable(each))),
+      };
       const rows = keepsApart
-        ? { ...new RowSorter(this.rows, names).events(names, []).slice(), kept: undefined }
-        : indexRows({ ...this.rows, kept: undefined }, names);
+        ? { ...new RowSorter(readable, names).events(names, []).slice(), kept: undefined }
+        : indexRows({ ...readable, kept: undefined }, names);
       const block = new Block(encodeBlock(rows, layout), layout, 'a batch of live events');
+      for (const [position, { name }] of layout.measures.entries())
+        if (isUnreadable(this.rows.measures.get(name))) block.refuseMeasure(position, name);
       sorted = {
         block,
         dictionaries: block.dimensions.map(({ dictionary }) => dictionary && dictionaryInMemory(dictionary)),
@@ -96,6 +105,14 @@ export class LiveBatch {
   }
 }
 
+/** False only where a process with outdated definitions has read a wider record. */
+function canMerge(earlier: LiveBatch, later: LiveBatch): boolean {
+  const isReadable = ({ rows, layout }: LiveBatch): boolean =>
+    !layout.measures.some(({ name }) => isUnreadable(rows.measures.get(name)));
+  const hasSameTypes = earlier.layout.dimensions.every(({ type }, at) => type === later.layout.dimensions[at].type);
+  return hasSameTypes && isReadable(earlier) && isReadable(later);
+}
+
 /**
  * Appends a batch, merging it with the newest ones while they are of similar size. Queries then scan few batches, and
  * each row is copied only a few times.
@@ -105,7 +122,7 @@ export function appendToHead(head: readonly LiveBatch[], batch: LiveBatch): Live
   let length = batch.rows.length;
   for (; start > 0; start--) {
     const { rows } = head[start - 1];
-    if (rows.length > 2 * length || rows.length + length > BATCH_ROWS_MAX) break;
+    if (rows.length > 2 * length || rows.length + length > BATCH_ROWS_MAX || !canMerge(head[start - 1], batch)) break;
     length += rows.length;
   }
   if (start === head.length) return [...head, batch];
@@ -130,21 +147,27 @@ export function keepInHead(head: readonly LiveBatch[], isKept: (recordId: LogRec
   });
 }
 
-export function encodeLogRecord(rows: Rows, layout: Layout): Buffer {
+export function encodeLogRecord(rows: Rows, dataset: Dataset): Buffer {
+  const [layout, { toStored }] = [layoutOf(dataset), namesIn(dataset)];
   const writer = new ByteWriter();
-  writer.sized(Buffer.from(JSON.stringify(layout)));
+  writer.sized(Buffer.from(JSON.stringify(layout, (key, value) => renamedIn(key, value, toStored))));
   writer.sized(encodeBlock(rows, layout));
   writer.appendChecksum(0);
   return writer.finish();
 }
 
-/** `layout` is the dataset's current layout, which may have more fields than the record. */
-export function decodeLogRecord(record: Buffer | undefined, recordId: LogRecordId, layout: Layout): LiveBatch {
+/** The dataset may have more fields than the record, and wider ones. If it is outdated, it may have narrower ones too. */
+export function decodeLogRecord(record: Buffer | undefined, recordId: LogRecordId, dataset: Dataset): LiveBatch {
   const subject = `log record ${recordId.position} of slot ${recordId.slot}`;
   if (!record) throw corrupted(`${subject} is missing`);
   const reader = new ByteReader(record, subject);
-  const written = parseJson<Layout>(reader.sized(), subject);
+  const { toCurrent } = namesIn(dataset);
+  const written = parseJson<Layout>(reader.sized(), subject, (key, value) => renamedIn(key, value, toCurrent));
   reader.check(Array.isArray(written?.dimensions) && Array.isArray(written.measures));
-  const rows = decodeBlock(reader.sized(), written, subject);
-  return new LiveBatch(rows, layout, [{ ...recordId, rows: rows.length, bytes: record.length }]);
+  const rows = decodeBlock(reader.sized(), withShifts(written, dataset), subject);
+  const layout = layoutOf(dataset);
+  const dimensions = layout.dimensions.map(
+    (own) => written.dimensions.find(({ name, type }) => name === own.name && type === 'Long') ?? own,
+  );
+  return new LiveBatch(rows, { ...layout, dimensions }, [{ ...recordId, rows: rows.length, bytes: record.length }]);
 }

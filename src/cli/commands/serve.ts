@@ -5,6 +5,7 @@ import { setFlagsFromString } from 'node:v8';
 import { Command } from 'commander';
 import type { ExampleEvent } from '../../engine/example-event.js';
 import { DEFAULT_SETTINGS } from '../../engine/settings.js';
+import { needsToken } from '../../server/auth/token-options.js';
 import { findInputs } from '../../sources/io/inputs.js';
 import { readKafkaAddress } from '../../sources/kafka/address.js';
 import { isS3Address, readS3Address } from '../../sources/s3/address.js';
@@ -82,7 +83,7 @@ export async function serve(files: string[], flags: ServeFlags, exampleEvent?: E
         await engine.consumers.start(writer, topic, (fields, message) => log.warn(fields, message));
       }
       await server.serve({ ...access, engine, importDir, onFailure, exampleEvent, log });
-      log.info({ url: server.origin, needsToken: access.jwtSecret !== undefined }, 'started');
+      log.info({ url: server.origin, needsToken: needsToken(access) }, 'started');
       tell(`The explorer is at ${server.origin}/`);
       tell(`GraphiQL is at ${server.origin}/graphql`);
       if (!stopped.aborted) await once(stopped, 'abort');

@@ -91,10 +91,10 @@ async function token(flags: TokenFlags): Promise<void> {
   const secret = await readSecret(flags);
   if (secret === undefined)
     throw badInput("A token needs the server's secret. Set TALLYQL_JWT_SECRET, or give --jwt-secret-file.");
-  const { Tokens } = await import('../../server/auth/tokens.js');
+  const { issueToken } = await import('../../server/auth/tokens.js');
   const { scope = ['read'], pin, subject, expires = Date.now() + LIFETIME_DAYS_DEFAULT * UNIT_MS.DAY } = flags;
   const expiresMs = Number.isFinite(expires) ? expires : undefined;
-  console.log(new Tokens(secret).issue({ scopes: scope, pins: pin && Object.fromEntries(pin), expiresMs, subject }));
+  console.log(await issueToken(secret, { scopes: scope, pins: pin && Object.fromEntries(pin), expiresMs, subject }));
 }
 
 export function tokenCommand(): Command {

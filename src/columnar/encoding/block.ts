@@ -8,9 +8,10 @@ import type { Layout } from '../../model/schema/layout.js';
 import { corrupted, invariant } from '../../util/errors.js';
 import type { IdColumn } from '../id-column.js';
 import { keptOf } from '../kept-events.js';
-import { withUsedValues } from '../recode.js';
-import { type DimensionColumn, dimensionOf, measureOf, type Rows } from '../rows.js';
-import { ByteReader, ByteWriter } from './bytes.js';
+import { asType, withUsedValues } from '../recode.js';
+import { isUnreadable, rescale, unreadable } from '../rescale.js';
+import { type DimensionColumn, dimensionOf, type MeasureColumn, measureOf, type Rows } from '../rows.js';
+import { ByteReader, ByteWriter, withChecksum } from './bytes.js';
 import { DimensionReader, writeDimension, writeListed } from './dimension-column.js';
 import { KeptReader, writeKept } from './kept-columns.js';
 import { MeasureReader } from './measure-column.js';
@@ -29,11 +30,12 @@ export function writeBlock(writer: ByteWriter, rows: Rows, layout: Layout, mayLi
   const start = writer.length;
   writer.uint32(rows.length);
   for (const { name, type } of layout.dimensions) {
-    const column = dimensionOf(rows, name);
+    const column = asType(dimensionOf(rows, name), type);
     if (!(mayList.includes(name) && writeListed(writer, column))) writeDimension(writer, column, type);
   }
   writePacked(writer, rows.ticks);
   writeRunningTotals(writer, rows.counts);
+  invariant(!layout.measures.some(({ shift }) => shift), 'a block is written with the scale that its rows have');
   for (const measure of layout.measures) writeMeasure(writer, measureOf(rows, measure), measure.type);
   if (layout.keepsEvents) writeKept(writer, keptOf(rows));
   writer.appendChecksum(start);
@@ -51,7 +53,7 @@ export class Block {
   readonly length: number;
   readonly dimensions: readonly DimensionReader[];
   readonly ticks: PackedColumn;
-  readonly measures: readonly MeasureReader[];
+  readonly measures: MeasureReader[];
   /** An estimate, for the cache. */
   readonly memoryBytes: number;
   /** Running totals of the rows' events. */
@@ -73,7 +75,27 @@ export class Block {
     let memoryBytes = bytes.length + (4 + this.dimensions.length) * COLUMN_OBJECT_BYTES;
     for (const { listBytes } of this.dimensions) memoryBytes += listBytes;
     for (const { wideBytes } of this.measures) memoryBytes += 3 * COLUMN_OBJECT_BYTES + wideBytes;
+    for (const [position, { name, shift }] of layout.measures.entries()) {
+      if (!shift) continue;
+      const column = rescale(this.measures[position].decode(), shift);
+      if (!column) {
+        this.refuseMeasure(position, name);
+        continue;
+      }
+      const writer = new ByteWriter();
+      writeMeasure(writer, column, 'Decimal');
+      this.measures[position] = new MeasureReader(
+        new ByteReader(withChecksum(writer.finish()), subject),
+        length,
+        'Decimal',
+      );
+      memoryBytes += writer.length + this.measures[position].wideBytes;
+    }
     this.memoryBytes = memoryBytes;
+  }
+
+  refuseMeasure(position: number, name: string): void {
+    this.measures[position] = unreadable(name);
   }
 
   /** The events of the rows in [start, end). */
@@ -102,7 +124,12 @@ export class Block {
       ticks: this.ticks.toArray(),
       counts: differences(this.counts),
       dimensions: new Map(layout.dimensions.map(({ name }, index) => [name, this.dimensions[index].decode()])),
-      measures: new Map(layout.measures.map(({ name }, index) => [name, this.measures[index].decode()])),
+      measures: new Map(
+        layout.measures.map(({ name }, index) => [
+          name,
+          isUnreadable(this.measures[index]) ? unreadable<MeasureColumn>(name) : this.measures[index].decode(),
+        ]),
+      ),
       kept: this.#kept?.decode(),
     };
   }

@@ -9,7 +9,7 @@
 // are plain too, since there the dictionary is stored once for many blocks: see `dictionary-pages.ts`. A block
 // that uses few of its codes lists them, as it does for API keys in the order by customer.
 
-import { type DimensionType, INT_MAX } from '../../model/values/values.js';
+import { type DimensionType, INT_MAX, type Value } from '../../model/values/values.js';
 import { corrupted } from '../../util/errors.js';
 import { bytesOf } from '../byte-strings.js';
 import { renumberUsed, withUsedValues } from '../recode.js';
@@ -150,8 +150,9 @@ export class DimensionReader {
   }
 
   /** The first row in [low, high) whose ordinal is at least `ordinal`, or `high`. That row range must be sorted. */
-  lowerBound(ordinal: number | null, low: number, high: number): number {
-    return ordinal === null ? low : this.numbers.lowerBound(Math.max(ordinal, this.#nullNumber + 1), low, high);
+  lowerBound(ordinal: Value, low: number, high: number): number {
+    // A filter's edge may be a bigint, which lies beyond every Int however it is rounded.
+    return ordinal === null ? low : this.numbers.lowerBound(Math.max(Number(ordinal), this.#nullNumber + 1), low, high);
   }
 
   /** Writes the ordinal of each entry's first row to `ordinals`. */

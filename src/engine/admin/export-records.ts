@@ -3,7 +3,7 @@
 import type { Scope } from '../../columnar/row-filter.js';
 import { sliceRows } from '../../columnar/row-operations.js';
 import { dimensionOf, measureOf, type Rows, valueAt } from '../../columnar/rows.js';
-import { type Dataset, fieldsOf } from '../../model/schema/dataset.js';
+import { type Dataset, type Field, fieldsOf, withoutFields } from '../../model/schema/dataset.js';
 import { formatTime, UNIT_MS } from '../../model/time/time.js';
 import { toOutput } from '../../model/values/coerce.js';
 import { isText } from '../../model/values/values.js';
@@ -62,8 +62,8 @@ function columnsOf(dataset: Dataset): Column[] {
   return columns;
 }
 
-export function rowRecords(dataset: Dataset): ExportRecords {
-  const columns = columnsOf(dataset);
+export function rowRecords(dataset: Dataset, isLeftOut: (field: Field) => boolean): ExportRecords {
+  const columns = columnsOf(withoutFields(dataset, isLeftOut));
   return {
     columns,
     async *read(session, scope) {
@@ -79,8 +79,8 @@ export function rowRecords(dataset: Dataset): ExportRecords {
 }
 
 /** By time and then id. `isMarked` adds the column by which a load knows the file for an export. */
-export function eventRecords(dataset: Dataset, isMarked: boolean): ExportRecords {
-  const fields = fieldsOf(dataset);
+export function eventRecords(dataset: Dataset, isMarked: boolean, isLeftOut: (field: Field) => boolean): ExportRecords {
+  const fields = fieldsOf(dataset).filter((field) => !isLeftOut(field));
   const readers = fields.map((field) => {
     const read = fieldReader(dataset, field);
     return field === dataset.time ? (...event: Parameters<typeof read>) => formatTime(read(...event) as number) : read;

@@ -1,7 +1,7 @@
 // Exports a dataset's rolled-up rows or its kept events as CSV or JSON Lines, in a form that can be loaded back.
 import { stringify } from 'csv-stringify/sync';
 import { readFilter } from '../../model/filter/filter-input.js';
-import { type Dataset, fieldsOf } from '../../model/schema/dataset.js';
+import { type Dataset, type Field, fieldsOf, isClosedToPins } from '../../model/schema/dataset.js';
 import { readQueryRange, type TimeBounds } from '../../model/time/time-range.js';
 import { countUnlisted } from '../../query/events/find-rows.js';
 import { sessionOfCount } from '../../query/paging/count-version.js';
@@ -42,14 +42,18 @@ function formatRecords(records: Cell[][], { columns }: ExportRecords, format: Ex
   return stringify(records, { cast: { string, boolean: String }, quoted_match: /[\r;\t]|^\s|\s$/ });
 }
 
-function recordsFor(dataset: Dataset, { events, format }: ExportRequest): ExportRecords {
-  if (!events) return rowRecords(dataset);
+function recordsFor(
+  dataset: Dataset,
+  { events, format }: ExportRequest,
+  isLeftOut: (field: Field) => boolean,
+): ExportRecords {
+  if (!events) return rowRecords(dataset, isLeftOut);
   if (!dataset.eventId)
     throw badInput(`${dataset.name} has no @eventId, so it keeps no single events. Leave out --events.`);
   const hasSources = fieldsOf(dataset).some(({ source }) =>
     Object.values(source).some((setting) => setting !== undefined),
   );
-  return eventRecords(dataset, format === 'csv' || hasSources);
+  return eventRecords(dataset, format === 'csv' || hasSources, isLeftOut);
 }
 
 async function* exportSelection(
@@ -92,5 +96,11 @@ export function exportText(
   const filter = readFilter(dataset, { where: request.where }, engine.settings.limits);
   const range = readQueryRange(dataset, request);
   const selection = { ...readSelection(dataset, {}), filter: options.pin?.narrow(filter) ?? filter, range, asOf };
-  return exportSelection(engine, selection, recordsFor(dataset, request), request, options);
+  return exportSelection(
+    engine,
+    selection,
+    recordsFor(dataset, request, options.pin ? isClosedToPins : () => false),
+    request,
+    options,
+  );
 }

@@ -18,13 +18,20 @@ import type { LoadOptions, LoadRequest } from '../../ingest/load/request.js';
 import { LoadedObjects, type ObjectName } from '../../ingest/load/resume/loaded-objects.js';
 import { UndoneLoads } from '../../ingest/load/resume/undone-loads.js';
 import type { Change } from '../../model/change.js';
+import { allOf, within } from '../../model/filter/filter.js';
 import { readFilter } from '../../model/filter/filter-input.js';
+import { setOf } from '../../model/filter/value-set.js';
 import { type QuotaInput, readQuotas } from '../../model/quota.js';
-import type { Dataset } from '../../model/schema/dataset.js';
+import type { Dataset, Field } from '../../model/schema/dataset.js';
+import { namesOf } from '../../model/schema/layout.js';
+import { dimensionsNamed } from '../../model/schema/partition-options.js';
+import type { Value } from '../../model/values/values.js';
 import { reachOf } from '../../query/gauges/gauge-checks.js';
 import { type FieldUse, sessionOfCount } from '../../query/paging/count-version.js';
 import { type CountArguments, readSelection, type Selection } from '../../query/plan/selection.js';
 import { CountResult } from '../../query/result/count-result.js';
+import { canShareScans } from '../../query/result/member-counts.js';
+import type { ResultRow } from '../../query/result/result-set.js';
 import { type DatasetSummary, summarise } from '../../query/result/summary.js';
 import type { Session } from '../../query/session.js';
 import { andThen, type PromiseOrValue } from '../../util/promise-or-value.js';
@@ -38,7 +45,7 @@ import type { Engine } from '../engine.js';
 import { type ExampleEvent, findExampleEvent } from '../example-event.js';
 import type { Watcher } from '../watchers/watchers.js';
 import type { Grant, TokenScope } from './grant.js';
-import { forbidden, Pin } from './pin.js';
+import { forbidden, internalField, Pin, valueIfValid } from './pin.js';
 import { PinnedCountResult, withPlainCursor } from './pinned-result.js';
 
 /** Notified of writes, for logs and metrics. */
@@ -101,6 +108,38 @@ export class Access {
     return this.#answer(this.#select(dataset, args, pin), fieldUse, pin, false);
   }
 
+  /** Gives the function that counts for one of `keys`, as `count` would with that value of the dimension. */
+  countEach(
+    dataset: Dataset,
+    args: CountArguments,
+    fieldUse: FieldUse,
+    each: { readonly dimension: string; readonly keys: readonly unknown[]; readonly selected: readonly string[] },
+  ): PromiseOrValue<(key: unknown) => PromiseOrValue<ResultRow>> {
+    const pin = this.#requireScopeAndPin('read', 'Counting', dataset);
+    const alone = (key: unknown) => this.count(dataset, { ...args, [each.dimension]: key }, fieldUse);
+    const selection = this.#select(dataset, args, pin);
+    if (!canShareScans(selection, each.selected)) return alone;
+    const [dimension] = dimensionsNamed(dataset, [each.dimension]);
+    // A key that is refused is counted alone, which gives its error.
+    const valueOfKey = new Map<unknown, Value>();
+    for (const key of each.keys) {
+      const value = valueIfValid(key, dimension);
+      if (value !== undefined && pin?.admits(dimension.name, value) !== false) valueOfKey.set(key, value);
+    }
+    const values = [...new Set(valueOfKey.values())];
+    pin?.checkOpen([dimension.name]);
+    const filter = allOf([selection.filter, within(dimension.name, setOf(values, dimension.type))]);
+    return andThen(this.#answer({ ...selection, filter }, fieldUse, pin, false), (count) => {
+      const rows = new Map(count.split(dimension.name, values).map((row, at) => [values[at], row]));
+      return (key: unknown) => rows.get(valueOfKey.get(key) as Value) ?? alone(key);
+    });
+  }
+
+  /** Call it before giving any figure or value of the field. */
+  checkOpen(field: Field): void {
+    if (field.isInternal && this.#grant.pins) throw internalField(field);
+  }
+
   watch(dataset: Dataset, args: CountArguments, fieldUse: FieldUse): CountSubscription {
     const pin = this.#requireScopeAndPin('read', 'Counting', dataset);
     const selection = this.#select(dataset, args, pin);
@@ -134,6 +173,7 @@ export class Access {
     const held = readQuotas(dataset, quotas, this.#engine.settings.limits).map((quota) =>
       pin ? { ...quota, filter: pin.narrow(quota.filter), tenant: pin.tenant } : quota,
     );
+    pin?.checkOpen(quotas.flatMap(({ sum }) => Object.keys(sum ?? {})));
     const sender = { ...options, tenant: pin?.tenant, timeSlicer: this.timeSlicer };
     const writing = this.#engine
       .writer(dataset)
@@ -303,7 +343,9 @@ export class Access {
   /** Authorizes an action on a dataset. Returns the token's pin, if any, which the caller must apply. */
   #requireScopeAndPin(scope: TokenScope, action: string, dataset: Dataset): Pin | undefined {
     this.#requireScope(scope, action);
-    return this.#grant.pins && new Pin(dataset, this.#grant.pins);
+    const pin = this.#grant.pins && new Pin(dataset, this.#grant.pins);
+    if (scope !== 'read') pin?.checkMayWrite(action);
+    return pin;
   }
 
   #requireScope(scope: TokenScope, action: string): void {
@@ -345,6 +387,7 @@ export class Access {
     pin: Pin | undefined,
     isLive: boolean,
   ): PromiseOrValue<CountResult> {
+    pin?.checkOpen(namesOf(fieldUse.gauges));
     const laterPages = pin ? fieldUse.laterPages.map((args) => withPlainCursor(args, pin)) : fieldUse.laterPages;
     return andThen(
       sessionOfCount(this.#openSession(), selection, { ...fieldUse, laterPages }, () => pin?.tenant),

@@ -9,8 +9,8 @@ export type TokenScope = (typeof SCOPES)[number];
 export type PinValue = string | number | boolean | null;
 
 export interface Pins {
-  /** The pinned value of each dimension. Never empty. */
-  readonly values: ReadonlyMap<string, PinValue>;
+  /** The values that each dimension may have. Neither it nor a list is empty. Several allow only reading. */
+  readonly values: ReadonlyMap<string, readonly PinValue[]>;
   /** The 32-byte key that encrypts cursors. All servers of a store share it, and the caller does not know it. */
   readonly cursorKey: Buffer;
 }

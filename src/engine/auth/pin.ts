@@ -2,29 +2,40 @@
 import { hash } from 'node:crypto';
 import { TENANT_LENGTH } from '../../columnar/id-column.js';
 import type { EventInput } from '../../ingest/live/event-input.js';
-import { allOf, assume, type Filter, within } from '../../model/filter/filter.js';
+import { measureColumn } from '../../model/filter/event-conditions.js';
+import { allOf, assume, conditionsOf, type Filter, within } from '../../model/filter/filter.js';
 import { setOf } from '../../model/filter/value-set.js';
-import type { Dataset, Dimension } from '../../model/schema/dataset.js';
+import {
+  allNamesOf,
+  type Dataset,
+  type Dimension,
+  type Field,
+  fieldsOf,
+  isClosedToPins,
+  storedNameOf,
+} from '../../model/schema/dataset.js';
 import { toDimensionValue, toOutput } from '../../model/values/coerce.js';
-import type { Value } from '../../model/values/values.js';
+import { compareValues, type Value } from '../../model/values/values.js';
 import { quote, TallyError } from '../../util/errors.js';
 import type { Steps } from '../../util/scheduling/time-slicer.js';
 import type { Pins, PinValue } from './grant.js';
 
 const EVENTS_PER_STEP = 512;
+const LISTED_VALUES_MAX = 5;
 
-interface PinnedValue {
+interface PinnedDimension {
   readonly dimension: Dimension;
-  readonly value: Value;
-  /** The value as a client would write it. */
-  readonly input: PinValue;
+  /** Sorted, and all different. */
+  readonly values: readonly Value[];
+  /** The values as a client would write them. */
+  readonly inputs: readonly PinValue[];
 }
 
 export function forbidden(message: string): TallyError {
   return new TallyError('FORBIDDEN', message);
 }
 
-function valueIfValid(input: unknown, dimension: Dimension): Value | undefined {
+export function valueIfValid(input: unknown, dimension: Dimension): Value | undefined {
   try {
     return toDimensionValue(input, dimension);
   } catch {
@@ -32,29 +43,42 @@ function valueIfValid(input: unknown, dimension: Dimension): Value | undefined {
   }
 }
 
-function resolvePin(dataset: Dataset, name: string, given: PinValue): PinnedValue {
+function describePin(name: string, values: readonly PinValue[]): string {
+  return `${name} = ${values.slice(0, LISTED_VALUES_MAX).map(quote).join(' or ')}${values.length > LISTED_VALUES_MAX ? ' or others' : ''}`;
+}
+
+function resolvePin(dataset: Dataset, name: string, given: readonly PinValue[]): PinnedDimension {
   const closed = (reason: string): Error =>
     forbidden(
-      `${dataset.name} is closed to this token, which is pinned to ${name} = ${quote(given)}: ${reason}. Use another token.`,
+      `${dataset.name} is closed to this token, which is pinned to ${describePin(name, given)}: ${reason}. Use another token.`,
     );
-  const dimension = dataset.dimensions.find((candidate) => candidate.name === name);
+  const dimension = dataset.dimensions.find((candidate) => allNamesOf(candidate).includes(name));
   if (!dimension) throw closed('it has no such dimension');
-  const value = valueIfValid(given, dimension);
-  if (value === undefined)
+  const found = given.map((input) => valueIfValid(input, dimension));
+  if (found.includes(undefined))
     throw closed(`that is no value of its type, ${dimension.type}${dimension.required ? '!' : ''}`);
-  return { dimension, value, input: toOutput(value, dimension) };
+  const values = [...new Set(found as Value[])].sort(compareValues);
+  return { dimension, values, inputs: values.map((value) => toOutput(value, dimension)) };
+}
+
+export function internalField({ name }: Field): TallyError {
+  return forbidden(`${name} is internal, and this token is pinned. Leave it out, or use a token without pins.`);
 }
 
 /** A token's pins, resolved against one dataset. Throws FORBIDDEN if any of them does not fit the dataset. */
 export class Pin {
   readonly cursorKey: Buffer;
-  readonly #values: readonly PinnedValue[];
+  readonly #pinned: readonly PinnedDimension[];
+  readonly #internal: readonly Field[];
 
   constructor(dataset: Dataset, { values, cursorKey }: Pins) {
     this.cursorKey = cursorKey;
-    this.#values = [...values]
-      .sort(([a], [b]) => (a < b ? -1 : 1))
-      .map(([name, given]) => resolvePin(dataset, name, given));
+    this.#pinned = [...values]
+      .map(([name, given]) => resolvePin(dataset, name, given))
+      .sort((a, b) => (storedNameOf(a.dimension) < storedNameOf(b.dimension) ? -1 : 1));
+    this.#internal = fieldsOf(dataset).filter(isClosedToPins);
+    if (new Set(this.#pinned.map(({ dimension }) => dimension)).size < this.#pinned.length)
+      throw forbidden(`This token pins one dimension of ${dataset.name} by two of its names. Use another token.`);
   }
 
   /**
@@ -62,11 +86,26 @@ export class Pin {
    * and event ids depend on it.
    */
   get tenant(): string {
-    const canonical = this.#values.map(({ dimension, input }) => [
-      dimension.name,
-      input === null ? null : String(input),
+    const canonical = this.#pinned.map(({ dimension, inputs }) => [
+      storedNameOf(dimension),
+      ...inputs.map((input) => (input === null ? null : String(input))),
     ]);
     return hash('sha256', JSON.stringify(canonical), 'base64url').slice(0, TENANT_LENGTH);
+  }
+
+  /** A write belongs to one tenant. */
+  checkMayWrite(action: string): void {
+    const list = this.#pinned.find(({ values }) => values.length > 1);
+    if (list)
+      throw forbidden(
+        `${action} needs one ${list.dimension.name}, and this token has several. Use one that has just one.`,
+      );
+  }
+
+  /** Refuses fields, or columns of a filter, that are `@internal`. */
+  checkOpen(names: readonly string[]): void {
+    const field = this.#internal.find((each) => names.includes(each.name) || names.includes(measureColumn(each)));
+    if (field) throw internalField(field);
   }
 
   /**
@@ -74,17 +113,25 @@ export class Pin {
    * zero, since that zero could end up on their invoice.
    */
   narrow(filter: Filter): Filter {
-    const rest = this.#values.reduce((left, { dimension, value }) => assume(left, dimension.name, value), filter);
+    if (this.#internal.length > 0) this.checkOpen(conditionsOf(filter).map(({ dimension }) => dimension));
+    const rest = this.#pinned.reduce((left, { dimension: { name }, values }) => {
+      if (values.length === 1) return assume(left, name, values[0]);
+      return values.some((value) => assume(left, name, value) !== false) && left;
+    }, filter);
     if (rest === false && filter !== false) throw this.#outside('The filter');
     return allOf([
       rest,
-      ...this.#values.map(({ dimension: { name, type }, value }) => within(name, setOf([value], type))),
+      ...this.#pinned.map(({ dimension: { name, type }, values }) => within(name, setOf(values, type))),
     ]);
   }
 
-  /** The pins, as a client would write them in `where`. */
+  admits(dimension: string, value: Value): boolean {
+    return this.#pinned.find((pinned) => pinned.dimension.name === dimension)?.values.includes(value) ?? true;
+  }
+
+  /** The pins, as a client would write them in `where`. Only for a token that may write. */
   get where(): object {
-    return Object.fromEntries(this.#values.map(({ dimension, input }) => [dimension.name, { eq: input }]));
+    return Object.fromEntries(this.#pinned.map(({ dimension, inputs: [eq] }) => [dimension.name, { eq }]));
   }
 
   /**
@@ -92,16 +139,16 @@ export class Pin {
    * even of its type stays, so that the event is refused or skipped like any other bad one.
    */
   *applyTo(events: readonly EventInput[]): Steps<EventInput[]> {
-    const pinned = Object.fromEntries(this.#values.map(({ dimension, input }) => [dimension.name, input]));
+    const pinned = Object.fromEntries(this.#pinned.map(({ dimension, inputs }) => [dimension.name, inputs[0]]));
     const applied: EventInput[] = [];
     for (const [index, event] of events.entries()) {
       const filled: Record<string, unknown> = { ...event, ...pinned };
-      for (const { dimension, value } of this.#values) {
+      for (const { dimension, values } of this.#pinned) {
         const { name } = dimension;
         if (!Object.hasOwn(event, name) || event[name] === undefined) continue;
         const given = valueIfValid(event[name], dimension);
         if (given === undefined) filled[name] = event[name];
-        else if (given !== value) throw this.#outside(`events[${index}].${name}`);
+        else if (given !== values[0]) throw this.#outside(`events[${index}].${name}`);
       }
       if (applied.push(filled) % EVENTS_PER_STEP === 0) yield;
     }
@@ -109,7 +156,7 @@ export class Pin {
   }
 
   #outside(subject: string): TallyError {
-    const pins = this.#values.map(({ dimension, input }) => `${dimension.name} = ${quote(input)}`).join(', ');
+    const pins = this.#pinned.map(({ dimension, inputs }) => describePin(dimension.name, inputs)).join(', ');
     return forbidden(`${subject} is outside this token's pin, ${pins}. Keep within it, or use another token.`);
   }
 }

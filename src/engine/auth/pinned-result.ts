@@ -3,6 +3,8 @@
 //
 //   base64url(nonce: 12 bytes | tag: 16 bytes | AES-256-GCM of the cursor), authenticated with the tenant
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
+import { readHaving } from '../../model/filter/filter-input.js';
+import type { Dataset } from '../../model/schema/dataset.js';
 import type { EventArguments, EventPage } from '../../query/paging/events.js';
 import type { GroupArguments, GroupPage } from '../../query/paging/groups.js';
 import type { Page } from '../../query/paging/page.js';
@@ -45,16 +47,21 @@ export function withPlainCursor<Arguments extends GroupArguments | EventArgument
 
 /** A count result that hides information about the whole store. Its selection must already include the pin. */
 export class PinnedCountResult extends CountResult {
+  readonly #dataset: Dataset;
   readonly #pin: Pin;
   readonly #isLive: boolean;
 
   constructor(session: Session, selection: Selection, pin: Pin, isLive: boolean) {
     super(session, selection);
+    this.#dataset = selection.dataset;
     this.#pin = pin;
     this.#isLive = isLive;
   }
 
   override async groups(args: GroupArguments): Promise<GroupPage> {
+    const { by, orderBy, having } = args;
+    const measures = [orderBy?.score, ...readHaving(this.#dataset, having).map(({ measure }) => measure)];
+    this.#pin.checkOpen([...by, ...measures.flatMap((each) => (typeof each === 'object' ? each.name : []))]);
     const page = await super.groups(withPlainCursor(args, this.#pin));
     return { ...this.#withEncryptedCursor(page), nodes: page.nodes, otherTotal: () => page.otherTotal() };
   }
@@ -66,16 +73,14 @@ export class PinnedCountResult extends CountResult {
 
   /** Fields are listed rather than spread, so that a new one fails to compile until it has been checked for leaks. */
   #withEncryptedCursor(page: Page): Page {
-    return {
-      hasNextPage: page.hasNextPage,
-      hasPreviousPage: page.hasPreviousPage,
-      endCursor: () => {
-        // The cursor changes with every tenant's writes, so a subscription would reveal when they happen.
-        if (this.#isLive) throw forbidden('A pinned token gets no endCursor in a subscription. Page with a query.');
-        const cursor = page.endCursor();
-        return cursor && encrypt(cursor, this.#pin);
-      },
+    const encrypted = (name: 'startCursor' | 'endCursor') => (): string | null => {
+      // The cursor changes with every tenant's writes, so a subscription would reveal when they happen.
+      if (this.#isLive) throw forbidden(`A pinned token gets no ${name} in a subscription. Page with a query.`);
+      const cursor = page[name]();
+      return cursor && encrypt(cursor, this.#pin);
     };
+    const { hasNextPage, hasPreviousPage } = page;
+    return { hasNextPage, hasPreviousPage, startCursor: encrypted('startCursor'), endCursor: encrypted('endCursor') };
   }
 
   override plan(): never {

@@ -4,7 +4,7 @@ import { hash } from 'node:crypto';
 import { tenantPrefix } from '../../columnar/id-column.js';
 import { type Author, checkReason } from '../../model/change.js';
 import { hasEventConditions } from '../../model/filter/event-conditions.js';
-import { filterKey } from '../../model/filter/filter.js';
+import { storedFilterKey } from '../../model/filter/filter.js';
 import { readFilter } from '../../model/filter/filter-input.js';
 import { readExactRange, type TimeBounds } from '../../model/time/time-range.js';
 import { badInput } from '../../util/errors.js';
@@ -29,7 +29,11 @@ export async function voidEvents(writer: DatasetWriter, request: VoidRequest): P
   checkExpectation(expectRemoved);
   const scope = { filter: readFilter(dataset, { where: request.where }), range: readExactRange(dataset, request) };
   // Hashed, since a stored key must not hold a value that may later be erased.
-  const digest = hash('sha256', `void ${scope.range.from} ${scope.range.to} ${filterKey(scope.filter)}`, 'base64');
+  const digest = hash(
+    'sha256',
+    `void ${scope.range.from} ${scope.range.to} ${storedFilterKey(scope.filter, writer.dataset.dimensions)}`,
+    'base64',
+  );
   const keyUse = new KeyUse(writer, { key, name: key && tenantPrefix(tenant) + key }, digest);
   const isRetry = async (): Promise<boolean> => {
     if (await keyUse.isRetry()) return true;

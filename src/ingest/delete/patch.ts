@@ -235,5 +235,7 @@ export function patchRun(
   places: readonly PlacedRows[],
   fate: IdFate,
 ): Promise<Patch | undefined> {
+  // Its blocks are read with another scale than they are stored with.
+  if (run.layout.measures.some(({ shift }) => shift)) return Promise.resolve(undefined);
   return new Patcher(parts, run, places).patch(fate);
 }

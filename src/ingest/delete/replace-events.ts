@@ -3,7 +3,7 @@
 import { type Scope, scopeTest } from '../../columnar/row-filter.js';
 import type { Rows } from '../../columnar/rows.js';
 import type { Author } from '../../model/change.js';
-import { filterKey } from '../../model/filter/filter.js';
+import { storedFilterKey } from '../../model/filter/filter.js';
 import { readFilter } from '../../model/filter/filter-input.js';
 import { readExactRange, type TimeBounds } from '../../model/time/time-range.js';
 import { badInput } from '../../util/errors.js';
@@ -50,7 +50,7 @@ export async function replaceEvents(writer: DatasetWriter, request: ReplaceReque
   checkExpectation(expectRemoved);
   const events = await readEvents(dataset, request.events, request, services);
   checkInside(events.pieces, scope);
-  const digest = `replace ${scope.range.from} ${scope.range.to} ${filterKey(scope.filter)} ${events.digest}`;
+  const digest = `replace ${scope.range.from} ${scope.range.to} ${storedFilterKey(scope.filter, writer.dataset.dimensions)} ${events.digest}`;
   const keyUse = new KeyUse(writer, { key, name: events.keyName }, digest);
 
   /** The events to add. Undefined if this is a retry, even one whose events have since expired. */

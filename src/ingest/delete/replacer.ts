@@ -247,7 +247,7 @@ export class Replacer {
         ...(isRecorded
           ? [
               removalEntry(
-                name,
+                this.#parts.dataset,
                 generation,
                 joinRemovals(
                   scope,

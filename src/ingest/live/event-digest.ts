@@ -1,8 +1,9 @@
 // The digest that tells a retry of a mutation from another mutation with the same key. It is stored, so it must not
 // change: SHA-256 of the events' lines, sorted and joined by line feeds.
 import { createHash } from 'node:crypto';
-import type { Field } from '../../model/schema/dataset.js';
+import { type Field, storedNameOf } from '../../model/schema/dataset.js';
 import type { Value } from '../../model/values/values.js';
+import { type Exact, formatScaled } from '../../util/exact.js';
 import type { Steps } from '../../util/scheduling/time-slicer.js';
 
 const LINES_PER_STEP = 512;
@@ -25,6 +26,12 @@ function* sorted(lines: string[]): Steps<string[]> {
   return yield* merge(left, yield* sorted(lines.slice(middle)));
 }
 
+/** A Decimal is in the units of its first scale, so that a retry still matches after that has grown. */
+function textOf(value: Exact | string, { scale, firstScale }: Field): Exact | string {
+  if (typeof value === 'string') return JSON.stringify(value);
+  return firstScale === undefined ? value : formatScaled(value, scale - firstScale).replace(/\.?0*$/, '');
+}
+
 /** Equal for the same events in any order or notation. */
 export class EventDigest {
   readonly #fields: readonly Field[];
@@ -33,7 +40,9 @@ export class EventDigest {
 
   constructor(fields: readonly Field[]) {
     this.#fields = fields;
-    this.#order = fields.map((_, index) => index).sort((a, b) => (fields[a].name < fields[b].name ? -1 : 1));
+    this.#order = fields
+      .map((_, index) => index)
+      .sort((a, b) => (storedNameOf(fields[a]) < storedNameOf(fields[b]) ? -1 : 1));
   }
 
   /** Nulls are omitted and fields sorted, so that a retry still matches after the dataset has gained a field. */
@@ -41,8 +50,7 @@ export class EventDigest {
     const parts: string[] = [];
     for (const index of this.#order) {
       const value = values[index];
-      if (value !== null)
-        parts.push(`${this.#fields[index].name}=${typeof value === 'string' ? JSON.stringify(value) : value},`);
+      if (value !== null) parts.push(`${storedNameOf(this.#fields[index])}=${textOf(value, this.#fields[index])},`);
     }
     // Joining gives one flat string, where appending would keep a tree of all its parts.
     this.#lines.push(parts.join(''));

@@ -1,6 +1,7 @@
 // Filters in normal form, and the operations that combine and simplify them.
 import { hash } from 'node:crypto';
-import type { Value } from '../values/values.js';
+import { type Dimension, storedNameOf } from '../schema/dataset.js';
+import { INT_MIN, LONG_MIN, type Value } from '../values/values.js';
 import { complement, contains, intersection, isEverything, union, type ValueSet } from './value-set.js';
 
 export interface Condition {
@@ -124,7 +125,7 @@ export function relaxTo(filter: Filter, dimensions: readonly string[]): Filter {
 
 /**
  * A key that is equal for filters written the same way. Different filters never collide, since text is quoted and no
- * dimension is named `and`, `or`, `true` or `false`. Stored retry keys of `replace` hold it, so it must not change.
+ * dimension is named `and`, `or`, `true` or `false`. Stored retry keys hold it, so it must not change.
  */
 export function filterKey(filter: Filter): string {
   if (typeof filter === 'boolean') return String(filter);
@@ -132,6 +133,18 @@ export function filterKey(filter: Filter): string {
   if (filter.kind !== 'in') for (const part of filter.parts) key += filterKey(part);
   else for (const edge of filter.values) key += typeof edge === 'string' ? JSON.stringify(edge) : `${edge},`;
   return `${key})`;
+}
+
+/** For stored retry keys: it has the dimensions' stored names, and an open range of an Int begins as in format 1. */
+export function storedFilterKey(filter: Filter, dimensions: readonly Dimension[]): string {
+  const asStored = (part: Filter): Filter => {
+    if (typeof part === 'boolean') return part;
+    if (part.kind !== 'in') return { ...part, parts: part.parts.map(asStored) };
+    const dimension = dimensions.find(({ name }) => name === part.dimension);
+    const values = part.values.map((edge) => (edge === LONG_MIN && dimension?.type === 'Int' ? INT_MIN : edge));
+    return { kind: 'in', dimension: dimension ? storedNameOf(dimension) : part.dimension, values };
+  };
+  return filterKey(asStored(filter));
 }
 
 const SHORT_KEY_LENGTH_MAX = 256;

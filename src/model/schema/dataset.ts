@@ -15,6 +15,14 @@ export interface Source {
   readonly nullIf?: readonly string[];
 }
 
+export type FieldRole = 'time' | 'dimension' | 'measure' | 'eventId';
+
+export interface Entity {
+  readonly type: string;
+  readonly key: string;
+  readonly field: string;
+}
+
 export interface Field<Type extends FieldType = FieldType> {
   readonly name: string;
   readonly type: Type;
@@ -23,6 +31,18 @@ export interface Field<Type extends FieldType = FieldType> {
   readonly scale: number;
   readonly source: Source;
   readonly description?: string;
+  readonly isInternal?: boolean;
+  readonly entity?: Entity;
+  /** The names that other definitions have given it. */
+  readonly otherNames?: readonly string[];
+  /** Its name in the store's records, if that is another. */
+  readonly storedName?: string;
+  /** The scale that it was first stored with, if that has grown. */
+  readonly firstScale?: number;
+  /** What the definition says, if that is narrower than what the store has. */
+  readonly declared?: Pick<Field, 'type' | 'scale'>;
+  /** Set if the store has it and the definition leaves it out. Its values are kept, and the API lacks it. */
+  readonly isHidden?: boolean;
 }
 
 export type Dimension = Field<DimensionType>;
@@ -71,6 +91,42 @@ export interface Dataset {
 
 export function gaugesOf({ measures }: Pick<Dataset, 'measures'>): Gauge[] {
   return measures.filter((measure): measure is Gauge => measure.per !== undefined);
+}
+
+export const storedNameOf = ({ name, storedName }: Field): string => storedName ?? name;
+export const allNamesOf = ({ name, otherNames = [] }: Field): string[] => [name, ...otherNames];
+
+export const isClosedToPins = ({ isInternal, isHidden }: Field): boolean => Boolean(isInternal || isHidden);
+
+export function roleOf({ time, eventId, measures }: Dataset, field: Field): FieldRole {
+  if (field === time || field === eventId?.field) return field === time ? 'time' : 'eventId';
+  return measures.includes(field as Measure) ? 'measure' : 'dimension';
+}
+
+/** The dataset with these fields in place of its own. */
+export function withFields(dataset: Dataset, fields: readonly { role: FieldRole; field: Field }[]): Dataset {
+  const having = (role: FieldRole): Field[] => fields.flatMap((each) => (each.role === role ? each.field : []));
+  return {
+    ...dataset,
+    time: having('time')[0] as Field<'Timestamp'>,
+    dimensions: having('dimension') as Dimension[],
+    measures: having('measure') as Measure[],
+    eventId: dataset.eventId && { ...dataset.eventId, field: having('eventId')[0] as Dimension },
+  };
+}
+
+export function withoutFields(dataset: Dataset, isLeftOut: (field: Field) => boolean | undefined): Dataset {
+  const isKept = (field: Field): boolean => !isLeftOut(field);
+  return { ...dataset, dimensions: dataset.dimensions.filter(isKept), measures: dataset.measures.filter(isKept) };
+}
+
+/** The dataset as its definition declares it, for the API's types. A Decimal keeps the scale that it is stored with. */
+export function shownOf(dataset: Dataset): Dataset {
+  const fields = fieldsOf(dataset).flatMap((field) => {
+    const shown = field.declared ? { ...field, type: field.declared.type } : field;
+    return field.isHidden ? [] : { role: roleOf(dataset, field), field: shown };
+  });
+  return withFields(dataset, fields);
 }
 
 /** Every field that an event may carry. */

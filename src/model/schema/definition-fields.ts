@@ -13,13 +13,13 @@ import {
   parse,
   print,
 } from 'graphql';
-import { TallyError } from '../../util/errors.js';
+import { quote, TallyError } from '../../util/errors.js';
 import { suggest } from '../../util/suggestion.js';
 import { parseDuration } from '../time/time.js';
 import { Zone } from '../time/zone.js';
 import { DECIMAL_DIGITS_MAX } from '../values/coerce.js';
 import { RESERVED_DIMENSION_NAMES } from './api-names.js';
-import type { Field, FieldType, Source } from './dataset.js';
+import type { Entity, Field, FieldRole, FieldType, Source } from './dataset.js';
 
 export const DIRECTIVES = buildASTSchema(parse(readBundledSchema('directives')));
 
@@ -27,8 +27,6 @@ const DIMENSION_TYPES = ['Int', 'Long', 'String', 'ID', 'Boolean'];
 const MEASURE_TYPES = ['Int', 'Long', 'Float', 'Decimal'];
 const TIME_PARTS_MAX = 6;
 const EVENT_ID_TYPES = ['ID', 'String', 'Int', 'Long'];
-
-export type FieldRole = 'time' | 'dimension' | 'measure' | 'eventId';
 
 export interface DefinedField {
   readonly node: FieldDefinitionNode;
@@ -139,6 +137,26 @@ function readSource(node: FieldDefinitionNode, role: FieldRole): Source {
   return source.args;
 }
 
+/** Reads `@internal`, `@renamedFrom` and `@entity`. */
+function readMarks(node: FieldDefinitionNode, role: FieldRole): Partial<Field> {
+  const [internal] = usesOf('internal', node);
+  const [renamed] = usesOf<{ name: string }>('renamedFrom', node);
+  const [entity] = usesOf<Entity>('entity', node);
+  if (internal && (role === 'time' || role === 'eventId'))
+    refuse(internal.node, 'Only a dimension or a measure can be @internal. Drop it here.');
+  if (entity && role !== 'dimension') refuse(entity.node, "Only a dimension can be an entity's key. Drop it here.");
+  for (const { node: use, args } of [renamed, entity].filter(Boolean)) {
+    const wrong = Object.values(args).find((name) => !/^(?!__)[_A-Za-z]\w*$/.test(name));
+    if (wrong !== undefined) refuse(use, `${quote(wrong)} is not a GraphQL name. Use letters, digits and "_".`);
+  }
+  if (entity && entity.args.key === entity.args.field) refuse(entity.node, 'key and field are the same. Rename one.');
+  return {
+    ...(internal && { isInternal: true }),
+    ...(renamed && { otherNames: [renamed.args.name] }),
+    ...(entity && { entity: entity.args }),
+  };
+}
+
 export function readField(node: FieldDefinitionNode): DefinedField {
   const name = node.name.value;
   if (name.startsWith('__')) refuse(node, `GraphQL reserves names that begin with "__". Rename ${name}.`);
@@ -157,6 +175,7 @@ export function readField(node: FieldDefinitionNode): DefinedField {
     source: readSource(node, role),
     description: node.description?.value,
     ...gauge?.args,
+    ...readMarks(node, role),
   };
   return { node, role, field, windowMs: eventId ? checkAt(eventId.node, () => parseDuration(eventId.args.window)) : 0 };
 }

@@ -16,16 +16,8 @@ import { validateSDL } from 'graphql/validation/validate.js';
 import { badInput } from '../../util/errors.js';
 import { suggest } from '../../util/suggestion.js';
 import { parseDuration } from '../time/time.js';
-import type { Dataset, Dimension, Field, Measure, PartitionOptions } from './dataset.js';
-import {
-  checkAt,
-  DIRECTIVES,
-  type FieldRole,
-  readBundledSchema,
-  readField,
-  refuse,
-  usesOf,
-} from './definition-fields.js';
+import type { Dataset, Dimension, Field, FieldRole, Measure, PartitionOptions } from './dataset.js';
+import { checkAt, DIRECTIVES, readBundledSchema, readField, refuse, usesOf } from './definition-fields.js';
 import { checkPartitionOptions, dimensionsNamed } from './partition-options.js';
 
 const FIELDS_MAX = 256;
@@ -60,6 +52,13 @@ function readDataset(node: ObjectTypeDefinitionNode, text: string): Dataset {
   if (name.startsWith('__')) refuse(node.name, `GraphQL reserves names that begin with "__". Rename ${name}.`);
   const fields = (node.fields ?? []).map(readField);
   if (fields.length > FIELDS_MAX) refuse(node.name, `A dataset has at most ${FIELDS_MAX} fields. Drop the least used.`);
+  const names = fields.map(({ field }) => field.name);
+  for (const { node: renamed, field } of fields) {
+    const [former] = field.otherNames ?? [];
+    if (names.includes(former))
+      refuse(renamed, `${field.name} was ${former}, which keeps that meaning. Give the other field a new name.`);
+    if (former !== undefined) names.push(former);
+  }
   const having = (role: FieldRole) => fields.filter((field) => field.role === role);
   const [time, secondTime] = having('time');
   const [eventId, secondEventId] = having('eventId');

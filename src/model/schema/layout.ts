@@ -11,6 +11,10 @@ export interface DimensionSpec {
 export interface MeasureSpec {
   readonly name: string;
   readonly type: MeasureType;
+  /** Of a Decimal. */
+  readonly scale?: number;
+  /** The places by which a stored Decimal is moved as it is read, if the dataset's scale is another. */
+  readonly shift?: number;
 }
 
 /** The columns that stored rows have, in their order. */
@@ -24,7 +28,7 @@ export interface Layout {
 export function layoutOf({ dimensions, measures, keepsEvents }: Layout): Layout {
   return {
     dimensions: dimensions.map(({ name, type }) => ({ name, type })),
-    measures: measures.map(({ name, type }) => ({ name, type })),
+    measures: measures.map(({ name, type, scale }) => ({ name, type, ...(type === 'Decimal' && { scale }) })),
     keepsEvents,
   };
 }

@@ -111,6 +111,7 @@ export function toDimensionValue(input: unknown, dimension: Dimension, textLengt
 export function toMeasureValue(input: unknown, measure: Measure): Exact | null {
   if (input === null || input === undefined) return toNull(measure);
   if (measure.type === 'Float') return toFloat(input);
+  if (measure.declared?.type === 'Decimal') toDecimal(input, measure.declared.scale);
   return measure.type === 'Decimal' ? toDecimal(input, measure.scale) : TO_DIMENSION[measure.type](input);
 }
 

@@ -17,7 +17,8 @@ export function isText(type: FieldType): boolean {
   return type === 'String' || type === 'ID';
 }
 
-const LEAST: Record<DimensionType, Value> = { Int: INT_MIN, Long: LONG_MIN, String: '', ID: '', Boolean: 0 };
+/** An Int may have been widened by another process. */
+const LEAST: Record<DimensionType, Value> = { Int: LONG_MIN, Long: LONG_MIN, String: '', ID: '', Boolean: 0 };
 
 /** The least value of `type` that is greater than `value`. It lets every range be half-open. */
 export function successor(value: Value, type: DimensionType): Value {

@@ -3,7 +3,7 @@
 import type { Dictionary } from '../../catalog/blocks/dictionary.js';
 import { type DimensionReader, unknownOrdinal } from '../../columnar/encoding/dimension-column.js';
 import { type RowVector, Scratch } from '../../columnar/row-vector.js';
-import { NULL_ORDINAL, usesDictionary } from '../../columnar/rows.js';
+import { NULL_ORDINAL } from '../../columnar/rows.js';
 import type { DimensionSpec } from '../../model/schema/layout.js';
 import type { Value } from '../../model/values/values.js';
 import { PairTable } from '../../util/pair-table.js';
@@ -35,19 +35,19 @@ export class ValueIds {
   /** The memory that `values` and their ids take. */
   bytes = 0;
   readonly #budget: { usedBytes: number };
-  readonly #areIntegers: boolean;
   readonly #integerNumbers = new PairTable();
+  readonly #integerIds: number[] = [];
   readonly #otherIds = new Map<Value, number>();
   readonly #idsOfCodes = new WeakMap<Dictionary, Int32Array>();
 
-  constructor({ type }: DimensionSpec, budget: { usedBytes: number }) {
+  constructor(budget: { usedBytes: number }) {
     this.#budget = budget;
-    this.#areIntegers = !usesDictionary(type);
   }
 
   idOf(value: Value): number {
     if (value === null) return NULL_ID;
-    if (this.#areIntegers) return this.#idOfInteger(value as number);
+    // A Long that was widened from an Int comes both with and without a dictionary.
+    if (typeof value === 'number' && (value | 0) === value) return this.#idOfInteger(value);
     let id = this.#otherIds.get(value);
     if (id === undefined) {
       id = this.#add(value);
@@ -114,8 +114,9 @@ export class ValueIds {
   }
 
   #idOfInteger(value: number): number {
-    const id = 1 + this.#integerNumbers.numberOf(0, value | 0);
-    return id < this.values.length ? id : this.#add(value | 0);
+    const number = this.#integerNumbers.numberOf(0, value | 0);
+    if (number === this.#integerIds.length) this.#integerIds.push(this.#add(value | 0));
+    return this.#integerIds[number];
   }
 
   #add(value: Value): number {
@@ -133,7 +134,7 @@ export class ValueIdCache {
 
   /** `dimension` must be the dataset's own object. */
   of(dimension: DimensionSpec): ValueIds {
-    const ids = this.#ofDimension.get(dimension) ?? new ValueIds(dimension, this.#budget);
+    const ids = this.#ofDimension.get(dimension) ?? new ValueIds(this.#budget);
     this.#ofDimension.set(dimension, ids);
     return ids;
   }

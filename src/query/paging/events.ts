@@ -51,16 +51,17 @@ export async function readEventPage(
   const found = await listEvents(session, { dataset, scope: selection, wanted: first + 1, newestFirst, after });
   const nodes = found.slice(0, first);
   const passed = cursor?.passed ?? 0;
+  const cursorOf = (at: number): string | null => {
+    if (!nodes[at]) return null;
+    const versionId = session.keepForCursor(dataset, query, {});
+    return encodeCursor({ versionId, query, passed: passed + at + 1, lastKey: nodes[at].key });
+  };
   return {
     nodes,
     hasNextPage: found.length > first,
     hasPreviousPage: passed > 0,
     rolledUp: () => countUnlisted(session, dataset, selection),
-    endCursor() {
-      const last = nodes.at(-1);
-      if (!last) return null;
-      const versionId = session.keepForCursor(dataset, query, {});
-      return encodeCursor({ versionId, query, passed: passed + nodes.length, lastKey: last.key });
-    },
+    startCursor: () => cursorOf(0),
+    endCursor: () => cursorOf(nodes.length - 1),
   };
 }

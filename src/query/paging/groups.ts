@@ -157,6 +157,11 @@ export async function readGroupPage(asked: QueryExecution, args: GroupArguments)
   timeSlicer.memory.add(PAGE_GROUP_BYTES * keys.length);
   if (timeSlicer.shouldYield) await timeSlicer.yield(fewerGroups);
   const nodes = toGroups(execution, request, keys.slice(0, first), state.ranking?.allGroups);
+  const cursorOf = (at: number): string | null => {
+    if (!nodes[at]) return null;
+    const versionId = session.keepForCursor(dataset, query, state);
+    return encodeCursor({ versionId, query, passed: passed + at + 1, lastKey: nodes[at].key });
+  };
   return {
     nodes,
     hasNextPage: keys.length > first,
@@ -167,11 +172,7 @@ export async function readGroupPage(asked: QueryExecution, args: GroupArguments)
       await nodes[0]?.total();
       return nodes.reduce((rest, node) => rest - (node.total() as number), state.total);
     },
-    endCursor() {
-      const last = nodes.at(-1);
-      if (!last) return null;
-      const versionId = session.keepForCursor(dataset, query, state);
-      return encodeCursor({ versionId, query, passed: passed + nodes.length, lastKey: last.key });
-    },
+    startCursor: () => cursorOf(0),
+    endCursor: () => cursorOf(nodes.length - 1),
   };
 }

@@ -9,7 +9,8 @@ export const PAGE_SIZE_MAX = 10_000;
 export interface Page {
   readonly hasNextPage: boolean;
   readonly hasPreviousPage: boolean;
-  /** Retains the version for later pages, so call it only if the client selected the cursor. */
+  /** Each retains the version for later pages, so call it only if the client selected the cursor. */
+  startCursor(): string | null;
   endCursor(): string | null;
 }
 

@@ -73,8 +73,8 @@ export class SkipScan {
       if (reaching === branches.length) return;
       number = reaching;
       const { from, to, isPoint, next } = branches[number];
-      const start = column.lowerBound(from as number | null, low, high);
-      low = to === undefined ? high : column.lowerBound(to as number | null, start, high);
+      const start = column.lowerBound(from, low, high);
+      low = to === undefined ? high : column.lowerBound(to, start, high);
       if (start === low) {
         this.#edgeAt(start);
       } else if (isPoint || (next.acceptsAll && level >= this.#depth)) {

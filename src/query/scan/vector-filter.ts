@@ -4,12 +4,15 @@ import { type RowVector, Scratch } from '../../columnar/row-vector.js';
 import { NULL_ORDINAL } from '../../columnar/rows.js';
 import { anyOf, type Filter, type Junction, negate } from '../../model/filter/filter.js';
 import { outlineOf } from '../../model/filter/searchable.js';
+import type { Value } from '../../model/values/values.js';
 import { KeyedAlternatives } from './keyed-alternatives.js';
 
 /** With no more parts than this, testing each in turn is fastest. */
 const FEW_PARTS = 16;
 
 const ordinalScratch = new Scratch(Float64Array);
+
+const ordinalOf = (edge: Value): number => (edge === null ? NULL_ORDINAL : Number(edge));
 /** One for each level of nesting. */
 const flagScratch: Scratch<Uint8Array>[] = [];
 
@@ -42,7 +45,7 @@ function compile(filter: Filter, dimensions: readonly string[], depth: number): 
   if (typeof filter === 'boolean') return (_block, { length }, flags) => void flags.fill(+filter, 0, length);
   if (filter.kind === 'in') {
     const position = dimensions.indexOf(filter.dimension);
-    const edges = Float64Array.from(filter.values as (number | null)[], (edge) => edge ?? NULL_ORDINAL);
+    const edges = Float64Array.from(filter.values, ordinalOf);
     return (block, vector, flags) => {
       const ordinals = ordinalScratch.take(vector.length);
       block.dimensions[position].read(vector, ordinals);
@@ -81,8 +84,8 @@ function compileLookup(filter: Junction, dimensions: readonly string[], depth: n
 export type VectorFilter = (block: Block, vector: RowVector) => void;
 
 /** The usual condition, which needs no flags, and which a block's header often shows that all its rows meet. */
-function compileRange(position: number, edges: readonly (number | null)[]): VectorFilter {
-  const [from, to = Infinity] = edges.map((edge) => edge ?? NULL_ORDINAL);
+function compileRange(position: number, edges: readonly Value[]): VectorFilter {
+  const [from, to = Infinity] = edges.map(ordinalOf);
   return (block, vector) => {
     const column = block.dimensions[position];
     if (column.liesWithin(from, to)) return;
@@ -94,7 +97,7 @@ function compileRange(position: number, edges: readonly (number | null)[]): Vect
 
 function compilePart(filter: Filter, dimensions: readonly string[]): VectorFilter {
   if (typeof filter === 'object' && filter.kind === 'in' && filter.values.length <= 2)
-    return compileRange(dimensions.indexOf(filter.dimension), filter.values as (number | null)[]);
+    return compileRange(dimensions.indexOf(filter.dimension), filter.values);
   const test = compile(filter, dimensions, 0);
   return (block, vector) => {
     const flags = flagScratch[0].take(vector.length);

@@ -1,4 +1,4 @@
-// Authenticates and rate-limits requests. Imported lazily, so a server without a secret never loads its libraries.
+// Authenticates and rate-limits requests. Imported lazily, so a server that takes no tokens never loads its libraries.
 import type { ServerResponse } from 'node:http';
 import type { Plugin } from 'graphql-yoga';
 import { RateLimiterMemory, type RateLimiterRes } from 'rate-limiter-flexible';
@@ -7,7 +7,8 @@ import { formatCount } from '../../util/errors.js';
 import { HttpRefusal, unauthenticated } from '../errors.js';
 import type { Caller, ServerContext } from '../graphql/context.js';
 import type { Monitor } from '../monitoring/monitor.js';
-import { Tokens } from './tokens.js';
+import type { TokenOptions } from './token-options.js';
+import { cursorKeyOf, Tokens } from './tokens.js';
 
 const WINDOW_SECONDS = 60;
 
@@ -24,16 +25,28 @@ export class Authenticator {
   readonly #requests: RateLimiterMemory;
   readonly #monitor: Monitor;
 
-  constructor(secret: string, { tokenRequests }: Limits, monitor: Monitor) {
-    this.#tokens = new Tokens(secret);
+  /** `storedKey` gives the key for cursors, which is needed if there is no secret to derive it from. */
+  static async open(
+    options: TokenOptions,
+    storedKey: () => Promise<Buffer>,
+    limits: Limits,
+    monitor: Monitor,
+  ): Promise<Authenticator> {
+    const { jwtSecret } = options;
+    const cursorKey = jwtSecret === undefined ? await storedKey() : cursorKeyOf(jwtSecret);
+    const tokens = new Tokens(options, cursorKey, (error) => monitor.onKeysFailure(error));
+    return new Authenticator(tokens, limits, monitor);
+  }
+
+  private constructor(tokens: Tokens, { tokenRequests }: Limits, monitor: Monitor) {
+    this.#tokens = tokens;
     this.#requests = new RateLimiterMemory({ points: tokenRequests, duration: WINDOW_SECONDS });
     this.#monitor = monitor;
   }
 
   /** Identifies the caller and applies its rate limit. */
   async authenticate(authorization: Header, response: ServerResponse | undefined): Promise<Caller> {
-    const token = tokenIn(authorization);
-    const caller = this.#tokens.callerOf(token, this.#tokens.verify(token));
+    const caller = await this.#tokens.callerOf(tokenIn(authorization));
     if (caller.subject !== undefined) this.#monitor.note(response, { subject: caller.subject });
     await this.#requests.consume(caller.tokenId as string).catch(({ msBeforeNext }: RateLimiterRes) => {
       const seconds = Math.ceil(msBeforeNext / 1000);

@@ -1,17 +1,23 @@
-// Issues and verifies tokens. A token is a JWT, signed with HS256, with these claims:
-//
-//   { scope: "read write", pin?: { userId: 5 }, exp?: seconds, sub?: "a name for the log" }
-import { createHmac, createSecretKey, hash, type KeyObject, randomUUID } from 'node:crypto';
-import jwt from 'jsonwebtoken';
-import { type PinValue, SCOPES, type TokenScope } from '../../engine/auth/grant.js';
-import { badInput } from '../../util/errors.js';
+// Issues our own tokens, which are signed with a shared secret, and verifies those and an identity provider's.
+import { createHmac, hash, randomUUID } from 'node:crypto';
+import { decodeProtectedHeader, errors, type JWTPayload, type JWTVerifyGetKey, jwtVerify, SignJWT } from 'jose';
+import { LRUCache } from 'lru-cache';
+import type { PinValue, TokenScope } from '../../engine/auth/grant.js';
+import { forbidden } from '../../engine/auth/pin.js';
+import { TallyError } from '../../util/errors.js';
 import { tokenExpired, unauthenticated } from '../errors.js';
 import type { Caller } from '../graphql/context.js';
+import { ownPermissions, providerPermissions } from './claims.js';
+import { providerKeys } from './provider-keys.js';
+import { checkTokenOptions, pinClaimsOf, type TokenOptions } from './token-options.js';
 
-const ALGORITHM = 'HS256';
-/** The hash size, as RFC 7518 requires. Anyone who holds a token could brute-force a shorter secret offline. */
-const SECRET_BYTES_MIN = 32;
+const OWN_ALGORITHM = 'HS256';
+/** Ed25519 is the newer name of EdDSA. */
+const PROVIDER_ALGORITHMS = ['RS256', 'ES256', 'EdDSA', 'Ed25519'];
+const CLOCK_SKEW_SECONDS = 30;
 const EXP_MAX = Date.UTC(10_000, 0) / 1000;
+/** Verifying a signature takes longer than a light query. */
+const VERIFIED = { ttl: 10_000, maxSize: 8 * 2 ** 20 };
 
 export interface TokenRequest {
   readonly scopes: readonly TokenScope[];
@@ -20,67 +26,100 @@ export interface TokenRequest {
   readonly subject?: string;
 }
 
-/** Rejects an empty `pin`: it is what `{ userId: undefined }` serializes to, and must not grant full access. */
-function readPins(claims: jwt.JwtPayload): Map<string, PinValue> | undefined {
-  const { pin } = claims;
-  if ('pins' in claims) throw unauthenticated('The token has the claim "pins", which pins nothing. Name it "pin".');
-  if (pin === undefined) return undefined;
-  const entries = typeof pin === 'object' && pin !== null && !Array.isArray(pin) ? Object.entries<PinValue>(pin) : [];
-  if (entries.length > 0 && entries.every(([, value]) => value === null || typeof value !== 'object'))
-    return new Map(entries);
-  throw unauthenticated(
-    'The token\'s "pin" must give one value for each of one or more dimensions, as in {"userId": 5}.',
+export function issueToken(jwtSecret: string, { scopes, pins, expiresMs, subject }: TokenRequest): Promise<string> {
+  checkTokenOptions({ jwtSecret });
+  const expiry = expiresMs === undefined ? {} : { exp: Math.ceil(expiresMs / 1000) };
+  // Without `jti`, two tokens issued in the same second would be identical and share their limits.
+  return new SignJWT({ scope: scopes.join(' '), pin: pins, sub: subject, jti: randomUUID(), ...expiry })
+    .setProtectedHeader({ alg: OWN_ALGORITHM, typ: 'JWT' })
+    .setIssuedAt()
+    .sign(Buffer.from(jwtSecret));
+}
+
+export const cursorKeyOf = (secret: string): Buffer => createHmac('sha256', secret).update('tallyql cursors').digest();
+
+function algorithmOf(token: string): string | undefined {
+  try {
+    return decodeProtectedHeader(token).alg;
+  } catch {
+    return undefined;
+  }
+}
+
+/** No message quotes the token. */
+function explain(error: unknown, isOwn: boolean): unknown {
+  if (error instanceof TallyError) return error;
+  if (error instanceof errors.JWTExpired)
+    return tokenExpired(new Date(Number(error.payload.exp) * 1000).getTime() || 0);
+  const claim = error instanceof errors.JWTClaimValidationFailed ? error.claim : undefined;
+  if (claim === 'nbf') return unauthenticated('The token is not valid yet. Check the clocks.');
+  if (isOwn)
+    return unauthenticated(
+      `The token is not a JWT signed with this server's secret by ${OWN_ALGORITHM}. Get one from tallyql token.`,
+    );
+  if (claim === 'iss' || claim === 'aud')
+    return unauthenticated(
+      `The token's "${claim}" is not this server's --jwt-${claim === 'iss' ? 'issuer' : 'audience'}. Get an access token for this API.`,
+    );
+  if (claim) return unauthenticated(`The token has no valid "${claim}". Have the identity provider set it.`);
+  return unauthenticated(
+    "The token is not a JWT signed with one of the identity provider's keys by RS256, ES256 or EdDSA. Sign in again.",
   );
 }
 
 export class Tokens {
-  /** A KeyObject, because jsonwebtoken tries to parse a string secret as a public key on every call. */
-  readonly #key: KeyObject;
+  readonly #options: TokenOptions;
+  readonly #pinClaims: ReadonlyMap<string, string>;
   readonly #cursorKey: Buffer;
+  readonly #providerKeys: JWTVerifyGetKey | undefined;
+  readonly #verified = new LRUCache<string, Caller>({
+    ...VERIFIED,
+    sizeCalculation: (_, token) => 1000 + token.length,
+  });
 
-  constructor(secret: string) {
-    if (Buffer.byteLength(secret) < SECRET_BYTES_MIN) {
-      throw badInput(`The JWT secret is shorter than ${SECRET_BYTES_MIN} bytes. Make one with: openssl rand -hex 32`);
-    }
-    this.#key = createSecretKey(Buffer.from(secret));
-    this.#cursorKey = createHmac('sha256', this.#key).update('tallyql cursors').digest();
+  constructor(options: TokenOptions, cursorKey: Buffer, onKeysFailure: (error: Error) => void) {
+    this.#options = options;
+    this.#pinClaims = pinClaimsOf(options);
+    this.#cursorKey = cursorKey;
+    this.#providerKeys = options.jwksUrl === undefined ? undefined : providerKeys(options.jwksUrl, onKeysFailure);
   }
 
-  issue({ scopes, pins, expiresMs, subject }: TokenRequest): string {
-    const expiry = expiresMs === undefined ? {} : { exp: Math.ceil(expiresMs / 1000) };
-    // Without `jti`, two tokens issued in the same second would be identical and share their limits.
-    return jwt.sign({ scope: scopes.join(' '), pin: pins, sub: subject, jti: randomUUID(), ...expiry }, this.#key, {
-      algorithm: ALGORITHM,
-    });
-  }
-
-  /** Returns the claims of a currently valid token. Error messages never quote the token. */
-  verify(token: string): jwt.JwtPayload {
-    try {
-      return jwt.verify(token, this.#key, { algorithms: [ALGORITHM] }) as jwt.JwtPayload;
-    } catch (error) {
-      if (error instanceof jwt.TokenExpiredError) throw tokenExpired(error.expiredAt.getTime() || 0);
-      if (error instanceof jwt.NotBeforeError) throw unauthenticated('The token is not valid yet. Check the clocks.');
-      throw unauthenticated(
-        `The token is not a JWT signed with this server's secret by ${ALGORITHM}. Get one from tallyql token.`,
-      );
-    }
-  }
-
-  /** `claims` must be the verified claims of `token`. Unknown scopes are ignored. */
-  callerOf(token: string, claims: jwt.JwtPayload): Caller {
-    if (typeof claims !== 'object') throw unauthenticated('The token has no claims. Get one from tallyql token.');
-    const named = [claims.scope].flat().flatMap((scope) => (typeof scope === 'string' ? scope.split(/[\s,]+/) : []));
-    const values = readPins(claims);
+  /** Rejects unless the token is valid now. */
+  async callerOf(token: string): Promise<Caller> {
+    const known = this.#verified.get(token);
+    if (known && Date.now() < (known.expiresMs ?? Infinity)) return known;
+    // Each kind is verified only with its own keys and algorithms, whatever the token says.
+    const isOwn =
+      !this.#providerKeys || (this.#options.jwtSecret !== undefined && algorithmOf(token) === OWN_ALGORITHM);
+    const claims = await this.#verify(token, isOwn).catch((error) => Promise.reject(explain(error, isOwn)));
+    const { scopes, pins: values } = isOwn ? ownPermissions(claims) : providerPermissions(claims, this.#pinClaims);
     // An `exp` given in milliseconds by mistake would make a token that never expires.
     if ((claims.exp ?? 0) > EXP_MAX)
       throw unauthenticated('The token\'s "exp" is past the year 9999. Give it in seconds, not milliseconds.');
-    return {
-      scopes: SCOPES.filter((scope) => named.includes(scope)),
+    if (this.#options.requirePin && !values && !scopes.includes('admin'))
+      throw forbidden('This server takes only tokens that have a pin or the scope admin. Get one that has.');
+    const caller = {
+      scopes,
       pins: values && { values, cursorKey: this.#cursorKey },
       tokenId: hash('sha256', token, 'base64url'),
       subject: typeof claims.sub === 'string' ? claims.sub : undefined,
-      expiresMs: claims.exp === undefined ? undefined : claims.exp * 1000,
+      expiresMs: claims.exp === undefined ? undefined : (claims.exp + (isOwn ? 0 : CLOCK_SKEW_SECONDS)) * 1000,
     };
+    this.#verified.set(token, caller);
+    return caller;
+  }
+
+  async #verify(token: string, isOwn: boolean): Promise<JWTPayload> {
+    const { jwtSecret = '', jwtIssuer = '', jwtAudience = '' } = this.#options;
+    const verifying = isOwn
+      ? jwtVerify(token, Buffer.from(jwtSecret), { algorithms: [OWN_ALGORITHM] })
+      : jwtVerify(token, this.#providerKeys as JWTVerifyGetKey, {
+          algorithms: PROVIDER_ALGORITHMS,
+          issuer: jwtIssuer,
+          audience: jwtAudience,
+          requiredClaims: ['exp'],
+          clockTolerance: CLOCK_SKEW_SECONDS,
+        });
+    return (await verifying).payload;
   }
 }

@@ -5,6 +5,7 @@ import { Access } from '../../engine/auth/access.js';
 import type { Engine } from '../../engine/engine.js';
 import type { ExampleEvent } from '../../engine/example-event.js';
 import type { Limits } from '../../model/limits.js';
+import { shownOf } from '../../model/schema/dataset.js';
 import { invariant } from '../../util/errors.js';
 import type { Authenticator } from '../auth/authenticator.js';
 import { isServerFault, toClientError } from '../errors.js';
@@ -79,7 +80,7 @@ async function graphiqlPage({ engine, exampleEvent }: GraphqlOptions, needsToken
     return { title, defaultQuery: EXAMPLE_WHEN_TOKEN_REQUIRED, defaultHeaders, shouldPersistHeaders: false };
   }
   const event = exampleEvent ?? (await new Access(engine, ANYONE).exampleEvent());
-  return { title, defaultQuery: exampleQueries(engine.dataset(), event) };
+  return { title, defaultQuery: exampleQueries(shownOf(engine.dataset()), event) };
 }
 
 export function createGraphql(options: GraphqlOptions, parts: ServerParts = {}): Graphql {

@@ -3,6 +3,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Access } from '../../engine/auth/access.js';
 import { TallyError } from '../../util/errors.js';
 import { type OriginOptions, OriginPolicy } from '../auth/origins.js';
+import { checkTokenOptions, needsToken, type TokenOptions } from '../auth/token-options.js';
 import { describeFailure, HttpRefusal, isServerFault } from '../errors.js';
 import { ANYONE } from '../graphql/context.js';
 import { Subscriptions } from '../graphql/subscriptions.js';
@@ -18,9 +19,7 @@ import { reply, replyWithFailure } from './reply.js';
 /** `url` is the request's URL relative to where the handler is mounted. */
 export type Handler = (request: IncomingMessage, response: ServerResponse, url?: string) => void;
 
-export interface HandlerOptions extends GraphqlOptions, OriginOptions {
-  /** If set, every route that reaches the store needs a token. */
-  readonly jwtSecret?: string;
+export interface HandlerOptions extends GraphqlOptions, OriginOptions, TokenOptions {
   readonly log?: Log;
 }
 
@@ -51,13 +50,18 @@ export function replyUnready(
 
 /** Uses the engine's limits. Once `stopping` aborts, subscriptions end and new requests get a 503. */
 export async function createHandler(options: HandlerOptions): Promise<Handler> {
-  const { engine, jwtSecret, stopping, onFailure } = options;
+  checkTokenOptions(options);
+  const { engine, stopping, onFailure } = options;
   const { limits } = engine.settings;
   const monitor = new Monitor(options.log);
-  const authenticator =
-    jwtSecret === undefined
-      ? undefined
-      : new (await import('../auth/authenticator.js')).Authenticator(jwtSecret, limits, monitor);
+  const authenticator = needsToken(options)
+    ? await (await import('../auth/authenticator.js')).Authenticator.open(
+        options,
+        () => engine.cursorKey(),
+        limits,
+        monitor,
+      )
+    : undefined;
   const origins = new OriginPolicy(options, authenticator !== undefined);
   const subscriptions = new Subscriptions(limits);
   const graphql = createGraphql(options, { authenticator, monitor, subscriptions });

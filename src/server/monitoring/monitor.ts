@@ -43,6 +43,10 @@ export class Monitor implements WriteObserver {
     if (duplicates > 0) this.metrics.duplicates.inc({ dataset, by }, duplicates);
   }
 
+  onKeysFailure({ message, cause }: Error): void {
+    this.#log?.warn({ error: cause instanceof Error ? cause.message : message }, 'keys not fetched');
+  }
+
   onLoad({ record, outcome }: SubmittedLoad): void {
     const { id, dataset, files } = record;
     this.#log?.info({ id, dataset, files }, 'load submitted');

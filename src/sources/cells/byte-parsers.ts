@@ -35,7 +35,7 @@ export class NumberParser implements ByteParser {
   readonly #max: number;
 
   static for(field: Field, style: NumberStyle): NumberParser | undefined {
-    return isNumeric(field) ? unlessMistakesNull(new NumberParser(field, style), field) : undefined;
+    return isNumeric(field) && !field.declared ? unlessMistakesNull(new NumberParser(field, style), field) : undefined;
   }
 
   private constructor({ type, scale }: Field, { mark, isPointAmbiguous }: NumberStyle) {

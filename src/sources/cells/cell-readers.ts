@@ -64,11 +64,13 @@ function checkExactFloat(number: number, isWhole: boolean): void {
   );
 }
 
-function numberReader(field: Field, style: CellStyle): CellReader {
+function numberReader(stored: Field, style: CellStyle): CellReader {
+  const field = { ...stored, type: stored.declared?.type ?? stored.type };
   const isWhole = field.type === 'Int' || field.type === 'Long';
   const shortcutMax = field.type === 'Decimal' ? -1 : field.type === 'Int' ? INT_MAX : Number.MAX_SAFE_INTEGER;
   const coerce = (input: unknown): Value => toMeasureValue(input, field as Measure);
-  const unitsPerOne = field.type === 'Decimal' && field.scale <= SAFE_DIGITS ? Number(`1e${field.scale}`) : NaN;
+  const unitsPerOne =
+    field.type === 'Decimal' && field.scale <= SAFE_DIGITS && !field.declared ? Number(`1e${field.scale}`) : NaN;
   const readAny = (cell: unknown): Value => {
     const units = typeof cell === 'number' ? unitsOf(cell, unitsPerOne) : NaN;
     if (!Number.isNaN(units)) return units;

@@ -8,6 +8,8 @@ const LISTED_NAMES_MAX = 12;
 /** A column that the dataset looks for. */
 export interface WantedColumn {
   readonly column: string;
+  /** Tried if there is no such column: a renamed field's other names. */
+  readonly fallbacks?: readonly string[];
   readonly required: boolean;
   /** Undefined for an export's reserved columns, such as `__count`. */
   readonly field?: Field;
@@ -34,13 +36,19 @@ export function wantedColumns(dataset: Dataset, kind?: ExportKind): WantedColumn
     return [
       ...fieldsOf(dataset).map((field) => ({
         column: field.source.column ?? field.source.columns?.[0] ?? field.name,
+        fallbacks: field.source.column === undefined ? field.otherNames : undefined,
         required: field.required,
         field,
       })),
       ...laterParts.map((column) => ({ column, required: true, field: dataset.time })),
     ];
   }
-  const named = (field: Field): WantedColumn => ({ column: field.name, required: field.required, field });
+  const named = (field: Field): WantedColumn => ({
+    column: field.name,
+    fallbacks: field.otherNames,
+    required: field.required,
+    field,
+  });
   if (kind === 'events') return [...fieldsOf(dataset).map(named), { column: EVENT_COLUMN, required: true }];
   return [
     ...[dataset.time, ...dataset.dimensions].map(named),
@@ -71,12 +79,15 @@ export function candidatesFor(wanted: readonly WantedColumn[], columns: readonly
   const claimed = new Set(wanted.map(({ column }) => column));
   const exact = indexesByName(columns);
   const loose = indexesByName(columns.map((name) => (claimed.has(name) ? undefined : looseName(name))));
-  return wanted.map(({ column }) => {
+  const find = (column: string): number[] => {
     // `price#2` is the second column named `price`.
     const [, name, number] = /^(.*)#([1-9]\d*)$/s.exec(column) ?? [];
     const numbered = number ? exact.get(name)?.[+number - 1] : undefined;
     return exact.get(column) ?? (numbered === undefined ? (loose.get(looseName(column)) ?? []) : [numbered]);
-  });
+  };
+  return wanted.map(
+    ({ column, fallbacks = [] }) => [column, ...fallbacks].map(find).find(({ length }) => length > 0) ?? [],
+  );
 }
 
 export function ambiguousColumns(column: string, names: readonly string[]): Error {

@@ -2,7 +2,7 @@
 import type { Dataset } from '../../model/schema/dataset.js';
 import type { CellStyles } from '../cells/cell-styles.js';
 import type { Collector } from '../columns/collector.js';
-import { wantedColumns } from '../columns/columns.js';
+import { type WantedColumn, wantedColumns } from '../columns/columns.js';
 import { addHashes, columnSeed, finishRecordHash, hashCell } from '../columns/record-hash.js';
 import { COUNT_COLUMN, EVENT_COLUMN, type ExportKind } from '../columns/reserved-columns.js';
 import { columnFinder } from './json-columns.js';
@@ -18,7 +18,12 @@ export function recordAdder(
 ): (record: JsonObject, text: string, longNumbers: readonly number[] | undefined) => void {
   const wanted = wantedColumns(dataset, kind);
   const columns = [...new Set(wanted.map(({ column }) => column))];
-  const finders = columns.map((column) => columnFinder(column, new Set(columns)));
+  const finders = columns.map((column) => {
+    const { fallbacks = [] } = wanted.find((each) => each.column === column) as WantedColumn;
+    return [column, ...fallbacks]
+      .map((name) => columnFinder(name, new Set(columns)))
+      .reduce((find, findNext) => (record) => find(record) ?? findNext(record));
+  });
   const exactIndexes = wanted.flatMap(({ column, field }) => (field?.type === 'Float' ? [] : columns.indexOf(column)));
   const add = collector.adderFor(columns, styles, false);
   const cells: unknown[] = columns.map(() => null);

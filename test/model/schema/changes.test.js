@@ -1,4 +1,7 @@
 import { expect, test } from 'vitest';
+import { Access } from '../../../src/engine/auth/access.js';
+import { decodeKey } from '../../../src/model/values/key-codec.js';
+import { interposed } from '../../support/interposed-store.js';
 import { dataset } from '../../support/server.js';
 import { TestStore } from '../../support/store.js';
 
@@ -24,15 +27,72 @@ test('loaded and live events have null in fields that are added later', async ()
   }
 });
 
+const BEFORE = 'a: Int r: String! g: Int @gauge(per: ["a"])';
+const changed = (from, to) => dataset(BEFORE.replace(from, to));
+
 test.each([
-  [dataset('a: Long'), 'a was Int and is now Long'],
-  [dataset(''), 'a was Int and is now missing'],
-  [dataset('a: Int b: Int!'), 'the new dimension b is not nullable'],
-  [dataset('a: Int', '@dataset(granularity: DAY)'), 'granularity was SECOND and is now DAY'],
+  [changed('a: Int', 'a: String'), 'a was Int and is now String. Undo that, and add a field with a new name.'],
+  [
+    changed('r: String!', ''),
+    'r was String! and is now missing. Put it back, or if it has a new name, add @renamedFrom',
+  ],
+  [changed('r: String!', 'r: String! b: Int!'), 'the new dimension b is not nullable'],
+  [
+    changed('r: String!', 'r: String! b: Int @renamedFrom(name: "aa")'),
+    'b is renamed from aa, which the store does not',
+  ],
+  [changed('r: String!', 'r: String! id: ID @eventId'), 'the event id id is new'],
+  [changed('["a"]', '["r"]'), 'g was @gauge(per: ["a"]) and now has another per'],
+  [dataset('r: String! g: Int @renamedFrom(name: "a") @measure'), 'g would stand for both a and g'],
+  [dataset(BEFORE, '@dataset(granularity: DAY)'), 'granularity was SECOND and is now DAY'],
 ])('%s is refused', async (sdl, difference) => {
-  const store = await TestStore.open({ sdl: dataset('a: Int') });
-  await store.ingest([{ timestamp: 1 }]);
-  await expect(store.reopen({ sdl })).rejects.toThrow(
-    `differs from the one in the store: ${difference}. A dataset that has events`,
-  );
+  const store = await TestStore.open({ sdl: dataset(BEFORE) });
+  await store.ingest([{ timestamp: 1, r: 'x' }]);
+  await expect(store.reopen({ sdl })).rejects.toThrow(difference);
+});
+
+test('a former name is never given to another field', async () => {
+  const store = await TestStore.open({ sdl: dataset('b: Int @renamedFrom(name: "a")') });
+  await store.ingest([{ timestamp: 1, b: 1 }]);
+  await store.reopen({ sdl: dataset('c: Int @renamedFrom(name: "b")') });
+  await expect(store.reopen({ sdl: dataset('c: Int a: Int') })).rejects.toThrow('c and a would be one field');
+  await store.reopen({ sdl: dataset('a: Int') });
+  expect(await store.getCount('a: 1')).toEqual({ total: 1 });
+});
+
+test('a change is one commit that writes no data, and keeps pins, files, levels and ids', async () => {
+  const old = dataset('id: Int @eventId org: ID seats: Decimal @measure(scale: 1) cost: Int @measure');
+  const renamed = `type Event @dataset { at: Timestamp! @renamedFrom(name: "timestamp") id: Long @eventId(window: "P90D")
+    customer: ID @renamedFrom(name: "org") level: Decimal @measure(scale: 3) @gauge(per: ["customer"]) @renamedFrom(name: "seats") }`;
+  const store = await TestStore.open({ sdl: old });
+  const ingestAs = (pin, event) => {
+    const pins = { values: new Map([[pin, ['acme']]]), cursorKey: Buffer.alloc(32) };
+    return new Access(store.engine, { scopes: ['admin'], pins }).ingest(store.engine.dataset(), [event]);
+  };
+  const file = store.file('timestamp,id,org,seats,cost\n1,1,acme,1.5,7\n1,2,other,2,7\n');
+  await store.loadFiles([file]);
+  await ingestAs('org', { timestamp: 2, id: 3, seats: '2.5' });
+  await store.query('mutation { erase(where: { org: { eq: "other" } }) { removed } }');
+  await store.close();
+
+  const kinds = [];
+  const note = (name, change) => void (name === 'commit' && kinds.push(change.put?.map(([key]) => decodeKey(key)[0])));
+  await store.reopen({ sdl: renamed, wrapStore: (own) => interposed(own, note) });
+  expect(kinds.filter((written) => written?.some((kind) => kind !== 'state'))).toEqual([['definitions', 'state']]);
+  for (const pin of ['org', 'customer']) expect((await ingestAs(pin, { at: 2, id: 3 })).duplicates).toBe(1);
+  await expect(store.loadFiles([file])).rejects.toThrow('was loaded before');
+  await store.loadFiles([store.file('timestamp,id,org,seats\n3,4,beta,0.125\n')]);
+  await store.load([{ timestamp: 3, id: 5, org: 'gamma', seats: 1 }]);
+  await store.engine.compact();
+  expect(await store.getCount('where: { customer: { isNull: false } }', 'total latest { level }')).toEqual({
+    total: 4,
+    latest: { level: '3.625' },
+  });
+  await expect(store.getCount('', 'sum { cost }')).rejects.toThrow('Cannot query field "cost"');
+
+  await store.reopen({ sdl: old });
+  expect(await store.getCount('org: "acme"', 'sum { seats cost }')).toEqual({ sum: { seats: '4.0', cost: 7 } });
+  await expect(store.getCount('', 'sum { seats }')).rejects.toThrow('more than 1 decimal places');
+  await expect(store.ingest([{ timestamp: 1, seats: '0.25' }])).rejects.toThrow('more than 1 decimal places');
+  await expect(store.loadFiles([store.file('timestamp,seats\n1,0.25\n')])).rejects.toThrow('more than 1 decimal');
 });

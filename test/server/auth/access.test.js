@@ -7,10 +7,12 @@ import { parseDefinition } from '../../../src/model/schema/definition.js';
 import { buildApi } from '../../../src/server/graphql/schema/api.js';
 import { DATA_ROUTES } from '../../../src/server/http/data-routes.js';
 import { frame, UPLOAD_TYPE } from '../../../src/server/http/upload-format.js';
+import { startProvider } from '../../support/provider.js';
 import { ask, bearer, dataset, outcomeOf, SECRET, send, startServer, subscribe } from '../../support/server.js';
 import { scratchFolder, times } from '../../support/store.js';
 
-const sdl = dataset('id: ID @eventId userId: Int serviceId: Int bytes: Int @gauge(per: ["userId", "serviceId"])');
+const sdl = dataset(`id: ID @eventId userId: Int serviceId: Int bytes: Int @gauge(per: ["userId", "serviceId"])
+  vendor: String @internal cost: Int @gauge(per: ["userId", "serviceId"]) @internal`);
 const schema = buildApi(parseDefinition(sdl, 'the test'));
 const pin = { userId: 5 };
 const JSON_BODY = { 'content-type': 'application/json' };
@@ -47,7 +49,8 @@ const FIELD_RULES = {
 };
 
 /** Subfields of bound fields that are forbidden to a pinned token. */
-const CLOSED_BELOW = /^(getCount|watchCount)\.plan\.|^watchCount\.(groups|events)\.pageInfo\.endCursor$/;
+const CLOSED_BELOW =
+  /^(getCount|watchCount)\.plan\.|^watchCount\.(groups|events)\.pageInfo\.\w+Cursor$|\.(vendor|cost)$/;
 const ARGUMENTS_BELOW = {
   groups: '(by: [userId, serviceId], first: 1)',
   quantile: '(q: 0.5)',
@@ -92,6 +95,9 @@ async function run(url, { operation, field: { name } }, paths, headers) {
   return outcomeOf(await stream.next().finally(stream.leave));
 }
 
+/** Encrypted cursors differ every time, so they are left out. */
+const comparable = (data) => JSON.stringify(data).replace(/"\w+Cursor":"[\w-]+"/g, '');
+
 const eventsOf = (userId, from) =>
   times(6, (index) => ({
     timestamp: from + index,
@@ -99,20 +105,24 @@ const eventsOf = (userId, from) =>
     userId,
     serviceId: from + (index % 2),
     bytes: from * index,
+    vendor: 'hidden',
+    cost: 7,
   }));
 
 /** Starts a server with user 5's events and, if `hasOthers`, other users' events before, among and after them. */
 async function serving(hasOthers) {
+  const provider = await startProvider();
+  const tokens = { ...provider.options, pinClaim: ['userId=users'] };
   const importDir = scratchFolder();
   writeFileSync(join(importDir, 'a.csv'), 'timestamp\n2\n');
-  const started = await startServer({ sdl, importDir, jwtSecret: SECRET, workers: 1 });
+  const started = await startServer({ sdl, importDir, jwtSecret: SECRET, tokens, workers: 1 });
   const { store } = started;
   await store.ingest(eventsOf(5, 10));
   if (hasOthers) {
     await store.load([...eventsOf(4, 7), ...eventsOf(null, 0)]);
     await store.ingest([...eventsOf(6, 14), { timestamp: 1, id: 'shared', userId: 6 }]);
   }
-  return started;
+  return { ...started, provider };
 }
 
 test('every root field and route has a rule', () => {
@@ -168,8 +178,6 @@ test("under a pin, every field is closed, or is the same whether or not there ar
   const headers = bearer({ scope: 'admin', pin });
   const others = () => shared.store.getCount('where: { not: { userId: { eq: 5 } } }, granularity: SECOND', 'count');
   const before = await others();
-  // Encrypted cursors differ every time, so leave them out.
-  const comparable = (data) => JSON.stringify(data).replace(/"endCursor":"[\w-]+"/g, '');
   for (const root of ROOTS.filter(({ field }) => FIELD_RULES[field.name].pinned === 'bound')) {
     const paths = leafPaths(root.field).map((path) => [path, CLOSED_BELOW.test(path.join('.'))]);
     for (const [path] of paths.filter(([, isClosed]) => isClosed)) {
@@ -187,4 +195,61 @@ test("under a pin, every field is closed, or is the same whether or not there ar
   }
   expect(await others()).toEqual(before);
   expect(await shared.store.getCount('userId: 5')).toEqual(await alone.store.getCount(''));
+});
+
+test('a list reads what its values hold, as if there were no others, and writes nothing', async () => {
+  const [alone, shared] = [await serving(false), await serving(true)];
+  await alone.store.ingest(eventsOf(4, 7));
+  const claims = { users: [5, '4'], scope: 'tallyql:admin' };
+  const [own, headers] = [await alone.provider.bearer(claims), await shared.provider.bearer(claims)];
+  for (const root of ROOTS) {
+    const { scope, pinned } = FIELD_RULES[root.field.name];
+    const open = leafPaths(root.field).filter((path) => !CLOSED_BELOW.test(path.join('.')));
+    const answer = await run(shared.url, root, open, headers);
+    if (scope !== 'read' || pinned === 'closed') expect(answer, root.field.name).toMatch(/^FORBIDDEN/);
+    else
+      expect(comparable(answer.getCount ?? answer.watchCount)).toBe(
+        comparable(Object.values(await run(alone.url, root, open, own))[0]),
+      );
+  }
+  const count = (args) => ask(shared.url, `{ getCount${args} { total } }`, { headers });
+  expect([await count(''), await count('(userId: 4)')]).toEqual([12, 6].map((total) => ({ getCount: { total } })));
+  expect(await count('(userId: 6)')).toMatch(/^FORBIDDEN: The filter is outside this token's pin, userId = 4 or 5/);
+});
+
+test('a pinned token cannot learn of an internal field by any argument, export or conflict', async () => {
+  const { url, origin } = await serving(true);
+  const headers = bearer({ scope: 'admin', pin });
+  const quota = (limit) => `mutation { ingest(events: [], quotas: [{ ${limit} }]) { accepted } }`;
+  for (const query of [
+    '{ getCount(vendor: "hidden") { total } }',
+    '{ getCount(where: { or: [{ serviceId: { eq: 1 } }, { not: { cost: { gt: 5 } } }] }) { total } }',
+    '{ getCount { groups(by: [vendor]) { nodes { total } } } }',
+    '{ getCount { groups(by: [serviceId], orderBy: SUM_cost_ASC) { nodes { total } } } }',
+    '{ getCount { groups(by: [serviceId], having: { sum: { cost: { gt: 5 } } }) { otherTotal } } }',
+    'mutation { void(where: { cost: { eq: 7 } }, dryRun: true) { removed } }',
+    quota('sum: { cost: 999 }'),
+    quota('where: { vendor: { eq: "hidden" } }, total: 999'),
+  ]) {
+    expect(await ask(url, query, { headers }), query).toMatch(/^FORBIDDEN: (vendor|cost) is internal/);
+    expect(await ask(url, query, { headers: bearer({ scope: 'admin' }) }), query).toBeTypeOf('object');
+  }
+  const exported = async (body) =>
+    (
+      await send(`${origin}/export`, {
+        headers: { ...JSON_BODY, ...headers },
+        body: JSON.stringify({ format: 'csv', ...body }),
+      })
+    ).text;
+  for (const events of [false, true])
+    expect(await exported({ events })).toMatch(/^timestamp,(?![\s\S]*(cost|vendor|hidden))/);
+  expect(await exported({ where: { vendor: { eq: 'hidden' } } })).toContain('vendor is internal');
+  const conflicts = async (fields) =>
+    (await ask(url, `mutation { ingest(events: [{ timestamp: 1, id: "a", ${fields} }]) { conflicts } }`, { headers }))
+      .ingest.conflicts;
+  expect([await conflicts('cost: 1'), await conflicts('cost: 2'), await conflicts('bytes: 2')]).toEqual([
+    [],
+    [],
+    ['a'],
+  ]);
 });

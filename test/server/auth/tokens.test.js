@@ -18,7 +18,7 @@ test('a bad token gets 401 and its cause on every route, and is neither quoted n
     [bearer({ scope, exp: 60 }), 'The token expired at 1970-01-01T00:01:00.000Z.'],
     [bearer({ scope, exp: Date.now() }), 'The token\'s "exp" is past the year 9999.'],
     [bearer({ scope, nbf: 2 ** 33 }), 'The token is not valid yet.'],
-    [bearer('read'), 'The token has no claims.'],
+    [bearer('read'), "The token is not a JWT signed with this server's secret"],
     [bearer({ scope, pins: { userId: 5 } }), 'The token has the claim "pins"'],
     ...[{ userId: undefined }, null, 'userId=5', [5], { userId: [5, 6] }].map((pin) => [
       bearer({ scope, pin }),

@@ -57,7 +57,7 @@ export class LoadedFiles {
   ): Promise<Records | undefined> {
     const { writer, context, readSet } = this.#parts;
     const { generation, range } = loaded;
-    const removals = await removalsSince(writer.services.catalog.store, writer.dataset.name, generation, range);
+    const removals = await removalsSince(writer.services.catalog.store, writer.dataset, generation, range);
     if (removals.length === 0) return undefined;
     let rowsBefore = 0;
     for await (const batch of readRows()) {

@@ -3,6 +3,7 @@
 
 import type { ReadSet } from '../../../catalog/coordination/read-set.js';
 import { IdempotencyRecords, type RecordKind } from '../../../catalog/dedup/idempotency-records.js';
+import { namesIn } from '../../../catalog/stored-names.js';
 import type { Records } from '../../../catalog/version/edit.js';
 import type { Dataset } from '../../../model/schema/dataset.js';
 import { namesOf } from '../../../model/schema/layout.js';
@@ -39,6 +40,15 @@ export function datasetAsOf(dataset: Dataset, { dimensions, measures }: LoadedIn
   };
 }
 
+function renamed<Loaded extends LoadedInput>(loaded: Loaded, rename: (name: string) => string): Loaded {
+  return {
+    ...loaded,
+    dimensions: loaded.dimensions?.map(rename),
+    measures: loaded.measures?.map(rename),
+    lateDimensions: loaded.lateDimensions?.map(([name, rows]) => [rename(name), rows]),
+  };
+}
+
 /** One load's view of the records, including those that it has not committed yet. */
 export class LoadedInputs<Detail extends object = object> {
   readonly #parts: Parts;
@@ -57,7 +67,9 @@ export class LoadedInputs<Detail extends object = object> {
   async list(name: string, readSet?: ReadSet): Promise<readonly (LoadedInput & Detail)[]> {
     const list =
       this.#own.get(name) ??
-      ([(await this.#records.find([name], readSet))[0] ?? []].flat() as (LoadedInput & Detail)[]);
+      ([(await this.#records.find([name], readSet))[0] ?? []].flat() as (LoadedInput & Detail)[]).map((record) =>
+        renamed(record, namesIn(this.#writer.dataset).toCurrent),
+      );
     return list.filter((record) => !this.#parts.undone.frees(record));
   }
 
@@ -94,7 +106,12 @@ export class LoadedInputs<Detail extends object = object> {
       record.duplicates ??= this.#parts.stamp.duplicates;
       const latest = this.#own.get(name) ?? [];
       // Only the last change to a list is written, or a load of n equal files would write n lists.
-      return latest.at(-1) === record ? this.#records.entries([name], latest) : [];
+      if (latest.at(-1) !== record) return [];
+      const { toStored } = namesIn(this.#writer.dataset);
+      return this.#records.entries(
+        [name],
+        latest.map((each) => renamed(each, toStored)),
+      );
     };
   }
 }

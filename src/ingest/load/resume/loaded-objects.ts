@@ -92,6 +92,6 @@ export class LoadedObjects {
   async #isWhole(loaded: LoadedInput | undefined): Promise<boolean> {
     if (!loaded || this.#undone.mayHaveTakenFrom(loaded)) return false;
     const { services, dataset } = this.#writer;
-    return (await removalsSince(services.catalog.store, dataset.name, loaded.generation, loaded.range)).length === 0;
+    return (await removalsSince(services.catalog.store, dataset, loaded.generation, loaded.range)).length === 0;
   }
 }

@@ -32,7 +32,7 @@ export class PublishedPrefix {
     const { writer, context } = this.#parts;
     const checkpoint = this.#checkpoint;
     const { generation, range } = checkpoint;
-    this.#removals ??= await removalsSince(writer.services.catalog.store, writer.dataset.name, generation, range);
+    this.#removals ??= await removalsSince(writer.services.catalog.store, writer.dataset, generation, range);
     if (this.#removals.length > 0) {
       const task = { batch, removals: this.#removals, stored: checkpoint, rowsBefore: this.#rowsSkipped };
       this.#hasRemovedRow ||= await context.run('findRemoved', task, batch.rows);

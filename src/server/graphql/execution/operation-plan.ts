@@ -14,7 +14,9 @@ import {
   GraphQLObjectType,
   type GraphQLOutputType,
   type GraphQLResolveInfo,
+  GraphQLUnionType,
   getOperationAST,
+  type InlineFragmentNode,
   Kind,
   type OperationDefinitionNode,
   SchemaMetaFieldDef,
@@ -39,6 +41,8 @@ export interface PlannedField {
   readonly isBesideProtoKey: boolean;
   readonly isIntrospection: boolean;
   readonly isList: boolean;
+  /** If so, `subfields` has those of every member type. */
+  readonly isUnion: boolean;
   /** The type of the field or of its items, if that is a scalar or an enum. Otherwise `subfields` applies. */
   readonly leafType: GraphQLLeafType | undefined;
   readonly subfields: readonly PlannedField[];
@@ -66,8 +70,17 @@ function hasVariableArgument(node: FieldNode | DirectiveNode): boolean {
   return node.arguments?.some(({ value }) => holdsVariable(value)) === true;
 }
 
-/** Groups the selected fields by response key. The API has only object types, so every valid fragment applies. */
-function collectFields(sets: readonly (SelectionSetNode | undefined)[], scope: Scope): Map<string, FieldNode[]> {
+/** Groups the selected fields by response key. */
+function collectFields(
+  type: GraphQLObjectType,
+  sets: readonly (SelectionSetNode | undefined)[],
+  scope: Scope,
+): Map<string, FieldNode[]> {
+  // The API has no interfaces, and at most one union.
+  const collectFragment = ({ typeCondition, selectionSet }: InlineFragmentNode | FragmentDefinitionNode): void => {
+    const name = typeCondition?.name.value ?? type.name;
+    if (name === type.name || scope.schema.getType(name) instanceof GraphQLUnionType) collect(selectionSet);
+  };
   const nodesOfKey = new Map<string, FieldNode[]>();
   let spread: Set<string> | undefined;
   const collect = (set: SelectionSetNode | undefined): void => {
@@ -78,10 +91,10 @@ function collectFields(sets: readonly (SelectionSetNode | undefined)[], scope: S
         const key = (node.alias ?? node.name).value;
         nodesOfKey.set(key, [...(nodesOfKey.get(key) ?? []), node]);
       } else if (node.kind === Kind.INLINE_FRAGMENT) {
-        collect(node.selectionSet);
+        collectFragment(node);
       } else if (!spread?.has(node.name.value)) {
         spread = (spread ?? new Set()).add(node.name.value);
-        collect(scope.fragments[node.name.value].selectionSet);
+        collectFragment(scope.fragments[node.name.value]);
       }
     }
   };
@@ -121,16 +134,17 @@ function planField(position: Position, key: string, fieldNodes: FieldNode[], sco
   const nullable = nullableOf(returnType);
   const isRequired = nullable !== returnType;
   const isList = nullable instanceof GraphQLList;
-  // All lists are `[Type!]`, also those of introspection.
+  // No list has a null item, and all but `_entities` say so.
   const type = isList ? nullableOf(nullable.ofType) : nullable;
-  const isObject = type instanceof GraphQLObjectType;
+  const isUnion = type instanceof GraphQLUnionType;
+  const objectTypes = isUnion ? type.getTypes() : type instanceof GraphQLObjectType ? [type] : [];
   let { resolve = defaultFieldResolver } = definition;
   let readArguments = readNoArguments;
   let subfields: readonly PlannedField[] = [];
   try {
     if (definition.args.length > 0) readArguments = prepareArguments(definition, fieldNodes[0]);
     const sets = fieldNodes.map(({ selectionSet }) => selectionSet);
-    if (isObject) subfields = planFields(type, sets, isUnderNullable || !isRequired, scope);
+    subfields = objectTypes.flatMap((each) => planFields(each, sets, isUnderNullable || !isRequired, scope));
   } catch (error) {
     resolve = failingWith(error);
   }
@@ -150,7 +164,8 @@ function planField(position: Position, key: string, fieldNodes: FieldNode[], sco
     isBesideProtoKey,
     isIntrospection: parentType.name.startsWith('__'),
     isList,
-    leafType: isObject ? undefined : (type as GraphQLLeafType),
+    isUnion,
+    leafType: objectTypes.length > 0 ? undefined : (type as GraphQLLeafType),
     subfields,
     fieldsPerItem: subfields.reduce((sum, { fieldsPerItem }) => sum + 1 + fieldsPerItem, 0),
   };
@@ -162,7 +177,7 @@ function planFields(
   isUnderNullable: boolean,
   scope: Scope,
 ): PlannedField[] {
-  const nodesOfKey = collectFields(sets, scope);
+  const nodesOfKey = collectFields(parentType, sets, scope);
   const position = { parentType, isUnderNullable, isBesideProtoKey: nodesOfKey.has('__proto__') };
   return Array.from(nodesOfKey, ([key, nodes]) => planField(position, key, nodes, scope));
 }

@@ -184,7 +184,8 @@ class PlanExecutor {
 
   #item(field: PlannedField, item: unknown, path: Path): unknown {
     if (item === null || item === undefined) throw unexpectedNull(field);
-    return field.leafType ? serialize(field.leafType, item) : this.#object(field.subfields, item, path);
+    if (field.leafType) return serialize(field.leafType, item);
+    return this.#object(field.isUnion ? subfieldsFor(field, item) : field.subfields, item, path);
   }
 
   #countList(field: PlannedField, counts: Float64Array): unknown {
@@ -243,6 +244,10 @@ class PlanExecutor {
     this.#context.operation.budget.chargeText(bytes);
     this.#timeSlicer.memory.add(bytes);
   };
+}
+
+function subfieldsFor({ subfields }: PlannedField, { __typename }: { __typename?: string }): PlannedField[] {
+  return subfields.filter(({ info }) => info.parentType.name === __typename);
 }
 
 function locate(error: unknown, { info }: PlannedField, path: Path): GraphQLError {

@@ -7,6 +7,7 @@ import { readUnitMs } from '../../../query/aggregates/integral.js';
 import { checkQuantile } from '../../../query/aggregates/quantile.js';
 import type { AggregateCell } from '../../../query/result/aggregate-table.js';
 import type { Context } from '../context.js';
+import { amountOf, unlessInternal } from './field-values.js';
 import { byName, required } from './helpers.js';
 import { SafeInt, SCALAR_OF } from './scalars.js';
 import { GranularityType } from './shared-types.js';
@@ -30,7 +31,7 @@ function measureFields({ name, measures, eventId }: Dataset): Fields<AggregateCe
     fields: byName(measures, (measure) => ({
       type: required(amountType(measure)),
       description: `The sum of ${measure.name}, or zero if no event has one.`,
-      resolve: (cell) => cell.sum(measure),
+      resolve: amountOf(measure, (cell) => cell.sum(measure)),
     })),
   });
   const extremes = new GraphQLObjectType<Extremes>({
@@ -39,8 +40,9 @@ function measureFields({ name, measures, eventId }: Dataset): Fields<AggregateCe
     fields: byName(measures, (measure) => ({
       type: amountType(measure),
       description: `That value of ${measure.name}, or null if no event has one.`,
-      resolve: ({ cell, kind }) =>
+      resolve: amountOf(measure, ({ cell, kind }) =>
         typeof kind === 'number' ? cell.quantile(kind, measure) : cell.extreme(kind, measure),
+      ),
     })),
   });
   const averages = new GraphQLObjectType<AggregateCell>({
@@ -49,7 +51,7 @@ function measureFields({ name, measures, eventId }: Dataset): Fields<AggregateCe
     fields: byName(measures, (measure) => ({
       type: GraphQLFloat,
       description: `The mean of ${measure.name}, or null if no event has one.`,
-      resolve: (cell) => cell.avg(measure),
+      resolve: unlessInternal(measure, (cell) => cell.avg(measure)),
     })),
   });
   return {
@@ -84,7 +86,7 @@ function gaugeFields(dataset: Dataset): Fields<AggregateCell> {
     fields: byName(gauges, (gauge) => ({
       type: amountType(gauge),
       description: `The level of ${gauge.name}, or null if no series has one yet.`,
-      resolve: (cell) => cell.latest(gauge),
+      resolve: amountOf(gauge, (cell) => cell.latest(gauge)),
     })),
   });
   const integrals = new GraphQLObjectType<{ cell: AggregateCell; unitMs: number }>({
@@ -93,7 +95,7 @@ function gaugeFields(dataset: Dataset): Fields<AggregateCell> {
     fields: byName(gauges, (gauge) => ({
       type: required(GraphQLFloat),
       description: `The integral of ${gauge.name}, or zero if no series has a level.`,
-      resolve: ({ cell, unitMs }) => cell.integral(unitMs, gauge),
+      resolve: unlessInternal(gauge, ({ cell, unitMs }) => cell.integral(unitMs, gauge)),
     })),
   });
   return {
@@ -120,7 +122,7 @@ function distinctField({ name, dimensions }: Dataset): Fields<AggregateCell> {
     fields: byName(dimensions, (dimension) => ({
       type: required(SafeInt),
       description: `How many different values of ${dimension.name} occur.`,
-      resolve: (cell) => cell.distinct(dimension.name),
+      resolve: unlessInternal(dimension, (cell) => cell.distinct(dimension.name)),
     })),
   });
   return {

@@ -2,8 +2,9 @@
 import { GraphQLInt, GraphQLObjectType, GraphQLSchema } from 'graphql';
 import { LOAD_HISTORY_MAX } from '../../../ingest/load/load-history.js';
 import { rootFieldNames } from '../../../model/schema/api-names.js';
-import type { Dataset } from '../../../model/schema/dataset.js';
+import { type Dataset, shownOf } from '../../../model/schema/dataset.js';
 import { badInput, formatCount } from '../../../util/errors.js';
+import { type EntityCount, entitiesField } from './entities.js';
 import { listOf, required } from './helpers.js';
 import { historyMutations, historyQueries } from './history-fields.js';
 import { filterType, havingType } from './input-types.js';
@@ -11,6 +12,7 @@ import { LoadType } from './load-types.js';
 import { type RootField, readFields } from './read-fields.js';
 import { ID } from './scalars.js';
 import { sources } from './source-fields.js';
+import { serviceField } from './subgraph.js';
 import { writeFields } from './write-fields.js';
 
 const loads: RootField = {
@@ -35,20 +37,25 @@ export function buildApi(datasets: readonly Dataset[]): GraphQLSchema {
   const query: Record<string, RootField> = {};
   const mutation: Record<string, RootField> = {};
   const subscription: Record<string, RootField> = {};
+  const entities: EntityCount[] = [];
   for (const [index, dataset] of datasets.entries()) {
     const names = rootFieldNames(dataset.name, index === 0);
-    const filter = filterType(dataset, datasets);
-    const fields = { ...readFields(dataset, filter, havingType(dataset, datasets)), ...writeFields(dataset, filter) };
+    const shown = shownOf(dataset);
+    const filter = filterType(shown, datasets);
+    const fields = { ...readFields(dataset, filter, havingType(shown, datasets)), ...writeFields(dataset, filter) };
     for (const field of ['getCount', 'dataset'] as const) query[names[field]] = fields[field];
     for (const field of ['ingest', 'replace', 'erase', 'void', 'amend', 'close', 'load', 'compact'] as const)
       if (fields[field]) mutation[names[field]] = fields[field];
     subscription[names.watchCount] = fields.watchCount;
+    for (const dimension of shown.dimensions)
+      if (dimension.entity) entities.push({ ...dimension.entity, dataset, dimension, getCount: fields.getCount });
   }
+  const federation = entities.length > 0 && { _entities: entitiesField(entities), _service: serviceField(entities) };
   return new GraphQLSchema({
     query: new GraphQLObjectType({
       name: 'Query',
       description: 'Reads.',
-      fields: { ...query, loads, sources, ...historyQueries },
+      fields: { ...query, loads, sources, ...historyQueries, ...federation },
     }),
     mutation: new GraphQLObjectType({
       name: 'Mutation',

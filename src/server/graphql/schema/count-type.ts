@@ -15,6 +15,7 @@ import { andThen } from '../../../util/promise-or-value.js';
 import type { Context } from '../context.js';
 import { aggregateFields, type Fields } from './aggregate-fields.js';
 import { eventsField } from './events-field.js';
+import { singleValueOf } from './field-values.js';
 import { byName, listOf, required } from './helpers.js';
 import { pageArguments } from './paging.js';
 import { Count, SafeInt, SCALAR_OF, Timestamp } from './scalars.js';
@@ -89,7 +90,9 @@ function groupsType({ name, dimensions }: Dataset, row: Fields<ResultRow>): Grap
     fields: byName(dimensions, (dimension) => ({
       type: SCALAR_OF[dimension.type],
       description: `The group's ${dimension.name}. Null if its events have none, or if it is not in \`by\`.`,
-      resolve: (group) => toOutput(group.key[group.by.indexOf(dimension.name)] ?? null, dimension),
+      resolve: singleValueOf(dimension, (group) =>
+        toOutput(group.key[group.by.indexOf(dimension.name)] ?? null, dimension),
+      ),
     })),
   });
   const group = new GraphQLObjectType<Group>({

@@ -5,6 +5,7 @@ import { fieldReader, type ListedEvent } from '../../../query/events/list-events
 import type { EventPage } from '../../../query/paging/events.js';
 import type { CountResult } from '../../../query/result/count-result.js';
 import type { Fields } from './aggregate-fields.js';
+import { singleValueOf } from './field-values.js';
 import { byName, listOf, required } from './helpers.js';
 import { pageArguments } from './paging.js';
 import { SafeInt, SCALAR_OF } from './scalars.js';
@@ -21,7 +22,7 @@ export function eventsField(dataset: Dataset): Fields<CountResult> {
         (field === dataset.time
           ? `When it happened, floored to the ${dataset.granularity.toLowerCase()}.`
           : `The event's ${field.name}.`),
-      resolve: fieldReader(dataset, field),
+      resolve: singleValueOf(field, fieldReader(dataset, field)),
     })),
   });
   const records = new GraphQLObjectType<EventPage>({

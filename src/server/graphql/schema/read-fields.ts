@@ -6,7 +6,7 @@ import {
   GraphQLInt,
   GraphQLString,
 } from 'graphql';
-import type { Dataset } from '../../../model/schema/dataset.js';
+import { type Dataset, shownOf } from '../../../model/schema/dataset.js';
 import { takesArgument } from '../../../query/plan/selection.js';
 import type { Context } from '../context.js';
 import type { WatchRoot } from '../watch/feed.js';
@@ -78,7 +78,8 @@ export function readFields(
   filter: GraphQLInputObjectType | undefined,
   having: GraphQLInputObjectType,
 ): Record<'getCount' | 'watchCount' | 'dataset', RootField> {
-  const counting = { type: required(countType(dataset, having)), args: countArguments(dataset, filter) };
+  const shown = shownOf(dataset);
+  const counting = { type: required(countType(shown, having)), args: countArguments(shown, filter) };
   return {
     getCount: {
       ...counting,

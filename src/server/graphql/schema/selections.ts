@@ -7,7 +7,7 @@ import { isIncluded } from '../execution/directives.js';
 const NO_GAUGES: GaugeUse = { gauges: [], hasIntegral: false };
 const HOLDERS_OF_FIGURES = ['buckets', 'groups', 'nodes'];
 
-/** The fields selected directly under `parent`. The API has only object types, so every valid fragment applies. */
+/** The fields selected directly under `parent`. A count has only object types, so every valid fragment applies. */
 export function subfields(parent: Pick<FieldNode, 'selectionSet'>, info: GraphQLResolveInfo): FieldNode[] {
   return (parent.selectionSet?.selections ?? []).flatMap((node) => {
     if (!isIncluded(node, info.variableValues)) return [];

@@ -89,6 +89,7 @@ export const PageInfoType = new GraphQLObjectType<Page>({
   fields: {
     hasNextPage: { type: required(GraphQLBoolean), description: 'Whether more follow.' },
     hasPreviousPage: { type: required(GraphQLBoolean), description: 'Whether any came before.' },
+    startCursor: { type: GraphQLString, description: "The cursor of the page's first item. Null on an empty page." },
     endCursor: {
       type: GraphQLString,
       description: `Pass it as \`after\` for the next page. It pins this version of the data for ${CURSOR_LIFE_MS / 60_000} minutes. Null on an empty page.`,

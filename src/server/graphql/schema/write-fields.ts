@@ -9,7 +9,7 @@ import {
 } from 'graphql';
 import { DEFAULT_LIMITS } from '../../../model/limits.js';
 import { QUOTAS_MAX } from '../../../model/quota.js';
-import type { Dataset } from '../../../model/schema/dataset.js';
+import { type Dataset, shownOf } from '../../../model/schema/dataset.js';
 import { badInput, formatCount } from '../../../util/errors.js';
 import { eventCheck } from '../event-check.js';
 import { startImport } from '../import-files.js';
@@ -49,7 +49,7 @@ export function writeFields(
 ): Record<'ingest' | 'replace' | 'amend' | 'close' | 'load' | 'compact', RootField> &
   Partial<Record<'erase' | 'void', RootField>> {
   const events = {
-    type: required(listOf(eventInputType(dataset))),
+    type: required(listOf(eventInputType(shownOf(dataset)))),
     description: `By default, up to ${formatCount(DEFAULT_LIMITS.mutationEvents)} events.`,
   };
   const key = {
@@ -78,7 +78,7 @@ export function writeFields(
         key,
         onError: { type: OnErrorType, defaultValue: 'FAIL', description: 'What a bad event does.' },
         quotas: {
-          type: listOf(quotaType(dataset, filter)),
+          type: listOf(quotaType(shownOf(dataset), filter)),
           description: `Up to ${QUOTAS_MAX} limits. If the events would pass one, nothing is stored. It needs the scope \`read\` too.`,
         },
       },

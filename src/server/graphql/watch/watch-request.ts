@@ -27,7 +27,7 @@ function dropPrototypes(value: unknown): void {
   for (const inner of Object.values(value)) dropPrototypes(inner);
 }
 
-/** Whether the document selects `plan` or `endCursor`, which describe the store and not just the matching events. */
+/** Whether the document selects `plan` or a cursor, which describe the store and not just the matching events. */
 export function showsVersion({ schema, document }: ExecutionArgs): boolean {
   const typeInfo = new TypeInfo(schema);
   let isShown = false;
@@ -37,7 +37,7 @@ export function showsVersion({ schema, document }: ExecutionArgs): boolean {
       Argument: () => false,
       Field({ name }) {
         const parent = typeInfo.getParentType();
-        isShown ||= parent === PlanType || (parent === PageInfoType && name.value === 'endCursor');
+        isShown ||= parent === PlanType || (parent === PageInfoType && name.value.endsWith('Cursor'));
       },
     }),
   );
