@@ -9,6 +9,7 @@ export const USAGE_SUITES = [
   'quantiles',
   'gauges',
   'quotas',
+  'entities',
   'growth',
   'mutations',
   'sources',

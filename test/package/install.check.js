@@ -1,22 +1,17 @@
 // Installs the package as docs/library.md says, with the Node and the npm that are on the PATH.
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { HEADER, rows, Server } from '../support/cli.js';
 import { blocksOf, printed, ROOT, startScript } from '../support/docs.js';
-import { sh, TSC, USER_ENV } from './support.js';
+import { makeClone, newFolder, sh, TSC, USER_ENV } from './support.js';
 
 const [fromGit, fromTarball] = blocksOf('library', 'sh');
-const newFolder = () => mkdtempSync(join(tmpdir(), 'package-'));
 
-/** Copies the working tree into a new git repository, so that uncommitted changes are tested too. */
-async function makeClone() {
-  const clone = newFolder();
-  const files = (await sh(ROOT, 'git ls-files -z --cached --others --exclude-standard')).split('\0');
-  for (const file of files) if (file && existsSync(join(ROOT, file))) cpSync(join(ROOT, file), join(clone, file));
-  await sh(clone, 'git init -q; git add -A; git -c user.name=Test -c user.email=test@example.com commit -qm Test');
-  // Packing reuses the checkout's node_modules, to skip setup. A git install sees neither that link nor dist.
+/** Packing reuses the checkout's node_modules, to skip setup. A git install sees neither that link nor dist. */
+async function makeBuiltClone() {
+  const clone = await makeClone();
   symlinkSync(join(ROOT, 'node_modules'), join(clone, 'node_modules'));
   mkdirSync(join(clone, 'dist'));
   writeFileSync(join(clone, 'dist/stale.js'), '');
@@ -26,7 +21,7 @@ async function makeClone() {
 async function install(commands) {
   const project = newFolder();
   writeFileSync(join(project, 'package.json'), '{ "type": "module" }');
-  await sh(project, commands.replace('npm run setup && ', ''), { CLONE: await makeClone() });
+  await sh(project, commands.replace('npm run setup && ', ''), { CLONE: await makeBuiltClone() });
   return project;
 }
 
@@ -72,6 +67,13 @@ describe.each(['git', 'tarball'])(`the %s install on Node ${process.version}`, (
     await Promise.all(parts.map(page));
     expect((await page('graphql')).includes('renderYogaGraphiQL')).toBe(true);
     expect((await server.stop()).status).toBe(0);
+  });
+
+  test.each([
+    [['load', 's3://bucket/key'], 'npm install @aws-sdk/client-s3'],
+    [['serve', '--port', '0', '--kafka', 'kafka://127.0.0.1:1/t'], 'npm install kafkajs lz4-napi snappyjs'],
+  ])('%j names the client that it lacks', async (args, remedy) => {
+    await expect(sh(project, `node_modules/.bin/tallyql ${args.join(' ')} --data lacking`)).rejects.toThrow(remedy);
   });
 
   test('the library counts, and lets the process exit after its workers have run', async () => {
