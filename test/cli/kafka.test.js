@@ -1,5 +1,6 @@
 // `serve --kafka` against librdkafka's mock cluster. KILLS sets how often the server is killed.
 import { randomBytes } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { eventually, Shell } from '../support/cli.js';
 import { hasKcat, MockKafka, startSecureProxy } from '../support/kafka.js';
@@ -64,6 +65,8 @@ describe.skipIf(!hasKcat)('serve --kafka', () => {
     const metrics = await (await fetch(`${server.url}/metrics`)).text();
     for (const line of ['lag{L,partition="0"} 0', 'rejected_total{L,partition="0"} 5', 'duplicates_total{L} 1'])
       expect(metrics).toContain(`tallyql_kafka_${line.replace('L', 'dataset="Call",source="calls"')}\n`);
+    const documented = readFileSync(new URL('../../docs/operating.md', import.meta.url), 'utf8');
+    expect(new Set(metrics.match(/tallyql_kafka_\w+/g))).toEqual(new Set(documented.match(/tallyql_kafka_\w+/g)));
     expect(server.stderr).not.toContain('soon');
     expect((await server.stop()).status).toBe(0);
   });

@@ -44,3 +44,17 @@ export function zstdOf(content) {
   }
   return Buffer.concat([Buffer.from('28b52ffd0038', 'hex'), ...blocks]);
 }
+
+/** A workbook of one sheet, with the header `time` and `n` above one row of `cells`. Style 1 is a date with its time. */
+export function rawWorkbook(cells, { settings = '', time = 't', unpackedBytes = 0 } = {}) {
+  const relationship = 'http://schemas.openxmlformats.org/officeDocument/2006/relationships';
+  const text = (place, value) => `<c r="${place}" t="inlineStr"><is><t>${value}</t></is></c>`;
+  const parts = {
+    'xl/workbook.xml': `<workbook xmlns:r="${relationship}">${settings}<sheets><sheet name="S" sheetId="1" r:id="r1"/></sheets></workbook>`,
+    'xl/_rels/workbook.xml.rels': `<Relationships><Relationship Id="r1" Type="${relationship}/worksheet" Target="worksheets/s.xml"/><Relationship Id="r2" Type="${relationship}/styles" Target="styles.xml"/></Relationships>`,
+    'xl/styles.xml': '<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="22"/></cellXfs></styleSheet>',
+    'xl/worksheets/s.xml': `<worksheet><sheetData><row r="1">${text('A1', time)}${text('B1', 'n')}</row><row r="2">${cells}</row></sheetData></worksheet>`,
+  };
+  const padding = Math.max(0, unpackedBytes - Object.values(parts).join('').length);
+  return zipOf({ ...parts, 'padding.xml': ' '.repeat(padding) });
+}

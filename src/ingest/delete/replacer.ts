@@ -228,7 +228,8 @@ export class Replacer {
     const [removed, added] = [sumEvents(takings), sumEvents(add)];
     // Loading a file again must not be skipped if it has lost events. Those that have expired cannot be loaded again,
     // those that were corrected are meant to stay out, and an undone load's files are freed.
-    const isRecorded = removed > 0 && (kind === 'erase' || change?.kind === 'REPLACE');
+    const takesEvents = takings.some(({ run, events }) => events > 0 && run.levelsOf === undefined);
+    const isRecorded = takesEvents && (kind === 'erase' || change?.kind === 'REPLACE');
     const filter = withoutEventConditions(scope.filter);
     const addedScopes = addedRows ? [] : add.map((run): Scope => ({ ...scopeOfRun(run), filter }));
     return {

@@ -13,6 +13,16 @@ const WORKER_FILE = new URL('../../../dist/sources/archives/workbook-worker.js',
 /** A cell that holds an error, or a formula with no stored result. The library reads both as empty. */
 const NO_RESULT = /<(?:\w+:)?c [^>]*t="e"|<c (?![^>]*t="str")[^>]*><f[^>]*>[^<]*<\/f>(?:<v ?\/>|<v><\/v>)?<\/c>/;
 
+/** Cells that are merged over several rows. Only the first has the value. */
+const MERGED_ROWS = /mergeCell ref="[A-Z]+(\d+):[A-Z]+(?!\1")\d+"/;
+const NOTICES = new Map([
+  [NO_RESULT, 'Some cells hold an error such as #N/A, or a formula with no saved result. They are read as empty.'],
+  [
+    MERGED_ROWS,
+    'Some cells are merged over several rows, and are read as empty in all but the first. If they are in the table, unmerge and fill them.',
+  ],
+]);
+
 /** The library unpacks the workbook in memory, trusting the sizes that it states. So they are verified first. */
 async function checkParts(name: string, parts: readonly ArchiveEntry[], { limits, onNotice }: ArchiveOptions) {
   const read = parts.filter(({ path }) => /\.(?:xml|rels)$/.test(path));
@@ -20,20 +30,17 @@ async function checkParts(name: string, parts: readonly ArchiveEntry[], { limits
     throw limitExceeded(
       `${name}: The workbook unpacks to more than ${describeBytes(limits.workbookBytes)}. Save the sheet as CSV, ${raiseLimitHint('workbookBytes')}`,
     );
-  let lacksResults = false;
+  const notices = new Set<string>();
   for (const { path, chunks } of read) {
     let tail = '';
     for await (const chunk of chunks) {
-      if (lacksResults || !path.startsWith('xl/worksheets/')) continue;
+      if (!path.startsWith('xl/worksheets/')) continue;
       const text = tail + chunk.toString('latin1');
-      lacksResults = NO_RESULT.test(text);
+      for (const [pattern, notice] of NOTICES) if (pattern.test(text)) notices.add(notice);
       tail = text.slice(-1024);
     }
   }
-  if (lacksResults)
-    onNotice(
-      `${name}: Some cells hold an error such as #N/A, or a formula with no saved result. They are read as empty.`,
-    );
+  for (const notice of notices) onNotice(`${name}: ${notice}`);
 }
 
 function chooseSheet(name: string, sheets: readonly SheetText[], { sheet, onNotice }: ArchiveOptions) {

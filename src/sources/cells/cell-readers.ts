@@ -120,6 +120,8 @@ function timeTextReader(unit: TimeUnit, zone: Zone | undefined, style: CellStyle
     if (ms !== undefined) return ms;
     const plain = plainNumber(text, style, false);
     if (/^-?\d+(?:\.\d+)?(?:e[+-]?\d+)?$/i.test(plain)) return timeFromDecimal(plain, unit);
+    if (/\b(?:sub)?totals?\b|^sum(?:me)?$/i.test(text))
+      throw badInput(`${quote(text)} is not a time. Remove this row of totals, or set it aside with --rejects.`);
     throw badInput(
       `${quote(text)} is not a time. Write ISO 8601 such as "2024-05-01T12:00:00Z", ` +
         'or give its pattern with @source(format:).',

@@ -93,7 +93,7 @@ function checkTimes(
 }
 
 /** Refuses ambiguous times such as 2024050108. Call it only for a time field that has no `format`. */
-function checkNotCompact({ time, timeUnit }: Dataset, cells: readonly unknown[]): void {
+export function checkNotCompact({ time, timeUnit }: Dataset, cells: readonly unknown[]): void {
   const compact = compactTimesIn(cells);
   if (!compact) return;
   throw badInput(

@@ -11,6 +11,8 @@ export class ColumnCheck {
   readonly #folderKeys: readonly string[];
   readonly #onNotice: (message: string) => void;
   readonly #columns: Set<string>;
+  /** A header's names that stand in it more than once, from their second time on. */
+  #repeats: readonly string[] = [];
 
   /** `reported` are the columns that the user has already been told about. */
   constructor(
@@ -27,6 +29,7 @@ export class ColumnCheck {
 
   /** Checks the columns of a header or sample. `scope` is text for errors, such as " in the first 10 records". */
   begin(columns: readonly string[], { scope = '', mayLackRequired = false } = {}): void {
+    this.#repeats = columns.filter((column, at) => columns.indexOf(column) < at);
     for (const column of columns) this.#columns.add(column);
     const unused = unusedColumns(this.#wanted, columns);
     if (exportKindOf([...this.#columns])) this.#refuseRenamed(unused);
@@ -58,7 +61,7 @@ export class ColumnCheck {
 
   get #absent(): WantedColumn[] {
     const wanted = this.#wanted;
-    const candidates = candidatesFor(wanted, [...this.#columns, ...this.#folderKeys]);
+    const candidates = candidatesFor(wanted, [...this.#columns, ...this.#repeats, ...this.#folderKeys]);
     return wanted.filter((_, index) => candidates[index].length === 0);
   }
 

@@ -3,6 +3,7 @@ import type { Dataset } from '../../model/schema/dataset.js';
 import { candidatesFor, wantedAmong } from '../columns/columns.js';
 import { tryParse } from '../errors.js';
 import { parseRecord, recordsOf } from './csv-records.js';
+import { isLabel } from './title-lines.js';
 
 export const DELIMITERS = [',', '\t', ';', '|'];
 const RECORDS_SEEN_MAX = 50;
@@ -63,7 +64,11 @@ function headerByShape(records: readonly CsvHeader[]): { header?: CsvHeader; sco
   if (!typical) return { score: 0 };
   const table = asWideAs(typical);
   const fullest = Math.max(...table.map(filledCells));
-  const firstEvent = table.find((record) => holdsData(record) && filledCells(record) * 2 > fullest);
+  const isLabelled = (record: CsvHeader): boolean =>
+    filledCells(record) === 2 && fullest > 2 && isLabel(record.columns[0], false);
+  const firstEvent = table.find(
+    (record) => holdsData(record) && filledCells(record) * 2 > fullest && !isLabelled(record),
+  );
   const above = firstEvent ? records.slice(0, records.indexOf(firstEvent)) : table;
   // Prefer records as wide as the data rows. If there are none, the rows are ragged, so consider every record above.
   const fitting = above.filter((record) => table.includes(record));

@@ -3,8 +3,10 @@ import { isUtf8 } from 'node:buffer';
 import type { Rows } from '../../columnar/rows.js';
 import type { Limits } from '../../model/limits.js';
 import type { Dataset } from '../../model/schema/dataset.js';
+import { UNIT_MS } from '../../model/time/time.js';
 import { badInput, TallyError } from '../../util/errors.js';
 import type { Steps } from '../../util/scheduling/time-slicer.js';
+import { checkNotCompact } from '../cells/cell-styles.js';
 import { detectFineUnit, type FineUnit } from '../cells/fine-times.js';
 import { Collector } from '../columns/collector.js';
 import { wantedColumns } from '../columns/columns.js';
@@ -15,6 +17,9 @@ import { recordAdder } from '../json/read-json.js';
 import type { Message } from './committed.js';
 
 const MESSAGES_PER_STEP = 256;
+const DATE_DIGITS_MIN = 19_000_101;
+const LIKELY_FROM_MS = Date.UTC(2000, 0);
+const LIKELY_AHEAD_MS = 366 * UNIT_MS.DAY;
 
 export interface ReadMessages {
   readonly rows: Rows;
@@ -33,6 +38,14 @@ function textOf(value: Buffer | null, { recordBytes }: Limits): string {
   return value.toString('utf8', value[0] === 0xef && value[1] === 0xbb && value[2] === 0xbf ? 3 : 0);
 }
 
+/** One value cannot show how its column is written, so it is refused only if it is no likely time since 1970 either. */
+function checkNotCalendarDigits(dataset: Dataset, time: unknown): void {
+  const number = typeof time === 'number' || (typeof time === 'string' && !time.includes('-')) ? Number(time) : NaN;
+  const ms = number * UNIT_MS[dataset.timeUnit];
+  if (number >= DATE_DIGITS_MIN && (ms < LIKELY_FROM_MS || ms > Date.now() + LIKELY_AHEAD_MS))
+    checkNotCompact(dataset, [time]);
+}
+
 export function* readMessages(dataset: Dataset, messages: readonly Message[], limits: Limits): Steps<ReadMessages> {
   const collector = new Collector(dataset, { limits, keepsGoing: true }, messages.length);
   const adderFor = (fineUnit?: FineUnit) =>
@@ -48,7 +61,9 @@ export function* readMessages(dataset: Dataset, messages: readonly Message[], li
       if (record[COUNT_COLUMN] !== undefined)
         throw badInput(`The message has ${COUNT_COLUMN}, as a rolled-up row of an export does. Load exports as files.`);
       const longNumbers = longNumbersIn(text);
-      const unit = longNumbers && detectFineUnit([timeOf(record)]);
+      const time = timeOf(record);
+      if (!dataset.time.source.format) checkNotCalendarDigits(dataset, time);
+      const unit = longNumbers && detectFineUnit([time]);
       adders[unit ?? 'plain'](record, text, longNumbers);
       positions.push(index);
     } catch (error) {

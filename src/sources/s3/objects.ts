@@ -71,6 +71,8 @@ export async function s3Inputs(address: string): Promise<Input[]> {
       );
   }
   if (inputs.length === 0 && named) return [inputOf(bucket, named)];
+  if (inputs.length === 0 && /[*?]/.test(key))
+    throw badInput(`${address}: An address in S3 cannot be a glob. Name one object, or the folder that has them.`);
   if (inputs.length === 0)
     throw badInput(
       `${address}: There is no such object, and none to load under ${folder || 'it'}. Check the key, and that these credentials have s3:GetObject.`,

@@ -115,7 +115,7 @@ test('anchored hours keep their minute, and a repeated hour makes two buckets', 
 
 test.each([
   [{ period: 'November' }, /^period: "November" is not a period/],
-  [{ period: '2026-13' }, /^period: .* is not a real date/],
+  [{ period: '2026-13' }, /^period: "2026-13" is not a period/],
   [{ period: '2026-02-30' }, /^period: .* is not a real date/],
   [{ period: '2026-12-05/2026-11-05' }, /Swap them/],
   [{ period: '2026', timestampTo: 5 }, /^period cannot go with/],

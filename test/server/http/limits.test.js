@@ -9,6 +9,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { DEFAULT_LIMITS, describeBytes, LIMITS } from '../../../src/model/limits.js';
 import { boundedCompressors } from '../../../src/sources/parquet/parquet-size.js';
 import { loadPipe } from '../../ingest/support.js';
+import { rawWorkbook } from '../../support/archives.js';
 import {
   ask,
   bearer,
@@ -102,6 +103,12 @@ const CASES = [
   ['recordBytes', 20, 20, loading((size) => `timestamp,note\n${'1,'.padEnd(size - 1, 'x')}\n2,\n`)],
   ['decompressedBytes', 1000, 1000, loading((size) => gzipSync('timestamp\n1'.padEnd(size, '\n')))],
   ['decompressedBytes', 8000, 1000, loading((size) => parquet(size, 400))],
+  [
+    'workbookBytes',
+    5000,
+    5000,
+    loading((unpackedBytes) => rawWorkbook('<c r="A2"><v>1</v></c>', { time: 'timestamp', unpackedBytes })),
+  ],
   ['rowGroupBytes', 8000, 1000, loading((size) => parquet(2 * size, size))],
   [
     'amendedEvents',

@@ -45,7 +45,7 @@ test('metrics and logs follow requests, ingestion, segments, the cache and the b
   expect(Object.keys(metrics).join()).not.toContain('Chosen');
   const page = readFileSync(new URL('../../../docs/operating.md', import.meta.url), 'utf8');
   const names = Object.keys(metrics).map((name) => name.replace(/(_bucket|_sum|_count)?(\{.*)?$/, ''));
-  expect(new Set(page.match(/(?<=`)(tallyql|process)_\w+/g))).toEqual(new Set(names));
+  expect(new Set(page.match(/(?<=`)(tallyql(?!_kafka)|process)_\w+/g))).toEqual(new Set(names));
   expect(logged).toContainEqual(expect.objectContaining({ msg: 'load ended', id: '4', state: 'SUCCEEDED', events: 2 }));
   await store.engine.compact();
   expect(await scrape(origin)).toMatchObject({

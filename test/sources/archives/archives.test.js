@@ -33,7 +33,8 @@ test('folders in an archive feed fields, and a manifest is passed over', async (
   expect(notices).toEqual([expect.stringMatching(/^in\/Manifest.json: Passing over/)]);
 });
 
-const manifest = (assemblyId) => JSON.stringify({ assemblyId, billingPeriod: { start: '20240501' } });
+const manifest = (assemblyId) =>
+  JSON.stringify({ assemblyId, reportKeys: ['x/r-1.csv'], billingPeriod: { start: '20240501' } });
 
 test.each([
   ['zstd that is cut short', PACKED.subarray(0, -2), /^in: The zstd data is damaged or cut short/],
@@ -57,6 +58,21 @@ test.each([
     'two versions of a bill',
     zipOf({ '1/Manifest.json': manifest('1'), '1/a.csv': A, '2/Manifest.json': manifest('2'), '2/a.csv': B }),
     /two versions of one bill/,
+  ],
+  [
+    'the same without manifests',
+    zipOf({ '20240501-20240601/20240502T010203Z/r-1.csv': A, '20240501-20240601/20240503T010203Z/r-1.csv': B }),
+    /two versions of one bill/,
+  ],
+  [
+    'a part after its manifest',
+    zipOf({ 'Manifest.json': manifest('1'), 'r-1.csv': A, 'r-2.csv': B }),
+    /r-2.csv is not listed/,
+  ],
+  [
+    'a part before it',
+    zipOf({ 'data/r-1.csv': A, 'data/r-2.csv': B, 'metadata/Manifest.json': manifest('1') }),
+    /r-2.csv is not listed/,
   ],
 ])('refuses %s', (_, bytes, message) => expect(inferred(bytes)).rejects.toThrow(message));
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import writeWorkbook from 'write-excel-file/node';
-import { zipOf } from '../../support/archives.js';
+import { rawWorkbook } from '../../support/archives.js';
 import { inferred } from '../support.js';
 
 const date = (iso, format = 'dd/mm/yyyy hh:mm') => ({ value: new Date(iso), type: Date, format });
@@ -15,18 +15,6 @@ const EVENTS = [
   { time: '2024-03-04T00:00:01.000Z', zip: '01067', cost: '0.300' },
   { time: '2024-03-05T23:00:00.000Z', zip: 'a,"b"\nc', cost: '1.234' },
 ];
-
-/** A workbook of one sheet, written by hand. Style 1 is a date with its time. */
-function rawWorkbook(cells, settings = '') {
-  const relationship = 'http://schemas.openxmlformats.org/officeDocument/2006/relationships';
-  const text = (place, value) => `<c r="${place}" t="inlineStr"><is><t>${value}</t></is></c>`;
-  return zipOf({
-    'xl/workbook.xml': `<workbook xmlns:r="${relationship}">${settings}<sheets><sheet name="S" sheetId="1" r:id="r1"/></sheets></workbook>`,
-    'xl/_rels/workbook.xml.rels': `<Relationships><Relationship Id="r1" Type="${relationship}/worksheet" Target="worksheets/s.xml"/><Relationship Id="r2" Type="${relationship}/styles" Target="styles.xml"/></Relationships>`,
-    'xl/styles.xml': '<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="22"/></cellXfs></styleSheet>',
-    'xl/worksheets/s.xml': `<worksheet><sheetData><row r="1">${text('A1', 't')}${text('B1', 'n')}</row><row r="2">${cells}</row></sheetData></worksheet>`,
-  });
-}
 
 test('reads dates, text and numbers as the sheet shows them, below a title and beside a cover', async () => {
   const { events, notices } = await inferred(
@@ -48,8 +36,17 @@ test.each([
   ['the calendar of 1904', '43951.5', '<v>6</v>', '<workbookPr date1904="1"/>', '2024-05-01T12:00:00.000Z'],
   ['a midnight that is stored a hair early', '45412.99999999999', '<v>6</v>', '', '2024-05-01T00:00:00.000Z'],
 ])('reads %s', async (_, day, amount, settings, time) => {
-  const bytes = rawWorkbook(`<c r="A2" s="1"><v>${day}</v></c><c r="B2">${amount}</c>`, settings);
+  const bytes = rawWorkbook(`<c r="A2" s="1"><v>${day}</v></c><c r="B2">${amount}</c>`, { settings });
   expect((await inferred(bytes)).events).toEqual([{ time, n: 6 }]);
+});
+
+test('says that cells are merged over rows, but not over the columns of a title', async () => {
+  const noticesOf = async (...rows) => (await inferred(await workbookOf({ S: rows }))).notices;
+  const [header, [when, zip, cost], [later]] = USAGE;
+  expect(await noticesOf([{ value: 'March', columnSpan: 3 }, null, null], ...USAGE)).toEqual([]);
+  expect(await noticesOf(header, [when, { value: zip, rowSpan: 2 }, cost], [later, null, cost])).toEqual([
+    expect.stringContaining('merged'),
+  ]);
 });
 
 test('says that a cell holds an error', async () => {

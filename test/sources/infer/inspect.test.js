@@ -74,6 +74,7 @@ test.each([
   [',day,name\na,1 May 2024,b\nc,2 May 2024,d', '2024-05-01T00:00:00.000Z'],
   ['Made,2024-06-01,,\nday,a,b,2024\n2024-05-01,x,y,1', '2024-05-01T00:00:00.000Z'],
   ['Usage, May\nday;cost\n2024-05-01;1,5', '2024-05-01T00:00:00.000Z'],
+  ['Usage,,\nGenerated,2024-06-01,\n,,\nday,user,n\n2024-05-01,a,1\n', '2024-05-01T00:00:00.000Z'],
   ['release,day\n1.2.10,2024-05-01', '2024-05-01T00:00:00.000Z'],
   ['ts,n\n1714564800000000,1', '2024-05-01T12:00:00.000Z'],
 ])('finds the time in %j', async (text, time) => {
@@ -86,6 +87,11 @@ test.each([
   ['2024-05-01,5\n2024-05-02,6', 'Add a header row'],
   ['a,b\n', 'There are no events'],
 ])('refuses %j', (text, message) => expect(infer(text)).rejects.toThrow(message));
+
+test('a repeated header feeds two fields, with no notice', async () => {
+  const { events, notices } = await infer('day,n,n\n2024-05-01,1,5\n');
+  expect([events[0].slice(1), notices]).toEqual([[1, 5], []]);
+});
 
 test('a long stream is replayed whole, and a row past the sample names the line to change', async () => {
   const text = `ts,userId,note\n${`1714564800,5,${'x'.repeat(300)}\n`.repeat(10_000)}1714564800,u7,x\n`;

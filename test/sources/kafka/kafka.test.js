@@ -1,9 +1,13 @@
 // What the mock cluster cannot show: aborted transactions, and the framing of Java's producers.
 import snappy from 'snappyjs';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { DEFAULT_LIMITS } from '../../../src/model/limits.js';
 import { readKafkaAddress } from '../../../src/sources/kafka/address.js';
 import { DECOMPRESSORS } from '../../../src/sources/kafka/codecs.js';
 import { committedFrom } from '../../../src/sources/kafka/committed.js';
+import { readMessages } from '../../../src/sources/kafka/read-messages.js';
+import { runWhole } from '../../../src/util/scheduling/time-slicer.js';
+import { dataset } from '../support.js';
 
 /** A word is a producer, then `!` for an abort marker or `.` for a commit marker. Producer `x` has no transactions. */
 function logOf(words) {
@@ -42,6 +46,16 @@ test("snappy in Java's framing", async () => {
   const header = Buffer.from('\x82SNAPPY\0\0\0\0\x01\0\0\0\x01', 'latin1');
   const packed = Buffer.concat([header, ...blocks.flatMap((block) => [Buffer.of(0, 0, 0, block.length), block])]);
   expect(String(await DECOMPRESSORS.Snappy(packed))).toBe('first second');
+});
+
+test('a date in digits is rejected, and a time since 1970 that looks like one is not', () => {
+  vi.setSystemTime('2030-03-30');
+  onTestFinished(() => vi.useRealTimers());
+  const messages = [20_240_501, '"2050010108"', 1_901_010_100, 200_001].map((t) => ({
+    value: Buffer.from(`{"t":${t}}`),
+  }));
+  const { positions, rejected } = runWhole(readMessages(dataset(), messages, DEFAULT_LIMITS));
+  expect([positions, rejected[0].message]).toEqual([[2, 3], expect.stringContaining('format: "yyyyMMdd"')]);
 });
 
 test('an address may have several brokers', () => {
