@@ -2,10 +2,9 @@
 import type { Dataset } from '../../model/schema/dataset.js';
 import { candidatesFor, wantedAmong } from '../columns/columns.js';
 import { tryParse } from '../errors.js';
-import { parseRecord, recordsOf } from './csv-records.js';
+import { DELIMITERS, parseRecord, recordsOf } from './csv-records.js';
 import { isLabel } from './title-lines.js';
 
-export const DELIMITERS = [',', '\t', ';', '|'];
 const RECORDS_SEEN_MAX = 50;
 const NUMBER_OR_DATE = /^[+-]?\d[\d\s.,:/TZ+-]*$|\d:\d\d|\b\d\d?\b.*\b\d{4}$/;
 

@@ -3,6 +3,8 @@ import { badInput } from '../../util/errors.js';
 import { countLineEnds } from '../text/boundaries.js';
 import { CsvTokenizer } from './csv-tokenizer.js';
 
+export const DELIMITERS = [',', '\t', ';', '|'];
+
 export interface CsvShape {
   readonly delimiter: string;
   /** Cells in a record. */

@@ -5,8 +5,7 @@ import { timeFromText } from '../cells/time-text.js';
 import { tryParse } from '../errors.js';
 import { wordsOf } from '../infer/field-names.js';
 import { countLineEnds } from '../text/boundaries.js';
-import { DELIMITERS } from './csv-header.js';
-import { parseRecord, recordsOf } from './csv-records.js';
+import { DELIMITERS, parseRecord, recordsOf } from './csv-records.js';
 
 const YEAR = /^(?:19|20)\d\d$/;
 const TIME_AS_DIGITS = /^(?:\d{9,}|(?:19|20)\d{6})(?:\.\d+)?$/;
