@@ -22,7 +22,7 @@ import { allOf, within } from '../../model/filter/filter.js';
 import { readFilter } from '../../model/filter/filter-input.js';
 import { setOf } from '../../model/filter/value-set.js';
 import { type QuotaInput, readQuotas } from '../../model/quota.js';
-import type { Dataset, Field } from '../../model/schema/dataset.js';
+import { type Dataset, type Field, fieldsOf, isClosedToPins } from '../../model/schema/dataset.js';
 import { namesOf } from '../../model/schema/layout.js';
 import { dimensionsNamed } from '../../model/schema/partition-options.js';
 import type { Value } from '../../model/values/values.js';
@@ -47,6 +47,7 @@ import type { Watcher } from '../watchers/watchers.js';
 import type { Grant, TokenScope } from './grant.js';
 import { forbidden, internalField, Pin, valueIfValid } from './pin.js';
 import { PinnedCountResult, withPlainCursor } from './pinned-result.js';
+import { withUnseenValues } from './unseen-values.js';
 
 /** Notified of writes, for logs and metrics. */
 export interface WriteObserver {
@@ -116,7 +117,11 @@ export class Access {
     each: { readonly dimension: string; readonly keys: readonly unknown[]; readonly selected: readonly string[] },
   ): PromiseOrValue<(key: unknown) => PromiseOrValue<ResultRow>> {
     const pin = this.#requireScopeAndPin('read', 'Counting', dataset);
-    const alone = (key: unknown) => this.count(dataset, { ...args, [each.dimension]: key }, fieldUse);
+    const alone = (key: unknown) => {
+      // Otherwise a filter that matches nothing would give a zero for an entity outside the pin.
+      pin?.narrow(readFilter(dataset, { [each.dimension]: key }));
+      return this.count(dataset, { ...args, [each.dimension]: key }, fieldUse);
+    };
     const selection = this.#select(dataset, args, pin);
     if (!canShareScans(selection, each.selected)) return alone;
     const [dimension] = dimensionsNamed(dataset, [each.dimension]);
@@ -214,7 +219,11 @@ export class Access {
     const pin = this.#requireScopeAndPin('admin', 'amend', dataset);
     const amending = amendEvents(this.#engine.writer(dataset), {
       ...request,
-      events: pin ? await this.#pinned(request.events, pin) : request.events,
+      events: await this.#withUnseenValues(
+        dataset,
+        pin ? await this.#pinned(request.events, pin) : request.events,
+        pin,
+      ),
       visible: pin?.narrow(true),
       ...this.#senderUnder(pin),
     });
@@ -362,6 +371,21 @@ export class Access {
 
   #pinned(events: readonly EventInput[], pin: Pin): PromiseOrValue<EventInput[]> {
     return this.timeSlicer.run(pin.applyTo(events));
+  }
+
+  async #withUnseenValues(
+    dataset: Dataset,
+    events: readonly EventInput[],
+    pin: Pin | undefined,
+  ): Promise<readonly EventInput[]> {
+    const unseen = fieldsOf(dataset).filter((field) => (pin ? isClosedToPins(field) : field.isHidden));
+    if (unseen.length === 0 || !dataset.eventId) return events;
+    await this.#engine.catalog.refreshIfStale();
+    // The request's own session may be from before an earlier mutation of it.
+    const session = this.#engine.openSession(this.timeSlicer);
+    return withUnseenValues(session, dataset, events, { unseen, visible: pin?.narrow(true) ?? true }).finally(() =>
+      session.close(),
+    );
   }
 
   #select(dataset: Dataset, args: CountArguments, pin: Pin | undefined): Selection {

@@ -141,7 +141,9 @@ export function storedFilterKey(filter: Filter, dimensions: readonly Dimension[]
     if (typeof part === 'boolean') return part;
     if (part.kind !== 'in') return { ...part, parts: part.parts.map(asStored) };
     const dimension = dimensions.find(({ name }) => name === part.dimension);
-    const values = part.values.map((edge) => (edge === LONG_MIN && dimension?.type === 'Int' ? INT_MIN : edge));
+    const values = part.values.map((edge) =>
+      edge === LONG_MIN && (dimension?.type === 'Int' || dimension?.wasInt) ? INT_MIN : edge,
+    );
     return { kind: 'in', dimension: dimension ? storedNameOf(dimension) : part.dimension, values };
   };
   return filterKey(asStored(filter));

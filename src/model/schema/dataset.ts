@@ -39,6 +39,8 @@ export interface Field<Type extends FieldType = FieldType> {
   readonly storedName?: string;
   /** The scale that it was first stored with, if that has grown. */
   readonly firstScale?: number;
+  /** Set for a Long that was first stored as an Int. */
+  readonly wasInt?: boolean;
   /** What the definition says, if that is narrower than what the store has. */
   readonly declared?: Pick<Field, 'type' | 'scale'>;
   /** Set if the store has it and the definition leaves it out. Its values are kept, and the API lacks it. */

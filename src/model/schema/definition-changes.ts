@@ -46,6 +46,7 @@ function merged(stored: Measure, given: Measure): Measure {
     ...(otherNames.length > 0 && { otherNames }),
     ...(storedNameOf(stored) !== given.name && { storedName: storedNameOf(stored) }),
     ...(firstScale !== scale && { firstScale }),
+    ...(type === 'Long' && (stored.wasInt || stored.type === 'Int') && { wasInt: true }),
     ...((type !== given.type || scale !== given.scale) && { declared: { type: given.type, scale: given.scale } }),
   };
 }
@@ -114,7 +115,7 @@ class Redefiner {
     const [was, is] = [roleOf(this.#before, stored), roleOf(this.#after, given)];
     const keepsType = stored.type === given.type || (isInteger(stored) && isInteger(given));
     const another = was === 'time' || was === 'eventId' ? NEW_DATASET : 'Undo that, and add a field with a new name.';
-    if (was !== is || !keepsType || (stored.required !== given.required && !stored.isHidden))
+    if (was !== is || !keepsType || (stored.required !== given.required && !(stored.isHidden && is === 'measure')))
       this.refusals.push(`${stored.name} was ${describe(was, stored)} and is now ${describe(is, given)}. ${another}`);
     const field = merged(stored as Measure, given as Measure);
     const sourceOf = ({ source: { column, ...rest } }: Field) =>

@@ -9,6 +9,8 @@ const SHOWN_DIGITS = 15;
 /** A time of day or a duration is stored as a date in 1899, or in 1904 under the Macintosh's calendar. */
 const FIRST_DAYS_MS = [Date.UTC(1899, 11, 30), Date.UTC(1904, 0, 1)];
 const DURATION_MS_MAX = 1000 * UNIT_MS.DAY;
+const DECIMAL_COMMA = /^\W{0,2}\d+(?:\.\d{3})*,(?:\d\d?|\d{4,})\W{0,2}$|^\W{0,2}\d{1,3}(?:\.\d{3}){2,}\W{0,2}$/;
+const ONE_POINT = /^\W{0,2}[1-9]\d{0,2}\.\d{3}\W{0,2}$/;
 
 export interface SheetText {
   readonly name: string;
@@ -16,6 +18,8 @@ export interface SheetText {
   readonly csv: Uint8Array;
   /** False for the likes of a cover or notes. */
   readonly isTable: boolean;
+  /** Text such as 1.200, in a sheet where other text has decimal commas. Read as a number, it would be a fraction. */
+  readonly ambiguous: string | undefined;
 }
 
 class StoredNumber {
@@ -50,7 +54,11 @@ function toSheetText(name: string, rows: readonly (readonly unknown[])[]): Sheet
   const filled = rows.map((row) => row.filter((cell) => cell !== null));
   const lines = filled.some(({ length }) => length > 0) ? rows.map((row) => `${row.map(textOf).join()}\n`) : [];
   const records = filled.filter((cells) => cells.length > 1 || cells[0] instanceof Date);
-  return { name, csv: Buffer.from(lines.join('')), isTable: records.length > 1 };
+  const texts = filled.flat().filter((cell) => typeof cell === 'string');
+  const ambiguous = texts.some((text) => DECIMAL_COMMA.test(text))
+    ? texts.find((text) => ONE_POINT.test(text))
+    : undefined;
+  return { name, csv: Buffer.from(lines.join('')), isTable: records.length > 1, ambiguous };
 }
 
 const sheets = await readWorkbook(workerData as string, { parseNumber: (stored: string) => new StoredNumber(stored) });

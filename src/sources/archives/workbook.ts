@@ -75,7 +75,11 @@ export async function* sheetOf(
       throw badInput(`${name}: The workbook cannot be read (${error.message}). Save it again, or as CSV.`);
     })
     .finally(() => worker.terminate());
-  const { name: sheet, csv } = chooseSheet(name, sheets, options);
+  const { name: sheet, csv, ambiguous } = chooseSheet(name, sheets, options);
+  if (ambiguous !== undefined)
+    throw badInput(
+      `${name}/${sheet}: The text ${quote(ambiguous)} is ambiguous, since other cells have decimal commas. Convert these cells to numbers.`,
+    );
   async function* chunks(): AsyncGenerator<Buffer> {
     yield Buffer.from(csv.buffer, csv.byteOffset, csv.length);
   }

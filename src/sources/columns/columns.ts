@@ -1,5 +1,5 @@
 // Decides which column of a file feeds which field.
-import { type Dataset, type Field, fieldsOf } from '../../model/schema/dataset.js';
+import { allNamesOf, type Dataset, type Field, fieldsOf } from '../../model/schema/dataset.js';
 import { badInput, quote } from '../../util/errors.js';
 import { COUNT_COLUMN, EVENT_COLUMN, type ExportKind, exportKindOf, summaryColumns } from './reserved-columns.js';
 
@@ -54,9 +54,10 @@ export function wantedColumns(dataset: Dataset, kind?: ExportKind): WantedColumn
     ...[dataset.time, ...dataset.dimensions].map(named),
     { column: COUNT_COLUMN, required: true },
     // Optional even for a required measure, since rows stored before it was added have no values for it.
-    ...dataset.measures.flatMap((measure) =>
-      Object.values(summaryColumns(measure)).map((column) => ({ column, required: false })),
-    ),
+    ...dataset.measures.flatMap((measure) => {
+      const [own, ...others] = allNamesOf(measure).map((name) => Object.values(summaryColumns({ ...measure, name })));
+      return own.map((column, at) => ({ column, fallbacks: others.map((each) => each[at]), required: false }));
+    }),
   ];
 }
 

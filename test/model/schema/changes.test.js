@@ -1,4 +1,6 @@
+import { text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
+import { exportText } from '../../../src/engine/admin/export.js';
 import { Access } from '../../../src/engine/auth/access.js';
 import { decodeKey } from '../../../src/model/values/key-codec.js';
 import { interposed } from '../../support/interposed-store.js';
@@ -95,4 +97,38 @@ test('a change is one commit that writes no data, and keeps pins, files, levels 
   await expect(store.getCount('', 'sum { seats }')).rejects.toThrow('more than 1 decimal places');
   await expect(store.ingest([{ timestamp: 1, seats: '0.25' }])).rejects.toThrow('more than 1 decimal places');
   await expect(store.loadFiles([store.file('timestamp,seats\n1,0.25\n')])).rejects.toThrow('more than 1 decimal');
+});
+
+test('a field that is left out keeps its values through an amendment, and does not come back required', async () => {
+  const whole = dataset('id: Int @eventId c: Int r: String p: Decimal @measure(scale: 2)');
+  const store = await TestStore.open({ sdl: whole });
+  await store.load([{ timestamp: 1, id: 1, c: 1, r: 'x', p: '0.25' }]);
+  await store.ingest([{ timestamp: 1, id: 2, c: 1, r: 'y' }]);
+  await store.reopen({ sdl: dataset('id: Int @eventId c: Int') });
+  const amendment = `mutation { amend(key: "k", events: [${[1, 2, 3].map((id) => `{ timestamp: 2, id: ${id} }`)}]) { added } }`;
+  expect([await store.query(amendment), await store.query(amendment)]).toEqual(
+    [3, 0].map((added) => ({ amend: { added } })),
+  );
+  await expect(store.reopen({ sdl: whole.replace('String', 'String!') })).rejects.toThrow(
+    'r was String and is now String!',
+  );
+  await store.reopen({ sdl: whole.replace('Decimal', 'Decimal!') });
+  expect((await store.getCount('', 'events { nodes { c r p } }')).events.nodes).toEqual([
+    { c: null, r: 'x', p: '0.25' },
+    { c: null, r: 'y', p: null },
+    { c: null, r: null, p: null },
+  ]);
+});
+
+test("a correction's retry key and an export outlast a rename and a widening", async () => {
+  const store = await TestStore.open({ sdl: dataset('a: Int m: Int @measure') });
+  await store.ingest([-1, 1].map((a) => ({ timestamp: 1, a, m: 5 })));
+  const voiding = (name) => store.query(`mutation { void(key: "k", where: { ${name}: { lt: 0 } }) { removed } }`);
+  expect(await voiding('a')).toEqual({ void: { removed: 1 } });
+  const exported = store.file(await text(exportText(store.engine, { format: 'csv' })));
+  await store.reopen({ sdl: dataset('b: Long @renamedFrom(name: "a") n: Long @measure @renamedFrom(name: "m")') });
+  await store.ingest([{ timestamp: 1, b: -1 }]);
+  expect(await voiding('b')).toEqual({ void: { removed: 0 } });
+  await store.loadFiles([exported]);
+  expect(await store.getCount('b: 1', 'total sum { n }')).toEqual({ total: 2, sum: { n: 10 } });
 });

@@ -252,4 +252,7 @@ test('a pinned token cannot learn of an internal field by any argument, export o
     [],
     ['a'],
   ]);
+  await ask(url, 'mutation { amend(events: [{ timestamp: 1, id: "a" }]) { added } }', { headers });
+  const kept = '{ getCount(where: { id: { eq: "a" } }) { sum { cost } } }';
+  expect(await ask(url, kept, { headers: bearer({ scope: 'read' }) })).toEqual({ getCount: { sum: { cost: 1 } } });
 });

@@ -67,6 +67,8 @@ test('an entity outside the pin gets an error, and the others their counts', asy
     data: { _entities: [{ usage: null }, { usage: { total: 43 } }] },
     errors: [{ path: ['_entities', 0, 'usage'], extensions: { code: 'FORBIDDEN' } }],
   });
+  const filtered = query.replace('usage', 'usage(where: { customer: { eq: "c1" } })');
+  expect(await ask(url, filtered, { variables, headers })).toMatch(/^FORBIDDEN/);
   expect(await ask(url, query, { variables, headers: bearer({ scope: 'write' }) })).toMatch(/^FORBIDDEN/);
 });
 

@@ -49,6 +49,18 @@ test('says that cells are merged over rows, but not over the columns of a title'
   ]);
 });
 
+test('refuses text with a thousands point beside decimal commas, and reads a true fraction', async () => {
+  const withUnits = (units) =>
+    workbookOf({
+      S: [
+        ['t', 'cost', 'units'],
+        [date('2024-05-01'), '0,25', units],
+      ],
+    });
+  await expect(inferred(await withUnits('1.200'))).rejects.toThrow('"1.200" is ambiguous');
+  expect((await inferred(await withUnits(1.234))).events).toMatchObject([{ cost: '0.25', units: '1.234' }]);
+});
+
 test('says that a cell holds an error', async () => {
   const { notices } = await inferred(rawWorkbook('<c r="A2" s="1"><v>45413</v></c><c r="B2" t="e"><v>#N/A</v></c>'));
   expect(notices).toEqual([expect.stringContaining('read as empty')]);

@@ -1,6 +1,6 @@
 // The `events` field of a count, for a dataset that keeps its events.
 import { GraphQLBoolean, GraphQLObjectType } from 'graphql';
-import { type Dataset, fieldsOf } from '../../../model/schema/dataset.js';
+import { type Dataset, fieldsOf, roleOf } from '../../../model/schema/dataset.js';
 import { fieldReader, type ListedEvent } from '../../../query/events/list-events.js';
 import type { EventPage } from '../../../query/paging/events.js';
 import type { CountResult } from '../../../query/result/count-result.js';
@@ -16,7 +16,11 @@ export function eventsField(dataset: Dataset): Fields<CountResult> {
     name: `${dataset.name}Record`,
     description: 'One event, as it is stored.',
     fields: byName(fieldsOf(dataset), (field) => ({
-      type: field.required ? required(SCALAR_OF[field.type]) : SCALAR_OF[field.type],
+      // Events from before a required measure was added have none.
+      type:
+        field.required && roleOf(dataset, field) !== 'measure'
+          ? required(SCALAR_OF[field.type])
+          : SCALAR_OF[field.type],
       description:
         field.description ??
         (field === dataset.time
