@@ -1,4 +1,5 @@
 // The explorer's main layout: the controls, the selected tab and the query text.
+import { useEffect } from 'preact/hooks';
 import type { Client } from './api/client.js';
 import { block, countField } from './api/count-query.js';
 import type { Dataset } from './api/datasets.js';
@@ -11,6 +12,7 @@ import { QueryCard } from './parts/query-card.js';
 import { SegmentsView } from './segments/segments-view.js';
 import { SeriesView } from './series/series-view.js';
 import { type ChangeView, DEFAULT_VIEW, type View } from './view/view.js';
+import { ViewError } from './view/view-error.js';
 
 interface Props {
   readonly client: Client;
@@ -18,12 +20,23 @@ interface Props {
   readonly dataset: Dataset;
   readonly view: View;
   readonly change: ChangeView;
+  /** Called when the server may have restarted with other definitions. */
+  readonly onDoubt: () => void;
 }
 
-export function Explorer({ client, datasets, dataset, view, change }: Props) {
+export function Explorer({ client, datasets, dataset, view, change, onDoubt }: Props) {
   const live = useSeries(client, dataset, view);
   const { query, error } = live;
-  const reset = (): void => change({ ...DEFAULT_VIEW, dataset: view.dataset, tab: view.tab });
+  const trouble = live.status === 'reconnecting' || live.status === 'failed' ? live.status : undefined;
+  useEffect(() => {
+    if (!trouble) return;
+    onDoubt();
+    return onDoubt;
+  }, [trouble]);
+  const remedy =
+    error instanceof ViewError
+      ? { label: `Clear ${error.label}`, apply: () => change(error.cleared) }
+      : { label: 'Reset the view', apply: () => change({ ...DEFAULT_VIEW, dataset: dataset.name, tab: view.tab }) };
   const isSegments = view.tab === 'segments';
   const text =
     query && (isSegments ? storageQuery(dataset, query) : block('query', [countField(dataset.getCount, query)]));
@@ -35,7 +48,7 @@ export function Explorer({ client, datasets, dataset, view, change }: Props) {
           <Filters key={dataset.name} client={client} dataset={dataset} conditions={view.conditions} change={change} />
         )}
       </section>
-      {error && <ErrorNotice error={error} onReset={reset} />}
+      {error && <ErrorNotice error={error} remedy={remedy} />}
       {!error && !query && <Notice title="Loading…" />}
       {!error && query && isSegments && (
         <SegmentsView key={dataset.name} client={client} dataset={dataset} query={query} />

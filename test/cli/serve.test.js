@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { Shell } from '../support/cli.js';
+import { eventually, Shell } from '../support/cli.js';
 
 test('serve infers a dataset, explains a busy port and a locked store, stops cleanly, and restarts without counting twice', async () => {
   const shell = new Shell();
@@ -31,6 +31,10 @@ test('demo serves generated events, and removes its store on Ctrl-C', async () =
     '{ getCount(userId: 5, serviceId: 2, timestampFrom: 0, timestampTo: 5) { total } }',
   );
   expect(getCount.total).toBeGreaterThan(0);
+  const usage = async () => (await server.query('{ datasetUsage { total first last } }')).datasetUsage;
+  const { total, first, last } = await usage();
+  expect(Math.round((Date.parse(last) - Date.parse(first)) / 86_400_000)).toBe(90);
+  await eventually(async () => expect((await usage()).total).toBeGreaterThan(total));
   expect(readdirSync(temporary)).toHaveLength(1);
   expect((await server.stop('SIGINT')).status).toBe(0);
   expect(readdirSync(shell.folder, { recursive: true })).toEqual(['tmp']);

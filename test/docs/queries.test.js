@@ -1,8 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { readBundledSchema } from '../../src/model/schema/definition-fields.js';
 import { Shell } from '../support/cli.js';
 import { post, startServer, subscribe } from '../support/server.js';
 
+const DEMO = readBundledSchema('default') + readBundledSchema('demo');
 const isDefinition = ({ language, text }) => language === 'graphql' && /^type \w+ @dataset/m.test(text);
 const anyTextForDots = (_key, value) => (value === '...' ? expect.any(String) : value);
 
@@ -18,7 +20,7 @@ test.each(['README.md', 'docs/datasets.md', 'docs/queries.md', 'docs/corrections
       const { datasets } = (await startServer({ sdl })).store.engine;
       expect(datasets.map((dataset) => dataset.sdl).join('\n\n')).toBe(sdl.trim());
     }
-    const { url, origin } = await startServer({ sdl: page === 'README.md' ? undefined : definitions[0] });
+    const { url, origin } = await startServer({ sdl: page === 'README.md' ? DEMO : definitions[0] });
     for (const [index, block] of blocks.entries()) {
       if (block.language === 'sh' && block.text.startsWith('export TALLYQL_URL=')) {
         const { stdout, stderr } = await new Shell().script(block.text.replace('http://127.0.0.1:4000', origin));

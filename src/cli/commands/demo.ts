@@ -3,14 +3,24 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command } from 'commander';
+import type { Engine } from '../../engine/engine.js';
+import { readBundledSchema } from '../../model/schema/definition-fields.js';
+import { UNIT_MS } from '../../model/time/time.js';
+import { fileInput } from '../../sources/io/inputs.js';
 import { mix } from '../../util/random.js';
+import { USAGE_COLUMNS, UsageEvents } from '../demo/usage-events.js';
 import { withExample } from '../flags/flags.js';
+import { localLoader } from '../loading.js';
+import { tell } from '../output.js';
 import { type AddressFlags, addAddressFlags, serve } from './serve.js';
 
 const EVENTS = 200_000;
 const USERS = 200;
 const SERVICES = 10;
 const SPAN_SECONDS = 30 * 86_400;
+const USAGE_DAYS = 90;
+const USAGE_GAP_MS = 30_000;
+const LIVE_GAP_MS = 3000;
 
 /** Skewed towards low ids and the first ten seconds, so that `timestampFrom: 0, timestampTo: 5` finds events. */
 function exampleCsv(): string {
@@ -25,19 +35,42 @@ function exampleCsv(): string {
   return `${lines.join('\n')}\n`;
 }
 
+/** Loads the days up to now, and then keeps adding events until the server stops. */
+async function fillUsage(folder: string, engine: Engine, stopped: AbortSignal): Promise<void> {
+  const dataset = engine.dataset('Usage');
+  const firstMs = Date.now() - USAGE_DAYS * UNIT_MS.DAY;
+  const usage = new UsageEvents(firstMs);
+  const lines = Array.from(usage.between(firstMs, Date.now(), USAGE_GAP_MS), (event) =>
+    USAGE_COLUMNS.map((name) => event[name]),
+  );
+  const file = join(folder, 'usage.csv');
+  await writeFile(file, [USAGE_COLUMNS, ...lines].join('\n'));
+  await localLoader(engine, dataset)({ inputs: [await fileInput(file)], options: {}, signal: stopped });
+  stopped.throwIfAborted();
+  const addOne = () =>
+    engine
+      .writer(dataset)
+      .ingest([usage.at(Date.now())])
+      .catch(({ message }) => tell(message));
+  const timer = setInterval(addOne, LIVE_GAP_MS).unref();
+  stopped.addEventListener('abort', () => clearInterval(timer));
+}
+
 async function demo(flags: AddressFlags): Promise<void> {
   const folder = await mkdtemp(join(tmpdir(), 'tallyql-demo-'));
   try {
     const file = join(folder, 'example.csv');
     await writeFile(file, exampleCsv());
+    const schema = join(folder, 'schema.graphql');
+    await writeFile(schema, readBundledSchema('default') + readBundledSchema('demo'));
     const values = new Map([
       ['userId', 5],
       ['serviceId', 2],
     ]);
     await serve(
       [file],
-      { ...flags, logLevel: 'WARN', data: join(folder, 'store'), targetRows: EVENTS / 8 },
-      { timeMs: 0, values },
+      { ...flags, schema, logLevel: 'WARN', data: join(folder, 'store'), targetRows: EVENTS / 8 },
+      { exampleEvent: { timeMs: 0, values }, prepare: (engine, stopped) => fillUsage(folder, engine, stopped) },
     );
   } finally {
     await rm(folder, { recursive: true, force: true });

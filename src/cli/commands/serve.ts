@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { stat } from 'node:fs/promises';
 import { setFlagsFromString } from 'node:v8';
 import { Command } from 'commander';
+import type { Engine } from '../../engine/engine.js';
 import type { ExampleEvent } from '../../engine/example-event.js';
 import { DEFAULT_SETTINGS } from '../../engine/settings.js';
 import { needsToken } from '../../server/auth/token-options.js';
@@ -36,7 +37,13 @@ interface ServeFlags extends LoadFlags, AddressFlags {
   readonly logLevel?: string;
 }
 
-export async function serve(files: string[], flags: ServeFlags, exampleEvent?: ExampleEvent): Promise<void> {
+interface Demo {
+  readonly exampleEvent?: ExampleEvent;
+  /** Runs before the server is ready. */
+  readonly prepare?: (engine: Engine, stopped: AbortSignal) => Promise<void>;
+}
+
+export async function serve(files: string[], flags: ServeFlags, { exampleEvent, prepare }: Demo = {}): Promise<void> {
   const { importDir } = flags;
   // By default V8 lets garbage grow to three times the live heap, regardless of --memory-mb.
   setFlagsFromString('--heap-growing-percent=50');
@@ -78,6 +85,7 @@ export async function serve(files: string[], flags: ServeFlags, exampleEvent?: E
   try {
     await withStore(flags, options, async (engine, dataset) => {
       if (inputs.length > 0) tell(describeResult(await fileLoad.run(localLoader(engine, dataset)), flags));
+      await prepare?.(engine, stopped);
       for (const topic of topics) {
         const writer = engine.writer(engine.dataset(topic.dataset ?? dataset.name));
         await engine.consumers.start(writer, topic, (fields, message) => log.warn(fields, message));

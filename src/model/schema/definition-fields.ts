@@ -181,6 +181,6 @@ export function readField(node: FieldDefinitionNode): DefinedField {
 }
 
 /** The text of a file that ships in `schema/`. */
-export function readBundledSchema(name: 'default' | 'directives'): string {
+export function readBundledSchema(name: 'default' | 'demo' | 'directives'): string {
   return readFileSync(new URL(`../../../schema/${name}.graphql`, import.meta.url), 'utf8');
 }

@@ -4,6 +4,8 @@ import { createClient, NetworkError } from 'graphql-sse';
 /** Relative, so that the page works under a path prefix. */
 export const ENDPOINT = 'graphql';
 
+const SILENCE_MS_MAX = 30_000;
+
 export class ApiError extends Error {
   readonly code: string;
   /** True if a retry may succeed: the server is unavailable, or the token is rate-limited. */
@@ -39,6 +41,25 @@ async function replyOf(response: Response): Promise<Reply> {
   return { errors: [{ message, extensions: { code } }] };
 }
 
+/** Fails once nothing has come for longer than two of the server's heartbeats, as when a proxy stops forwarding. */
+async function fetchUntilSilent(url: string, init: RequestInit): Promise<Response> {
+  const silence = new AbortController();
+  let timer: number | undefined;
+  const wait = (): void => {
+    clearTimeout(timer);
+    timer = setTimeout(() => silence.abort(), SILENCE_MS_MAX);
+  };
+  wait();
+  const response = await fetch(url, { ...init, signal: AbortSignal.any([silence.signal, init.signal as AbortSignal]) });
+  const watched = new TransformStream({
+    transform(chunk, stream) {
+      wait();
+      stream.enqueue(chunk);
+    },
+  });
+  return new Response(response.body?.pipeThrough(watched), response);
+}
+
 export class Client {
   readonly #headers: Record<string, string>;
   readonly #onUnauthenticated: (error: ApiError) => void;
@@ -68,7 +89,7 @@ export class Client {
   /** Yields the results of one connection. Errors are yielded too, since a stream can recover when the data changes. */
   async *subscribe<Data>(query: string, signal: AbortSignal): AsyncGenerator<Data | ApiError> {
     // graphql-sse does not retry when a stopping server ends the stream cleanly, so the caller reconnects instead.
-    const stream = createClient({ url: ENDPOINT, headers: this.#headers, retryAttempts: 0 });
+    const stream = createClient({ url: ENDPOINT, headers: this.#headers, retryAttempts: 0, fetchFn: fetchUntilSilent });
     signal.addEventListener('abort', stream.dispose);
     try {
       for await (const reply of stream.iterate({ query })) yield this.#dataOf(reply) as Data | ApiError;

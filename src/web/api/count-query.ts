@@ -3,6 +3,7 @@ import { type Figure, figuresOf } from '../view/figure.js';
 import { finestGranularity, type Granularity } from '../view/granularity.js';
 import { checkZone, parseTime } from '../view/time.js';
 import type { View } from '../view/view.js';
+import { reading, ViewError } from '../view/view-error.js';
 import type { Dataset } from './datasets.js';
 import type { Span } from './extent.js';
 import { dimensionNamed, whereArgument } from './filter-text.js';
@@ -25,23 +26,24 @@ const indent = (lines: readonly string[]): string => lines.join('\n').replace(/(
 export const block = (head: string, lines: readonly string[]): string => `${head} {\n${indent(lines)}\n}`;
 
 function selection(figure: Figure, group: string): string[] {
-  const own = figure.field ? `${figure.kind} { ${figure.field} }` : 'total';
+  const own = figure.field ? `${figure.kind}${figure.arguments ?? ''} { ${figure.field} }` : 'total';
+  const inBucket = figure.isCumulative ? `cumulative { ${own} }` : own;
   const overall = figure.field ? ['total', own] : [own];
-  const fields = [...overall, `buckets { start end partial ${own} }`];
+  const fields = [...overall, `buckets { start end partial ${inBucket} }`];
   if (!group) return fields;
   const order = figure.kind === 'sum' ? `, orderBy: SUM_${figure.field}_DESC` : '';
-  const nodes = block('nodes', [`key { ${group} }`, own, `buckets { ${own} }`]);
+  const nodes = block('nodes', [`key { ${group} }`, own, `buckets { ${inBucket} }`]);
   return [...fields, block(`groups(by: [${group}]${order}, first: ${GROUPS_SHOWN})`, [nodes, 'otherTotal'])];
 }
 
 /** Throws if the view does not fit the dataset, which can happen because views are read from the URL. */
 export function countQuery(dataset: Dataset, view: View, extent: Span | null): CountQuery {
-  const zone = checkZone(view.zone || 'UTC');
+  const zone = reading('zone', () => checkZone(view.zone || 'UTC'));
   const figure = figuresOf(dataset).find(({ id }) => id === view.figure);
-  if (!figure) throw new Error(`${dataset.name} has no figure "${view.figure}". Choose another, or reset the view.`);
-  const group = view.group && dimensionNamed(dataset, view.group).name;
-  const fromMs = view.from ? parseTime(view.from, zone) : undefined;
-  const toMs = view.to ? parseTime(view.to, zone) : undefined;
+  if (!figure) throw new ViewError('figure', `${dataset.name} has no figure "${view.figure}". Choose another.`);
+  const group = view.group && reading('group', () => dimensionNamed(dataset, view.group).name);
+  const fromMs = view.from ? reading('from', () => parseTime(view.from, zone)) : undefined;
+  const toMs = view.to ? reading('to', () => parseTime(view.to, zone)) : undefined;
   const spanMs = (toMs ?? extent?.toMs ?? -Infinity) - (fromMs ?? extent?.fromMs ?? Infinity);
   const granularity =
     view.granularity || (spanMs > 0 ? finestGranularity(spanMs, dataset.stored, AUTOMATIC_BUCKETS_MAX) : 'DAY');

@@ -16,6 +16,8 @@ export interface Dataset {
   readonly stored: Granularity;
   readonly dimensions: readonly Dimension[];
   readonly measures: readonly string[];
+  readonly gauges: readonly string[];
+  readonly keepsEvents: boolean;
 }
 
 interface TypeReference {
@@ -41,7 +43,7 @@ const nameOf = ({ name, ofType }: TypeReference): string => name ?? ofType?.name
 
 export const isText = ({ type }: Dimension): boolean => type === 'String' || type === 'ID';
 
-export async function findDatasets(client: Client, signal: AbortSignal): Promise<Dataset[]> {
+async function findDatasets(client: Client, signal: AbortSignal): Promise<Dataset[]> {
   const { queryType, types } = (await client.request<Introspection>(INTROSPECTION, signal)).__schema;
   const fieldsOf = (type: string) => types.find(({ name }) => name === type)?.fields ?? [];
   return queryType.fields.flatMap((field) => {
@@ -58,17 +60,42 @@ export async function findDatasets(client: Client, signal: AbortSignal): Promise
       stored: described?.split(/\W+/).find(isGranularity) ?? 'SECOND',
       dimensions: fieldsOf(`${name}Key`).map((key) => ({ name: key.name, type: nameOf(key.type) })),
       measures: fieldsOf(`${name}Sums`).map((sum) => sum.name),
+      gauges: fieldsOf(`${name}Levels`).map((level) => level.name),
+      keepsEvents: fieldsOf(`${name}Record`).length > 0,
     };
   });
 }
 
-/** False for a pinned token, which may count events but not see the store's layout. */
-export async function maySeeSegments(client: Client, signal: AbortSignal): Promise<boolean> {
-  try {
-    await client.request('{ dataset { version } }', signal);
-    return true;
-  } catch (error) {
-    if (error instanceof ApiError && error.code === 'FORBIDDEN') return false;
-    throw error;
+export interface Store {
+  /** Those that the token may count. */
+  readonly datasets: readonly Dataset[];
+  /** A pinned token may count its own events, but not see the store's layout. */
+  readonly isPinned: boolean;
+  /** The dataset with the newest event. */
+  readonly newest: string;
+}
+
+function undefinedIfForbidden(error: unknown): undefined {
+  if (error instanceof ApiError && error.code === 'FORBIDDEN') return undefined;
+  throw error;
+}
+
+export async function findStore(client: Client, signal: AbortSignal): Promise<Store> {
+  const all = await findDatasets(client, signal);
+  const summaries = await client
+    .request<Record<string, { last: string | null }>>(`{ ${all.map(({ summary }) => `${summary} { last }`)} }`, signal)
+    .catch(undefinedIfForbidden);
+  if (summaries) {
+    const lastOf = ({ summary }: Dataset): string => summaries[summary].last ?? '';
+    const { name } = all.reduce((best, dataset) => (lastOf(dataset) > lastOf(best) ? dataset : best));
+    return { datasets: all, isPinned: false, newest: name };
   }
+  const trials = all.map(({ getCount }) =>
+    client.request(`{ ${getCount} { __typename } }`, signal).catch(undefinedIfForbidden),
+  );
+  const answers = await Promise.all(trials);
+  const open = all.filter((_, at) => answers[at]);
+  // If none is open, the first one's count says why.
+  const datasets = open.length > 0 ? open : all;
+  return { datasets, isPinned: true, newest: datasets[0].name };
 }

@@ -1,4 +1,4 @@
-// Finds the time span that a dataset's events cover.
+// Finds the time span that a dataset's matching events cover.
 import { finestGranularity, type Granularity, NOMINAL_MS } from '../view/granularity.js';
 import type { Client } from './client.js';
 import type { Dataset } from './datasets.js';
@@ -13,13 +13,18 @@ const BUCKETS_ENOUGH = 20;
 const BUCKETS_MAX = 1000;
 
 /**
- * Returns a span that closely covers all events, or null if there are none. It refines an unbounded series from years
+ * Returns a span that closely covers the events that meet `where`, or null if there are none. It refines an unbounded series from years
  * downwards, because pinned tokens may run that query too, and it covers only the events that they can see.
  */
-export async function findExtent(client: Client, dataset: Dataset, signal: AbortSignal): Promise<Span | null> {
+export async function findExtent(
+  client: Client,
+  dataset: Dataset,
+  where: readonly string[],
+  signal: AbortSignal,
+): Promise<Span | null> {
   for (let unit: Granularity = 'YEAR'; ; ) {
     const { answer } = await client.request<{ answer: { buckets: { start: string; end: string }[] } }>(
-      `{ answer: ${dataset.getCount}(granularity: ${unit}) { buckets { start end } } }`,
+      `{ answer: ${dataset.getCount}(${[...where, `granularity: ${unit}`]}) { buckets { start end } } }`,
       signal,
     );
     const { buckets } = answer;

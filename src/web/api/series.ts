@@ -1,10 +1,11 @@
 // The answer to a count query, in the shape that the chart and the table need.
+import type { Figure } from '../view/figure.js';
 import { type Amount, formatKey } from '../view/format.js';
 import type { CountQuery } from './count-query.js';
 import type { Span } from './extent.js';
 
-type Aggregates = { readonly total: number } & Partial<
-  Record<'sum' | 'avg' | 'min' | 'max' | 'distinct', Record<string, Amount>>
+type Aggregates = { readonly total: number; readonly cumulative?: Aggregates } & Partial<
+  Record<Exclude<Figure['kind'], 'total'>, Record<string, Amount>>
 >;
 
 export type CountAnswer = Aggregates & {
@@ -42,7 +43,7 @@ export function readSeries(query: CountQuery, answer: CountAnswer): Series {
   const line = (name: string, source: Aggregates & { readonly buckets: readonly Aggregates[] }): Line => ({
     label: name,
     overall: amount(source),
-    amounts: source.buckets.map(amount),
+    amounts: source.buckets.map((bucket) => amount(bucket.cumulative ?? bucket)),
   });
   return {
     query,

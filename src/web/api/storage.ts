@@ -38,6 +38,9 @@ export interface Load {
   readonly phase: string | null;
   readonly progress: number | null;
   readonly events: number;
+  readonly dryRun: boolean | null;
+  readonly rejected: number | null;
+  readonly skipped: readonly string[] | null;
   readonly error: string | null;
 }
 
@@ -88,7 +91,7 @@ export async function fetchStorage(
 }
 
 export async function fetchActivity(client: Client, dataset: Dataset, signal: AbortSignal): Promise<Activity> {
-  const loads = `loads(first: ${LOADS_FETCHED}) { id dataset files state phase progress events error }`;
+  const loads = `loads(first: ${LOADS_FETCHED}) { id dataset files state phase progress events dryRun rejected skipped error }`;
   const data = await client.request<{ summary: { version: string }; loads: Load[] }>(
     `{ summary: ${dataset.summary} { version } ${loads} }`,
     signal,

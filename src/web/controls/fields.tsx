@@ -32,21 +32,44 @@ export function Select<Value extends string>({
   );
 }
 
+interface TextProps extends FieldProps<string> {
+  readonly placeholder: string;
+  readonly suggestions?: readonly string[];
+}
+
 /** Calls `onChange` only on Enter or blur, since a partly typed date is invalid. */
-export function TextField({ label, value, placeholder, onChange }: FieldProps<string> & { placeholder: string }) {
-  const [draft, setDraft] = useState(value);
-  useEffect(() => setDraft(value), [value]);
+export function TextField({ label, value, placeholder, suggestions, onChange }: TextProps) {
+  const id = useId();
+  const [draft, setDraft] = useState<string>();
+  useEffect(() => {
+    const discard = (): void => setDraft(undefined);
+    addEventListener('popstate', discard);
+    return () => removeEventListener('popstate', discard);
+  }, []);
+  const submit = (text: string): void => {
+    setDraft(undefined);
+    onChange(text.trim());
+  };
   return (
-    <label class="field">
-      <span>{label}</span>
+    <div class="field">
+      <label for={id}>{label}</label>
       <input
-        value={draft}
+        id={id}
+        value={draft ?? value}
+        list={suggestions && `${id}-list`}
         placeholder={placeholder}
         autocomplete="off"
         spellcheck={false}
         onInput={({ currentTarget }) => setDraft(currentTarget.value)}
-        onChange={({ currentTarget }) => onChange(currentTarget.value.trim())}
+        onChange={({ currentTarget }) => submit(currentTarget.value)}
       />
-    </label>
+      {suggestions && (
+        <datalist id={`${id}-list`}>
+          {suggestions.map((suggestion) => (
+            <option key={suggestion} value={suggestion} />
+          ))}
+        </datalist>
+      )}
+    </div>
   );
 }

@@ -24,6 +24,9 @@ function describe({ dimension, operator, value }: Condition): string {
   return `${dimension} ${OPERATORS[operator]}${takesValue(operator) ? ` ${formatKey(value)}` : ''}`;
 }
 
+/** The second click of a double click would add an empty filter, or remove the one that has moved under the pointer. */
+const isRepeat = ({ detail }: MouseEvent): boolean => detail > 1;
+
 export function Filters({ client, dataset, conditions, change }: Props) {
   const [draft, setDraft] = useState<Condition>({ dimension: dataset.dimensions[0].name, operator: 'eq', value: '' });
   const [problem, setProblem] = useState('');
@@ -72,7 +75,12 @@ export function Filters({ client, dataset, conditions, change }: Props) {
         onInput={(value) => edit({ value })}
       />
       <div class="chips">
-        <button ref={addButton} type="submit" class="primary">
+        <button
+          ref={addButton}
+          type="submit"
+          class="primary"
+          onClick={(event) => isRepeat(event) && event.preventDefault()}
+        >
           Add filter
         </button>
         {conditions.map((condition) => (
@@ -81,7 +89,7 @@ export function Filters({ client, dataset, conditions, change }: Props) {
             type="button"
             class="chip"
             aria-label={`Remove ${describe(condition)}`}
-            onClick={() => remove(condition)}
+            onClick={(event) => isRepeat(event) || remove(condition)}
           >
             <span>{describe(condition)}</span>×
           </button>

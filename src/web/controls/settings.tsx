@@ -7,11 +7,7 @@ import { granularitiesFrom } from '../view/granularity.js';
 import { formatTime } from '../view/time.js';
 import { type ChangeView, DEFAULT_VIEW, type View } from '../view/view.js';
 import { type Choice, Select, TextField } from './fields.js';
-
-const OWN_ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
-const ZONES = [...new Set(['UTC', OWN_ZONE, ...Intl.supportedValuesOf('timeZone')])].map(
-  (zone): Choice<string> => [zone === 'UTC' ? '' : zone, zone],
-);
+import { ZoneField } from './zone-field.js';
 
 interface Props {
   readonly datasets: readonly Dataset[];
@@ -69,7 +65,7 @@ export function Settings({ datasets, dataset, view, live: { query, series }, cha
         ]}
         onChange={(granularity) => change({ granularity })}
       />
-      <Select label="Time zone" value={view.zone} choices={ZONES} onChange={(zone) => change({ zone })} />
+      <ZoneField value={view.zone} onChange={(zone) => change({ zone })} />
     </div>
   );
 }

@@ -21,11 +21,15 @@ export function useStorage(
     POLL_MS,
   );
   const [version, setVersion] = useState<string>();
-  const key = version === undefined ? undefined : `${version} ${storageQuery(dataset, query)}`;
-  const storage = useRequest(key, (signal) => fetchStorage(client, dataset, query, signal));
+  const text = storageQuery(dataset, query);
+  const storage = useRequest(version && `${version} ${text}`, async (signal) => ({
+    text,
+    ...(await fetchStorage(client, dataset, query, signal)),
+  }));
   // Wait for a running fetch before moving to a new version, or steady writes would abort every slow fetch.
   useEffect(() => {
     if (!storage.isLoading) setVersion(activity.value?.version);
   }, [activity.value]);
-  return { ...storage, error: storage.error ?? activity.error, loads: activity.value?.loads ?? [] };
+  const value = storage.value?.text === text ? storage.value : undefined;
+  return { ...storage, value, error: storage.error ?? activity.error, loads: activity.value?.loads ?? [] };
 }

@@ -1,5 +1,6 @@
 // Placeholders for a view that is loading, empty or failed.
 import type { ComponentChildren } from 'preact';
+import { inPageWords } from '../view/view-error.js';
 
 export function Notice({ title, children }: { title: string; children?: ComponentChildren }) {
   return (
@@ -10,14 +11,14 @@ export function Notice({ title, children }: { title: string; children?: Componen
   );
 }
 
-export function ErrorNotice({ error, onReset }: { error: Error; onReset?: () => void }) {
+export function ErrorNotice({ error, remedy }: { error: Error; remedy?: { label: string; apply: () => void } }) {
   return (
     <section class="card notice failed" role="alert">
       <h2>This view cannot be shown</h2>
-      <p>{error.message}</p>
-      {onReset && (
-        <button type="button" onClick={onReset}>
-          Reset the view
+      <p>{inPageWords(error.message)}</p>
+      {remedy && (
+        <button type="button" onClick={remedy.apply}>
+          {remedy.label}
         </button>
       )}
     </section>

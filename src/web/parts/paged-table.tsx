@@ -11,8 +11,15 @@ export interface Column {
   cell(row: number): ComponentChildren;
 }
 
+interface Props {
+  readonly title: string;
+  readonly columns: readonly Column[];
+  readonly rows: number;
+  readonly onDownload?: () => void;
+}
+
 /** Only the page in view is formatted, so the number of rows costs nothing. */
-export function PagedTable({ title, columns, rows }: { title: string; columns: readonly Column[]; rows: number }) {
+export function PagedTable({ title, columns, rows, onDownload }: Props) {
   const [wanted, setPage] = useState(0);
   const lastPage = Math.max(0, Math.ceil(rows / PAGE_ROWS) - 1);
   const page = Math.min(wanted, lastPage);
@@ -28,6 +35,11 @@ export function PagedTable({ title, columns, rows }: { title: string; columns: r
     <section class="card table">
       <div class="heading">
         <h2>{title}</h2>
+        {onDownload && (
+          <button type="button" onClick={onDownload}>
+            Download CSV
+          </button>
+        )}
         {lastPage > 0 && (
           <div class="pager">
             <span class="muted">

@@ -12,7 +12,8 @@ export function TokenForm({ refusal, onSubmit }: Props) {
   useEffect(() => input.current?.focus(), []);
   const submit = (event: Event): void => {
     event.preventDefault();
-    onSubmit(input.current?.value.trim().replace(/^Bearer\s+/, '') ?? '');
+    // A token has no spaces or quotes, but one that was copied from a wrapped line or from JSON may.
+    onSubmit(input.current?.value.replace(/^\W*(?:Authorization:\s*)?Bearer\s+|[\s"']/gi, '') ?? '');
   };
   return (
     <form class="card token" onSubmit={submit}>

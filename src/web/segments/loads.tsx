@@ -7,13 +7,21 @@ const ENDED_SHOWN = 3;
 const isActive = ({ state }: Load): boolean => state === 'RUNNING' || state === 'QUEUED';
 
 function LoadItem({ load }: { load: Load }) {
-  const { files, state, phase, progress, events, error } = load;
+  const { files, state, phase, progress, events, dryRun, rejected, skipped, error } = load;
+  const facts = [
+    phase,
+    dryRun ? `would add ${countOf(events, 'event')}` : countOf(events, 'event'),
+    rejected && `${countOf(rejected, 'row')} rejected`,
+    skipped?.length && `${countOf(skipped.length, 'file')} skipped as already loaded`,
+  ];
   const name = files[0]?.split(/[/\\]/).at(-1) ?? 'Upload';
   return (
     <li>
-      <span class={`status ${state.toLowerCase()}`}>{state[0] + state.slice(1).toLowerCase()}</span>
+      <span class={`status ${dryRun ? '' : state.toLowerCase()}`}>
+        {dryRun ? 'Dry run' : state[0] + state.slice(1).toLowerCase()}
+      </span>
       <b title={files.join('\n')}>{files.length > 1 ? `${name} and more` : name}</b>
-      <span class="muted">{[phase, countOf(events, 'event')].filter(Boolean).join(' · ')}</span>
+      <span class="muted">{facts.filter(Boolean).join(' · ')}</span>
       {/* The key swaps the element, as one that has had a value cannot be made indeterminate by a prop. */}
       {state === 'RUNNING' && (
         <progress key={String(progress === null)} aria-label={name} {...(progress !== null && { value: progress })} />

@@ -42,10 +42,7 @@ export function SegmentMap({
           {liveEvents > 0 && ` · ${countOf(liveEvents, 'recent event')} in no segment yet`}
         </span>
       </div>
-      {lanes.map((lane) => (
-        <LaneMap key={lane.title} lane={lane} span={span} zone={zone} onHover={setHovered} />
-      ))}
-      <ul class="legend" aria-label="Legend">
+      <ul class="legend one-line" aria-label="Legend">
         <li>
           <i style={{ background: 'var(--line-0)' }} /> Read by the query
         </li>
@@ -59,6 +56,9 @@ export function SegmentMap({
           </li>
         )}
       </ul>
+      {lanes.map((lane) => (
+        <LaneMap key={lane.title} lane={lane} span={span} zone={zone} onHover={setHovered} />
+      ))}
     </section>
   );
 }

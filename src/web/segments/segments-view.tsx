@@ -15,6 +15,7 @@ export function SegmentsView({ client, dataset, query }: { client: Client; datas
   const hasSegments = storage.segments.length > 0;
   return (
     <>
+      <Loads loads={loads} />
       {hasSegments ? (
         <SegmentMap storage={storage} dimensions={dataset.dimensions} zone={query.zone} />
       ) : (
@@ -22,7 +23,6 @@ export function SegmentsView({ client, dataset, query }: { client: Client; datas
           Loading a file makes them. Events from mutations are counted at once, and go into segments later.
         </Notice>
       )}
-      <Loads loads={loads} />
       {hasSegments && <SegmentTable segments={storage.segments} zone={query.zone} />}
     </>
   );

@@ -30,6 +30,9 @@ function lineStyle(index: number, kind: 'bars' | 'area' | 'line'): uPlot.Series 
   return { stroke, width: 1.5, points, fill: kind === 'area' ? `${stroke}22` : undefined };
 }
 
+/** Keeps both ends, since long keys often differ only at one of them. */
+const shortened = (label: string): string => (label.length > 32 ? `${label.slice(0, 15)}…${label.slice(-15)}` : label);
+
 /** The span of the buckets that a drag selected. */
 function draggedSpan(plot: uPlot, buckets: readonly Bucket[]): Span {
   const { left, width } = plot.select;
@@ -40,7 +43,7 @@ export function Chart({ series, onZoom }: { series: Series; onZoom: (span: Span)
   const { buckets, groups, all } = series;
   const { figure, granularity, zone } = series.query;
   const lines = groups.length > 0 ? groups : [all];
-  const isAdditive = figure.kind === 'total' || figure.kind === 'sum';
+  const isAdditive = ['total', 'sum', 'integral'].includes(figure.kind) && !figure.isCumulative;
   const isWhole = figure.kind === 'total' || figure.kind === 'distinct';
   const kind = groups.length > 0 || !isAdditive ? 'line' : buckets.length <= BARS_MAX ? 'bars' : 'area';
   const [hovered, setHovered] = useState<number | null>();
@@ -103,7 +106,8 @@ export function Chart({ series, onZoom }: { series: Series; onZoom: (span: Span)
         {lines.map(({ label, overall, amounts }, index) => (
           <li key={index}>
             <i style={{ background: `var(--line-${index})` }} />
-            <span>{label}:</span> <b>{formatAmount(at === undefined ? overall : amounts[at])}</b>
+            <span title={label}>{shortened(label)}:</span>{' '}
+            <b>{formatAmount(at === undefined ? overall : amounts[at])}</b>
           </li>
         ))}
       </ul>

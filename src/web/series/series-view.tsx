@@ -7,6 +7,7 @@ import { countOf, formatAmount } from '../view/format.js';
 import { formatBucket, formatTime } from '../view/time.js';
 import type { ChangeView } from '../view/view.js';
 import { Chart } from './chart.js';
+import { download } from './download.js';
 
 const STATUS_TEXT = { loading: 'Loading…', live: 'Live', reconnecting: 'Reconnecting…', failed: 'Stopped' };
 
@@ -48,11 +49,15 @@ export function SeriesView({
   if (series.events === 0 && isDatasetEmpty) {
     return (
       <Notice title="No events yet">
-        Add some with <code>tallyql load FILE</code> or the <code>ingest</code> mutation, and they will appear here.
+        Add some with <code>tallyql load FILE --url {new URL('.', location.href).href}</code> or the <code>ingest</code>{' '}
+        mutation, and they will appear here.
       </Notice>
     );
   }
-  if (series.events === 0) return <Notice title="No events match">Remove a filter, or widen the range.</Notice>;
+  // A gauge keeps its level through a range that has no events.
+  const hasLevel = ['latest', 'integral'].includes(series.query.figure.kind) && series.buckets.length > 0;
+  if (series.events === 0 && !hasLevel)
+    return <Notice title="No events match">Remove a filter, or widen the range.</Notice>;
   const { figure, zone } = series.query;
   return (
     <>
@@ -76,6 +81,7 @@ export function SeriesView({
         title="Buckets"
         columns={columnsOf(series)}
         rows={series.buckets.length}
+        onDownload={() => download(series)}
       />
     </>
   );

@@ -16,11 +16,15 @@ const BUCKET_FORMATS: Record<Granularity, string> = {
 
 export function checkZone(zone: string): string {
   if (IANAZone.isValidZone(zone)) return zone;
-  throw new Error(`"${zone}" is not a time zone. Choose one from the list.`);
+  throw new Error(`"${zone}" is not a time zone. Type a city, and choose from the list.`);
 }
 
 export function parseTime(text: string, zone: string): number {
-  const iso = text.trim().replace(/\s+/, 'T');
+  const iso = text
+    .trim()
+    .replace(/(?:\s+|T)(\d\d?)(?=:|$)/, (_, hour) => `T${hour.padStart(2, '0')}`)
+    .replace(/\s*(?:UTC|GMT)$/i, 'Z')
+    .replace(/\s+(?=[Z+-])/, '');
   // A time of day alone would be read as today's, and mean something else tomorrow.
   const time = /^\d{4}/.test(iso) ? DateTime.fromISO(iso, { zone }) : undefined;
   if (time?.isValid) return time.toMillis();

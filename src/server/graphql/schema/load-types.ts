@@ -70,6 +70,11 @@ export const LoadType = new GraphQLObjectType<LoadRecord>({
       description: 'Once it has succeeded: the files that were already loaded.',
       resolve: ({ result }) => result?.skipped,
     },
+    dryRun: {
+      type: GraphQLBoolean,
+      description: 'Once it has succeeded: whether it only counted, and changed nothing.',
+      resolve: ({ result }) => result && Boolean(result.dryRun),
+    },
     error: { type: GraphQLString, description: 'Why it failed, and what to do.' },
   },
 });
