@@ -6,6 +6,7 @@ import { encodeStateRecord } from './records.js';
 import { FIRST_ROOT, FIRST_SLOT, readState } from './version/state.js';
 
 export const FORMAT_VERSION = 2;
+const UNUSED_KEYS_MAX = 1000;
 export const FORMAT_RECORD = Buffer.from(String(FORMAT_VERSION));
 
 /** Stored in place of the format version during a restore, so that no other process opens the store. */
@@ -27,10 +28,10 @@ export async function emptyIfUnused(store: Store): Promise<boolean> {
   const [{ value: slot, record }] = slots;
   if (slots.length > 1 || slot.holder !== null || slot.logged.length > 0 || root.value.changes > 0) return false;
   const expect = [[ROOT_KEY, root.record] as const, [slotKey(0), record] as const];
-  // A process that opens it meanwhile finds no format version, and refuses it.
-  if (!(await store.commit({ expect, remove: [FORMAT_KEY, ROOT_KEY, slotKey(0)] }))) return false;
-  await store.deleteRange(ALL_KEYS);
-  return true;
+  const remove: Buffer[] = [];
+  for await (const [key] of store.scan(ALL_KEYS)) if (remove.push(key) > UNUSED_KEYS_MAX) return false;
+  // In one commit, since a store with keys and no format version could not be opened again.
+  return store.commit({ expect, remove });
 }
 
 /** Returns the format version, which may be an older one. */

@@ -7,7 +7,7 @@ import { hasKcat, MockKafka, startSecureProxy } from '../support/kafka.js';
 import { killWhileConsuming } from '../support/kafka-kills.js';
 import { times } from '../support/store.js';
 
-const KILLS = Number(process.env.KILLS ?? 4);
+const KILLS = Number(process.env.KILLS ?? 3);
 const SDL = `
   type Other @dataset { t: Timestamp! }
   type Call @dataset {

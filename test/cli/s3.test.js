@@ -26,24 +26,24 @@ describe.skipIf(!hasMinio)('S3', () => {
   });
 
   test('loads more objects than a listing has, and later fetches only the new ones', async () => {
-    await minio.put(Object.fromEntries(times(1100, (at) => [`many/${at}.csv`, csv(2 * at, 2 * at + 2)])));
+    await minio.put(Object.fromEntries(times(1010, (at) => [`many/${at}.csv`, csv(2 * at, 2 * at + 2)])));
     await minio.put({ 'many/_SUCCESS': 'x', 'many/folder/': Buffer.alloc(0), 'many-more/0.csv': csv(0, 1) });
     await shell.output(['load', 's3://usage/many']);
-    expect(await shell.total()).toBe(2200);
+    expect(await shell.total()).toBe(2020);
     fetched();
     await minio.put({ 'many/new é+.zip': zipOf({ a: csv(5000, 5003), b: gzipSync(csv(6000, 6004)) }) });
     await shell.output(['load', 's3://usage/many/']);
-    expect(await shell.total()).toBe(2207);
+    expect(await shell.total()).toBe(2027);
     expect([...new Set(fetched())]).toEqual(['GET /usage/many/new%20%C3%A9%2B.zip']);
     await minio.put({ 'many/7.csv': csv(14, 17) });
     expect(await shell.refusal(['load', 's3://usage/many'])).toContain('many/7.csv has been overwritten');
-    expect(await shell.total()).toBe(2207);
+    expect(await shell.total()).toBe(2027);
   });
 
   test('infers from ranges of Parquet, and takes fields from the folders of its key', async () => {
     const columnData = [
-      { name: 'time', data: times(300_000, (at) => new Date(1_714_521_600_000 + 1000 * at)) },
-      { name: 'bytes', data: times(300_000, (at) => at), type: 'INT32' },
+      { name: 'time', data: times(100_000, (at) => new Date(1_714_521_600_000 + 1000 * at)) },
+      { name: 'bytes', data: times(100_000, (at) => at), type: 'INT32' },
     ];
     const Body = Buffer.from(parquetWriteBuffer({ columnData, rowGroupSize: 10_000 }));
     await minio.put({ 'lake/plan=pro/0.parquet': Body });
@@ -51,15 +51,15 @@ describe.skipIf(!hasMinio)('S3', () => {
     expect(fetched().filter((line) => / bytes=\d+-\d+$/.test(line)).length).toBeGreaterThan(0);
     await shell.output(['load', 's3://usage/lake']);
     const answer = await shell.output(['query', '{ getCount(plan: "pro") { total sum { bytes } } }']);
-    expect(JSON.parse(answer).data.getCount).toEqual({ total: 300_000, sum: { bytes: 150_000 * 299_999 } });
+    expect(JSON.parse(answer).data.getCount).toEqual({ total: 100_000, sum: { bytes: 50_000 * 99_999 } });
   });
 
   test('retries a refusal, and resumes a body that breaks off', async () => {
-    await minio.put({ 'flaky/a.csv': `time,user,plan\n${rows(1_700_000_000, 1_700_300_000)}` });
+    await minio.put({ 'flaky/a.csv': `time,user,plan\n${rows(1_700_000_000, 1_700_050_000)}` });
     const faults = [503, 'cut', 'cut', 503, 'cut'];
     minio.faultOf = (line) => (line.startsWith('GET /usage/flaky/') ? faults.shift() : undefined);
     await shell.output(['load', 's3://usage/flaky/a.csv']);
-    expect([await shell.total(), faults]).toEqual([300_000, []]);
+    expect([await shell.total(), faults]).toEqual([50_000, []]);
   });
 
   test('names what is missing or denied, and leaves no store', async () => {

@@ -1,5 +1,6 @@
 // Seeded histories in which deployments with an old and a new definition share one store, against a brute-force count.
 // `newStore` is as in suite.js.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { Random } from '../soak/random.js';
 import { dataset } from '../support/server.js';
@@ -73,7 +74,7 @@ class History {
     else if (kind === 'snapshot') {
       if (!this.snapshot) await node.query('mutation { createSnapshot(name: "s") { name } }');
       this.snapshot ??= [...this.events];
-    } else await this.#remove(node, kind);
+    } else await this.#remove(node, kind, nodes);
     this.seen.add(kind);
   }
 
@@ -86,13 +87,22 @@ class History {
       expect((await other.ingest(this.inputsOf(other, events), key)).accepted, 'a retry').toBe(0);
   }
 
-  async #remove(node, kind) {
+  async #remove(node, kind, nodes) {
     const { id, area, code } = this.random.pick(this.events) ?? {};
     if (!area || code === null || isLong(code)) return;
     const isById = kind === 'void one' && this.hasIds;
     const where = isById ? `id: { eq: "${id}" }` : `${node.names.area}: { eq: "${area}" }, code: { eq: ${code} }`;
     const stays = (event) => (isById ? event.id !== id : event.area !== area || event.code !== code);
-    const { change } = await node.query(`mutation { change: ${kind.split(' ')[0]}(where: { ${where} }) { removed } }`);
+    let isDone = false;
+    const removing = node
+      .query(`mutation { change: ${kind.split(' ')[0]}(where: { ${where} }) { removed } }`)
+      .finally(() => {
+        isDone = true;
+      });
+    // An erasure waits until the others have said that they no longer read older versions.
+    while (await Promise.race([removing, sleep(50)]).then(() => !isDone))
+      for (const { engine } of nodes) await engine.catalog.refreshIfStale()?.then(() => engine.catalog.write({}));
+    const { change } = await removing;
     expect(change.removed).toBe(this.events.length - this.events.filter(stays).length);
     this.events = this.events.filter(stays);
     if (kind === 'erase') this.snapshot = this.snapshot?.filter(stays);

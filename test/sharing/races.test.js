@@ -119,16 +119,16 @@ test('a rewrite that an erasure overtook leaves no copy of the erased rows', asy
   expect(await total(b)).toBe(1);
 });
 
-test('a definition that drops a field is refused if a process has joined since it was checked', async () => {
+test('a definition that changes a type is refused if a process has joined since it was checked', async () => {
   const [first] = await nodes(1, { sdl: dataset('userId: Int') });
   await first.close();
   const pause = newPause();
   const reached = pause.at(writes(KEYS.definitions));
-  const changing = first.another({ sdl: dataset('name: String'), wrap: (store) => interposed(store, pause.before) });
+  const changing = first.another({ sdl: dataset('userId: String'), wrap: (store) => interposed(store, pause.before) });
   await reached;
   await (await first.another()).ingest(users(3));
   pause.resume();
-  await expect(changing).rejects.toThrow('userId was Int and is now missing');
+  await expect(changing).rejects.toThrow('userId was Int and is now String');
 });
 
 test('a store that is being restored cannot be opened', async () => {

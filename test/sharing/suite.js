@@ -171,7 +171,7 @@ export function testSharing(newStore, { leaseMs }) {
 
   test('a process with older definitions goes on counting, and rewrites nothing', async () => {
     const [old] = await nodes(1, { sdl: dataset('userId: Int') });
-    await expect(old.another({ sdl: dataset('userId: String') })).rejects.toThrow('another process serves');
+    await expect(old.another({ sdl: dataset('userId: String') })).rejects.toThrow('which has events or another server');
     const young = await old.another({ sdl: dataset('userId: Int region: String') });
     await young.ingest([{ timestamp: 0, userId: 1, region: 'north' }]);
     await old.ingest([{ timestamp: 0, userId: 1 }]);
