@@ -28,7 +28,6 @@ const [DATASET] = parseDefinition(
 const LAYOUT = layoutOf(DATASET);
 const PLAIN = { dimensions: LAYOUT.dimensions.slice(0, 1), measures: [] };
 const rowsOf = (events) => indexRows(readEvents(DATASET, events, {}, DEFAULT_SETTINGS).pieces[0], ['user', 'region']);
-const DATASET = { ...LAYOUT, time: { name: 'time' }, measures: LAYOUT.measures.map((each) => ({ scale: 0, ...each })) };
 const ROWS = rowsOf([
   { timestamp: 1, user: 1, region: 'a\0', bytes: '9223372036854775807', share: 0.5, calls: 1 },
   { timestamp: 1, user: 1, region: 'a\0', bytes: -5, share: 1e18, calls: 9 },
@@ -83,7 +82,7 @@ const CHECKSUMMED = {
     encodeLogRecord(ROWS, DATASET),
     (bytes) => checkBounded(decodeLogRecord(bytes, { slot: 0, position: 1 }, DATASET).rows),
   ],
-  "a run's record": [encodeRun(RUN, DATASET), (bytes) => decodeRun(bytes)],
+  "a run's record": [encodeRun(RUN, DATASET), (bytes) => decodeRun(bytes, DATASET)],
   'any other record': [encodeRecord({ generation: 3, datasets: ['Event'] }), (bytes) => decodeRecord(bytes, 'it')],
 };
 

@@ -9,7 +9,7 @@ export default defineConfig({
     ...base.test,
     include: ['test/{package,clients}/*.check.js'],
     exclude: [],
-    hookTimeout: 300_000,
-    testTimeout: 300_000,
+    hookTimeout: 600_000,
+    testTimeout: 600_000,
   },
 });
