@@ -82,7 +82,7 @@ const CHECKSUMMED = {
     encodeLogRecord(ROWS, DATASET),
     (bytes) => checkBounded(decodeLogRecord(bytes, { slot: 0, position: 1 }, DATASET).rows),
   ],
-  "a run's record": [encodeRun(RUN, DATASET), (bytes) => decodeRun(bytes, DATASET)],
+  "a run's record": [encodeRun(RUN, DATASET), (bytes) => decodeRun(bytes)],
   'any other record': [encodeRecord({ generation: 3, datasets: ['Event'] }), (bytes) => decodeRecord(bytes, 'it')],
 };
 
