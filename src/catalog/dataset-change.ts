@@ -1,6 +1,7 @@
 // Works out which events may differ between two versions of a dataset.
 import type { Scope } from '../columnar/row-filter.js';
 import type { Rows } from '../columnar/rows.js';
+import { ALL_TIME } from '../model/time/time.js';
 import type { KnownState } from './version/catalog-view.js';
 import { type DatasetVersion, datasetVersionOf } from './version/manifest.js';
 import { scopeOfRun } from './version/run.js';
@@ -22,7 +23,7 @@ export interface ChangedEvents {
 /** Lazy, so that a write pays nothing for it before it is answered. It reads nothing from the store. */
 export type DatasetChange = () => ChangedEvents;
 
-export const ALL_EVENTS: Scope = { filter: true, range: { from: -Infinity, to: Infinity } };
+export const ALL_EVENTS: Scope = { filter: true, range: ALL_TIME };
 
 function appendedRows(before: DatasetVersion, after: DatasetVersion): RowRange[] {
   const ranges: RowRange[] = [];

@@ -3,7 +3,7 @@
 import pLimit from 'p-limit';
 import type { IdempotencyRecords } from '../catalog/dedup/idempotency-records.js';
 import { datasetVersionOf } from '../catalog/version/manifest.js';
-import { type Dataset, type Field, isClosedToPins, withoutFields } from '../model/schema/dataset.js';
+import { type Dataset, isUnseen, withoutFields } from '../model/schema/dataset.js';
 import { withWriteOutcome } from '../store/outage.js';
 import { TallyError } from '../util/errors.js';
 import { BackgroundTask } from './background-task.js';
@@ -120,8 +120,7 @@ export class DatasetWriter {
     const conflicts = async (): Promise<string[]> => {
       const { services, ids } = this;
       // A sender is not told of differences in fields that it cannot see.
-      const isUnseen = sender?.tenant === undefined ? ({ isHidden }: Field) => isHidden : isClosedToPins;
-      const dataset = withoutFields(this.dataset, isUnseen);
+      const dataset = withoutFields(this.dataset, (field) => isUnseen(field, sender?.tenant !== undefined));
       return result.duplicates > 0 && ids ? conflictingIds({ services, dataset, ids }, read.pieces) : [];
     };
     return { ...result, conflicts };

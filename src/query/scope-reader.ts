@@ -6,6 +6,7 @@ import type { LiveBatch } from '../catalog/wal/head.js';
 import type { Scope } from '../columnar/row-filter.js';
 import { hasEventConditions } from '../model/filter/event-conditions.js';
 import type { Dataset, Gauge, Measure } from '../model/schema/dataset.js';
+import { ALL_TIME } from '../model/time/time.js';
 import type { Tuple } from '../model/values/values.js';
 import type { Exact } from '../util/exact.js';
 import { TimeSlicer } from '../util/scheduling/time-slicer.js';
@@ -130,7 +131,7 @@ export class ScopeReader {
   /** The first and last tick of the events that a segment's tombstones leave. */
   async extentOf(dataset: Dataset, run: Run, segment: number): Promise<Extent> {
     const extent = new ExtentAccumulator();
-    const everything = { filter: true, range: { from: -Infinity, to: Infinity } };
+    const everything = { filter: true, range: ALL_TIME };
     await this.#scan(dataset, everything, run, [extent], { segment, inTimeOrder: true, needsTicks: true });
     return { firstTick: extent.firstTick, lastTick: extent.lastTick };
   }

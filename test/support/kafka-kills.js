@@ -23,7 +23,7 @@ export async function killWhileConsuming({ shell, kafka, topic, kills, servers: 
   };
   await produce();
   const producing = (async () => {
-    // The mock gives a fetch only one batch of each partition, so a faster producer would outrun any consumer.
+    // With many small batches in quick succession, a consumer of the mock falls behind.
     while (isProducing) await produce().then(() => sleep(100));
   })();
   const servers = [];

@@ -7,8 +7,8 @@ import type { Engine } from '../../engine/engine.js';
 import { readBundledSchema } from '../../model/schema/definition-fields.js';
 import { UNIT_MS } from '../../model/time/time.js';
 import { fileInput } from '../../sources/io/inputs.js';
-import { mix } from '../../util/random.js';
-import { USAGE_COLUMNS, UsageEvents } from '../demo/usage-events.js';
+import { Draws } from '../demo/draws.js';
+import { USAGE_COLUMNS, USAGE_DAYS, UsageEvents } from '../demo/usage-events.js';
 import { withExample } from '../flags/flags.js';
 import { localLoader } from '../loading.js';
 import { tell } from '../output.js';
@@ -18,19 +18,16 @@ const EVENTS = 200_000;
 const USERS = 200;
 const SERVICES = 10;
 const SPAN_SECONDS = 30 * 86_400;
-const USAGE_DAYS = 90;
 const USAGE_GAP_MS = 30_000;
 const LIVE_GAP_MS = 3000;
 
 /** Skewed towards low ids and the first ten seconds, so that `timestampFrom: 0, timestampTo: 5` finds events. */
 function exampleCsv(): string {
   const lines = ['timestamp,userId,serviceId'];
-  let draws = 0;
-  const random = (): number => mix(++draws) / 2 ** 32;
-  const skewed = (count: number): number => 1 + Math.floor(count * random() ** 2);
+  const draws = new Draws();
   for (let event = 0; event < EVENTS; event++) {
-    const seconds = Math.floor(random() * (event % 20 === 0 ? 10 : SPAN_SECONDS));
-    lines.push(`${seconds},${skewed(USERS)},${skewed(SERVICES)}`);
+    const seconds = Math.floor(draws.share() * (event % 20 === 0 ? 10 : SPAN_SECONDS));
+    lines.push(`${seconds},${1 + draws.skewed(USERS)},${1 + draws.skewed(SERVICES)}`);
   }
   return `${lines.join('\n')}\n`;
 }

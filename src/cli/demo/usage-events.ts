@@ -1,6 +1,6 @@
 // Makes up the demo's calls to language models, with a daily and a weekly rhythm.
 import { UNIT_MS } from '../../model/time/time.js';
-import { mix } from '../../util/random.js';
+import { Draws } from './draws.js';
 
 /** The busiest come first. */
 const CUSTOMERS = [
@@ -23,15 +23,15 @@ const MODELS = [
 const BUSIEST_HOUR = 15;
 const WEEKEND_SHARE = 0.45;
 const SEAT_REPORT_SHARE = 0.05;
-const GROWTH_DAYS = 90;
 
+export const USAGE_DAYS = 90;
 export const USAGE_COLUMNS = ['at', 'id', 'customer', 'model', 'tokens', 'cost', 'latencyMs', 'seats'] as const;
 
 export type UsageEvent = Record<(typeof USAGE_COLUMNS)[number], string | number | null>;
 
 export class UsageEvents {
   readonly #firstMs: number;
-  #draws = 0;
+  readonly #draws = new Draws();
 
   constructor(firstMs: number) {
     this.#firstMs = firstMs;
@@ -39,24 +39,24 @@ export class UsageEvents {
 
   /** The events of [fromMs, toMs), about `gapMs` apart at the busiest times. */
   *between(fromMs: number, toMs: number, gapMs: number): Generator<UsageEvent> {
-    for (let atMs = fromMs + gapMs * this.#random(); atMs < toMs; atMs += 2 * gapMs * this.#random())
-      if (this.#random() < this.#loadAt(atMs)) yield this.at(Math.floor(atMs));
+    for (let atMs = fromMs + gapMs * this.#draws.share(); atMs < toMs; atMs += 2 * gapMs * this.#draws.share())
+      if (this.#draws.share() < this.#loadAt(atMs)) yield this.at(Math.floor(atMs));
   }
 
   at(atMs: number): UsageEvent {
-    const rank = this.#skewed(CUSTOMERS.length);
-    const { model, microsPerToken, msPerToken } = MODELS[this.#skewed(MODELS.length)];
-    const tokens = Math.ceil(100 * 60 ** this.#random());
+    const rank = this.#draws.skewed(CUSTOMERS.length);
+    const { model, microsPerToken, msPerToken } = MODELS[this.#draws.skewed(MODELS.length)];
+    const tokens = Math.ceil(100 * 60 ** this.#draws.share());
     const seats = Math.round(((1 + this.#growthAt(atMs)) * 40) / (1 + rank));
     return {
       at: new Date(atMs).toISOString(),
-      id: `call-${this.#draws}`,
+      id: `call-${this.#draws.count}`,
       customer: CUSTOMERS[rank],
       model,
       tokens,
       cost: ((tokens * microsPerToken) / 1e6).toFixed(6),
-      latencyMs: Math.round((120 + tokens * msPerToken) * (0.7 + 2 * this.#random() ** 6)),
-      seats: this.#random() < SEAT_REPORT_SHARE ? seats : null,
+      latencyMs: Math.round((120 + tokens * msPerToken) * (0.7 + 2 * this.#draws.share() ** 6)),
+      seats: this.#draws.share() < SEAT_REPORT_SHARE ? seats : null,
     };
   }
 
@@ -68,14 +68,6 @@ export class UsageEvents {
   }
 
   #growthAt(atMs: number): number {
-    return Math.min(1, (atMs - this.#firstMs) / (GROWTH_DAYS * UNIT_MS.DAY));
-  }
-
-  #random(): number {
-    return mix(++this.#draws) / 2 ** 32;
-  }
-
-  #skewed(count: number): number {
-    return Math.floor(count * this.#random() ** 2);
+    return Math.min(1, (atMs - this.#firstMs) / (USAGE_DAYS * UNIT_MS.DAY));
   }
 }

@@ -22,7 +22,7 @@ import { allOf, within } from '../../model/filter/filter.js';
 import { readFilter } from '../../model/filter/filter-input.js';
 import { setOf } from '../../model/filter/value-set.js';
 import { type QuotaInput, readQuotas } from '../../model/quota.js';
-import { type Dataset, type Field, fieldsOf, isClosedToPins } from '../../model/schema/dataset.js';
+import type { Dataset, Field } from '../../model/schema/dataset.js';
 import { namesOf } from '../../model/schema/layout.js';
 import { dimensionsNamed } from '../../model/schema/partition-options.js';
 import type { Value } from '../../model/values/values.js';
@@ -217,13 +217,10 @@ export class Access {
 
   async amend(dataset: Dataset, request: AmendRequest): Promise<ChangeResult> {
     const pin = this.#requireScopeAndPin('admin', 'amend', dataset);
+    const events = pin ? await this.#pinned(request.events, pin) : request.events;
     const amending = amendEvents(this.#engine.writer(dataset), {
       ...request,
-      events: await this.#withUnseenValues(
-        dataset,
-        pin ? await this.#pinned(request.events, pin) : request.events,
-        pin,
-      ),
+      events: await withUnseenValues(this.#engine, dataset, events, { pin, timeSlicer: this.timeSlicer }),
       visible: pin?.narrow(true),
       ...this.#senderUnder(pin),
     });
@@ -371,21 +368,6 @@ export class Access {
 
   #pinned(events: readonly EventInput[], pin: Pin): PromiseOrValue<EventInput[]> {
     return this.timeSlicer.run(pin.applyTo(events));
-  }
-
-  async #withUnseenValues(
-    dataset: Dataset,
-    events: readonly EventInput[],
-    pin: Pin | undefined,
-  ): Promise<readonly EventInput[]> {
-    const unseen = fieldsOf(dataset).filter((field) => (pin ? isClosedToPins(field) : field.isHidden));
-    if (unseen.length === 0 || !dataset.eventId) return events;
-    await this.#engine.catalog.refreshIfStale();
-    // The request's own session may be from before an earlier mutation of it.
-    const session = this.#engine.openSession(this.timeSlicer);
-    return withUnseenValues(session, dataset, events, { unseen, visible: pin?.narrow(true) ?? true }).finally(() =>
-      session.close(),
-    );
   }
 
   #select(dataset: Dataset, args: CountArguments, pin: Pin | undefined): Selection {

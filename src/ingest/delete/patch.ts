@@ -20,6 +20,7 @@ import { allOf, within } from '../../model/filter/filter.js';
 import { setOf } from '../../model/filter/value-set.js';
 import type { Dataset } from '../../model/schema/dataset.js';
 import { namesOf, narrowLayout } from '../../model/schema/layout.js';
+import { ALL_TIME } from '../../model/time/time.js';
 import { encodeKey } from '../../model/values/key-codec.js';
 import { compareTuples, type Value } from '../../model/values/values.js';
 import type { Entry } from '../../store/store.js';
@@ -52,8 +53,6 @@ interface RemovedRow {
   readonly values: readonly Value[];
   readonly summary: RowSummary;
 }
-
-const WHOLE_TIME = { from: -Infinity, to: Infinity };
 
 class Patcher {
   readonly #parts: PatchParts;
@@ -113,7 +112,7 @@ class Patcher {
       [firstTick, lastTick] = [Infinity, -Infinity];
       await this.#forEachRemaining(
         this.#run,
-        { filter: true, range: WHOLE_TIME },
+        { filter: true, range: ALL_TIME },
         removed[0].segment,
         ({ ticks }, row) => {
           firstTick = Math.min(firstTick, ticks.at(row));

@@ -100,6 +100,10 @@ export const allNamesOf = ({ name, otherNames = [] }: Field): string[] => [name,
 
 export const isClosedToPins = ({ isInternal, isHidden }: Field): boolean => Boolean(isInternal || isHidden);
 
+/** Whether a caller is shown none of the field's values. */
+export const isUnseen = (field: Field, isPinned: boolean): boolean =>
+  isPinned ? isClosedToPins(field) : Boolean(field.isHidden);
+
 export function roleOf({ time, eventId, measures }: Dataset, field: Field): FieldRole {
   if (field === time || field === eventId?.field) return field === time ? 'time' : 'eventId';
   return measures.includes(field as Measure) ? 'measure' : 'dimension';

@@ -61,7 +61,8 @@ function countField({ dataset, dimension, getCount }: EntityCount): GraphQLField
         const each = { dimension: dimension.name, keys, selected: namesIn(info) };
         rows = operation.access.countEach(dataset, given, readFieldUse(dataset, info), each);
         counts.set(info.fieldNodes, rows);
-        if (rows instanceof Promise) rows.then((ready) => counts.set(info.fieldNodes, ready), Boolean);
+        // Later entities then need no promise. A failure reaches each of them through `rows`.
+        if (rows instanceof Promise) rows.then((ready) => counts.set(info.fieldNodes, ready)).catch(() => undefined);
       }
       return andThen(rows, (rowOf) => rowOf(key));
     },
