@@ -45,7 +45,7 @@ import type { Engine } from '../engine.js';
 import { type ExampleEvent, findExampleEvent } from '../example-event.js';
 import type { Watcher } from '../watchers/watchers.js';
 import type { Grant, TokenScope } from './grant.js';
-import { forbidden, internalField, Pin, valueIfValid } from './pin.js';
+import { forbidden, internalField, Pin, type PinSummary, valueIfValid } from './pin.js';
 import { PinnedCountResult, withPlainCursor } from './pinned-result.js';
 import { withUnseenValues } from './unseen-values.js';
 
@@ -239,6 +239,13 @@ export class Access {
     const engine = this.#requireUnpinned('admin', 'close');
     await closePeriod(engine.writer(dataset), before, this.#grant);
     return summarise(engine.catalog.current, dataset);
+  }
+
+  /** Null if the caller has no pin. */
+  pins(): PinSummary[] | null {
+    this.#requireScope('read', 'pins');
+    const { pins } = this.#grant;
+    return pins ? this.#engine.datasets.flatMap((dataset) => Pin.summarise(dataset, pins) ?? []) : null;
   }
 
   async changes(first: number): Promise<Change[]> {

@@ -31,6 +31,13 @@ interface PinnedDimension {
   readonly inputs: readonly PinValue[];
 }
 
+/** What a pin leaves open of one dataset. */
+export interface PinSummary {
+  readonly dataset: string;
+  readonly dimensions: readonly { readonly name: string; readonly values: readonly (string | null)[] }[];
+  readonly internalFields: readonly string[];
+}
+
 export function forbidden(message: string): TallyError {
   return new TallyError('FORBIDDEN', message);
 }
@@ -61,6 +68,8 @@ function resolvePin(dataset: Dataset, name: string, given: readonly PinValue[]):
   return { dimension, values, inputs: values.map((value) => toOutput(value, dimension)) };
 }
 
+const textOf = (input: PinValue): string | null => (input === null ? null : String(input));
+
 export function internalField({ name }: Field): TallyError {
   return forbidden(`${name} is internal, and this token is pinned. Leave it out, or use a token without pins.`);
 }
@@ -86,11 +95,23 @@ export class Pin {
    * and event ids depend on it.
    */
   get tenant(): string {
-    const canonical = this.#pinned.map(({ dimension, inputs }) => [
-      storedNameOf(dimension),
-      ...inputs.map((input) => (input === null ? null : String(input))),
-    ]);
+    const canonical = this.#pinned.map(({ dimension, inputs }) => [storedNameOf(dimension), ...inputs.map(textOf)]);
     return hash('sha256', JSON.stringify(canonical), 'base64url').slice(0, TENANT_LENGTH);
+  }
+
+  /** Returns undefined if the pins close the dataset. */
+  static summarise(dataset: Dataset, pins: Pins): PinSummary | undefined {
+    try {
+      const pin = new Pin(dataset, pins);
+      return {
+        dataset: dataset.name,
+        dimensions: pin.#pinned.map(({ dimension: { name }, inputs }) => ({ name, values: inputs.map(textOf) })),
+        internalFields: pin.#internal.flatMap(({ name, isHidden }) => (isHidden ? [] : name)),
+      };
+    } catch (error) {
+      if (error instanceof TallyError) return undefined;
+      throw error;
+    }
   }
 
   /** A write belongs to one tenant. */

@@ -38,7 +38,7 @@ export function rootFieldNames(datasetName: string, isFirst: boolean) {
 
 /** The API's own types, and the suffixes of those that it generates, beyond the names that release 1 refused. */
 const OTHER_TYPES =
-  /^(?:Query|Mutation|Subscription|Dataset|Segment|Plan|PageInfo|Load(?:State)?|Change(?:Kind|Result)?|Snapshot|IngestResult|RejectedEvent|OnError|Granularity|Weekday|Publish|PartitionMethod|TimeChunk|Kafka(?:Source|Partition|Reject)|Count|SafeInt|Timestamp|(?:Int|Long|Float|Decimal|String|ID|Boolean)(?:Filter|Match|Comparisons)?|_Any|_Entity|_Service)$/;
+  /^(?:Query|Mutation|Subscription|Dataset(?:Pin)?|PinValues|Segment|Plan|PageInfo|Load(?:State)?|Change(?:Kind|Result)?|Snapshot|IngestResult|RejectedEvent|OnError|Granularity|Weekday|Publish|PartitionMethod|TimeChunk|Kafka(?:Source|Partition|Reject)|Count|SafeInt|Timestamp|(?:Int|Long|Float|Decimal|String|ID|Boolean)(?:Filter|Match|Comparisons)?|_Any|_Entity|_Service)$/;
 const OTHER_SUFFIXES = [
   'Cumulative',
   'Having',

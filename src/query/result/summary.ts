@@ -9,6 +9,8 @@ import { toOutput } from '../../model/values/coerce.js';
 import type { Tuple } from '../../model/values/values.js';
 import { sumEvents } from '../../util/lists.js';
 
+type BoundValues = readonly (string | null)[] | null;
+
 export interface SegmentSummary {
   readonly id: string;
   readonly timestampFrom: number;
@@ -17,6 +19,8 @@ export interface SegmentSummary {
   readonly hashed: boolean;
   readonly lower: string | null;
   readonly upper: string | null;
+  readonly lowerValues: BoundValues;
+  readonly upperValues: BoundValues;
   readonly rows: number;
   readonly events: number;
   readonly bytes: number;
@@ -34,8 +38,8 @@ export interface DatasetSummary {
   segments(): SegmentSummary[];
 }
 
-/** Formats a segment's bound as a list of values. Values after the partition key occur where a hot key is split. */
-function describeBound(bound: Tuple | undefined, run: Run, tickMs: number): string | null {
+/** Formats each value of a segment's bound. Values after the partition key occur where a hot key is split. */
+function valuesOfBound(bound: Tuple | undefined, run: Run, tickMs: number): BoundValues {
   if (!bound?.length) return null;
   const { dimensions } = run.layout;
   const columns = [
@@ -43,27 +47,32 @@ function describeBound(bound: Tuple | undefined, run: Run, tickMs: number): stri
     ...dimensions.slice(0, run.on.length),
     'time' as const,
   ];
-  const texts = bound.map((value, position) => {
+  return bound.map((value, position) => {
+    if (value === null) return null;
     const column = columns[position] ?? dimensions[run.on.length + position - columns.length] ?? 'hash';
     if (column === 'hash') return `#${(value as number).toString(16).padStart(8, '0')}`;
     return column === 'time'
       ? formatTime((value as number) * tickMs)
       : String(toOutput(value, { ...column, scale: 0 }));
   });
-  return texts.join(', ');
 }
+
+const describeBound = (values: BoundValues): string | null => values?.map(String).join(', ') ?? null;
 
 export function summariseSegment(dataset: Dataset, run: Run, number: number): SegmentSummary {
   const { firstTick, lastTick, lower, upper, rows, events, bytes } = run.segments[number];
   const tickMs = UNIT_MS[dataset.granularity];
+  const [lowerValues, upperValues] = [lower, upper].map((bound) => valuesOfBound(bound, run, tickMs));
   return {
     id: `${run.id}.${number}`,
     timestampFrom: firstTick * tickMs,
     timestampTo: (lastTick + 1) * tickMs,
     partitionOn: run.on,
     hashed: run.by === 'HASH',
-    lower: describeBound(lower, run, tickMs),
-    upper: describeBound(upper, run, tickMs),
+    lower: describeBound(lowerValues),
+    upper: describeBound(upperValues),
+    lowerValues,
+    upperValues,
     rows,
     events,
     bytes,

@@ -24,6 +24,7 @@ const FIELD_RULES = {
   dataset: { scope: 'read', pinned: 'closed' },
   loads: { scope: 'read', pinned: 'closed' },
   sources: { scope: 'read', pinned: 'closed' },
+  pins: { scope: 'read', pinned: 'bound' },
   ingest: {
     scope: 'write',
     pinned: 'bound',
@@ -208,7 +209,7 @@ test('a list reads what its values hold, as if there were no others, and writes 
     const answer = await run(shared.url, root, open, headers);
     if (scope !== 'read' || pinned === 'closed') expect(answer, root.field.name).toMatch(/^FORBIDDEN/);
     else
-      expect(comparable(answer.getCount ?? answer.watchCount)).toBe(
+      expect(comparable(Object.values(answer)[0])).toBe(
         comparable(Object.values(await run(alone.url, root, open, own))[0]),
       );
   }

@@ -9,6 +9,7 @@ import { listOf, required } from './helpers.js';
 import { historyMutations, historyQueries } from './history-fields.js';
 import { filterType, havingType } from './input-types.js';
 import { LoadType } from './load-types.js';
+import { pins } from './pin-fields.js';
 import { type RootField, readFields } from './read-fields.js';
 import { ID } from './scalars.js';
 import { sources } from './source-fields.js';
@@ -55,7 +56,7 @@ export function buildApi(datasets: readonly Dataset[]): GraphQLSchema {
     query: new GraphQLObjectType({
       name: 'Query',
       description: 'Reads.',
-      fields: { ...query, loads, sources, ...historyQueries, ...federation },
+      fields: { ...query, loads, sources, ...historyQueries, pins, ...federation },
     }),
     mutation: new GraphQLObjectType({
       name: 'Mutation',

@@ -1,5 +1,5 @@
 // Types that are the same for every dataset.
-import { GraphQLBoolean, GraphQLInt, GraphQLObjectType, GraphQLString } from 'graphql';
+import { GraphQLBoolean, GraphQLInt, GraphQLList, GraphQLObjectType, GraphQLString } from 'graphql';
 import type { Ingested } from '../../../ingest/dataset-writer.js';
 import type { ChangeResult } from '../../../ingest/delete/change-request.js';
 import { WEEKDAYS } from '../../../model/time/calendar.js';
@@ -56,6 +56,11 @@ const SegmentType = new GraphQLObjectType<SegmentSummary>({
       type: GraphQLString,
       description: 'The partition key that all of its keys are less than, or null if there is no bound.',
     },
+    lowerValues: {
+      type: new GraphQLList(GraphQLString),
+      description: 'The values that `lower` joins with commas. A missing one is null.',
+    },
+    upperValues: { type: new GraphQLList(GraphQLString), description: 'The same for `upper`.' },
     rows: {
       type: required(SafeInt),
       description: 'Its rows. Without an event id, events equal in time and dimensions share one.',

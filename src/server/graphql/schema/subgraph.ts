@@ -22,7 +22,17 @@ const ROOTS = ['Query', 'Mutation', 'Subscription'];
  * Fields of these types are left out. They are for those who operate the store, and a gateway would merge their types with
  * a company's own of the same names.
  */
-const OPERATING_TYPES = ['Plan', 'Dataset', 'Load', 'Change', 'Snapshot', 'KafkaSource', '_Service', '_Entity'];
+const OPERATING_TYPES = [
+  'Plan',
+  'Dataset',
+  'Load',
+  'Change',
+  'Snapshot',
+  'KafkaSource',
+  'DatasetPin',
+  '_Service',
+  '_Entity',
+];
 
 function typesNamedIn(node: Parameters<typeof visit>[0]): string[] {
   const names: string[] = [];
