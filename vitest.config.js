@@ -6,7 +6,7 @@ export const FAULT_TESTS = [
   'test/engine/histories/concurrent-reads.test.js',
 ];
 /** These start a browser, or a process for each command, which is too slow for `npm test`, so `npm run test:cli` runs them. */
-export const CLI_TESTS = ['test/cli/*.test.js', 'test/docs/commands.test.js', 'test/web/explorer.test.js'];
+export const CLI_TESTS = ['test/cli/*.test.js', 'test/docs/commands.test.js', 'test/web/browser/*.test.js'];
 
 export default defineConfig({
   // Without this, tests and Yoga load two copies of graphql, and Yoga masks our errors as foreign.

@@ -1,17 +1,24 @@
 // The root component: asks for a token if the server needs one, then loads the schema and shows the explorer.
 import { useMemo, useState } from 'preact/hooks';
+import { ActivityView } from './activity/activity-view.js';
 import { Client } from './api/client.js';
-import { findStore } from './api/datasets.js';
+import type { Dataset } from './api/datasets.js';
+import { findStore } from './api/store.js';
 import { Explorer } from './explorer.js';
 import { useRequest } from './hooks/use-request.js';
 import { useView } from './hooks/use-view.js';
 import { Header } from './parts/header.js';
 import { ErrorNotice, Notice } from './parts/notice.js';
 import { TokenForm } from './parts/token-form.js';
-import { type ChangeView, DEFAULT_VIEW, viewUrl } from './view/view.js';
+import { type ChangeView, DEFAULT_VIEW, type Tab, viewUrl } from './view/view.js';
 
 /** The token's key in session storage, which survives a reload but not closing the tab. */
 const TOKEN_ITEM = 'tallyql-token';
+
+function tabsOf(dataset: Dataset, isPinned: boolean): Tab[] {
+  const own: Tab[] = dataset.eventFields.length > 0 ? ['', 'events'] : [''];
+  return isPinned ? own : [...own, 'segments', 'activity'];
+}
 
 function Connected({ client, onForgetToken }: { client: Client; onForgetToken?: () => void }) {
   const [view, changeView] = useView();
@@ -23,14 +30,21 @@ function Connected({ client, onForgetToken }: { client: Client; onForgetToken?: 
   const opening = useMemo(() => store?.newest, [definitions]);
   const wanted = view.dataset || (viewUrl(view) === viewUrl(DEFAULT_VIEW) ? opening : datasets[0]?.name);
   const dataset = datasets.find(({ name }) => name === wanted);
-  const change: ChangeView = (changed) =>
-    changeView({ ...(dataset !== datasets[0] && { dataset: wanted }), ...changed });
-  const hasTabs = store?.isPinned === false;
-  const shown = useMemo(() => (hasTabs ? view : { ...view, tab: DEFAULT_VIEW.tab }), [view, hasTabs]);
+  const tabs = store && dataset ? tabsOf(dataset, store.isPinned) : [];
+  const tab = tabs.includes(view.tab) ? view.tab : '';
+  // Links name the dataset where there is a choice, since an empty view opens whichever has the newest event.
+  const named = datasets.length > 1 ? (wanted ?? '') : view.dataset;
+  // The map is of today's segments, which a snapshot's query may not read.
+  const shown = useMemo(
+    () => ({ ...view, tab, dataset: named, snapshot: tab === 'segments' ? '' : view.snapshot }),
+    [view, tab, named],
+  );
+  const change: ChangeView = (changed) => changeView({ dataset: named, ...changed });
   return (
     <>
       <Header
-        tabs={hasTabs ? { view: { ...view, dataset: wanted ?? '' }, change } : undefined}
+        navigation={tabs.length > 1 ? { tabs, view: { ...shown, snapshot: view.snapshot }, change } : undefined}
+        pin={dataset?.pin}
         onForgetToken={onForgetToken}
       />
       <main>
@@ -46,7 +60,8 @@ function Connected({ client, onForgetToken }: { client: Client; onForgetToken?: 
             </span>
           </Notice>
         )}
-        {dataset && (
+        {tab === 'activity' && <ActivityView client={client} />}
+        {dataset && tab !== 'activity' && (
           <Explorer
             key={definitions}
             client={client}

@@ -1,60 +1,63 @@
-// The explorer's main layout: the controls, the selected tab and the query text.
-import { useEffect } from 'preact/hooks';
+// The layout of the tabs that are about one dataset: the controls, the selected tab and the query text.
 import type { Client } from './api/client.js';
-import { block, countField } from './api/count-query.js';
+import { countField } from './api/count-query.js';
 import type { Dataset } from './api/datasets.js';
+import { block } from './api/selection.js';
 import { storageQuery } from './api/storage.js';
 import { Filters } from './controls/filters.js';
 import { Settings } from './controls/settings.js';
-import { useSeries } from './hooks/use-series.js';
-import { ErrorNotice, Notice } from './parts/notice.js';
+import { EventsView } from './events/events-view.js';
+import { useDoubt } from './hooks/use-doubt.js';
+import { type LiveSeries, useSeries } from './hooks/use-series.js';
+import { ErrorNotice, Notice, remedyFor } from './parts/notice.js';
 import { QueryCard } from './parts/query-card.js';
+import type { ViewProps } from './parts/view-link.js';
 import { SegmentsView } from './segments/segments-view.js';
 import { SeriesView } from './series/series-view.js';
-import { type ChangeView, DEFAULT_VIEW, type View } from './view/view.js';
-import { ViewError } from './view/view-error.js';
+import { viewUrl } from './view/view.js';
 
-interface Props {
+interface Props extends ViewProps {
   readonly client: Client;
   readonly datasets: readonly Dataset[];
   readonly dataset: Dataset;
-  readonly view: View;
-  readonly change: ChangeView;
   /** Called when the server may have restarted with other definitions. */
   readonly onDoubt: () => void;
 }
 
-export function Explorer({ client, datasets, dataset, view, change, onDoubt }: Props) {
-  const live = useSeries(client, dataset, view);
+/** The Series and Segments tabs, which show the answer to one count query, and how it was found. */
+function CountTabs({ client, dataset, view, change, live }: Props & { live: LiveSeries }) {
   const { query, error } = live;
-  const trouble = live.status === 'reconnecting' || live.status === 'failed' ? live.status : undefined;
-  useEffect(() => {
-    if (!trouble) return;
-    onDoubt();
-    return onDoubt;
-  }, [trouble]);
-  const remedy =
-    error instanceof ViewError
-      ? { label: `Clear ${error.label}`, apply: () => change(error.cleared) }
-      : { label: 'Reset the view', apply: () => change({ ...DEFAULT_VIEW, dataset: dataset.name, tab: view.tab }) };
   const isSegments = view.tab === 'segments';
   const text =
     query && (isSegments ? storageQuery(dataset, query) : block('query', [countField(dataset.getCount, query)]));
   return (
     <>
-      <section class="card controls" aria-label="Controls">
-        <Settings datasets={datasets} dataset={dataset} view={view} live={live} change={change} />
-        {dataset.dimensions.length > 0 && (
-          <Filters key={dataset.name} client={client} dataset={dataset} conditions={view.conditions} change={change} />
-        )}
-      </section>
-      {error && <ErrorNotice error={error} remedy={remedy} />}
+      {error && <ErrorNotice error={error} remedy={remedyFor(error, { view, change })} />}
       {!error && !query && <Notice title="Loading…" />}
       {!error && query && isSegments && (
         <SegmentsView key={dataset.name} client={client} dataset={dataset} query={query} />
       )}
-      {!error && query && !isSegments && <SeriesView live={live} change={change} />}
+      {!error && query && !isSegments && (
+        <SeriesView hasToken={client.hasToken} dataset={dataset} live={live} view={view} change={change} />
+      )}
       {text && <QueryCard text={text} />}
+    </>
+  );
+}
+
+export function Explorer(props: Props) {
+  const { client, dataset, view, change, onDoubt } = props;
+  const live = useSeries(client, dataset, view);
+  useDoubt(live.status === 'reconnecting' || live.status === 'failed' ? live.status : undefined, onDoubt);
+  return (
+    <>
+      <section class="card controls" aria-label="Controls">
+        <Settings {...props} live={live} />
+        {dataset.dimensions.length > 0 && (
+          <Filters key={dataset.name} client={client} dataset={dataset} conditions={view.conditions} change={change} />
+        )}
+      </section>
+      {view.tab === 'events' ? <EventsView key={viewUrl(view)} {...props} /> : <CountTabs {...props} live={live} />}
     </>
   );
 }

@@ -3,9 +3,12 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command } from 'commander';
+import { createSnapshot } from '../../engine/admin/snapshots.js';
 import type { Engine } from '../../engine/engine.js';
+import { voidEvents } from '../../ingest/correct/void-events.js';
+import type { Dataset } from '../../model/schema/dataset.js';
 import { readBundledSchema } from '../../model/schema/definition-fields.js';
-import { UNIT_MS } from '../../model/time/time.js';
+import { formatTime, UNIT_MS } from '../../model/time/time.js';
 import { fileInput } from '../../sources/io/inputs.js';
 import { Draws } from '../demo/draws.js';
 import { USAGE_COLUMNS, USAGE_DAYS, UsageEvents } from '../demo/usage-events.js';
@@ -20,6 +23,7 @@ const SERVICES = 10;
 const SPAN_SECONDS = 30 * 86_400;
 const USAGE_GAP_MS = 30_000;
 const LIVE_GAP_MS = 3000;
+const REFUND_DAYS_AGO = 10;
 
 /** Skewed towards low ids and the first ten seconds, so that `timestampFrom: 0, timestampTo: 5` finds events. */
 function exampleCsv(): string {
@@ -30,6 +34,18 @@ function exampleCsv(): string {
     lines.push(`${seconds},${1 + draws.skewed(USERS)},${1 + draws.skewed(SERVICES)}`);
   }
   return `${lines.join('\n')}\n`;
+}
+
+/** Takes a snapshot and then voids a day of one customer, so that the snapshot differs from now. */
+async function correctUsage(engine: Engine, dataset: Dataset): Promise<void> {
+  await createSnapshot(engine, 'before-refund');
+  const timestampTo = (Math.floor(Date.now() / UNIT_MS.DAY) - REFUND_DAYS_AGO) * UNIT_MS.DAY;
+  await voidEvents(engine.writer(dataset), {
+    where: { customer: { eq: 'Acme' } },
+    timestampFrom: formatTime(timestampTo - UNIT_MS.DAY),
+    timestampTo: formatTime(timestampTo),
+    reason: 'Refund for a day of failed calls',
+  });
 }
 
 /** Loads the days up to now, and then keeps adding events until the server stops. */
@@ -44,6 +60,7 @@ async function fillUsage(folder: string, engine: Engine, stopped: AbortSignal): 
   await writeFile(file, [USAGE_COLUMNS, ...lines].join('\n'));
   await localLoader(engine, dataset)({ inputs: [await fileInput(file)], options: {}, signal: stopped });
   stopped.throwIfAborted();
+  await correctUsage(engine, dataset);
   const addOne = () =>
     engine
       .writer(dataset)

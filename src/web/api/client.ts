@@ -4,7 +4,8 @@ import { createClient, NetworkError } from 'graphql-sse';
 /** Relative, so that the page works under a path prefix. */
 export const ENDPOINT = 'graphql';
 
-const SILENCE_MS_MAX = 30_000;
+/** Longer than two of a subscription's heartbeats, and than a query may take by default. */
+const SILENCE_MS_MAX = 35_000;
 
 export class ApiError extends Error {
   readonly code: string;
@@ -41,7 +42,7 @@ async function replyOf(response: Response): Promise<Reply> {
   return { errors: [{ message, extensions: { code } }] };
 }
 
-/** Fails once nothing has come for longer than two of the server's heartbeats, as when a proxy stops forwarding. */
+/** Fails once nothing has come for a long time, as when a proxy stops forwarding. */
 async function fetchUntilSilent(url: string, init: RequestInit): Promise<Response> {
   const silence = new AbortController();
   let timer: number | undefined;
@@ -56,6 +57,7 @@ async function fetchUntilSilent(url: string, init: RequestInit): Promise<Respons
       wait();
       stream.enqueue(chunk);
     },
+    flush: () => clearTimeout(timer),
   });
   return new Response(response.body?.pipeThrough(watched), response);
 }
@@ -69,8 +71,12 @@ export class Client {
     this.#onUnauthenticated = onUnauthenticated;
   }
 
+  get hasToken(): boolean {
+    return 'authorization' in this.#headers;
+  }
+
   async request<Data>(query: string, signal: AbortSignal): Promise<Data> {
-    const response = await fetch(ENDPOINT, {
+    const response = await fetchUntilSilent(ENDPOINT, {
       method: 'POST',
       headers: { ...this.#headers, 'content-type': 'application/json' },
       body: JSON.stringify({ query }),

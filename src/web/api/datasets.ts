@@ -1,8 +1,8 @@
 // Finds the datasets by introspection.
 import { type Granularity, isGranularity } from '../view/granularity.js';
-import { ApiError, type Client } from './client.js';
+import type { Client } from './client.js';
 
-export interface Dimension {
+export interface Field {
   readonly name: string;
   /** The name of its GraphQL scalar type. */
   readonly type: string;
@@ -10,14 +10,19 @@ export interface Dimension {
 
 export interface Dataset {
   readonly name: string;
+  /** Commands use the first dataset unless they are given another. */
+  readonly isFirst: boolean;
   readonly getCount: string;
   readonly watchCount: string;
   readonly summary: string;
   readonly stored: Granularity;
-  readonly dimensions: readonly Dimension[];
+  readonly dimensions: readonly Field[];
   readonly measures: readonly string[];
   readonly gauges: readonly string[];
-  readonly keepsEvents: boolean;
+  /** The fields of a listed event. A dataset that keeps no events has none. */
+  readonly eventFields: readonly Field[];
+  /** What the token is pinned to, in words. */
+  readonly pin?: string;
 }
 
 interface TypeReference {
@@ -41,11 +46,13 @@ const INTROSPECTION = `{ __schema {
 
 const nameOf = ({ name, ofType }: TypeReference): string => name ?? ofType?.name ?? '';
 
-export const isText = ({ type }: Dimension): boolean => type === 'String' || type === 'ID';
+export const isText = ({ type }: Field): boolean => type === 'String' || type === 'ID';
 
-async function findDatasets(client: Client, signal: AbortSignal): Promise<Dataset[]> {
+export async function findDatasets(client: Client, signal: AbortSignal): Promise<Dataset[]> {
   const { queryType, types } = (await client.request<Introspection>(INTROSPECTION, signal)).__schema;
   const fieldsOf = (type: string) => types.find(({ name }) => name === type)?.fields ?? [];
+  const typedFieldsOf = (type: string) =>
+    fieldsOf(type).map((field) => ({ name: field.name, type: nameOf(field.type) }));
   return queryType.fields.flatMap((field) => {
     const infix = field.name.match(/^get(.*)Count$/)?.[1];
     if (infix === undefined) return [];
@@ -54,48 +61,15 @@ async function findDatasets(client: Client, signal: AbortSignal): Promise<Datase
     const described = field.args.find((argument) => argument.name === 'granularity')?.description;
     return {
       name,
+      isFirst: infix === '',
       getCount: field.name,
       watchCount: `watch${infix}Count`,
       summary: `dataset${infix}`,
       stored: described?.split(/\W+/).find(isGranularity) ?? 'SECOND',
-      dimensions: fieldsOf(`${name}Key`).map((key) => ({ name: key.name, type: nameOf(key.type) })),
+      dimensions: typedFieldsOf(`${name}Key`),
       measures: fieldsOf(`${name}Sums`).map((sum) => sum.name),
       gauges: fieldsOf(`${name}Levels`).map((level) => level.name),
-      keepsEvents: fieldsOf(`${name}Record`).length > 0,
+      eventFields: typedFieldsOf(`${name}Record`),
     };
   });
-}
-
-export interface Store {
-  /** Those that the token may count. */
-  readonly datasets: readonly Dataset[];
-  /** A pinned token may count its own events, but not see the store's layout. */
-  readonly isPinned: boolean;
-  /** The dataset with the newest event. */
-  readonly newest: string;
-}
-
-function undefinedIfForbidden(error: unknown): undefined {
-  if (error instanceof ApiError && error.code === 'FORBIDDEN') return undefined;
-  throw error;
-}
-
-export async function findStore(client: Client, signal: AbortSignal): Promise<Store> {
-  const all = await findDatasets(client, signal);
-  const summaries = await client
-    .request<Record<string, { last: string | null }>>(`{ ${all.map(({ summary }) => `${summary} { last }`)} }`, signal)
-    .catch(undefinedIfForbidden);
-  if (summaries) {
-    const lastOf = ({ summary }: Dataset): string => summaries[summary].last ?? '';
-    const { name } = all.reduce((best, dataset) => (lastOf(dataset) > lastOf(best) ? dataset : best));
-    return { datasets: all, isPinned: false, newest: name };
-  }
-  const trials = all.map(({ getCount }) =>
-    client.request(`{ ${getCount} { __typename } }`, signal).catch(undefinedIfForbidden),
-  );
-  const answers = await Promise.all(trials);
-  const open = all.filter((_, at) => answers[at]);
-  // If none is open, the first one's count says why.
-  const datasets = open.length > 0 ? open : all;
-  return { datasets, isPinned: true, newest: datasets[0].name };
 }

@@ -13,18 +13,18 @@ const BUCKETS_ENOUGH = 20;
 const BUCKETS_MAX = 1000;
 
 /**
- * Returns a span that closely covers the events that meet `where`, or null if there are none. It refines an unbounded series from years
- * downwards, because pinned tokens may run that query too, and it covers only the events that they can see.
+ * Returns a span that closely covers the events that `filter` selects, or null if there are none. It refines an unbounded
+ * series from years downwards, because pinned tokens may run that query too, and it covers only their events.
  */
 export async function findExtent(
   client: Client,
   dataset: Dataset,
-  where: readonly string[],
+  filter: readonly string[],
   signal: AbortSignal,
 ): Promise<Span | null> {
   for (let unit: Granularity = 'YEAR'; ; ) {
     const { answer } = await client.request<{ answer: { buckets: { start: string; end: string }[] } }>(
-      `{ answer: ${dataset.getCount}(${[...where, `granularity: ${unit}`]}) { buckets { start end } } }`,
+      `{ answer: ${dataset.getCount}(${[...filter, `granularity: ${unit}`]}) { buckets { start end } } }`,
       signal,
     );
     const { buckets } = answer;
@@ -34,4 +34,11 @@ export async function findExtent(
     if (buckets.length >= BUCKETS_ENOUGH || NOMINAL_MS[finer] >= NOMINAL_MS[unit]) return span;
     unit = finer;
   }
+}
+
+/** The span that covers all of these, or null if none has events. */
+export function unionOf(spans: readonly (Span | null)[]): Span | null {
+  return spans.reduce((a, b) =>
+    a && b ? { fromMs: Math.min(a.fromMs, b.fromMs), toMs: Math.max(a.toMs, b.toMs) } : (a ?? b),
+  );
 }

@@ -1,15 +1,15 @@
 // Prints filter conditions as GraphQL. Names come from the schema and values are escaped, which prevents injection.
 import type { Condition } from '../view/view.js';
-import { type Dataset, type Dimension, isText } from './datasets.js';
+import { type Dataset, type Field, isText } from './datasets.js';
 
-export function dimensionNamed(dataset: Dataset, name: string): Dimension {
+export function dimensionNamed(dataset: Dataset, name: string): Field {
   const dimension = dataset.dimensions.find((candidate) => candidate.name === name);
   if (!dimension) throw new Error(`${dataset.name} has no dimension "${name}". Choose another, or reset the view.`);
   return dimension;
 }
 
 /** Prints a value as a GraphQL literal, or throws if it does not fit the dimension. Integers are never rounded. */
-export function literal(dimension: Dimension, text: string): string {
+export function literal(dimension: Field, text: string): string {
   // Every JSON string is a GraphQL string of the same meaning.
   if (isText(dimension)) return JSON.stringify(text);
   const value = text.trim();
@@ -22,7 +22,7 @@ export function literal(dimension: Dimension, text: string): string {
   throw new Error(`"${text}" is no value of ${dimension.name}. Give a whole number that fits ${bits} bits.`);
 }
 
-function conditionText(dimension: Dimension, { operator, value }: Condition): string {
+function conditionText(dimension: Field, { operator, value }: Condition): string {
   const { name } = dimension;
   if (operator === 'missing' || operator === 'present') return `{ ${name}: { isNull: ${operator === 'missing'} } }`;
   const operand = literal(dimension, value);

@@ -9,7 +9,7 @@ type Aggregates = { readonly total: number; readonly cumulative?: Aggregates } &
 >;
 
 export type CountAnswer = Aggregates & {
-  readonly buckets: readonly (Aggregates & { start: string; end: string; partial: boolean })[];
+  readonly buckets: readonly (Aggregates & { start: string; end: string; partial: boolean; complete: boolean })[];
   readonly groups?: {
     readonly nodes: readonly (Aggregates & { key: Record<string, Amount | boolean>; buckets: Aggregates[] })[];
     readonly otherTotal: number;
@@ -18,9 +18,11 @@ export type CountAnswer = Aggregates & {
 
 export interface Bucket extends Span {
   readonly isPartial: boolean;
+  /** False if retention may have dropped some of its events. */
+  readonly isComplete: boolean;
 }
 
-interface Line {
+export interface Line {
   readonly label: string;
   readonly overall: Amount;
   /** One for each bucket. */
@@ -32,8 +34,10 @@ export interface Series {
   readonly events: number;
   readonly buckets: readonly Bucket[];
   readonly all: Line;
-  readonly groups: readonly Line[];
+  readonly groups: readonly (Line & { readonly key: string | null })[];
   readonly otherEvents: number;
+  /** Set if the other figures are a snapshot's. */
+  readonly comparison?: { readonly events: number; readonly now: Line; readonly difference: Line };
 }
 
 export function readSeries(query: CountQuery, answer: CountAnswer): Series {
@@ -48,15 +52,24 @@ export function readSeries(query: CountQuery, answer: CountAnswer): Series {
   return {
     query,
     events: answer.total,
-    buckets: answer.buckets.map(({ start, end, partial }) => ({
+    buckets: answer.buckets.map(({ start, end, partial, complete }) => ({
       fromMs: Date.parse(start),
       toMs: Date.parse(end),
       isPartial: partial,
+      isComplete: complete,
     })),
     all: line(query.group ? 'All' : label, answer),
-    groups: answer.groups?.nodes.map((node) => line(formatKey(node.key[query.group]), node)) ?? [],
+    groups: (answer.groups?.nodes ?? []).map((node) => {
+      const key = node.key[query.group];
+      return { ...line(formatKey(key), node), key: key === null ? null : String(key) };
+    }),
     otherEvents: answer.groups?.otherTotal ?? 0,
   };
+}
+
+/** The columns of the table, after each bucket's start. */
+export function linesOf({ all, comparison, groups }: Series): Line[] {
+  return [all, ...(comparison ? [comparison.now, comparison.difference] : []), ...groups];
 }
 
 export function spanOf({ buckets }: Series): Span | undefined {

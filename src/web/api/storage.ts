@@ -1,8 +1,13 @@
-// Queries for the Segments tab: the dataset's segments, which of them a query read, and the loads.
+// Queries for the Segments tab: the dataset's segments, which of them a query read, and its running loads.
+import { isActive, LOADS_FIELD, type Load } from './activity.js';
 import type { Client } from './client.js';
-import { block, type CountQuery, countField } from './count-query.js';
+import { type CountQuery, countField } from './count-query.js';
 import type { Dataset } from './datasets.js';
 import type { Span } from './extent.js';
+import { block } from './selection.js';
+
+/** The values of a partition key, as text. */
+export type Bound = readonly (string | null)[];
 
 interface SegmentFields {
   readonly id: string;
@@ -10,8 +15,8 @@ interface SegmentFields {
   readonly timestampTo: string;
   readonly partitionOn: readonly string[];
   readonly hashed: boolean;
-  readonly lower: string | null;
-  readonly upper: string | null;
+  readonly lower: Bound | null;
+  readonly upper: Bound | null;
   readonly rows: number;
   readonly events: number;
   readonly bytes: number;
@@ -30,32 +35,12 @@ export interface Storage {
   readonly liveEvents: number;
 }
 
-export interface Load {
-  readonly id: string;
-  readonly dataset: string;
-  readonly files: readonly string[];
-  readonly state: string;
-  readonly phase: string | null;
-  readonly progress: number | null;
-  readonly events: number;
-  readonly dryRun: boolean | null;
-  readonly rejected: number | null;
-  readonly skipped: readonly string[] | null;
-  readonly error: string | null;
-}
-
-export interface Activity {
-  readonly version: string;
-  readonly loads: readonly Load[];
-}
-
-const LOADS_FETCHED = 100;
-
 /** Uses one request, so that the plan and the segments come from the same version. */
 export function storageQuery(dataset: Dataset, query: CountQuery): string {
   const segments = block('segments', [
     'id timestampFrom timestampTo',
-    'partitionOn hashed lower upper',
+    'partitionOn hashed',
+    'lower: lowerValues upper: upperValues',
     'rows events bytes',
   ]);
   return block('query', [
@@ -90,11 +75,15 @@ export async function fetchStorage(
   };
 }
 
-export async function fetchActivity(client: Client, dataset: Dataset, signal: AbortSignal): Promise<Activity> {
-  const loads = `loads(first: ${LOADS_FETCHED}) { id dataset files state phase progress events dryRun rejected skipped error }`;
-  const data = await client.request<{ summary: { version: string }; loads: Load[] }>(
-    `{ summary: ${dataset.summary} { version } ${loads} }`,
+/** The dataset's version, which changes with every write, and its loads that have not ended. */
+export async function fetchProgress(
+  client: Client,
+  dataset: Dataset,
+  signal: AbortSignal,
+): Promise<{ version: string; loads: Load[] }> {
+  const { summary, loads } = await client.request<{ summary: { version: string }; loads: Load[] }>(
+    `{ summary: ${dataset.summary} { version } ${LOADS_FIELD} }`,
     signal,
   );
-  return { version: data.summary.version, loads: data.loads.filter((load) => load.dataset === dataset.name) };
+  return { version: summary.version, loads: loads.filter((load) => load.dataset === dataset.name && isActive(load)) };
 }

@@ -14,14 +14,20 @@ export function Select<Value extends string>({
   value,
   choices,
   onChange,
-}: FieldProps<Value> & { choices: readonly Choice<Value>[] }) {
+  onFocus,
+}: FieldProps<Value> & { choices: readonly Choice<Value>[]; onFocus?: () => void }) {
   const id = useId();
   // The URL may hold a value that is not among the choices. Add it, so that the control shows the current value.
   const all = choices.some(([choice]) => choice === value) ? choices : [...choices, [value, value]];
   return (
     <div class="field">
       <label for={id}>{label}</label>
-      <select id={id} value={value} onChange={({ currentTarget }) => onChange(currentTarget.value as Value)}>
+      <select
+        id={id}
+        value={value}
+        onFocus={onFocus}
+        onChange={({ currentTarget }) => onChange(currentTarget.value as Value)}
+      >
         {all.map(([choice, text]) => (
           <option key={choice} value={choice}>
             {text}

@@ -1,7 +1,7 @@
 // The list of active filters, and a form to add one.
 import { useRef, useState } from 'preact/hooks';
 import type { Client } from '../api/client.js';
-import { type Dataset, type Dimension, isText } from '../api/datasets.js';
+import { type Dataset, type Field, isText } from '../api/datasets.js';
 import { dimensionNamed, literal } from '../api/filter-text.js';
 import { formatKey } from '../view/format.js';
 import { type ChangeView, type Condition, conditionKey, OPERATORS, type Operator, takesValue } from '../view/view.js';
@@ -15,7 +15,7 @@ interface Props {
   readonly change: ChangeView;
 }
 
-function operatorsOf(dimension: Dimension): Operator[] {
+function operatorsOf(dimension: Field): Operator[] {
   if (dimension.type === 'Boolean') return ['eq', 'not', 'missing', 'present'];
   return (Object.keys(OPERATORS) as Operator[]).filter((operator) => operator !== 'startsWith' || isText(dimension));
 }

@@ -42,5 +42,5 @@ export function useRequest<Value>(
     };
   }, [key]);
   const isLoading = key !== undefined && state.key !== key;
-  return { value: state.value, error: isLoading ? undefined : state.error, isLoading };
+  return { value: state.value, error: state.key === key ? state.error : undefined, isLoading };
 }

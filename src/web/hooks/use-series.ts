@@ -1,15 +1,15 @@
-// A hook that subscribes to the series for the current view.
+// A hook that follows the series of the current view, and today's beside it if the view is of a snapshot.
 import { useEffect, useMemo, useState } from 'preact/hooks';
-import { ApiError, type Client } from '../api/client.js';
-import { block, type CountQuery, countField, countQuery } from '../api/count-query.js';
+import type { Client } from '../api/client.js';
+import { compare } from '../api/comparison.js';
+import { type CountQuery, countQuery } from '../api/count-query.js';
 import type { Dataset } from '../api/datasets.js';
-import { findExtent } from '../api/extent.js';
-import { whereArgument } from '../api/filter-text.js';
-import { type CountAnswer, readSeries, type Series, spanOf } from '../api/series.js';
-import { watch } from '../api/watch.js';
+import { findExtent, unionOf } from '../api/extent.js';
+import { filterArguments } from '../api/selection.js';
+import { type Series, spanOf } from '../api/series.js';
 import { type View, viewUrl } from '../view/view.js';
-import { useIsVisible } from './use-browser.js';
 import { useRequest } from './use-request.js';
+import { useWatch } from './use-watch.js';
 
 export interface LiveSeries {
   readonly query?: CountQuery;
@@ -20,58 +20,45 @@ export interface LiveSeries {
   readonly isDatasetEmpty: boolean;
 }
 
-interface Latest {
-  /** Identifies the view that was answered. */
-  readonly viewKey?: string;
-  readonly subscription?: string;
-  readonly series?: Series;
-  readonly error?: ApiError;
-  readonly isLost?: boolean;
-}
-
+/** Does nothing on the Events tab, which has no series. */
 export function useSeries(client: Client, dataset: Dataset, view: View): LiveSeries {
-  const [received, setLatest] = useState<Latest>({});
+  const isWanted = view.tab !== 'events';
+  const views = view.snapshot ? [view, { ...view, snapshot: '', group: '' }] : [view];
   const viewKey = viewUrl({ ...view, dataset: dataset.name, tab: '' });
-  const latest: Latest = received.viewKey === viewKey ? received : { isLost: received.isLost };
-  const filterKey = JSON.stringify([dataset.name, view.conditions]);
-  // New events can widen an open range until its granularity is too fine, so refetch the extent when results change.
-  const extentKey = JSON.stringify([filterKey, latest.series && spanOf(latest.series), latest.error?.code]);
-  const extent = useRequest(extentKey, async (signal) => ({
-    filterKey,
-    span: await findExtent(client, dataset, whereArgument(dataset, view.conditions), signal),
-  }));
-  const span = extent.value?.filterKey === filterKey ? extent.value.span : undefined;
+  const filterKey = JSON.stringify([dataset.name, view.conditions, view.snapshot]);
+  const [outcomeKey, setOutcomeKey] = useState('');
+  const extent = useRequest(isWanted ? filterKey + outcomeKey : undefined, async (signal) => {
+    const spans = views.map((each) => findExtent(client, dataset, filterArguments(dataset, each), signal));
+    return { filterKey, span: unionOf(await Promise.all(spans)) };
+  });
+  const span = isWanted && extent.value?.filterKey === filterKey ? extent.value.span : undefined;
   const built = useMemo(() => {
     try {
-      return { query: span === undefined ? undefined : countQuery(dataset, view, span) };
+      return { queries: span === undefined ? [] : views.map((each) => countQuery(dataset, each, span)) };
     } catch (error) {
-      return { error: error as Error };
+      return { queries: [], error: error as Error };
     }
   }, [dataset, view, span]);
-  const { query } = built;
-  const subscription = query && block('subscription', [countField(`answer: ${dataset.watchCount}`, query)]);
+  const query = built.queries.at(0);
+  const chosen = useWatch(client, dataset, query, viewKey);
+  const today = useWatch(client, dataset, built.queries.at(1), viewKey);
+  const watched = view.snapshot ? [chosen, today] : [chosen];
 
-  // Browsers allow only six connections per server, so hidden tabs close their subscription.
-  const isVisible = useIsVisible();
-  useEffect(() => {
-    if (!query || !subscription || !isVisible) return;
-    const control = new AbortController();
-    const onAnswer = (data: { answer: CountAnswer } | ApiError): void =>
-      setLatest(
-        data instanceof ApiError
-          ? { viewKey, subscription, error: data }
-          : { viewKey, subscription, series: readSeries(query, data.answer) },
-      );
-    const onLost = (): void => setLatest((before) => ({ ...before, isLost: true }));
-    void watch(client, subscription, { onAnswer, onLost }, control.signal);
-    return () => control.abort();
-  }, [viewKey, subscription, isVisible]);
+  // New events can widen an open range until its granularity is too fine, so refetch the extent when results change.
+  const outcomes = JSON.stringify(watched.map(({ series, error }) => [series && spanOf(series), error?.code]));
+  useEffect(() => setOutcomeKey(outcomes), [outcomes]);
 
-  const isCurrent = subscription !== undefined && latest.subscription === subscription;
+  const series = useMemo(() => {
+    if (!view.snapshot) return chosen.series;
+    if (!chosen.series || chosen.series.query.granularity !== today.series?.query.granularity) return undefined;
+    return compare(chosen.series, view.snapshot, today.series);
+  }, [view.snapshot, chosen.series, today.series]);
+
   // Hide the error while the extent reloads, since a new extent may resolve it.
-  const answerError = isCurrent && !extent.isLoading ? latest.error : undefined;
-  const error = built.error ?? (query ? answerError : extent.error);
-  const connected = isCurrent && !latest.error ? 'live' : 'loading';
-  const status = error ? 'failed' : latest.isLost ? 'reconnecting' : connected;
-  return { query, series: latest.series, error, status, isDatasetEmpty: span === null && view.conditions.length === 0 };
+  const isSettled = outcomeKey === outcomes && !extent.isLoading;
+  const answerError = isSettled ? watched.find(({ error }) => error)?.error : undefined;
+  const error = isWanted ? (built.error ?? (query ? answerError : extent.error)) : undefined;
+  const connected = watched.every(({ isCurrent }) => isCurrent) ? 'live' : 'loading';
+  const status = error ? 'failed' : watched.some(({ isLost }) => isLost) ? 'reconnecting' : connected;
+  return { query, series, error, status, isDatasetEmpty: span === null && view.conditions.length === 0 };
 }

@@ -1,13 +1,12 @@
 // A hook that keeps the Segments tab's data up to date.
 import { useEffect, useState } from 'preact/hooks';
+import { type Load, POLL_MS } from '../api/activity.js';
 import type { Client } from '../api/client.js';
 import type { CountQuery } from '../api/count-query.js';
 import type { Dataset } from '../api/datasets.js';
-import { fetchActivity, fetchStorage, type Load, type Storage, storageQuery } from '../api/storage.js';
+import { fetchProgress, fetchStorage, type Storage, storageQuery } from '../api/storage.js';
 import { useIsVisible } from './use-browser.js';
 import { type Outcome, useRequest } from './use-request.js';
-
-const POLL_MS = 1000;
 
 /** Polls the loads and the version, which are cheap. The segment list may be long, so it is not polled. */
 export function useStorage(
@@ -15,9 +14,9 @@ export function useStorage(
   dataset: Dataset,
   query: CountQuery,
 ): Outcome<Storage> & { loads: readonly Load[] } {
-  const activity = useRequest(
+  const progress = useRequest(
     useIsVisible() ? '' : undefined,
-    (signal) => fetchActivity(client, dataset, signal),
+    (signal) => fetchProgress(client, dataset, signal),
     POLL_MS,
   );
   const [version, setVersion] = useState<string>();
@@ -28,8 +27,8 @@ export function useStorage(
   }));
   // Wait for a running fetch before moving to a new version, or steady writes would abort every slow fetch.
   useEffect(() => {
-    if (!storage.isLoading) setVersion(activity.value?.version);
-  }, [activity.value]);
+    if (!storage.isLoading) setVersion(progress.value?.version);
+  }, [progress.value]);
   const value = storage.value?.text === text ? storage.value : undefined;
-  return { ...storage, value, error: storage.error ?? activity.error, loads: activity.value?.loads ?? [] };
+  return { ...storage, value, error: storage.error ?? progress.error, loads: progress.value?.loads ?? [] };
 }

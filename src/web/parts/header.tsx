@@ -1,43 +1,40 @@
-// The page header, with the tabs and the link to GraphiQL.
+// The page header, with the tabs, the token's pin and the link to GraphiQL.
 import { ENDPOINT } from '../api/client.js';
-import { type ChangeView, type View, viewUrl } from '../view/view.js';
+import { TABS, type Tab } from '../view/view.js';
+import { ViewLink, type ViewProps } from './view-link.js';
 
-interface TabsProps {
-  readonly view: View;
-  readonly change: ChangeView;
+interface TabsProps extends ViewProps {
+  readonly tabs: readonly Tab[];
 }
 
-function Tabs({ view, change }: TabsProps) {
-  const link = (tab: View['tab'], label: string) => {
-    const follow = (event: MouseEvent): void => {
-      // With a modifier, the browser opens the link elsewhere.
-      if (event.ctrlKey || event.metaKey || event.shiftKey) return;
-      event.preventDefault();
-      change({ tab });
-    };
-    return (
-      <a href={viewUrl({ ...view, tab })} aria-current={view.tab === tab ? 'page' : undefined} onClick={follow}>
-        {label}
-      </a>
-    );
-  };
+function Tabs({ tabs, view, change }: TabsProps) {
   return (
     <nav aria-label="Views">
-      {link('', 'Series')}
-      {link('segments', 'Segments')}
+      {tabs.map((tab) => (
+        <ViewLink key={tab} view={view} change={change} to={{ tab }} isCurrent={view.tab === tab}>
+          {TABS[tab]}
+        </ViewLink>
+      ))}
     </nav>
   );
 }
 
-export function Header({ tabs, onForgetToken }: { tabs?: TabsProps; onForgetToken?: () => void }) {
+interface Props {
+  readonly navigation?: TabsProps;
+  readonly pin?: string;
+  readonly onForgetToken?: () => void;
+}
+
+export function Header({ navigation, pin, onForgetToken }: Props) {
   return (
     <header>
       <h1>
         <img src="explorer.svg" alt="" width={24} height={24} />
         tallyql
       </h1>
-      {tabs && <Tabs {...tabs} />}
+      {navigation && <Tabs {...navigation} />}
       <div class="aside">
+        {pin && <span class="pin">Pinned to {pin}</span>}
         {onForgetToken && (
           <button type="button" onClick={onForgetToken}>
             Forget token

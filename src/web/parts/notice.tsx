@@ -1,6 +1,14 @@
 // Placeholders for a view that is loading, empty or failed.
 import type { ComponentChildren } from 'preact';
-import { inPageWords } from '../view/view-error.js';
+import { ApiError } from '../api/client.js';
+import { DEFAULT_VIEW } from '../view/view.js';
+import { inPageWords, ViewError } from '../view/view-error.js';
+import type { ViewProps } from './view-link.js';
+
+interface Remedy {
+  readonly label: string;
+  readonly apply: () => void;
+}
 
 export function Notice({ title, children }: { title: string; children?: ComponentChildren }) {
   return (
@@ -11,7 +19,14 @@ export function Notice({ title, children }: { title: string; children?: Componen
   );
 }
 
-export function ErrorNotice({ error, remedy }: { error: Error; remedy?: { label: string; apply: () => void } }) {
+/** No change of view helps while the server is away, and the page retries by itself. */
+export function remedyFor(error: Error, { view, change }: ViewProps): Remedy | undefined {
+  if (error instanceof ApiError && error.isTransient) return undefined;
+  if (error instanceof ViewError) return { label: `Clear ${error.label}`, apply: () => change(error.cleared) };
+  return { label: 'Reset the view', apply: () => change({ ...DEFAULT_VIEW, dataset: view.dataset, tab: view.tab }) };
+}
+
+export function ErrorNotice({ error, remedy }: { error: Error; remedy?: Remedy }) {
   return (
     <section class="card notice failed" role="alert">
       <h2>This view cannot be shown</h2>

@@ -2,17 +2,17 @@
 import { useMemo, useRef } from 'preact/hooks';
 import uPlot from 'uplot';
 import type { Span } from '../api/extent.js';
-import type { Segment } from '../api/storage.js';
+import type { Bound, Segment } from '../api/storage.js';
 import { Plot } from '../parts/plot.js';
-import { axis, colour, timeAxis } from '../parts/plot-style.js';
-import { countOf } from '../view/format.js';
+import { colour, PADDING, sideAxis, timeAxis } from '../parts/plot-style.js';
+import { countOf, formatKey } from '../view/format.js';
 import type { Box, Lane } from './lanes.js';
 
 const AXES_HEIGHT = 56;
 const ROW_HEIGHT = 40;
 const ROWS_HEIGHT_MAX = 320;
 const BOUND_LABELS_MAX = 12;
-const BOUND_CHARACTERS_MAX = 10;
+const LABEL_END_CHARACTERS = 8;
 /** The minimum side of a box in pixels, so that even a very short segment can be seen and hovered over. */
 const SIDE_MIN = 3;
 
@@ -53,15 +53,17 @@ function segmentAtCursor(plot: uPlot, boxes: readonly Box[]): Segment | undefine
 }
 
 /** Labels a bound with its first value. Its other parts only divide the rows of one key. */
-function boundLabel(bound: string): string {
-  const characters = [...bound.split(', ')[0]];
-  return characters.slice(0, BOUND_CHARACTERS_MAX).join('') + (characters.length > BOUND_CHARACTERS_MAX ? '…' : '');
+function boundLabel([first]: Bound): string {
+  const characters = [...formatKey(first)];
+  // Keep both ends, since long keys often differ only at one of them.
+  if (characters.length > 2 * LABEL_END_CHARACTERS + 1)
+    characters.splice(LABEL_END_CHARACTERS, characters.length - 2 * LABEL_END_CHARACTERS, '…');
+  return characters.join('');
 }
 
 function labelledEdges({ bounds }: Lane): number[] {
   const step = Math.ceil(bounds.length / BOUND_LABELS_MAX);
-  const isNew = (index: number): boolean =>
-    index === 0 || boundLabel(bounds[index]) !== boundLabel(bounds[index - step]);
+  const isNew = (index: number): boolean => index === 0 || bounds[index][0] !== bounds[index - step][0];
   return bounds.flatMap((_, index) => (index % step === 0 && isNew(index) ? index + 1 : []));
 }
 
@@ -87,7 +89,7 @@ export function LaneMap({ lane, span, zone, onHover }: Props) {
     ms: 1,
     tzDate: (ms) => uPlot.tzDate(new Date(ms), zone),
     legend: { show: false },
-    padding: [12, 24, 0, 0],
+    padding: PADDING,
     cursor: { x: false, y: false, points: { show: false }, drag: { x: false } },
     scales: {
       x: { range: () => [latest.current.span.fromMs, latest.current.span.toMs] },
@@ -96,8 +98,7 @@ export function LaneMap({ lane, span, zone, onHover }: Props) {
     axes: [
       timeAxis(zone),
       {
-        ...axis(),
-        size: 84,
+        ...sideAxis(),
         grid: { show: false },
         splits: () => labelledEdges(latest.current.lane),
         values: (_plot, edges) => edges.map((edge) => boundLabel(latest.current.lane.bounds[edge - 1])),

@@ -1,6 +1,7 @@
 // Lays out the segment map: groups segments into lanes (swimlanes), and assigns their rows.
-import { type Dimension, isText } from '../api/datasets.js';
-import type { Segment } from '../api/storage.js';
+import { type Field, isText } from '../api/datasets.js';
+import type { Bound, Segment } from '../api/storage.js';
+import { formatKey } from '../view/format.js';
 
 const UNBOUNDED_ROWS_MAX = 16;
 
@@ -17,17 +18,16 @@ export interface Lane {
   readonly boxes: readonly Box[];
   readonly rows: number;
   /** The bound between each row and the next. There are none in the lane of unbounded segments. */
-  readonly bounds: readonly string[];
+  readonly bounds: readonly Bound[];
 }
 
 type KeyPart = bigint | string | null;
 
-/** Splits a bound into its optional hash, its dimensions and its optional time. Hashes and times sort as text. */
-function partsOf(bound: string, isInteger: readonly boolean[]): KeyPart[] {
-  return bound.split(', ').map((part, position) => {
-    if (part === 'null') return null;
-    return (isInteger[position] ?? true) && /^-?\d+$/.test(part) ? BigInt(part) : part;
-  });
+/** A bound has an optional hash, dimensions and an optional time. Hashes and times sort as text. */
+function partsOf(bound: Bound, isInteger: readonly boolean[]): KeyPart[] {
+  return bound.map((part, position) =>
+    part !== null && (isInteger[position] ?? true) && /^-?\d+$/.test(part) ? BigInt(part) : part,
+  );
 }
 
 function compareParts(a: readonly KeyPart[], b: readonly KeyPart[]): number {
@@ -38,23 +38,26 @@ function compareParts(a: readonly KeyPart[], b: readonly KeyPart[]): number {
   return a.length - b.length;
 }
 
+export const formatBound = (bound: Bound): string => bound.map(formatKey).join(' › ');
+
 /**
  * Spaces the segments' key bounds evenly down the lane, in sorted order. A scale by value would mean nothing for text
  * or hashes, and with skewed keys one wide range would squeeze the other segments out of sight.
  */
-function keyedLane(title: string, segments: readonly Segment[], dimensions: readonly Dimension[]): Lane {
+function keyedLane(title: string, segments: readonly Segment[], dimensions: readonly Field[]): Lane {
   const [{ hashed, partitionOn }] = segments;
   const isInteger = partitionOn.map((name) => dimensions.some((known) => known.name === name && !isText(known)));
   if (hashed) isInteger.unshift(false);
-  const bounds = [...new Set(segments.flatMap(({ lower, upper }) => [lower, upper]))]
-    .flatMap((text) => (text === null ? [] : { text, parts: partsOf(text, isInteger) }))
+  const given = segments.flatMap(({ lower, upper }) => [lower, upper]).filter((bound) => bound !== null);
+  const bounds = [...new Map(given.map((bound) => [JSON.stringify(bound), bound])).values()]
+    .map((bound) => ({ bound, parts: partsOf(bound, isInteger) }))
     .sort((a, b) => compareParts(a.parts, b.parts))
-    .map(({ text }) => text);
-  const edges = new Map<string | null, number>(bounds.map((text, index) => [text, index + 1]));
+    .map(({ bound }) => bound);
+  const edges = new Map(bounds.map((bound, index) => [JSON.stringify(bound), index + 1]));
   const rows = bounds.length + 1;
   const boxes = segments.map((segment) => {
-    const ends = [edges.get(segment.lower) ?? 0, edges.get(segment.upper) ?? rows];
-    // A text value that contains ", " may be ranked out of order, so the ends can be swapped.
+    const ends = [edges.get(JSON.stringify(segment.lower)) ?? 0, edges.get(JSON.stringify(segment.upper)) ?? rows];
+    // The types of the values after the partition key are guessed, so two bounds within one key may be swapped.
     return { segment, top: Math.min(...ends), bottom: Math.max(...ends) };
   });
   return { title, boxes, rows, bounds };
@@ -82,7 +85,7 @@ function titleOf(segment: Segment): string {
   return `By ${segment.hashed ? 'hash' : 'range'} of ${segment.partitionOn.join(', ') || 'time'}`;
 }
 
-export function lanesOf(segments: readonly Segment[], dimensions: readonly Dimension[]): Lane[] {
+export function lanesOf(segments: readonly Segment[], dimensions: readonly Field[]): Lane[] {
   const titles = segments.map(titleOf);
   return [...new Set(titles)].sort().map((title) => {
     const members = segments.filter((_, index) => titles[index] === title);

@@ -1,15 +1,14 @@
 // The segment map: a chart of segments by time and key, highlighting those that the query read.
 import { useMemo, useState } from 'preact/hooks';
-import type { Dimension } from '../api/datasets.js';
+import type { Field } from '../api/datasets.js';
 import type { Segment, Storage } from '../api/storage.js';
 import { countOf, formatAmount } from '../view/format.js';
 import { formatTime } from '../view/time.js';
 import { LaneMap } from './lane-map.js';
-import { lanesOf } from './lanes.js';
+import { formatBound, lanesOf } from './lanes.js';
 
 function describeKeys({ lower, upper }: Segment): string {
-  if (lower === null) return upper === null ? 'any' : `below ${upper}`;
-  return upper === null ? `from ${lower}` : `from ${lower} below ${upper}`;
+  return [lower && `from ${formatBound(lower)}`, upper && `below ${formatBound(upper)}`].join(' ').trim() || 'any';
 }
 
 export function SegmentMap({
@@ -18,7 +17,7 @@ export function SegmentMap({
   zone,
 }: {
   storage: Storage;
-  dimensions: readonly Dimension[];
+  dimensions: readonly Field[];
   zone: string;
 }) {
   const { segments, segmentsRead, index, blocksRead, liveEvents } = storage;
@@ -42,20 +41,20 @@ export function SegmentMap({
           {liveEvents > 0 && ` · ${countOf(liveEvents, 'recent event')} in no segment yet`}
         </span>
       </div>
-      <ul class="legend one-line" aria-label="Legend">
+      <ul class="legend" aria-label="Legend">
         <li>
           <i style={{ background: 'var(--line-0)' }} /> Read by the query
         </li>
         <li>
           <i style={{ background: 'var(--skipped)' }} /> Skipped
         </li>
-        {hovered && (
-          <li class="muted">
-            {formatTime(hovered.fromMs, zone)} to {formatTime(hovered.toMs, zone)} · keys {describeKeys(hovered)} ·{' '}
-            {countOf(hovered.events, 'event')}
-          </li>
-        )}
       </ul>
+      {hovered && (
+        <p class="details" role="tooltip">
+          {formatTime(hovered.fromMs, zone)} to {formatTime(hovered.toMs, zone)} · keys {describeKeys(hovered)} ·{' '}
+          {countOf(hovered.events, 'event')}
+        </p>
+      )}
       {lanes.map((lane) => (
         <LaneMap key={lane.title} lane={lane} span={span} zone={zone} onHover={setHovered} />
       ))}

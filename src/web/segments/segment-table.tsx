@@ -1,13 +1,15 @@
 // The table of segments on the Segments tab.
 import type { ComponentChildren } from 'preact';
 import { useMemo } from 'preact/hooks';
-import type { Segment } from '../api/storage.js';
-import { type Column, PagedTable } from '../parts/paged-table.js';
+import type { Bound, Segment } from '../api/storage.js';
+import { type Column, PagedTable } from '../parts/table.js';
 import { formatAmount, formatBytes } from '../view/format.js';
 import { formatTime } from '../view/time.js';
+import { formatBound } from './lanes.js';
 
-function bound(text: string | null) {
-  if (text === null) return <span class="muted">none</span>;
+function bound(values: Bound | null) {
+  if (values === null) return <span class="muted">none</span>;
+  const text = formatBound(values);
   return (
     <span class="key" title={text}>
       {text}

@@ -1,10 +1,10 @@
-// The Segments tab: the map, the loads and the table.
+// The Segments tab: the loads under way, the map and the table.
+import { Loads } from '../activity/loads.js';
 import type { Client } from '../api/client.js';
 import type { CountQuery } from '../api/count-query.js';
 import type { Dataset } from '../api/datasets.js';
 import { useStorage } from '../hooks/use-storage.js';
 import { ErrorNotice, Notice } from '../parts/notice.js';
-import { Loads } from './loads.js';
 import { SegmentMap } from './segment-map.js';
 import { SegmentTable } from './segment-table.js';
 
@@ -15,7 +15,7 @@ export function SegmentsView({ client, dataset, query }: { client: Client; datas
   const hasSegments = storage.segments.length > 0;
   return (
     <>
-      <Loads loads={loads} />
+      {loads.length > 0 && <Loads loads={loads} />}
       {hasSegments ? (
         <SegmentMap storage={storage} dimensions={dataset.dimensions} zone={query.zone} />
       ) : (

@@ -1,31 +1,20 @@
 // The Series tab: the chart and the table of buckets.
+import type { Dataset } from '../api/datasets.js';
 import type { Series } from '../api/series.js';
 import type { LiveSeries } from '../hooks/use-series.js';
 import { Notice } from '../parts/notice.js';
-import { type Column, PagedTable } from '../parts/paged-table.js';
-import { countOf, formatAmount } from '../view/format.js';
-import { formatBucket, formatTime } from '../view/time.js';
-import type { ChangeView } from '../view/view.js';
+import type { ViewProps } from '../parts/view-link.js';
+import { countOf, formatAmount, formatDifference } from '../view/format.js';
+import { rangeOf } from '../view/time.js';
+import { BucketTable } from './bucket-table.js';
 import { Chart } from './chart.js';
-import { download } from './download.js';
 
 const STATUS_TEXT = { loading: 'Loading…', live: 'Live', reconnecting: 'Reconnecting…', failed: 'Stopped' };
 
-function columnsOf({ query: { granularity, zone }, buckets, all, groups }: Series): Column[] {
-  const start = (row: number) => (
-    <>
-      {formatBucket(buckets[row].fromMs, granularity, zone)}
-      {buckets[row].isPartial && <span class="muted"> (partial)</span>}
-    </>
-  );
-  return [
-    { label: `Start (${zone})`, cell: start },
-    ...[all, ...groups].map(({ label, amounts }) => ({
-      label,
-      isNumeric: true,
-      cell: (row: number) => formatAmount(amounts[row]),
-    })),
-  ];
+interface Props extends ViewProps {
+  readonly hasToken: boolean;
+  readonly dataset: Dataset;
+  readonly live: LiveSeries;
 }
 
 function summaryOf({ query: { figure, granularity, group }, events, groups, otherEvents }: Series): string {
@@ -38,33 +27,43 @@ function summaryOf({ query: { figure, granularity, group }, events, groups, othe
     .join(' · ');
 }
 
-export function SeriesView({
-  live: { series, status, isDatasetEmpty },
-  change,
-}: {
-  live: LiveSeries;
-  change: ChangeView;
-}) {
-  if (!series || (series.events === 0 && status !== 'live')) return <Notice title={STATUS_TEXT[status]} />;
-  if (series.events === 0 && isDatasetEmpty) {
-    return (
-      <Notice title="No events yet">
-        Add some with <code>tallyql load FILE --url {new URL('.', location.href).href}</code> or the <code>ingest</code>{' '}
-        mutation, and they will appear here.
-      </Notice>
-    );
-  }
+function EmptyDataset({ hasToken, dataset: { name, isFirst, pin } }: Props) {
+  if (pin) return <Notice title="No events yet">Those of {pin} will appear here.</Notice>;
+  const url = new URL('.', location.href).href;
+  const flags = `--url ${url}${isFirst ? '' : ` --dataset ${name}`}${hasToken ? ' --token ADMIN_TOKEN' : ''}`;
+  return (
+    <Notice title="No events yet">
+      Add some with <code>npx tallyql load FILE {flags}</code> or by mutation, and they will appear here.
+    </Notice>
+  );
+}
+
+export function SeriesView(props: Props) {
+  const { dataset, view, change } = props;
+  const { series, status, isDatasetEmpty } = props.live;
+  if (!series) return <Notice title={STATUS_TEXT[status]} />;
+  const { query, comparison } = series;
   // A gauge keeps its level through a range that has no events.
-  const hasLevel = ['latest', 'integral'].includes(series.query.figure.kind) && series.buckets.length > 0;
-  if (series.events === 0 && !hasLevel)
-    return <Notice title="No events match">Remove a filter, or widen the range.</Notice>;
-  const { figure, zone } = series.query;
+  const hasLevel = ['latest', 'integral'].includes(query.figure.kind) && series.buckets.length > 0;
+  if (series.events === 0 && !comparison?.events) {
+    if (status !== 'live') return <Notice title={STATUS_TEXT[status]} />;
+    if (isDatasetEmpty) return <EmptyDataset {...props} />;
+    if (!hasLevel) return <Notice title="No events match">Remove a filter, or widen the range.</Notice>;
+  }
+  const hasEvents = dataset.eventFields.length > 0;
   return (
     <>
       <section class="card" aria-label="Chart" aria-busy={status !== 'live'}>
         <div class="heading">
           <h2>
-            {figure.label} <strong>{formatAmount(series.all.overall)}</strong>
+            {query.figure.label} <strong>{formatAmount(series.all.overall)}</strong>
+            {comparison && (
+              <>
+                {' '}
+                as of {view.snapshot}, now <strong>{formatAmount(comparison.now.overall)}</strong> (
+                {formatDifference(comparison.difference.overall)})
+              </>
+            )}
           </h2>
           <span class="muted summary">{summaryOf(series)}</span>
           <span class={`status ${status}`} role="status">
@@ -73,16 +72,11 @@ export function SeriesView({
         </div>
         <Chart
           series={series}
-          onZoom={({ fromMs, toMs }) => change({ from: formatTime(fromMs, zone), to: formatTime(toMs, zone) })}
+          onZoom={(span) => change(rangeOf(span, query.zone))}
+          onOpen={hasEvents ? (span) => change({ tab: 'events', ...rangeOf(span, query.zone) }) : undefined}
         />
       </section>
-      <PagedTable
-        key={series.query.arguments.join()}
-        title="Buckets"
-        columns={columnsOf(series)}
-        rows={series.buckets.length}
-        onDownload={() => download(series)}
-      />
+      <BucketTable key={query.arguments.join()} series={series} hasEvents={hasEvents} view={view} change={change} />
     </>
   );
 }

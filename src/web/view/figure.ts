@@ -39,7 +39,7 @@ function percentile(rank: number, field: string): Figure {
   };
 }
 
-export function figuresOf({ measures, gauges, dimensions, keepsEvents }: Dataset): Figure[] {
+export function figuresOf({ measures, gauges, dimensions, eventFields }: Dataset): Figure[] {
   return [
     { id: '', label: 'Events', kind: 'total', field: '' },
     { id: 'cumulative', label: 'Cumulative events', kind: 'total', field: '', isCumulative: true },
@@ -51,7 +51,7 @@ export function figuresOf({ measures, gauges, dimensions, keepsEvents }: Dataset
       plain('sum', field),
       { id: `cumulative.${field}`, label: `Cumulative ${field}`, kind: 'sum', field, isCumulative: true },
       ...(['avg', 'min', 'max'] as const).map((kind) => plain(kind, field)),
-      ...(keepsEvents ? PERCENTILES.map((rank) => percentile(rank, field)) : []),
+      ...(eventFields.length > 0 ? PERCENTILES.map((rank) => percentile(rank, field)) : []),
     ]),
     ...dimensions.map(({ name }) => plain('distinct', name)),
   ];

@@ -20,11 +20,19 @@ export function countOf(count: number, noun: string): string {
 }
 
 export function formatBytes(bytes: number): string {
-  const power = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), BYTE_UNITS.length - 1);
-  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${BYTE_UNITS[power]}`;
+  const rounded = Number(bytes.toPrecision(3));
+  const power = Math.min(Math.floor(Math.log10(Math.max(rounded, 1)) / 3), BYTE_UNITS.length - 1);
+  return `${rounded / 1000 ** power} ${BYTE_UNITS[power]}`;
 }
 
 export function formatKey(key: Amount | boolean): string {
   if (key === null) return '(missing)';
   return key === '' ? '(empty)' : String(key);
+}
+
+/** Turns the name of an enum value into words: `UNDO_LOAD` gives "Undo load". */
+export const capitalised = (name: string): string => name[0] + name.slice(1).toLowerCase().replaceAll('_', ' ');
+
+export function formatDifference(amount: Amount): string {
+  return `${Number(amount) > 0 ? '+' : ''}${formatAmount(amount)}`;
 }

@@ -48,3 +48,11 @@ export function formatTime(ms: number, zone: string): string {
   if (time.second) return format(time, BUCKET_FORMATS.SECOND);
   return format(time, +time.startOf('day') === ms ? BUCKET_FORMATS.DAY : BUCKET_FORMATS.MINUTE);
 }
+
+/** The view's `from` and `to` for a span. */
+export function rangeOf(
+  { fromMs, toMs }: { fromMs: number; toMs: number },
+  zone: string,
+): { from: string; to: string } {
+  return { from: formatTime(fromMs, zone), to: formatTime(toMs, zone) };
+}

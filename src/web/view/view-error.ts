@@ -1,7 +1,14 @@
 // Errors in the words of the page's controls.
 import type { View } from './view.js';
 
-const LABELS = { from: 'From', to: 'Before', zone: 'Time zone', group: 'Group by', figure: 'Show' } as const;
+const LABELS = {
+  from: 'From',
+  to: 'Before',
+  zone: 'Time zone',
+  group: 'Group by',
+  figure: 'Show',
+  snapshot: 'As of',
+} as const;
 
 /** A fault of one control, which emptying it mends. */
 export class ViewError extends Error {

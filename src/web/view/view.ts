@@ -21,9 +21,13 @@ export interface Condition {
   readonly value: string;
 }
 
+export const TABS = { '': 'Series', events: 'Events', segments: 'Segments', activity: 'Activity' } as const;
+
+export type Tab = keyof typeof TABS;
+
 /** An empty string means the default. `from` and `to` are kept as typed, and are interpreted in `zone`. */
 export interface View {
-  readonly tab: '' | 'segments';
+  readonly tab: Tab;
   readonly dataset: string;
   readonly conditions: readonly Condition[];
   readonly from: string;
@@ -32,6 +36,7 @@ export interface View {
   readonly zone: string;
   readonly group: string;
   readonly figure: string;
+  readonly snapshot: string;
 }
 
 export type ChangeView = (change: Partial<View>) => void;
@@ -39,6 +44,12 @@ export type ChangeView = (change: Partial<View>) => void;
 export const takesValue = (operator: Operator): boolean => operator !== 'missing' && operator !== 'present';
 
 export const conditionKey = ({ dimension, operator, value }: Condition): string => `${dimension}.${operator}.${value}`;
+
+/** The conditions for one group's events. Other values of its dimension go, since they would be alternatives. */
+export function withinGroup({ conditions, group }: View, key: string | null): Condition[] {
+  const others = conditions.filter(({ dimension, operator }) => dimension !== group || operator !== 'eq');
+  return [...others, { dimension: group, operator: key === null ? 'missing' : 'eq', value: key ?? '' }];
+}
 
 /** Malformed text is treated as a dimension name, so that it causes an error later instead of being dropped. */
 function readCondition(text: string): Condition {
@@ -52,7 +63,7 @@ export function readView(search: string): View {
   const text = (name: string): string => parameters.get(name) ?? '';
   const granularity = text('granularity');
   return {
-    tab: text('tab') === 'segments' ? 'segments' : '',
+    tab: Object.hasOwn(TABS, text('tab')) ? (text('tab') as Tab) : '',
     dataset: text('dataset'),
     conditions: [...new Set(parameters.getAll('filter'))].map(readCondition),
     from: text('from'),
@@ -61,6 +72,7 @@ export function readView(search: string): View {
     zone: text('zone'),
     group: text('group'),
     figure: text('figure'),
+    snapshot: text('snapshot'),
   };
 }
 

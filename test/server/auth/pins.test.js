@@ -166,3 +166,18 @@ test("a quota needs the scope read, and counts only the pin's events", async () 
   expect(await five(limited('{ total: 6 }'))).toMatch(/^QUOTA_EXCEEDED.*It is 6,/);
   expect(await five(limited('{ where: { userId: { eq: 6 } }, total: 0 }'))).toMatch(/^FORBIDDEN/);
 });
+
+test('a token is told its pins, in the datasets that are open to it', async () => {
+  const sdl = `${dataset('userId: Int plan: String cost: Int @measure @internal')} type Other @dataset { at: Timestamp! }`;
+  const { as } = await serving(sdl);
+  const query = '{ pins { dataset dimensions { name values } internalFields } }';
+  const dimensions = [
+    { name: 'plan', values: [null] },
+    { name: 'userId', values: ['5'] },
+  ];
+  expect(await as({ userId: 5, plan: null })(query)).toEqual({
+    pins: [{ dataset: 'Event', dimensions, internalFields: ['cost'] }],
+  });
+  expect(await as({ userId: 'five' })(query)).toEqual({ pins: [] });
+  expect(await as(undefined)(query)).toEqual({ pins: null });
+});
