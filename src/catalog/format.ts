@@ -26,7 +26,9 @@ export async function claimForRestore(store: Store): Promise<boolean> {
 export async function emptyIfUnused(store: Store): Promise<boolean> {
   const { root, slots } = await readState(store);
   const [{ value: slot, record }] = slots;
-  if (slots.length > 1 || slot.holder !== null || slot.logged.length > 0 || root.value.changes > 0) return false;
+  // A folder's lock is its lease, so its slot is never marked as free.
+  const isHeld = store.isShared && slot.holder !== null;
+  if (slots.length > 1 || isHeld || slot.logged.length > 0 || root.value.changes > 0) return false;
   const expect = [[ROOT_KEY, root.record] as const, [slotKey(0), record] as const];
   const remove: Buffer[] = [];
   for await (const [key] of store.scan(ALL_KEYS)) if (remove.push(key) > UNUSED_KEYS_MAX) return false;

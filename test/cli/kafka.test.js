@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { eventually, Shell } from '../support/cli.js';
-import { hasKcat, MockKafka, startSecureProxy } from '../support/kafka.js';
+import { lacksKcat, MockKafka, startSecureProxy } from '../support/kafka.js';
 import { killWhileConsuming } from '../support/kafka-kills.js';
 import { times } from '../support/store.js';
 
@@ -24,7 +24,7 @@ const untilTotal = (server, total) => eventually(async () => expect(await server
 const untilError = (server, error) =>
   eventually(async () => expect((await sourceOf(server, 'error')).error).toMatch(error));
 
-describe.skipIf(!hasKcat)('serve --kafka', () => {
+describe.skipIf(lacksKcat)('serve --kafka', () => {
   let kafka;
   beforeAll(async () => {
     kafka = await MockKafka.start(3);

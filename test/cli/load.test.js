@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -49,6 +50,17 @@ test('a dry run and print-schema try a definition out, and the store does not ke
   expect(await shell.output(['print-schema', '--schema', short])).toContain('plan: IDFilter');
   expect(await shell.output(['print-schema'])).not.toContain('plan: IDFilter');
   expect((await shell.run(['compact', '--schema', short])).stderr).toContain('The retention of Event dropped 3 events');
+});
+
+test('a first load that fails, or a dry run, leaves no store that would answer zero', async () => {
+  const shell = new Shell();
+  for (const [flags, status] of [
+    [[shell.file('bad.csv', `${HEADER}never,1,1\n`)], 1],
+    [[shell.file('good.csv', HEADER + rows(0, 3)), '--dry-run'], 0],
+  ]) {
+    expect(await shell.run(['load', ...flags, '--data', 'new'])).toMatchObject({ status });
+    expect(existsSync(join(shell.folder, 'new'))).toBe(false);
+  }
 });
 
 test('an open pipe publishes on a timer, and resumes after SIGKILL', async () => {

@@ -5,12 +5,12 @@ import { parquetWriteBuffer } from 'hyparquet-writer';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { zipOf } from '../support/archives.js';
 import { eventually, HEADER, rows, Shell } from '../support/cli.js';
-import { hasMinio, Minio } from '../support/s3.js';
+import { lacksMinio, Minio } from '../support/s3.js';
 import { times } from '../support/store.js';
 
 const csv = (from, to) => HEADER + rows(from, to);
 
-describe.skipIf(!hasMinio)('S3', () => {
+describe.skipIf(lacksMinio)('S3', () => {
   let minio;
   let shell;
   const fetched = () => minio.requests.splice(0).filter((line) => /^GET \/usage\/./.test(line));

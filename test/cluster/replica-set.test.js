@@ -7,7 +7,7 @@ import { testIds } from '../sharing/ids.js';
 import { testQuotas } from '../sharing/quotas.js';
 import { testTombstones } from '../sharing/tombstones.js';
 import { Shell } from '../support/cli.js';
-import { hasKcat, MockKafka } from '../support/kafka.js';
+import { lacksKcat, MockKafka } from '../support/kafka.js';
 import { killWhileConsuming } from '../support/kafka-kills.js';
 import { TestStore } from '../support/store.js';
 import { testLargeWrites } from './large-writes.js';
@@ -41,7 +41,7 @@ describe('engines', () => {
   testDefinitions(newStore, { histories: 2, steps: 32 });
 });
 
-test.skipIf(!hasKcat)(
+test.skipIf(lacksKcat)(
   'two servers on one topic count each message once, though they are killed and frozen',
   async () => {
     const kafka = await MockKafka.start(2);

@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { BIN, Server, Shell } from '../support/cli.js';
 import { INGEST, post } from '../support/server.js';
+import { skipsWithout } from '../support/skipping.js';
 import { times } from '../support/store.js';
 
 const EVENTS = 500;
@@ -67,23 +68,26 @@ async function mountSmallDisk(shell) {
   };
 }
 
-test.runIf(canMount)('on a full disk, writes fail clearly, reads go on, and nothing is lost', async () => {
-  const disk = await mountSmallDisk(new Shell());
-  const server = await disk.start().ready();
-  await send(server, 0);
-  const ballast = join(disk.path, 'ballast');
-  expect(() => writeFileSync(ballast, Buffer.alloc(2 ** 20))).toThrow('ENOSPC');
-  expect(await ask(server, 'mutation { compact { total } }')).toMatch(/^UNAVAILABLE: .*no space left on device/i);
-  const acknowledged = await writeUntilRefused(server, 1, 'No space left on device');
+test.skipIf(skipsWithout(canMount))(
+  'on a full disk, writes fail clearly, reads go on, and nothing is lost',
+  async () => {
+    const disk = await mountSmallDisk(new Shell());
+    const server = await disk.start().ready();
+    await send(server, 0);
+    const ballast = join(disk.path, 'ballast');
+    expect(() => writeFileSync(ballast, Buffer.alloc(2 ** 20))).toThrow('ENOSPC');
+    expect(await ask(server, 'mutation { compact { total } }')).toMatch(/^UNAVAILABLE: .*no space left on device/i);
+    const acknowledged = await writeUntilRefused(server, 1, 'No space left on device');
 
-  // Writes still fail once there is space: the log ends in a torn record, and nothing after it could be read back.
-  rmSync(ballast);
-  expect(await send(server, acknowledged)).toMatch(/^UNAVAILABLE: .*then restart/);
-  expect((await server.stop()).status).toBe(0);
+    // Writes still fail once there is space: the log ends in a torn record, and nothing after it could be read back.
+    rmSync(ballast);
+    expect(await send(server, acknowledged)).toMatch(/^UNAVAILABLE: .*then restart/);
+    expect((await server.stop()).status).toBe(0);
 
-  expect(() => writeFileSync(ballast, Buffer.alloc(2 ** 20))).toThrow('ENOSPC');
-  const { status, stderr } = await disk.start().ended;
-  expect([status, stderr]).toEqual([1, expect.stringMatching(/^Cannot open the store: .*No space left on device/)]);
-  rmSync(ballast);
-  await expectRecovery(await disk.start().ready(), acknowledged);
-});
+    expect(() => writeFileSync(ballast, Buffer.alloc(2 ** 20))).toThrow('ENOSPC');
+    const { status, stderr } = await disk.start().ended;
+    expect([status, stderr]).toEqual([1, expect.stringMatching(/^Cannot open the store: .*No space left on device/)]);
+    rmSync(ballast);
+    await expectRecovery(await disk.start().ready(), acknowledged);
+  },
+);

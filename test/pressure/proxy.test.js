@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { BAD_ROW, csv, submit, total } from '../ingest/support.js';
 import { eventually, HEADER, Shell, scratchIn } from '../support/cli.js';
-import { hasNginx, manualConfig, plainConfig, startNginx } from '../support/nginx.js';
+import { lacksNginx, manualConfig, plainConfig, startNginx } from '../support/nginx.js';
 import { post, SECRET, startServer, subscribe } from '../support/server.js';
 import { Upload, uploadFile } from '../support/upload.js';
 
@@ -44,7 +44,7 @@ async function expectQueuedUploadToSucceed(mode) {
   expect([await total(store), scratchOf(store)]).toEqual([8000, []]);
 }
 
-describe.skipIf(!hasNginx)('behind nginx', () => {
+describe.skipIf(lacksNginx)('behind nginx', () => {
   test("the manual's configuration carries a large file, a large query and a pipe that stays open", async () => {
     const { store, proxy } = await behind(manualConfig(), { workers: 1 });
     const shell = new Shell();

@@ -3,13 +3,13 @@ import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { skipsWithout } from './skipping.js';
 
 const executablePath = process.env.PATH.split(delimiter)
   .map((folder) => join(folder, 'chromium'))
   .find(existsSync);
 
-/** Whether to skip browser tests. They are never skipped in CI. */
-export const lacksBrowser = !executablePath && !process.env.CI;
+export const lacksBrowser = skipsWithout(executablePath);
 
 /**
  * Call it in a `describe`. It gives a function that opens a URL in a fresh profile. The test then fails if the page

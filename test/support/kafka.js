@@ -5,8 +5,9 @@ import { readFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { createServer } from 'node:tls';
+import { skipsWithout } from './skipping.js';
 
-export const hasKcat = spawnSync('kcat', ['-V']).status === 0;
+export const lacksKcat = skipsWithout(spawnSync('kcat', ['-V']).status === 0);
 
 /** A topic is made on first use, with four partitions. Each keeps its last 5 MiB. */
 export class MockKafka {

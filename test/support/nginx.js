@@ -7,12 +7,13 @@ import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { eventually } from './cli.js';
 import { blocksOf } from './docs.js';
+import { skipsWithout } from './skipping.js';
 import { scratchFolder } from './store.js';
 
 const NGINX = '/usr/sbin/nginx';
 const TEMPORARY_FOLDERS = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'];
 
-export const hasNginx = existsSync(NGINX);
+export const lacksNginx = skipsWithout(existsSync(NGINX));
 
 export const manualConfig = () => blocksOf('deploying', 'nginx')[0];
 

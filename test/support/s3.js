@@ -8,10 +8,11 @@ import { join } from 'node:path';
 import { CreateBucketCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import pMap from 'p-map';
 import { freePorts, withRetries } from '../cluster/processes.js';
+import { skipsWithout } from './skipping.js';
 
 const [USER, PASSWORD] = ['keeper', 'hunter2hunter2'];
 
-export const hasMinio = spawnSync('minio', ['--version']).status === 0;
+export const lacksMinio = skipsWithout(spawnSync('minio', ['--version']).status === 0);
 
 export class Minio {
   folder = mkdtempSync(join(tmpdir(), 'tallyql-s3-'));

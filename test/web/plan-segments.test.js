@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { dataset as datasetOf } from '../support/server.js';
 import { TestStore, times } from '../support/store.js';
 
 const SEGMENT = 'id lower upper partitionOn hashed';
@@ -36,4 +37,15 @@ test('a segment says how it was partitioned', async () => {
     { by: 'HASH', on: ['serviceId'], targetRows: 100 },
   );
   expect(await planned(store, 'serviceId: 7')).toMatchObject([{ partitionOn: ['serviceId'], hashed: true }]);
+});
+
+test('the values of a bound tell a missing key from the text "null"', async () => {
+  const store = await TestStore.open({ sdl: datasetOf('name: String') });
+  await store.load(
+    [null, 'null'].flatMap((name) => times(200, (timestamp) => ({ timestamp, name }))),
+    { on: ['name'], targetRows: 100, maxRows: 100, splitAbove: 100 },
+  );
+  const { segments } = (await store.query('{ dataset { segments { lower lowerValues } } }')).dataset;
+  const bounded = segments.filter(({ lower }) => lower?.startsWith('null'));
+  expect(new Set(bounded.map(({ lowerValues }) => lowerValues[0]))).toEqual(new Set([null, 'null']));
 });

@@ -41,6 +41,8 @@ export interface PlannedField {
   readonly isBesideProtoKey: boolean;
   readonly isIntrospection: boolean;
   readonly isList: boolean;
+  /** Whether an item may be null. An error in an item fails the whole list all the same. */
+  readonly hasNullableItems: boolean;
   /** If so, `subfields` has those of every member type. */
   readonly isUnion: boolean;
   /** The type of the field or of its items, if that is a scalar or an enum. Otherwise `subfields` applies. */
@@ -134,7 +136,6 @@ function planField(position: Position, key: string, fieldNodes: FieldNode[], sco
   const nullable = nullableOf(returnType);
   const isRequired = nullable !== returnType;
   const isList = nullable instanceof GraphQLList;
-  // No list has a null item, and all but `_entities` say so.
   const type = isList ? nullableOf(nullable.ofType) : nullable;
   const isUnion = type instanceof GraphQLUnionType;
   const objectTypes = isUnion ? type.getTypes() : type instanceof GraphQLObjectType ? [type] : [];
@@ -164,6 +165,7 @@ function planField(position: Position, key: string, fieldNodes: FieldNode[], sco
     isBesideProtoKey,
     isIntrospection: parentType.name.startsWith('__'),
     isList,
+    hasNullableItems: isList && type === nullable.ofType,
     isUnion,
     leafType: objectTypes.length > 0 ? undefined : (type as GraphQLLeafType),
     subfields,

@@ -183,7 +183,10 @@ class PlanExecutor {
   }
 
   #item(field: PlannedField, item: unknown, path: Path): unknown {
-    if (item === null || item === undefined) throw unexpectedNull(field);
+    if (item === null || item === undefined) {
+      if (field.hasNullableItems) return null;
+      throw unexpectedNull(field);
+    }
     if (field.leafType) return serialize(field.leafType, item);
     return this.#object(field.isUnion ? subfieldsFor(field, item) : field.subfields, item, path);
   }
