@@ -5,7 +5,7 @@ import { extentOf, type Rows } from '../columnar/rows.js';
 import type { Dataset } from '../model/schema/dataset.js';
 import { layoutOf } from '../model/schema/layout.js';
 import type { Commit, Entry, Store } from '../store/store.js';
-import { isCorruption, TallyError } from '../util/errors.js';
+import { isCorruption, stopping, TallyError } from '../util/errors.js';
 import { randomId } from '../util/random.js';
 import { TwoLaneMutex } from '../util/two-lane-mutex.js';
 import { firstOpenTick } from './closed-period.js';
@@ -54,6 +54,7 @@ export class Catalog extends EventEmitter<Events> {
   readonly #refs = new VersionRefs(() => this.emit('release'));
   readonly #mutex = new TwoLaneMutex();
   #isClosed = false;
+  #isReleased = false;
 
   static async open(store: Store, definitions: Definitions, leaseMs: number): Promise<Catalog> {
     return new Catalog(store, await CatalogView.open(store, definitions.datasets, leaseMs), definitions);
@@ -246,9 +247,10 @@ export class Catalog extends EventEmitter<Events> {
   /** Waits for queued commits, then releases the lease. */
   close(): Promise<void> {
     this.#isClosed = true;
-    return this.#mutex.inTurn(() =>
-      this.#view.known.lease.release().catch((error) => void this.emit('failure', error)),
-    );
+    return this.#mutex.inTurn(() => {
+      this.#isReleased = true;
+      return this.#view.known.lease.release().catch((error) => void this.emit('failure', error));
+    });
   }
 
   get #otherSlots(): WriterSlot[] {
@@ -261,6 +263,8 @@ export class Catalog extends EventEmitter<Events> {
   }
 
   async #tryCommit(change: Commit, slot?: Partial<WriterSlot>): Promise<Outcome> {
+    // The store may still be open, under a catalog with other definitions.
+    if (this.#isReleased) throw stopping();
     try {
       const outcome = await this.#view.known.lease.commit(change, {
         ...slot,

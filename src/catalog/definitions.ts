@@ -24,6 +24,8 @@ export interface Definitions {
   /** The store's first dataset comes first. */
   readonly datasets: readonly Dataset[];
   readonly revision: number;
+  /** True if the definition is inferred or the default. */
+  readonly isAssumed?: boolean;
 }
 
 /** Where the definitions come from when a store is opened. */
@@ -92,12 +94,9 @@ export async function settleDefinitions(store: Store, source: DefinitionSource):
     const datasets = merge(existing, given, (name) => isInUse || hasEvents(state, name));
     checkApiNames(datasets);
     const sdls = datasets.map(({ sdl }) => sdl);
-    const record = encodeRecord({
-      sdls,
-      fields: changedFieldsOf(datasets),
-      isAssumed: !source.given && (stored?.isAssumed ?? true),
-    });
-    if (source.isPreview || bytes?.equals(record)) return { datasets, revision: root.value.revision };
+    const isAssumed = !source.given && (stored?.isAssumed ?? true);
+    const record = encodeRecord({ sdls, fields: changedFieldsOf(datasets), isAssumed });
+    if (source.isPreview || bytes?.equals(record)) return { datasets, revision: root.value.revision, isAssumed };
     // Running processes stop their background work at a new revision, so it is spared them where they can carry on.
     const isSame = isInUse
       ? isDeepStrictEqual(existing.map(storageOf), datasets.map(storageOf))
@@ -115,6 +114,6 @@ export async function settleDefinitions(store: Store, source: DefinitionSource):
         [ROOT_KEY, encodeStateRecord({ ...root.value, revision })],
       ],
     });
-    if (isCommitted) return { datasets, revision };
+    if (isCommitted) return { datasets, revision, isAssumed };
   }
 }

@@ -25,7 +25,7 @@ const HEARTBEAT_MS_MAX = 10_000;
 const HEARTBEATS_PER_IDLE_TIME = 4;
 
 /** Undefined for a server of release 1. */
-async function termsOf(remote: Remote, signal: AbortSignal | undefined): Promise<UploadTerms | undefined> {
+export async function termsOf(remote: Remote, signal: AbortSignal | undefined): Promise<UploadTerms | undefined> {
   const response = await send(remote, UPLOAD_PATH, UPLOAD_TERMS_TYPE, Readable.from([]), signal);
   try {
     return response.statusCode === 400
@@ -85,17 +85,31 @@ async function loadedObjects(remote: Remote, dataset: string | undefined, load: 
   return new Set(objects.filter((_, index) => areLoaded[index]));
 }
 
-export async function upload(remote: Remote, dataset: string | undefined, load: LoadRequest): Promise<LoadResult> {
+/** `definition` is for a server whose store is new. */
+export async function upload(
+  remote: Remote,
+  dataset: string | undefined,
+  load: LoadRequest,
+  definition?: string,
+): Promise<LoadResult> {
   const loaded = await loadedObjects(remote, dataset, load);
   for (const input of loaded) load.onNotice?.(describeSkip(input));
-  const result = await uploadAll(remote, dataset, {
-    ...load,
-    inputs: load.inputs.filter((input) => !loaded.has(input)),
-  });
+  const result = await uploadAll(
+    remote,
+    { dataset, definition },
+    {
+      ...load,
+      inputs: load.inputs.filter((input) => !loaded.has(input)),
+    },
+  );
   return { ...result, skipped: [...Array.from(loaded, ({ name }) => name), ...result.skipped] };
 }
 
-async function uploadAll(remote: Remote, dataset: string | undefined, load: LoadRequest): Promise<LoadResult> {
+async function uploadAll(
+  remote: Remote,
+  target: Pick<UploadHeader, 'dataset' | 'definition'>,
+  load: LoadRequest,
+): Promise<LoadResult> {
   const { url } = remote;
   if ((load.options.amend || load.options.expectRemoved !== undefined) && !(await termsOf(remote, load.signal)))
     throw tooOldFor('--amend or --expect-removed');
@@ -111,7 +125,7 @@ async function uploadAll(remote: Remote, dataset: string | undefined, load: Load
       digest: input.path && (await digestOf(input, load.signal)),
     });
   }
-  const header = { dataset, options: load.options, keepsGoing: load.onRejected !== undefined, inputs };
+  const header = { ...target, options: load.options, keepsGoing: load.onRejected !== undefined, inputs };
   const heartbeatMs = await heartbeatMsFor(remote, load);
   const body = Readable.from(uploadFrames(header, load, checks, heartbeatMs), { objectMode: false });
   const response = await send(remote, UPLOAD_PATH, UPLOAD_TYPE, body, load.signal);

@@ -17,7 +17,7 @@ import { CursorVersions } from '../query/paging/cursor-versions.js';
 import { ScopeReader } from '../query/scope-reader.js';
 import { type QueryServices, Session } from '../query/session.js';
 import type { Store, StoreHealth } from '../store/store.js';
-import { badInput, quote } from '../util/errors.js';
+import { badInput, quote, stopping } from '../util/errors.js';
 import { MemoryBudget } from '../util/scheduling/memory-budget.js';
 import { type SlicerOptions, TimeSlicer } from '../util/scheduling/time-slicer.js';
 import { suggest } from '../util/suggestion.js';
@@ -25,7 +25,7 @@ import { Consumers } from './consumers.js';
 import { beginMigration } from './format1/begin-migration.js';
 import { isMigrating, migrate } from './format1/migrate.js';
 import { startMaintenance } from './maintenance.js';
-import { type RunningServices, startServices } from './services.js';
+import { type RunningServices, type ServiceOptions, startServices } from './services.js';
 import { DEFAULT_SETTINGS, type Settings } from './settings.js';
 import { closeAndDiscard, openStore, type StoreLocation, scratchRootFor } from './store-location.js';
 import { Watchers } from './watchers/watchers.js';
@@ -43,6 +43,18 @@ export interface EngineOptions extends StoreLocation, Partial<Settings> {
   readonly wrapStore?: (store: Store) => Store;
 }
 
+/** What outlasts a restart of the engine. */
+interface OpenedStore {
+  readonly store: Store;
+  readonly serviceOptions: ServiceOptions;
+  /** Closes the store, and removes it if it is new and unused. */
+  readonly discard: () => Promise<void>;
+  /** The engine that started last. */
+  engine?: Engine;
+  restarted?: Promise<unknown>;
+  closed?: Promise<void>;
+}
+
 /** An open store, with its read path and its write path. */
 export class Engine {
   /** The store's first dataset comes first. */
@@ -58,23 +70,17 @@ export class Engine {
   readonly #writers: ReadonlyMap<Dataset, DatasetWriter>;
   readonly #stopServices: RunningServices['stop'];
   readonly #stopMaintenance: () => Promise<void>;
-  /** Closes the store, and removes it if it is new and unused. */
-  readonly #discard: () => Promise<void>;
-  #closed: Promise<void> | undefined;
+  readonly #opened: OpenedStore;
+  readonly #isAssumed: boolean;
+  #stopped: Promise<void> | undefined;
 
   static async open(options: EngineOptions): Promise<Engine> {
-    const {
-      definitions = {},
-      onFailure = console.error,
-      onMigration = console.warn,
-      onExpiry,
-      wrapStore = (store) => store,
-    } = options;
+    const { definitions = {}, onFailure = console.error, onMigration = console.warn, onExpiry, wrapStore } = options;
     const given = Object.entries(options).filter(([name, value]) => name in DEFAULT_SETTINGS && value !== undefined);
     const settings = { ...DEFAULT_SETTINGS, ...Object.fromEntries(given) };
-    const store = wrapStore(await openStore(options));
+    const plain = await openStore(options);
+    const store = wrapStore?.(plain) ?? plain;
     const scratchRoot = scratchRootFor(store, options);
-    let catalog: Catalog | undefined;
     let discard = (): Promise<void> => store.close();
     try {
       if (await isEmpty(store)) discard = () => closeAndDiscard(store, options);
@@ -86,29 +92,43 @@ export class Engine {
       const serviceOptions = { settings, scratchRoot, onFailure };
       if (format < FORMAT_VERSION) await beginMigration(store, onMigration, definitions);
       if (await isMigrating(store)) await migrate(store, serviceOptions, onMigration);
-      let settled: Definitions;
-      // Until this process has a lease, another may change the definitions incompatibly. Retry if they changed.
-      do {
-        await catalog?.close();
-        settled = await settleDefinitions(store, { ...definitions, infer });
-        catalog = await Catalog.open(store, settled, settings.leaseMs);
-      } while (catalog.isOutdated);
-      const running = startServices(catalog, { ...serviceOptions, onExpiry, isPreview: definitions.isPreview });
-      return new Engine(settled.datasets, settings, running, await LoadQueue.open(running.services), discard);
+      return await Engine.#start(
+        { store, discard, serviceOptions: { ...serviceOptions, onExpiry, isPreview: definitions.isPreview } },
+        { ...definitions, infer },
+      );
     } catch (error) {
-      await catalog?.close();
       await discard();
       throw error;
     }
   }
 
+  static async #start(opened: OpenedStore, source: DefinitionSource): Promise<Engine> {
+    const { store, serviceOptions } = opened;
+    let catalog: Catalog | undefined;
+    try {
+      let settled: Definitions;
+      // Until this process has a lease, another may change the definitions incompatibly. Retry if they changed.
+      do {
+        await catalog?.close();
+        settled = await settleDefinitions(store, source);
+        catalog = await Catalog.open(store, settled, serviceOptions.settings.leaseMs);
+      } while (catalog.isOutdated);
+      const running = startServices(catalog, serviceOptions);
+      opened.engine = new Engine(settled, opened, running, await LoadQueue.open(running.services));
+      return opened.engine;
+    } catch (error) {
+      await catalog?.close();
+      throw error;
+    }
+  }
+
   private constructor(
-    datasets: readonly Dataset[],
-    settings: Settings,
+    { datasets, isAssumed = false }: Definitions,
+    opened: OpenedStore,
     running: RunningServices,
     loads: LoadQueue,
-    discard: () => Promise<void>,
   ) {
+    const { settings } = opened.serviceOptions;
     const { services: ingest } = running;
     const { catalog, cache } = ingest;
     const { limits, adjustCost, sliceReadingsMax } = settings;
@@ -120,7 +140,8 @@ export class Engine {
     this.watchers = new Watchers(catalog);
     this.memory = new MemoryBudget(settings.requestsBytes, settings.requestBytesMax);
     this.#ingest = ingest;
-    this.#discard = discard;
+    this.#opened = opened;
+    this.#isAssumed = isAssumed;
     this.#stopServices = running.stop;
     this.#query = {
       catalog,
@@ -190,22 +211,54 @@ export class Engine {
     return new Session(this.#query, timeSlicer);
   }
 
+  /** Whether the dataset is inferred or the default, and the store has never held anything. */
+  get isNew(): boolean {
+    return this.#isAssumed && this.catalog.current.version === 0;
+  }
+
+  /**
+   * Stops this engine, and starts another on the same store, which must not be shared. That one has `dataset` if the store
+   * is still new once queued mutations have finished. Later writes to this engine are refused. Calls must not overlap.
+   */
+  restartWith(dataset: Dataset): Promise<Engine> {
+    const opened = this.#opened;
+    if (opened.closed) return Promise.reject(stopping());
+    const startWith = (assumed: Dataset) => Engine.#start(opened, { infer: async () => assumed });
+    const restarted = this.#stop()
+      .then(() => startWith(dataset))
+      .catch((error) => {
+        // The stored definition needs no write, so it starts even on a full disk.
+        opened.serviceOptions.onFailure(error);
+        return startWith(this.dataset());
+      });
+    opened.restarted = restarted.catch(() => undefined);
+    return restarted;
+  }
+
   /** Lets queued mutations finish, and aborts loads, flushes and merges, which can be run again. */
   close({ discardsIfNew = false } = {}): Promise<void> {
-    this.#closed ??= this.#close(discardsIfNew);
-    return this.#closed;
+    this.#opened.closed ??= this.#close(discardsIfNew);
+    return this.#opened.closed;
   }
 
   async #close(discardsIfNew: boolean): Promise<void> {
-    this.catalog.store.prepareToClose?.();
+    const { store, discard, restarted } = this.#opened;
+    store.prepareToClose?.();
+    if (restarted) await restarted;
+    await (this.#opened.engine ?? this).#stop();
+    await (discardsIfNew ? discard() : store.close());
+  }
+
+  #stop(): Promise<void> {
+    if (this.#stopped) return this.#stopped;
     const consumersStopped = this.consumers.stop();
-    await this.#stopServices(async () => {
+    this.#stopped = this.#stopServices(async () => {
       await consumersStopped;
       await this.loads.idle();
       for (const writer of this.#writers.values()) await writer.idle();
       await this.#stopMaintenance();
       this.#query.cursorVersions.clear();
     });
-    await (discardsIfNew ? this.#discard() : this.catalog.store.close());
+    return this.#stopped;
   }
 }

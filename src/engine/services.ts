@@ -7,7 +7,7 @@ import { Sweeper } from '../catalog/gc/sweeper.js';
 import { WorkerPool } from '../ingest/build/worker-pool.js';
 import { FlushScheduler } from '../ingest/live/flush-scheduler.js';
 import type { IngestServices } from '../ingest/services.js';
-import { TallyError } from '../util/errors.js';
+import { stopping } from '../util/errors.js';
 import type { Settings } from './settings.js';
 
 export interface ServiceOptions extends Pick<IngestServices, 'scratchRoot' | 'onFailure' | 'onExpiry' | 'isPreview'> {
@@ -36,7 +36,7 @@ export function startServices(catalog: Catalog, { settings, ...options }: Servic
   };
   catalog.on('failure', onFailure);
   const stop = async (drain: () => Promise<void>): Promise<void> => {
-    closing.abort(new TallyError('UNAVAILABLE', 'tallyql is stopping. Try again once it is back.'));
+    closing.abort(stopping());
     await drain();
     await services.sweeper.idle();
     await catalog.close();

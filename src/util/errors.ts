@@ -46,6 +46,10 @@ export function badInput(message: string): TallyError {
   return new TallyError('BAD_USER_INPUT', message);
 }
 
+export function stopping(): TallyError {
+  return new TallyError('UNAVAILABLE', 'tallyql is stopping. Try again once it is back.');
+}
+
 export function limitExceeded(message: string): TallyError {
   return new TallyError('LIMIT_EXCEEDED', message);
 }

@@ -17,9 +17,18 @@ export const bearer = (claims, secret = SECRET, options = {}) => ({
 });
 
 /** Takes the options of `TestStore.open` and of the server. `limits` need name only those that differ. */
-export async function startServer({ jwtSecret, tokens, corsOrigins, allowedHosts, limits, ...options } = {}) {
+export async function startServer({
+  jwtSecret,
+  tokens,
+  corsOrigins,
+  allowedHosts,
+  limits,
+  mayRestart,
+  port = 0,
+  ...options
+} = {}) {
   const store = await TestStore.open({ ...options, limits: { ...DEFAULT_LIMITS, ...limits } });
-  const server = await HttpServer.listen('127.0.0.1', 0);
+  const server = await HttpServer.listen('127.0.0.1', port);
   onTestFinished(() => server.close());
   const logged = [];
   const at = (level) => (fields, msg) => logged.push({ level, msg, ...fields });
@@ -30,6 +39,7 @@ export async function startServer({ jwtSecret, tokens, corsOrigins, allowedHosts
     ...tokens,
     corsOrigins,
     allowedHosts,
+    mayRestart,
     log: { debug: at('debug'), info: at('info'), warn: at('warn') },
     onFailure: (error) => store.failures.push(error),
   });

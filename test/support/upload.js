@@ -8,15 +8,15 @@ import { onTestFinished } from 'vitest';
 export class Upload {
   reports = [];
 
-  /** With `file`, the one input has that text's size and digest. Without, it is a pipe. */
-  constructor(origin, { file, options = {}, keepsGoing = false } = {}) {
-    const headers = { 'content-type': 'application/vnd.tallyql.load', connection: 'keep-alive' };
+  /** With `file`, the one input has that text's size and digest. Without, it is a pipe. Release 1 sends no `definition`. */
+  constructor(origin, { file, options = {}, keepsGoing = false, definition, headers: credentials } = {}) {
+    const headers = { 'content-type': 'application/vnd.tallyql.load', connection: 'keep-alive', ...credentials };
     this.call = request(`${origin}/load`, { method: 'POST', headers, agent: false }).on('error', () => undefined);
     onTestFinished(() => this.call.destroy());
     this.response = once(this.call, 'response').then(([response]) => response);
     this.response.catch(() => undefined);
     const known = file && { sizeBytes: file.length, digest: createHash('sha256').update(file).digest('hex') };
-    this.send(JSON.stringify({ options, keepsGoing, inputs: [{ name: 'in.csv', ...known }] }));
+    this.send(JSON.stringify({ definition, options, keepsGoing, inputs: [{ name: 'in.csv', ...known }] }));
   }
 
   send(text) {

@@ -9,13 +9,15 @@ import { interruption } from '../interrupt.js';
 import { describeResult, FileLoad, localLoader } from '../loading.js';
 import { withStore } from '../open-store.js';
 import { remoteOf } from '../remote.js';
-import { upload } from '../upload.js';
+import { loadRemotely } from '../remote-load.js';
 
 async function load(files: string[], flags: LoadFlags & { readonly json?: boolean }): Promise<void> {
   const remote = remoteOf(flags);
-  const fileLoad = new FileLoad(await findInputs(files), flags, interruption());
+  const inputs = await findInputs(files);
+  const stopped = interruption();
+  const fileLoad = new FileLoad(inputs, flags, stopped);
   const result = remote
-    ? await fileLoad.run((request) => upload(remote, flags.dataset, request))
+    ? await loadRemotely(remote, fileLoad, flags, stopped)
     : await withStore(
         flags,
         {

@@ -90,7 +90,7 @@ export async function serve(files: string[], flags: ServeFlags, { exampleEvent, 
         const writer = engine.writer(engine.dataset(topic.dataset ?? dataset.name));
         await engine.consumers.start(writer, topic, (fields, message) => log.warn(fields, message));
       }
-      await server.serve({ ...access, engine, importDir, onFailure, exampleEvent, log });
+      await server.serve({ ...access, engine, importDir, onFailure, exampleEvent, log, mayRestart: true });
       log.info({ url: server.origin, needsToken: needsToken(access) }, 'started');
       tell(`The explorer is at ${server.origin}/`);
       tell(`GraphiQL is at ${server.origin}/graphql`);

@@ -69,6 +69,11 @@ export class LoadQueue {
     this.#newest = newest;
   }
 
+  /** Whether none of this process's loads is running or waiting. */
+  get isIdle(): boolean {
+    return ![...this.#open.values()].some(({ record }) => isOpen(record));
+  }
+
   /** The loads of every process, newest first. */
   async latest(count: number): Promise<LoadRecord[]> {
     if (count < 0) throw badInput(`first is ${count}. Give a number from 0 up.`);

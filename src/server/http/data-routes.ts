@@ -11,10 +11,9 @@ import type { Metrics } from '../monitoring/metrics.js';
 import { reply, replyWithStream } from './reply.js';
 import { checkBodyType, readBody } from './request-body.js';
 import { BACKUP_PATH, EXPORT_PATH, ROLLED_UP_HEADER, UPLOAD_PATH, VERIFY_PATH } from './routes.js';
-import { handleUpload } from './upload.js';
+import { handleUpload, type UploadParts } from './upload.js';
 
-interface RouteParts {
-  readonly limits: Limits;
+interface RouteParts extends UploadParts {
   readonly metrics: Metrics;
   readonly subscriptions: Subscriptions;
 }

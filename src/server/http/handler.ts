@@ -1,6 +1,7 @@
 // Routes every request to the server, as one function that any Node HTTP server can mount.
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Access } from '../../engine/auth/access.js';
+import type { Engine } from '../../engine/engine.js';
 import { TallyError } from '../../util/errors.js';
 import { type OriginOptions, OriginPolicy } from '../auth/origins.js';
 import { checkTokenOptions, needsToken, type TokenOptions } from '../auth/token-options.js';
@@ -15,11 +16,12 @@ import { GraphqlRoute } from './graphql-route.js';
 import { whenConnected } from './pipelining.js';
 import { PROBES } from './probes.js';
 import { reply, replyWithFailure } from './reply.js';
+import { ServedEngine, type ServedOptions } from './served-engine.js';
 
 /** `url` is the request's URL relative to where the handler is mounted. */
 export type Handler = (request: IncomingMessage, response: ServerResponse, url?: string) => void;
 
-export interface HandlerOptions extends GraphqlOptions, OriginOptions, TokenOptions {
+export interface HandlerOptions extends GraphqlOptions, ServedOptions, OriginOptions, TokenOptions {
   readonly log?: Log;
 }
 
@@ -63,29 +65,30 @@ export async function createHandler(options: HandlerOptions): Promise<Handler> {
       )
     : undefined;
   const origins = new OriginPolicy(options, authenticator !== undefined);
-  const subscriptions = new Subscriptions(limits);
-  const graphql = createGraphql(options, { authenticator, monitor, subscriptions });
-  const graphqlRoute = new GraphqlRoute({
-    limits,
-    graphql,
-    authenticator,
-    beginRequest: engine.beginRequest.bind(engine),
+  const served = new ServedEngine(options, (engine, ended) => {
+    const subscriptions = new Subscriptions(limits);
+    const graphql = createGraphql({ ...options, engine, stopping: ended }, { authenticator, monitor, subscriptions });
+    const beginRequest = engine.beginRequest.bind(engine);
+    return { engine, subscriptions, graphqlRoute: new GraphqlRoute({ limits, graphql, authenticator, beginRequest }) };
   });
 
   async function answer(request: IncomingMessage, response: ServerResponse, url: string): Promise<void> {
     const path = pathOf(url);
+    let { api } = served;
+    if (api instanceof Promise) api = await api;
     const probe = PROBES.get(path);
-    if (probe) return reply(response, 200, { status: probe(engine) });
+    if (probe) return reply(response, 200, { status: probe(api.engine) });
     if (!origins.admit(request, response)) return;
-    if (routeOf(path) === 'graphql') return graphqlRoute.handle(request, response, url);
+    if (routeOf(path) === 'graphql') return api.graphqlRoute.handle(request, response, url);
     const { method, headers } = request;
     const route = DATA_ROUTES.get(path);
     if (route) {
       const caller = authenticator ? await authenticator.authenticate(headers.authorization, response) : ANYONE;
       if (method !== route.method)
         throw new HttpRefusal(405, 'BAD_USER_INPUT', `Use ${route.method} for ${path}.`, { allow: route.method });
-      const access = new Access(engine, caller, monitor, () => response.destroyed);
-      const parts = { limits, subscriptions, metrics: monitor.metrics };
+      const accessTo = (engine: Engine) => new Access(engine, caller, monitor, () => response.destroyed);
+      const access = accessTo(api.engine);
+      const parts = { limits, subscriptions: api.subscriptions, metrics: monitor.metrics, served, accessTo };
       return route.handle(access, request, response, parts).finally(() => access.release());
     }
     if (!(await serveExplorer(path, response))) {

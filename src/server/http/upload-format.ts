@@ -22,10 +22,14 @@ const FRAME_BYTES_MAX = 16 * 2 ** 20;
 export interface UploadTerms {
   /** An upload fails if it sends nothing for this long. */
   readonly idleSeconds: number;
+  /** Set while the store is new, and an upload may bring a `definition`. */
+  readonly isNew?: true;
 }
 
 export interface UploadHeader {
   readonly dataset?: string;
+  /** The SDL that the sender has inferred from the inputs. It counts only if the store is still new. */
+  readonly definition?: string;
   readonly options: LoadOptions;
   readonly keepsGoing: boolean;
   readonly inputs: readonly Pick<LoadInput, 'name' | 'sizeBytes' | 'digest' | 'senderPath' | 'version'>[];
