@@ -10,9 +10,8 @@ export interface ExampleEvent {
   readonly values: ReadonlyMap<string, Value>;
 }
 
-/** Returns some event of the first dataset or, if it is empty, the current time with no values. */
-export async function findExampleEvent(engine: Engine): Promise<ExampleEvent> {
-  const dataset = engine.dataset();
+/** Returns some event of the dataset or, if it is empty, the current time with no values. */
+export async function findExampleEvent(engine: Engine, dataset = engine.dataset()): Promise<ExampleEvent> {
   const session = engine.openSession();
   try {
     for await (const rows of storedRows(session, dataset, { filter: true, range: ALL_TIME })) {

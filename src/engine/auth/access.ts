@@ -274,8 +274,8 @@ export class Access {
     return readStats(this.#requireUnpinned('read', '/metrics'));
   }
 
-  exampleEvent(): Promise<ExampleEvent> {
-    return findExampleEvent(this.#requireUnpinned('read', 'An example'));
+  exampleEvent(dataset: Dataset): Promise<ExampleEvent> {
+    return findExampleEvent(this.#requireUnpinned('read', 'An example'), dataset);
   }
 
   async loads(first: number): Promise<LoadRecord[]> {

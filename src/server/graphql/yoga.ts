@@ -1,11 +1,10 @@
 // Assembles the GraphQL Yoga instance from the schema and the plugins.
 import type { DocumentNode } from 'graphql';
-import { createYoga, type GraphiQLOptions, isAsyncIterable, type Plugin, type YogaServerInstance } from 'graphql-yoga';
+import { createYoga, isAsyncIterable, type Plugin, type YogaServerInstance } from 'graphql-yoga';
 import { Access } from '../../engine/auth/access.js';
 import type { Engine } from '../../engine/engine.js';
 import type { ExampleEvent } from '../../engine/example-event.js';
 import type { Limits } from '../../model/limits.js';
-import { shownOf } from '../../model/schema/dataset.js';
 import { invariant } from '../../util/errors.js';
 import type { Authenticator } from '../auth/authenticator.js';
 import { isServerFault, toClientError } from '../errors.js';
@@ -20,8 +19,8 @@ import {
   type ServerContext,
   useOperation,
 } from './context.js';
-import { EXAMPLE_WHEN_TOKEN_REQUIRED, exampleQueries } from './examples.js';
 import { usePlanExecutor } from './execution/use-plan-executor.js';
+import { PAGE_WHEN_TOKEN_REQUIRED, pageWithExamples, renderPage } from './graphiql.js';
 import { buildApi } from './schema/api.js';
 import { Subscriptions } from './subscriptions.js';
 import { cacheByQueryText, useDocumentLimits } from './validation/document-limits.js';
@@ -72,17 +71,6 @@ function useMonitor(monitor: Monitor): Plugin<object, ServerContext> {
   };
 }
 
-async function graphiqlPage({ engine, exampleEvent }: GraphqlOptions, needsToken: boolean): Promise<GraphiQLOptions> {
-  const title = 'tallyql';
-  if (needsToken) {
-    const defaultHeaders = JSON.stringify({ Authorization: 'Bearer ' }, undefined, 2);
-    // By default, GraphiQL would save the token in the browser's storage.
-    return { title, defaultQuery: EXAMPLE_WHEN_TOKEN_REQUIRED, defaultHeaders, shouldPersistHeaders: false };
-  }
-  const event = exampleEvent ?? (await new Access(engine, ANYONE).exampleEvent());
-  return { title, defaultQuery: exampleQueries(shownOf(engine.dataset()), event) };
-}
-
 export function createGraphql(options: GraphqlOptions, parts: ServerParts = {}): Graphql {
   const { engine, importDir, stopping, onFailure } = options;
   const { limits } = engine.settings;
@@ -117,9 +105,8 @@ export function createGraphql(options: GraphqlOptions, parts: ServerParts = {}):
     },
     maskedErrors: { maskError: toClientError },
     logging: { debug: ignore, info: ignore, warn: ignore, error: (error) => isServerFault(error) && onFailure(error) },
-    graphiql: () => graphiqlPage(options, authenticator !== undefined),
-    // Yoga's default page loads from a CDN. This one is self-contained but large, so it is imported on demand.
-    renderGraphiQL: async (page) => (await import('@graphql-yoga/render-graphiql')).renderGraphiQL(page),
+    graphiql: () => (authenticator ? PAGE_WHEN_TOKEN_REQUIRED : pageWithExamples(engine, options.exampleEvent)),
+    renderGraphiQL: renderPage,
     // Yoga's limit pipes every body through a stream, which halves throughput. `request-body.ts` enforces the limit.
     maxRequestBodySize: false,
     // `origins.ts` handles CORS for all routes.

@@ -1,20 +1,85 @@
-import { describe, expect, test } from 'vitest';
+import { once } from 'node:events';
+import { createServer, request } from 'node:http';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { findExampleEvent } from '../../../src/engine/example-event.js';
+import { readBundledSchema } from '../../../src/model/schema/definition-fields.js';
 import { exampleQueries } from '../../../src/server/graphql/examples.js';
 import { lacksBrowser, soon, useBrowser } from '../../support/browser.js';
 import { bearer, dataset, post, SECRET, startServer } from '../../support/server.js';
 
+const editorOf = (page) => page.locator('.graphiql-query-editor .view-lines');
+const shown = (page) => soon(async () => (await editorOf(page).innerText()).replaceAll('\u00a0', ' '));
+const response = (page) => soon(() => page.locator('.graphiql-response').innerText());
+const tabsOf = (page) => page.locator('.graphiql-tab-button').allInnerTexts();
+
+async function run(page, name) {
+  await page.locator('.graphiql-execute-button').click();
+  if (name) await page.getByRole('menuitem', { name, exact: true }).click();
+}
+
+/** Replaces the editor's text, and waits until GraphiQL has saved it. */
+async function type(page, text) {
+  await editorOf(page).click();
+  await page.keyboard.press('Control+A');
+  await page.evaluate((pasted) => {
+    const clipboardData = new DataTransfer();
+    clipboardData.setData('text/plain', pasted);
+    document.activeElement.dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true }));
+  }, text);
+  await soon(() => page.evaluate(() => localStorage['graphiql:tabState'])).toContain(text.slice(-40));
+}
+
+/** Passes on only what is under `/metering/`, without that prefix. */
+async function startProxy(origin) {
+  const proxy = createServer((incoming, outgoing) => {
+    if (!incoming.url.startsWith('/metering/')) return outgoing.writeHead(404).end();
+    const { method, headers } = incoming;
+    const passed = request(origin + incoming.url.slice('/metering'.length), { method, headers }, (answer) =>
+      answer.pipe(outgoing.writeHead(answer.statusCode, answer.headers)),
+    );
+    incoming.pipe(passed.on('error', () => outgoing.destroy()));
+  });
+  await once(proxy.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => proxy.close().closeAllConnections());
+  return `http://127.0.0.1:${proxy.address().port}/metering/graphql`;
+}
+
 describe.skipIf(lacksBrowser)('in a browser', () => {
   const open = useBrowser();
 
-  test('a query runs with no network', async () => {
-    const { store, url } = await startServer();
+  test("each dataset's examples run with no network, behind a proxy under a path prefix", async () => {
+    const { store, origin } = await startServer({ sdl: readBundledSchema('default') + readBundledSchema('demo') });
     await store.ingest(Array(37).fill({ timestamp: 1, userId: 5, serviceId: 8 }));
-    const page = await open(url);
-    await page.getByText('MultiIndex').first().waitFor();
-    await page.locator('.graphiql-execute-button').click();
-    await page.getByRole('menuitem', { name: 'MultiIndex', exact: true }).click();
-    await soon(() => page.locator('.graphiql-response').innerText()).toMatch(/"count":\s37/);
+    await store.query(
+      'mutation { ingestUsage(events: [{ at: 1, customer: "Acme</script>", tokens: 41 }]) { accepted } }',
+    );
+    const page = await open(await startProxy(origin));
+    await shown(page).toContain('MultiIndex');
+    await run(page, 'MultiIndex');
+    await response(page).toMatch(/"count":\s37/);
+    await run(page, 'UsageTop');
+    await response(page).toMatch(/"Acme<\/script>".*"tokens":\s41/s);
+    await run(page, 'UsageByDay');
+    await response(page).toMatch(/"start":.*"tokens":\s41/s);
+  });
+
+  test("a reload keeps a long text, and another store's examples take the place of the last one's", async () => {
+    const { server, url } = await startServer();
+    const page = await open(`${url}?query=${encodeURIComponent('query Linked { getCount { total } }')}`);
+    await shown(page).toContain('query Linked');
+    const events = '{ timestamp: 1, userId: 1 } '.repeat(700);
+    await type(page, `mutation Long { ingest(events: [${events}]) { accepted } }`);
+    expect((await page.reload()).status()).toBe(200);
+    await shown(page).toContain('mutation Long');
+    await run(page);
+    await response(page).toMatch(/"accepted":\s700/);
+    expect(await tabsOf(page)).toEqual([expect.any(String), 'Long']);
+
+    await server.close();
+    await startServer({ sdl: dataset('shop: String'), port: Number(new URL(url).port) });
+    await page.reload();
+    await shown(page).toContain('getCount(shop: "a")');
+    expect(await tabsOf(page)).toEqual([expect.any(String), 'Long']);
   });
 
   test('a token goes under Headers', async () => {
@@ -26,8 +91,9 @@ describe.skipIf(lacksBrowser)('in a browser', () => {
     await page.keyboard.press('End');
     await page.keyboard.press('ArrowLeft');
     await page.keyboard.insertText(authorization.replace('Bearer ', ''));
-    await page.locator('.graphiql-execute-button').click();
-    await soon(() => page.locator('.graphiql-response').innerText()).toMatch(/"total":\s0/);
+    await run(page);
+    await response(page).toMatch(/"total":\s0/);
+    expect(await page.evaluate(() => JSON.stringify([localStorage, sessionStorage]))).not.toContain(authorization);
   });
 });
 
@@ -42,9 +108,9 @@ test.each([
   const { store, url } = await startServer({ sdl });
   await store.ingest([event]);
   const query = exampleQueries(store.engine.dataset(), await findExampleEvent(store.engine));
-  const run = async (operationName) => (await (await post(url, { query, operationName })).json()).data;
+  const dataOf = async (operationName) => (await (await post(url, { query, operationName })).json()).data;
   for (const name of ['MultiIndex', 'Range', 'IndexWithRange', 'MultiIndexWithRange']) {
-    expect([(await run(name)).getCount.count].flat()[0]).toBe(1);
+    expect([(await dataOf(name)).getCount.count].flat()[0]).toBe(1);
   }
-  expect(await run('Ingest')).toEqual({ ingest: { accepted: 1 } });
+  expect(await dataOf('Ingest')).toEqual({ ingest: { accepted: 1 } });
 });
