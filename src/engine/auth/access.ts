@@ -1,7 +1,7 @@
 // Authorization: the only path from a resolver or a route to the engine. Every method that reads or writes data begins
 // with `#requireUnpinned` or `#requireScopeAndPin`.
 import { latestChanges } from '../../catalog/change-log.js';
-import { type AmendRequest, amendEvents } from '../../ingest/correct/amend-events.js';
+import type { AmendRequest } from '../../ingest/correct/amend-events.js';
 import { closePeriod } from '../../ingest/correct/close-period.js';
 import { undoLoad } from '../../ingest/correct/undo-load.js';
 import { type VoidRequest, voidEvents } from '../../ingest/correct/void-events.js';
@@ -47,7 +47,7 @@ import type { Watcher } from '../watchers/watchers.js';
 import type { Grant, TokenScope } from './grant.js';
 import { forbidden, internalField, Pin, valueIfValid } from './pin.js';
 import { PinnedCountResult, withPlainCursor } from './pinned-result.js';
-import { withUnseenValues } from './unseen-values.js';
+import { amendKeepingUnseen } from './unseen-values.js';
 
 /** Notified of writes, for logs and metrics. */
 export interface WriteObserver {
@@ -218,9 +218,9 @@ export class Access {
   async amend(dataset: Dataset, request: AmendRequest): Promise<ChangeResult> {
     const pin = this.#requireScopeAndPin('admin', 'amend', dataset);
     const events = pin ? await this.#pinned(request.events, pin) : request.events;
-    const amending = amendEvents(this.#engine.writer(dataset), {
+    const amending = amendKeepingUnseen(this.#engine, dataset, {
       ...request,
-      events: await withUnseenValues(this.#engine, dataset, events, { pin, timeSlicer: this.timeSlicer }),
+      events,
       visible: pin?.narrow(true),
       ...this.#senderUnder(pin),
     });
@@ -362,7 +362,7 @@ export class Access {
     );
   }
 
-  #senderUnder(pin: Pin | undefined): Pick<Grant, 'subject'> & Pick<Sender, 'tenant' | 'timeSlicer'> {
+  #senderUnder(pin: Pin | undefined): Pick<Grant, 'subject'> & Pick<Sender, 'tenant'> & { timeSlicer: TimeSlicer } {
     return { subject: this.#grant.subject, tenant: pin?.tenant, timeSlicer: this.timeSlicer };
   }
 

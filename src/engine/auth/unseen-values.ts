@@ -1,46 +1,103 @@
 // An amendment takes the place of a whole event. Its sender cannot repeat the fields that it cannot see, so they keep
 // their stored values.
+import { type AmendRequest, amendEvents } from '../../ingest/correct/amend-events.js';
+import type { ChangeResult } from '../../ingest/delete/change-request.js';
 import type { EventInput } from '../../ingest/live/event-input.js';
 import { ID_COLUMN } from '../../model/filter/event-conditions.js';
 import { allOf, within } from '../../model/filter/filter.js';
 import { setOf } from '../../model/filter/value-set.js';
-import { type Dataset, fieldsOf, isUnseen } from '../../model/schema/dataset.js';
+import { type Dataset, type Field, fieldsOf, isUnseen } from '../../model/schema/dataset.js';
 import { ALL_TIME } from '../../model/time/time.js';
-import { fieldReader, listEvents } from '../../query/events/list-events.js';
+import { fieldReader, type ListedEvent, listEvents } from '../../query/events/list-events.js';
+import { TallyError } from '../../util/errors.js';
 import type { TimeSlicer } from '../../util/scheduling/time-slicer.js';
 import type { Engine } from '../engine.js';
-import { type Pin, valueIfValid } from './pin.js';
+import { valueIfValid } from './pin.js';
 
-export async function withUnseenValues(
+const ATTEMPTS_MAX = 5;
+const PAGE_EVENTS_MIN = 1024;
+
+type Request = AmendRequest & { readonly timeSlicer: TimeSlicer };
+
+/** Another writer has changed a value since it was copied, so the amendment begins again. */
+class StaleValues extends TallyError {
+  constructor() {
+    super(
+      'CONFLICT',
+      'Other writers kept changing the events that were being amended. Nothing was changed; try again.',
+    );
+  }
+}
+
+/** The newest stored event with each id. One that has outlived its window may be that of any number of events. */
+async function storedEvents(
   engine: Engine,
   dataset: Dataset,
-  events: readonly EventInput[],
-  { pin, timeSlicer }: { readonly pin: Pin | undefined; readonly timeSlicer: TimeSlicer },
-): Promise<readonly EventInput[]> {
-  const unseen = fieldsOf(dataset).filter((field) => isUnseen(field, pin !== undefined));
-  const idField = dataset.eventId?.field;
-  if (unseen.length === 0 || !idField) return events;
-  const ids = events.map((event) => valueIfValid(event[idField.name], idField)?.toString());
-  const named = within(
-    ID_COLUMN,
-    setOf(
-      ids.filter((id) => id !== undefined),
-      'ID',
-    ),
-  );
-  const scope = { filter: allOf([pin?.narrow(true) ?? true, named]), range: ALL_TIME };
-  await engine.catalog.refreshIfStale();
+  ids: readonly string[],
+  { visible = true, timeSlicer }: Request,
+): Promise<Map<string, ListedEvent>> {
+  const scope = { filter: allOf([visible, within(ID_COLUMN, setOf(ids, 'ID'))]), range: ALL_TIME };
+  const wanted = Math.max(ids.length + 1, PAGE_EVENTS_MIN);
+  const storedOf = new Map<string, ListedEvent>();
   // The request's own session may be from before an earlier mutation of it.
   const session = engine.openSession(timeSlicer);
-  // An id that has outlived its window may be that of several events.
-  const stored = await listEvents(session, { dataset, scope, wanted: 2 * events.length, newestFirst: true }).finally(
-    () => session.close(),
+  try {
+    let page: ListedEvent[] = [];
+    do {
+      page = await listEvents(session, { dataset, scope, wanted, newestFirst: false, after: page.at(-1)?.key });
+      for (const event of page) storedOf.set(String(event.key[1]), event);
+    } while (page.length === wanted);
+    return storedOf;
+  } finally {
+    session.close();
+  }
+}
+
+async function withStoredValues(
+  engine: Engine,
+  dataset: Dataset,
+  idField: Field,
+  unseen: readonly Field[],
+  request: Request,
+): Promise<EventInput[]> {
+  const ids = request.events.map((event) => valueIfValid(event[idField.name], idField)?.toString());
+  const storedOf = await storedEvents(
+    engine,
+    dataset,
+    ids.filter((id) => id !== undefined),
+    request,
   );
-  const storedOf = new Map(stored.toReversed().map((event) => [String(event.key[1]), event]));
   const readers = unseen.map((field) => [field.name, fieldReader(dataset, field)] as const);
-  return events.map((event, at) => {
+  return request.events.map((event, at) => {
     const earlier = storedOf.get(ids[at] as string);
     const omitted = readers.filter(([name]) => !Object.hasOwn(event, name) || event[name] === undefined);
     return earlier ? { ...event, ...Object.fromEntries(omitted.map(([name, read]) => [name, read(earlier)])) } : event;
   });
+}
+
+export async function amendKeepingUnseen(engine: Engine, dataset: Dataset, request: Request): Promise<ChangeResult> {
+  const { catalog } = engine;
+  const writer = engine.writer(dataset);
+  const unseen = fieldsOf(dataset).filter((field) => isUnseen(field, request.tenant !== undefined));
+  const idField = dataset.eventId?.field;
+  if (unseen.length === 0 || !idField) return amendEvents(writer, request);
+  const complete = () => withStoredValues(engine, dataset, idField, unseen, request);
+  for (let attempt = 1; ; attempt++) {
+    await catalog.refreshIfStale();
+    const { version } = catalog.current;
+    const events = await complete();
+    const checkEvents = async (): Promise<void> => {
+      if (catalog.current.version === version) return;
+      // The wait for other writers is not this request's work.
+      request.timeSlicer.restart();
+      const differs = (event: EventInput, at: number): boolean =>
+        unseen.some(({ name }) => (event[name] ?? null) !== (events[at][name] ?? null));
+      if ((await complete()).some(differs)) throw new StaleValues();
+    };
+    try {
+      return await amendEvents(writer, { ...request, events, checkEvents });
+    } catch (error) {
+      if (!(error instanceof StaleValues) || attempt === ATTEMPTS_MAX) throw error;
+    }
+  }
 }

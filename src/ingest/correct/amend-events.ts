@@ -16,6 +16,8 @@ import { type Amender, Amendment, idsToAmend } from './amendment.js';
 export interface AmendRequest extends Sender, Amender {
   readonly events: readonly EventInput[];
   readonly dryRun?: boolean;
+  /** Throws if `events` are out of date. No other write can change the stored ones between this and the commit. */
+  readonly checkEvents?: () => Promise<void>;
 }
 
 export async function amendEvents(writer: DatasetWriter, request: AmendRequest): Promise<ChangeResult> {
@@ -41,7 +43,12 @@ export async function amendEvents(writer: DatasetWriter, request: AmendRequest):
   const removed = await BuildContext.use(services, dataset, {}, async (context) => {
     const records = () => [...keyUse.entries(), ids.fence.entry()];
     const swap = { add: await buildPieces(context, pieces), addedRows: pieces, records, readSet: keyUse.readSet };
-    return writer.inCorrectionsTurn(() => amendment.commit(context, swap, () => keyUse.isRetry()));
+    const isRetry = async (): Promise<boolean> => {
+      if (await keyUse.isRetry()) return true;
+      await request.checkEvents?.();
+      return false;
+    };
+    return writer.inCorrectionsTurn(() => amendment.commit(context, swap, isRetry));
   });
   return removed === undefined ? resultOf(writer, 0, 0) : resultOf(writer, removed, added);
 }
