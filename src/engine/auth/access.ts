@@ -18,20 +18,14 @@ import type { LoadOptions, LoadRequest } from '../../ingest/load/request.js';
 import { LoadedObjects, type ObjectName } from '../../ingest/load/resume/loaded-objects.js';
 import { UndoneLoads } from '../../ingest/load/resume/undone-loads.js';
 import type { Change } from '../../model/change.js';
-import { allOf, within } from '../../model/filter/filter.js';
 import { readFilter } from '../../model/filter/filter-input.js';
-import { setOf } from '../../model/filter/value-set.js';
 import { type QuotaInput, readQuotas } from '../../model/quota.js';
 import type { Dataset, Field } from '../../model/schema/dataset.js';
 import { namesOf } from '../../model/schema/layout.js';
-import { dimensionsNamed } from '../../model/schema/partition-options.js';
-import type { Value } from '../../model/values/values.js';
 import { reachOf } from '../../query/gauges/gauge-checks.js';
 import { type FieldUse, sessionOfCount } from '../../query/paging/count-version.js';
 import { type CountArguments, readSelection, type Selection } from '../../query/plan/selection.js';
 import { CountResult } from '../../query/result/count-result.js';
-import { canShareScans } from '../../query/result/member-counts.js';
-import type { ResultRow } from '../../query/result/result-set.js';
 import { type DatasetSummary, summarise } from '../../query/result/summary.js';
 import type { Session } from '../../query/session.js';
 import { andThen, type PromiseOrValue } from '../../util/promise-or-value.js';
@@ -44,8 +38,9 @@ import { type Verified, verifyStore } from '../admin/verify.js';
 import type { Engine } from '../engine.js';
 import { type ExampleEvent, findExampleEvent } from '../example-event.js';
 import type { Watcher } from '../watchers/watchers.js';
+import { countEach, type EachKey, type KeyCounter } from './count-each.js';
 import type { Grant, TokenScope } from './grant.js';
-import { forbidden, internalField, Pin, valueIfValid } from './pin.js';
+import { forbidden, internalField, Pin } from './pin.js';
 import { PinnedCountResult, withPlainCursor } from './pinned-result.js';
 import { amendKeepingUnseen } from './unseen-values.js';
 
@@ -109,34 +104,11 @@ export class Access {
     return this.#answer(this.#select(dataset, args, pin), fieldUse, pin, false);
   }
 
-  /** Gives the function that counts for one of `keys`, as `count` would with that value of the dimension. */
-  countEach(
-    dataset: Dataset,
-    args: CountArguments,
-    fieldUse: FieldUse,
-    each: { readonly dimension: string; readonly keys: readonly unknown[]; readonly selected: readonly string[] },
-  ): PromiseOrValue<(key: unknown) => PromiseOrValue<ResultRow>> {
+  countEach(dataset: Dataset, args: CountArguments, fieldUse: FieldUse, each: EachKey): PromiseOrValue<KeyCounter> {
     const pin = this.#requireScopeAndPin('read', 'Counting', dataset);
-    const alone = (key: unknown) => {
-      // Otherwise a filter that matches nothing would give a zero for an entity outside the pin.
-      pin?.narrow(readFilter(dataset, { [each.dimension]: key }));
-      return this.count(dataset, { ...args, [each.dimension]: key }, fieldUse);
-    };
-    const selection = this.#select(dataset, args, pin);
-    if (!canShareScans(selection, each.selected)) return alone;
-    const [dimension] = dimensionsNamed(dataset, [each.dimension]);
-    // A key that is refused is counted alone, which gives its error.
-    const valueOfKey = new Map<unknown, Value>();
-    for (const key of each.keys) {
-      const value = valueIfValid(key, dimension);
-      if (value !== undefined && pin?.admits(dimension.name, value) !== false) valueOfKey.set(key, value);
-    }
-    const values = [...new Set(valueOfKey.values())];
-    pin?.checkOpen([dimension.name]);
-    const filter = allOf([selection.filter, within(dimension.name, setOf(values, dimension.type))]);
-    return andThen(this.#answer({ ...selection, filter }, fieldUse, pin, false), (count) => {
-      const rows = new Map(count.split(dimension.name, values).map((row, at) => [values[at], row]));
-      return (key: unknown) => rows.get(valueOfKey.get(key) as Value) ?? alone(key);
+    return countEach(this.#select(dataset, args, pin), each, pin, {
+      one: (key) => this.count(dataset, { ...args, [each.dimension]: key }, fieldUse),
+      all: (selection) => this.#answer(selection, fieldUse, pin, false),
     });
   }
 

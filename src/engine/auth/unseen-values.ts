@@ -6,7 +6,7 @@ import type { EventInput } from '../../ingest/live/event-input.js';
 import { ID_COLUMN } from '../../model/filter/event-conditions.js';
 import { allOf, within } from '../../model/filter/filter.js';
 import { setOf } from '../../model/filter/value-set.js';
-import { type Dataset, type Field, fieldsOf, isUnseen } from '../../model/schema/dataset.js';
+import { type Dataset, type Dimension, type Field, fieldsOf, isUnseen } from '../../model/schema/dataset.js';
 import { ALL_TIME } from '../../model/time/time.js';
 import { fieldReader, type ListedEvent, listEvents } from '../../query/events/list-events.js';
 import { TallyError } from '../../util/errors.js';
@@ -56,7 +56,7 @@ async function storedEvents(
 async function withStoredValues(
   engine: Engine,
   dataset: Dataset,
-  idField: Field,
+  idField: Dimension,
   unseen: readonly Field[],
   request: Request,
 ): Promise<EventInput[]> {
