@@ -1,12 +1,10 @@
 // GraphiQL's page.
 import { hash } from 'node:crypto';
 import type { GraphiQLOptions } from 'graphql-yoga';
-import { Access } from '../../engine/auth/access.js';
-import type { Engine } from '../../engine/engine.js';
+import type { Access } from '../../engine/auth/access.js';
 import type { ExampleEvent } from '../../engine/example-event.js';
-import { shownOf } from '../../model/schema/dataset.js';
+import { type Dataset, shownOf } from '../../model/schema/dataset.js';
 import { invariant } from '../../util/errors.js';
-import { ANYONE } from './context.js';
 import { EXAMPLE_WHEN_TOKEN_REQUIRED, exampleQueries, furtherQueries } from './examples.js';
 import { type PageOptions, startGraphiql } from './graphiql-start.js';
 
@@ -26,12 +24,15 @@ export const PAGE_WHEN_TOKEN_REQUIRED: PageOptions = {
 };
 
 /** `firstEvent` takes the place of a stored event of the first dataset. */
-export async function pageWithExamples(engine: Engine, firstEvent?: ExampleEvent): Promise<PageOptions> {
-  const access = new Access(engine, ANYONE);
-  const [first, ...others] = engine.datasets.slice(0, DATASETS_WITH_EXAMPLES_MAX);
+export async function pageWithExamples(
+  access: Access,
+  datasets: readonly Dataset[],
+  firstEvent?: ExampleEvent,
+): Promise<PageOptions> {
+  const [first, ...others] = datasets.slice(0, DATASETS_WITH_EXAMPLES_MAX);
   const parts = [exampleQueries(shownOf(first), firstEvent ?? (await access.exampleEvent(first)))];
   for (const dataset of others) parts.push(furtherQueries(shownOf(dataset), await access.exampleEvent(dataset)));
-  const apiHash = hash('sha256', engine.datasets.map(({ sdl }) => sdl).join('\n'));
+  const apiHash = hash('sha256', datasets.map(({ sdl }) => sdl).join('\n'));
   return { title: TITLE, defaultQuery: parts.join('\n'), apiHash };
 }
 

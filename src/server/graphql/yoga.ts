@@ -105,7 +105,10 @@ export function createGraphql(options: GraphqlOptions, parts: ServerParts = {}):
     },
     maskedErrors: { maskError: toClientError },
     logging: { debug: ignore, info: ignore, warn: ignore, error: (error) => isServerFault(error) && onFailure(error) },
-    graphiql: () => (authenticator ? PAGE_WHEN_TOKEN_REQUIRED : pageWithExamples(engine, options.exampleEvent)),
+    graphiql: () =>
+      authenticator
+        ? PAGE_WHEN_TOKEN_REQUIRED
+        : pageWithExamples(new Access(engine, ANYONE), engine.datasets, options.exampleEvent),
     renderGraphiQL: renderPage,
     // Yoga's limit pipes every body through a stream, which halves throughput. `request-body.ts` enforces the limit.
     maxRequestBodySize: false,

@@ -88,7 +88,12 @@ export async function createHandler(options: HandlerOptions): Promise<Handler> {
         throw new HttpRefusal(405, 'BAD_USER_INPUT', `Use ${route.method} for ${path}.`, { allow: route.method });
       const accessTo = (engine: Engine) => new Access(engine, caller, monitor, () => response.destroyed);
       const access = accessTo(api.engine);
-      const parts = { limits, subscriptions: api.subscriptions, metrics: monitor.metrics, served, accessTo };
+      const parts = {
+        limits,
+        subscriptions: api.subscriptions,
+        metrics: monitor.metrics,
+        uploads: served.uploadsOf(accessTo),
+      };
       return route.handle(access, request, response, parts).finally(() => access.release());
     }
     if (!(await serveExplorer(path, response))) {

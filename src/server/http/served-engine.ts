@@ -1,6 +1,7 @@
 // The engine that a handler serves, with its API. While the store is new, an upload may bring the dataset that its
 // sender has inferred, and both are then replaced.
 import { setMaxListeners } from 'node:events';
+import type { Access } from '../../engine/auth/access.js';
 import type { Engine } from '../../engine/engine.js';
 import type { Dataset } from '../../model/schema/dataset.js';
 import type { PromiseOrValue } from '../../util/promise-or-value.js';
@@ -18,6 +19,18 @@ export interface ServedOptions {
   /** Set by an owner that uses the engine only to close it, so that it may be restarted with an inferred dataset. */
   readonly mayRestart?: boolean;
   readonly stopping?: AbortSignal;
+}
+
+/** What the route of uploads may know and do. */
+export interface Uploads {
+  isNew(): boolean;
+  /** Whether an upload may bring a dataset. */
+  takesDataset(): boolean;
+  /**
+   * Runs an upload, on an engine with `dataset` unless `isPassedOver`. If the uploads leave the store new, as failed ones
+   * do, it gets its earlier dataset back.
+   */
+  run(dataset: Dataset | undefined, load: (access: Access, isPassedOver: boolean) => Promise<void>): Promise<void>;
 }
 
 /** The API's subscriptions must end when `ended` aborts. */
@@ -44,17 +57,24 @@ export class ServedEngine {
     return this.#restarting ?? this.#api;
   }
 
-  /** Whether an upload may bring a dataset. Other servers of a shared store, and consumers, would keep the old one. */
-  get takesDataset(): boolean {
+  uploadsOf(accessTo: (engine: Engine) => Access): Uploads {
+    return {
+      isNew: () => this.#api.engine.isNew,
+      takesDataset: () => this.#takesDataset,
+      run: (dataset, load) =>
+        this.#upload(dataset, (engine) =>
+          load(accessTo(engine), dataset !== undefined && dataset.sdl !== engine.dataset().sdl),
+        ),
+    };
+  }
+
+  /** Other servers of a shared store, and consumers, would keep the old dataset. */
+  get #takesDataset(): boolean {
     const { isNew, catalog, consumers } = this.#api.engine;
     return isNew && this.#options.mayRestart === true && !catalog.store.isShared && consumers.statuses.length === 0;
   }
 
-  /**
-   * Runs an upload, on an engine with `dataset` unless another writer came first. If the uploads leave the store new, as
-   * failed ones do, it gets its earlier dataset back.
-   */
-  async upload(dataset: Dataset | undefined, load: (engine: Engine) => Promise<void>): Promise<void> {
+  async #upload(dataset: Dataset | undefined, load: (engine: Engine) => Promise<void>): Promise<void> {
     while (this.#restarting) await this.#restarting;
     try {
       if (++this.#uploads === 1 && dataset) await this.#restartWith(dataset);
@@ -66,7 +86,7 @@ export class ServedEngine {
 
   async #restartWith(dataset: Dataset): Promise<void> {
     const { engine } = this.#api;
-    if (this.#ended.signal.aborted || !this.takesDataset) return;
+    if (this.#ended.signal.aborted || !this.#takesDataset) return;
     if (!engine.loads.isIdle || engine.dataset().sdl === dataset.sdl) return;
     this.#ended.abort();
     this.#restarting = engine.restartWith(dataset).then((restarted) => {

@@ -1,7 +1,6 @@
 // The `/load` route, which receives the files of `tallyql load --url` and reports on their load.
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Access } from '../../engine/auth/access.js';
-import type { Engine } from '../../engine/engine.js';
 import type { Limits } from '../../model/limits.js';
 import { checkApiNames } from '../../model/schema/api-names.js';
 import type { Dataset } from '../../model/schema/dataset.js';
@@ -9,7 +8,7 @@ import { defaultDataset, parseDefinition } from '../../model/schema/definition.j
 import { formatCount, limitExceeded } from '../../util/errors.js';
 import { describeFailure } from '../errors.js';
 import { reply } from './reply.js';
-import type { ServedEngine } from './served-engine.js';
+import type { Uploads } from './served-engine.js';
 import { Spool } from './spool.js';
 import { UploadBody } from './upload-body.js';
 import {
@@ -25,9 +24,7 @@ import { UploadReporter } from './upload-reporter.js';
 
 export interface UploadParts {
   readonly limits: Limits;
-  readonly served: ServedEngine;
-  /** The caller's access to the engine that the upload runs on. */
-  accessTo(engine: Engine): Access;
+  readonly uploads: Uploads;
 }
 
 const DEFINITION_CHARACTERS_MAX = 1_000_000;
@@ -70,13 +67,13 @@ export async function handleUpload(
   access: Access,
   request: IncomingMessage,
   response: ServerResponse,
-  { limits, served, accessTo }: UploadParts,
+  { limits, uploads }: UploadParts,
 ): Promise<void> {
   // Whoever may load may also bring the dataset, so this refuses both before anything is read.
   access.loader();
   const type = request.headers['content-type'];
   if (type === UPLOAD_TERMS_TYPE) {
-    const terms: UploadTerms = { idleSeconds: limits.idleSeconds, isNew: served.takesDataset || undefined };
+    const terms: UploadTerms = { idleSeconds: limits.idleSeconds, isNew: uploads.takesDataset() || undefined };
     return reply(response, 200, terms);
   }
   if (type !== UPLOAD_TYPE && type !== UPLOAD_OBJECTS_TYPE) throw notAnUpload();
@@ -86,9 +83,8 @@ export async function handleUpload(
   const header = await body.readHeader();
   if (type === UPLOAD_OBJECTS_TYPE)
     return reply(response, 200, await access.areLoaded(header.dataset, header.inputs, header.options));
-  const dataset = datasetOf(header);
-  await served.upload(dataset, async (engine) => {
-    const { outcome, scratchRoot } = accessTo(engine).loader()(header.dataset, {
+  await uploads.run(datasetOf(header), async (current, isPassedOver) => {
+    const { outcome, scratchRoot } = current.loader()(header.dataset, {
       inputs: body.inputsOf(header),
       options: header.options,
       signal: ended.signal,
@@ -97,7 +93,7 @@ export async function handleUpload(
       onProgress: (progress) => reporter.progress(progress),
     });
     const reporter = new UploadReporter(response, new Spool(scratchRoot), limits);
-    if (dataset && dataset.sdl !== engine.dataset().sdl) reporter.notice(DATASET_NOT_TAKEN);
+    if (isPassedOver) reporter.notice(DATASET_NOT_TAKEN);
     const received = new Spool(scratchRoot);
     // nginx stops sending a body once the response begins, and gives up on a server that neither reads nor answers. So
     // through a proxy the body is read at once, even while the load is queued, and the response begins after it.
@@ -107,7 +103,7 @@ export async function handleUpload(
       (result) => ({ result }),
       (error) => ({ error: describeFailure(error) }),
     );
-    if ('error' in last && last.error.code === 'BAD_USER_INPUT' && engine.isNew && !served.takesDataset)
+    if ('error' in last && last.error.code === 'BAD_USER_INPUT' && uploads.isNew() && !uploads.takesDataset())
       reporter.notice(CANNOT_INFER);
     ended.abort();
     await received.discard();
