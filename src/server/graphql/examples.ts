@@ -88,7 +88,11 @@ export function furtherQueries(dataset: Dataset, example: ExampleEvent): string 
     const groups = block(`groups(by: ${by}, first: ${GROUPS})`, block('nodes', block('key', by), ...figures));
     return block(`query ${name}Top`, block(getCount, groups));
   });
-  const args = [...leading.map((field) => argumentOf(dataset, example, field)), daysFrom(example.timeMs)];
+  // Days to come would be empty, so a recent event gets the days up to now.
+  const nowMs = Date.now();
+  const firstMs =
+    example.timeMs > nowMs ? example.timeMs : Math.min(example.timeMs, nowMs - (BUCKETS - 1) * UNIT_MS.DAY);
+  const args = [...leading.map((field) => argumentOf(dataset, example, field)), daysFrom(firstMs)];
   const days = block(
     `query ${name}ByDay`,
     block(`${getCount}(${args.join(', ')})`, block('buckets', 'start', ...figures)),

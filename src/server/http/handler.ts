@@ -16,7 +16,7 @@ import { GraphqlRoute } from './graphql-route.js';
 import { whenConnected } from './pipelining.js';
 import { PROBES } from './probes.js';
 import { reply, replyWithFailure } from './reply.js';
-import { ServedEngine, type ServedOptions } from './served-engine.js';
+import { ServedApi, type ServedOptions } from './served-api.js';
 
 /** `url` is the request's URL relative to where the handler is mounted. */
 export type Handler = (request: IncomingMessage, response: ServerResponse, url?: string) => void;
@@ -65,7 +65,7 @@ export async function createHandler(options: HandlerOptions): Promise<Handler> {
       )
     : undefined;
   const origins = new OriginPolicy(options, authenticator !== undefined);
-  const served = new ServedEngine(options, (engine, ended) => {
+  const served = new ServedApi(options, (engine, ended) => {
     const subscriptions = new Subscriptions(limits);
     const graphql = createGraphql({ ...options, engine, stopping: ended }, { authenticator, monitor, subscriptions });
     const beginRequest = engine.beginRequest.bind(engine);

@@ -8,7 +8,7 @@ import { defaultDataset, parseDefinition } from '../../model/schema/definition.j
 import { formatCount, limitExceeded } from '../../util/errors.js';
 import { describeFailure } from '../errors.js';
 import { reply } from './reply.js';
-import type { Uploads } from './served-engine.js';
+import type { Uploads } from './served-api.js';
 import { Spool } from './spool.js';
 import { UploadBody } from './upload-body.js';
 import {

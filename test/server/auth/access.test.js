@@ -137,7 +137,7 @@ test('in the server, only what makes an Access knows the engine', () => {
       readFileSync(new URL(name, folder), 'utf8').replace(/\/\/.*|\/\*[\s\S]*?\*\//g, ''),
     );
   const sources = readdirSync(folder, { recursive: true }).filter((name) => name.endsWith('.ts'));
-  expect(sources.filter(reachesEngine).sort()).toEqual(['graphql/yoga.ts', 'http/handler.ts', 'http/served-engine.ts']);
+  expect(sources.filter(reachesEngine).sort()).toEqual(['graphql/yoga.ts', 'http/handler.ts', 'http/served-api.ts']);
 });
 
 test('each field and route admits exactly the tokens that its rule names', async () => {

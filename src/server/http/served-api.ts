@@ -36,7 +36,7 @@ export interface Uploads {
 /** The API's subscriptions must end when `ended` aborts. */
 type CreateApi = (engine: Engine, ended: AbortSignal) => Api;
 
-export class ServedEngine {
+export class ServedApi {
   readonly #options: ServedOptions;
   readonly #createApi: CreateApi;
   #api: Api;
