@@ -31,7 +31,7 @@ const zipfTotals = new Float64Array(USERS);
 for (let rank = 0; rank < USERS; rank++) zipfTotals[rank] = (zipfTotals[rank - 1] ?? 0) + 1 / (rank + 1);
 
 /** A user, with a chance in proportion to 1 / rank. */
-export function drawUser(random) {
+function drawUser(random) {
   const target = random() * zipfTotals[USERS - 1];
   let low = 0;
   for (let high = USERS - 1; low < high; ) {

@@ -9,7 +9,7 @@ export const MIB = 2 ** 20;
 /** With fewer samples than this, a p99 is little more than the slowest of them. */
 export const P99_SAMPLES_MIN = 500;
 
-export function quantile(numbers, share) {
+function quantile(numbers, share) {
   return numbers.toSorted((a, b) => a - b)[Math.min(numbers.length - 1, Math.floor(share * numbers.length))];
 }
 

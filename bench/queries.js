@@ -2,7 +2,7 @@
 import { DAY_SECONDS, seededRandom } from './generator.js';
 
 export const HOUR_SECONDS = 3600;
-export const ZONE = 'Europe/Berlin';
+const ZONE = 'Europe/Berlin';
 const RANGE_OF_B = 10;
 
 const forKeys = (name, kind) =>

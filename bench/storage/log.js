@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { DATA_DIR, seededRandom } from '../generator.js';
 import { CUSTOMERS, DAY_MS, FIRST_MS, uuid } from '../usage/log.js';
 
-export const DEFINITION = `type Storage @dataset(granularity: MILLISECOND) {
+const DEFINITION = `type Storage @dataset(granularity: MILLISECOND) {
   at: Timestamp!
   id: ID! @eventId
   customer: ID!
@@ -23,7 +23,7 @@ export const storageOf = (series, earlierMonths) => `storage-${series}-${earlier
 export const eventsOf = (series, earlierMonths) => series * READINGS_A_MONTH * (earlierMonths + 1);
 
 /** The series' key. A customer's series have consecutive numbers. */
-export const keyOf = (series) => ({
+const keyOf = (series) => ({
   customer: CUSTOMERS[Math.floor(series / VOLUMES.length)],
   volume: VOLUMES[series % VOLUMES.length],
 });
