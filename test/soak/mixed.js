@@ -1,6 +1,6 @@
 // A steady load of every kind of request on one real server, which must end with exact totals and flat memory.
 //
-//   node test/soak/mixed.js [--minutes 30] [--seed 1] [--store URL] [-- flags for tallyql serve]
+//   node test/soak/mixed.js [--minutes 60] [--seed 1] [--store URL] [-- flags for tallyql serve]
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { CRITERION, judgeMemory, MINUTES_MIN, median } from './flat-memory.js';
@@ -30,13 +30,13 @@ const READERS = [
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {
-    minutes: { type: 'string', default: '30' },
+    minutes: { type: 'string', default: '60' },
     seed: { type: 'string', default: '1' },
     store: { type: 'string' },
   },
 });
 const seconds = Math.round(60 * Number(values.minutes));
-if (!(seconds >= 3)) throw new Error('Give --minutes a number from 0.05 up.');
+if (!(seconds >= 6)) throw new Error('Give --minutes a number from 0.1 up.');
 const deployment = new Deployment(SDL, values.store);
 const server = await deployment.serve([...SERVE_FLAGS, ...positionals]).ready();
 const clients = new Clients(server, new Random(values.seed));
@@ -90,8 +90,8 @@ await clients.checkTotals(restarted);
 await restarted.stop();
 console.log(`The count and sum of every user and service are exact, also after a restart: ${clients.events} events.`);
 
-const { middle, last, isFlat } = judgeMemory(rssSamples);
-console.log(`Median RSS: ${middle.toFixed(1)} MiB in the middle third, ${last.toFixed(1)} MiB in the last.`);
+const { third, last, isFlat } = judgeMemory(rssSamples, seconds / 60);
+console.log(`Median RSS: ${third.toFixed(1)} MiB in the third quarter, ${last.toFixed(1)} MiB in the last.`);
 if (seconds < 60 * MINUTES_MIN) console.log(`Memory is not judged in a run of less than ${MINUTES_MIN} minutes.`);
 else if (!(cacheFullAt <= seconds / 3))
   throw new Error('The cache did not fill in the first third. Load more history.');

@@ -29,8 +29,8 @@ test('the ledger notices a write that is lost, doubled or half done', async () =
   await expect(check([count, sum], [1, 1])).rejects.toThrow('Batches 1 hold [[1,1]]');
 });
 
-test('memory that grows by 3 MiB a minute is not flat, and memory that fills early and has peaks is', () => {
-  const isFlat = (rssAt) => judgeMemory(times(30, rssAt)).isFlat;
-  expect(isFlat((minute) => 400 + 3 * minute)).toBe(false);
+test('memory that grows by 1 MiB a minute is not flat, and memory that fills early and has peaks is', () => {
+  const isFlat = (rssAt) => judgeMemory(times(60, rssAt), 60).isFlat;
+  expect(isFlat((minute) => 400 + minute)).toBe(false);
   expect(isFlat((minute) => Math.min(400, 50 * minute) + (minute % 7 === 0 ? 200 : 0))).toBe(true);
 });
