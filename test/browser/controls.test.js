@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { lacksBrowser, soon, useBrowser } from '../../support/browser.js';
-import { startServer } from '../../support/server.js';
-import { enter, field, headline, table } from './support.js';
+import { startServer } from '../support/server.js';
+import { lacksBrowser, soon, useBrowser } from './chromium.js';
+import { enter, field, headline, table } from './page.js';
 
 const SHOP = `
   type Sale @dataset { at: Timestamp!, shop: String, card: Long, price: Decimal @measure(scale: 2) }

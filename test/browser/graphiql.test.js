@@ -1,11 +1,10 @@
-import { once } from 'node:events';
-import { createServer, request } from 'node:http';
-import { describe, expect, onTestFinished, test } from 'vitest';
-import { findExampleEvent } from '../../../src/engine/example-event.js';
-import { readBundledSchema } from '../../../src/model/schema/definition-fields.js';
-import { exampleQueries } from '../../../src/server/graphql/examples.js';
-import { lacksBrowser, soon, useBrowser } from '../../support/browser.js';
-import { bearer, dataset, post, SECRET, startServer } from '../../support/server.js';
+import { describe, expect, test } from 'vitest';
+import { findExampleEvent } from '../../src/engine/example-event.js';
+import { readBundledSchema } from '../../src/model/schema/definition-fields.js';
+import { exampleQueries } from '../../src/server/graphql/examples.js';
+import { bearer, dataset, post, SECRET, startServer } from '../support/server.js';
+import { lacksBrowser, soon, useBrowser } from './chromium.js';
+import { startProxy } from './page.js';
 
 const editorOf = (page) => page.locator('.graphiql-query-editor .view-lines');
 const shown = (page) => soon(async () => (await editorOf(page).innerText()).replaceAll('\u00a0', ' '));
@@ -29,21 +28,6 @@ async function type(page, text) {
   await soon(() => page.evaluate(() => localStorage['graphiql:tabState'])).toContain(text.slice(-40));
 }
 
-/** Passes on only what is under `/metering/`, without that prefix. */
-async function startProxy(origin) {
-  const proxy = createServer((incoming, outgoing) => {
-    if (!incoming.url.startsWith('/metering/')) return outgoing.writeHead(404).end();
-    const { method, headers } = incoming;
-    const passed = request(origin + incoming.url.slice('/metering'.length), { method, headers }, (answer) =>
-      answer.pipe(outgoing.writeHead(answer.statusCode, answer.headers)),
-    );
-    incoming.pipe(passed.on('error', () => outgoing.destroy()));
-  });
-  await once(proxy.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => proxy.close().closeAllConnections());
-  return `http://127.0.0.1:${proxy.address().port}/metering/graphql`;
-}
-
 describe.skipIf(lacksBrowser)('in a browser', () => {
   const open = useBrowser();
 
@@ -53,7 +37,7 @@ describe.skipIf(lacksBrowser)('in a browser', () => {
     await store.query(
       'mutation { ingestUsage(events: [{ at: 1, customer: "Acme</script>", tokens: 41 }]) { accepted } }',
     );
-    const page = await open(await startProxy(origin));
+    const page = await open(`${(await startProxy(origin)).url}graphql`);
     await shown(page).toContain('MultiIndex');
     await run(page, 'MultiIndex');
     await response(page).toMatch(/"count":\s37/);

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { lacksBrowser, soon, useBrowser } from '../../support/browser.js';
-import { dataset, startServer } from '../../support/server.js';
-import { areBlue, field, headline, pointAt, table } from './support.js';
+import { dataset, startServer } from '../support/server.js';
+import { lacksBrowser, soon, useBrowser } from './chromium.js';
+import { areBlue, field, headline, pointAt, table } from './page.js';
 
 describe.skipIf(lacksBrowser)("the explorer's chart", () => {
   const open = useBrowser();

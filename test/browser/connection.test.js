@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { lacksBrowser, soon, useBrowser } from '../../support/browser.js';
-import { dataset, startServer } from '../../support/server.js';
-import { times } from '../../support/store.js';
-import { enter, field, headline, openTab, startProxy, table } from './support.js';
+import { dataset, startServer } from '../support/server.js';
+import { times } from '../support/store.js';
+import { lacksBrowser, soon, useBrowser } from './chromium.js';
+import { enter, field, headline, openTab, startProxy, table } from './page.js';
 
 describe.skipIf(lacksBrowser)('the explorer, when the connection fails', () => {
   const open = useBrowser();

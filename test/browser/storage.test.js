@@ -2,10 +2,10 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { lacksBrowser, soon, useBrowser } from '../../support/browser.js';
-import { ask, bearer, dataset, SECRET, startServer } from '../../support/server.js';
-import { jsonLines, scratchFolder, times } from '../../support/store.js';
-import { areBlue, enter, field, headline, pointAt } from './support.js';
+import { ask, bearer, dataset, SECRET, startServer } from '../support/server.js';
+import { jsonLines, scratchFolder, times } from '../support/store.js';
+import { lacksBrowser, soon, useBrowser } from './chromium.js';
+import { areBlue, enter, field, headline, pointAt } from './page.js';
 
 const bands = (count) => times(count, (band) => [0.5, (band + 0.5) / count]);
 const isOnScreen = (locator) =>

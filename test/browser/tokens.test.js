@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { lacksBrowser, soon, useBrowser } from '../../support/browser.js';
-import { bearer, dataset, SECRET, startServer } from '../../support/server.js';
-import { enter, field, headline, openTab, table } from './support.js';
+import { bearer, dataset, SECRET, startServer } from '../support/server.js';
+import { lacksBrowser, soon, useBrowser } from './chromium.js';
+import { enter, field, headline, openTab, table } from './page.js';
 
 describe.skipIf(lacksBrowser)('the explorer with tokens', () => {
   const open = useBrowser();

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { lacksBrowser, soon, useBrowser } from '../../support/browser.js';
-import { dataset, startServer } from '../../support/server.js';
-import { times } from '../../support/store.js';
-import { field, headline, pointAt, table } from './support.js';
+import { dataset, startServer } from '../support/server.js';
+import { times } from '../support/store.js';
+import { lacksBrowser, soon, useBrowser } from './chromium.js';
+import { field, headline, pointAt, table } from './page.js';
 
 const SDL = dataset('id: ID @eventId team: String cost: Decimal @measure(scale: 2)');
 
