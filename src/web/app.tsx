@@ -5,6 +5,7 @@ import { Client } from './api/client.js';
 import type { Dataset } from './api/datasets.js';
 import { findStore } from './api/store.js';
 import { Explorer } from './explorer.js';
+import { useIsVisible } from './hooks/use-browser.js';
 import { useRequest } from './hooks/use-request.js';
 import { useView } from './hooks/use-view.js';
 import { Header } from './parts/header.js';
@@ -23,7 +24,9 @@ function tabsOf(dataset: Dataset, isPinned: boolean): Tab[] {
 function Connected({ client, onForgetToken }: { client: Client; onForgetToken?: () => void }) {
   const [view, changeView] = useView();
   const [checks, setChecks] = useState(0);
-  const { value: store, error } = useRequest(String(checks), (signal) => findStore(client, signal));
+  // A restart goes unnoticed while nothing is subscribed, so the definitions are also read with each view.
+  const checkKey = `${checks} ${useIsVisible()} ${viewUrl(view)}`;
+  const { value: store, error } = useRequest(checkKey, (signal) => findStore(client, signal));
   // The controls start afresh only if the definitions have changed.
   const definitions = JSON.stringify(store?.datasets);
   const datasets = useMemo(() => store?.datasets ?? [], [definitions]);
@@ -50,7 +53,7 @@ function Connected({ client, onForgetToken }: { client: Client; onForgetToken?: 
       <main>
         {!store && (error ? <ErrorNotice error={error} /> : <Notice title="Loading…" />)}
         {store && !dataset && (
-          <Notice title={`There is no dataset "${wanted}" to show`}>
+          <Notice title={`There is no dataset "${wanted}" ${store.isPinned ? 'that this token may see' : 'to show'}`}>
             <span class="chips">
               {datasets.map(({ name }) => (
                 <button key={name} type="button" onClick={() => changeView({ ...DEFAULT_VIEW, dataset: name })}>

@@ -26,10 +26,12 @@ interface Props extends ViewProps {
 
 /** The Series and Segments tabs, which show the answer to one count query, and how it was found. */
 function CountTabs({ client, dataset, view, change, live }: Props & { live: LiveSeries }) {
-  const { query, error } = live;
+  const { query, queryOfNow, error } = live;
   const isSegments = view.tab === 'segments';
+  const now = queryOfNow ? [countField(`now: ${dataset.getCount}`, queryOfNow)] : [];
   const text =
-    query && (isSegments ? storageQuery(dataset, query) : block('query', [countField(dataset.getCount, query)]));
+    query &&
+    (isSegments ? storageQuery(dataset, query) : block('query', [countField(dataset.getCount, query), ...now]));
   return (
     <>
       {error && <ErrorNotice error={error} remedy={remedyFor(error, { view, change })} />}

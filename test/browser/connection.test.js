@@ -55,6 +55,16 @@ describe.skipIf(lacksBrowser)('the explorer, when the connection fails', () => {
     await soon(() => headline(page)).toBe('Events 1');
   });
 
+  test('notices a new definition that came while nothing was subscribed', async () => {
+    const first = await startServer({ sdl: 'type Call @dataset { at: Timestamp! }' });
+    const { route, url } = await startProxy(first.origin);
+    const page = await open(`${url}?dataset=Call&tab=activity`);
+    await field(page, 'Loads').waitFor();
+    route.origin = (await startServer()).origin;
+    await openTab(page, 'Series');
+    await soon(() => headline(page)).toBe('There is no dataset "Call" to show');
+  });
+
   test("shows no other view's map or events while the server is away", async () => {
     const { store, origin } = await startServer({ sdl: dataset('id: ID @eventId userId: Int') });
     await store.load(

@@ -58,9 +58,9 @@ describe.skipIf(lacksBrowser)("the explorer's events and snapshots", () => {
     await store.ingest([{ timestamp: '2024-05-03', id: 'new', cost: '0.20' }]);
     await soon(() => table(page)).toEqual([
       ['Start (UTC)', 'As of May', 'Now', 'Difference'],
-      ['2024-05-01', '9,007,199,254,740,993.01', '0', '-9,007,199,254,740,993.01'],
+      ['2024-05-01', '9,007,199,254,740,993.01', '0.00', '-9,007,199,254,740,993.01'],
       ['2024-05-02', '0.10', '0.10', '0.00'],
-      ['2024-05-03', '0', '0.20', '+0.20'],
+      ['2024-05-03', '0.00', '0.20', '+0.20'],
     ]);
     const ids = async () => (await table(page)).map(([, id]) => id);
     await page.getByRole('link', { name: '2024-05-01' }).click();
@@ -76,8 +76,11 @@ describe.skipIf(lacksBrowser)("the explorer's events and snapshots", () => {
       '2 1 -1',
       '2 2 0',
     ]);
+    await page.locator('tbody tr').last().getByRole('link').nth(1).click();
+    await soon(ids).toEqual(['id', 'kept', 'voided']);
+    await page.goBack();
     await store.query('mutation { dropSnapshot(name: "May") { name } }');
-    await soon(() => page.getByRole('alert').innerText()).toMatch(/^(?![\s\S]*asOf)[\s\S]*"May"/);
+    await soon(() => page.getByRole('alert').innerText()).toMatch(/no snapshot "May". Check its name.\s+Clear As of$/);
     expect(await table(page)).toEqual([]);
   });
 });

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { dataset, startServer } from '../support/server.js';
+import { times } from '../support/store.js';
 import { lacksBrowser, soon, useBrowser } from './chromium.js';
 import { areBlue, field, headline, pointAt, table } from './page.js';
 
@@ -42,7 +43,21 @@ describe.skipIf(lacksBrowser)("the explorer's chart", () => {
         .slice(0, 2),
     ).toEqual([`\ufeffstart,partial,complete,"All","'=a","b"`, '2024-05-01T00:00:00Z,false,true,5,5,']);
     await field(page, 'Show').selectOption('Hours of seats');
-    await soon(() => page.getByRole('alert').innerText()).toContain('Give From and Before.');
+    await soon(() => page.getByRole('alert').innerText()).toContain('"Hours of seats" needs a range with both ends');
+    await page.goto(`${origin}/?dataset=Event&figure=latest.seats&from=2025`);
+    await soon(() => headline(page)).toBe('Level of seats 8');
+  });
+
+  test("returns to the table's page, and keeps a dataset of days in UTC", async () => {
+    const { store, origin } = await startServer({ sdl: dataset('id: ID @eventId', '@dataset(granularity: DAY)') });
+    await store.ingest(times(13, (day) => ({ timestamp: day * 86_400, id: `e${day}` })));
+    const page = await open(`${origin}/?zone=America/New_York`);
+    await page.getByRole('button', { name: 'Clear Time zone' }).click();
+    await page.getByRole('button', { name: 'Next page' }).click();
+    await page.getByRole('link', { name: '1970-01-13' }).click();
+    await soon(async () => (await table(page))[1]).toEqual(['1970-01-13', 'e12']);
+    await page.goBack();
+    await soon(async () => (await table(page))[1]).toEqual(['1970-01-13', '1']);
   });
 
   test("keeps a partial month's bar within its month, and zooms by mouse and by touch", async () => {

@@ -57,6 +57,7 @@ describe.skipIf(lacksBrowser)("the explorer's segments and activity", () => {
     const page = await open(`${origin}/?tab=activity`);
     await enter(page, 'Token', headers.authorization);
     for (const [options, shown] of [
+      ['dryRun: true', /^Dry run, failed.*never/s],
       ['dryRun: true, rejects: "1.jsonl"', /Dry run.*would add 2 events · 1 row rejected$/s],
       ['rejects: "2.jsonl"', /Succeeded.*added 2 events · 1 row rejected$/s],
       ['', /added 0 events · 1 file skipped as already loaded \(a.csv\)$/],

@@ -18,7 +18,7 @@ interface Props<Entry> {
 }
 
 export function Entries<Entry>({ title, note, entries, show }: Props<Entry>) {
-  const { shown, pager } = usePages(entries.length);
+  const { shown, pager } = usePages(title, entries.length);
   return (
     <section class="card entries" aria-label={title}>
       <div class="heading">

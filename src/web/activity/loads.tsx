@@ -13,6 +13,7 @@ function namesOf(paths: readonly string[]): string {
 function outcomeOf(load: Load): unknown[] {
   const { phase, events, removed, duplicates, conflicts, rejected, skipped, dryRun } = load;
   if (isActive(load)) return [phase, `${countOf(events, 'event')} read`];
+  if (dryRun && load.state !== 'SUCCEEDED') return [];
   return [
     `${dryRun ? 'would add' : 'added'} ${countOf(events, 'event')}`,
     removed && `${dryRun ? 'would remove' : 'removed'} ${formatAmount(removed)}`,
@@ -26,9 +27,11 @@ function outcomeOf(load: Load): unknown[] {
 function showLoad(load: Load) {
   const { id, dataset, files, created, state, progress, dryRun, error } = load;
   const name = namesOf(files) || 'Upload';
+  // A dry run must not look like a load that succeeded.
+  const style = dryRun && state === 'SUCCEEDED' ? '' : state.toLowerCase();
   return (
     <>
-      <span class={`status ${dryRun ? '' : state.toLowerCase()}`}>{dryRun ? 'Dry run' : capitalised(state)}</span>
+      <span class={`status ${style}`}>{dryRun ? `Dry run${style && `, ${style}`}` : capitalised(state)}</span>
       <b title={files.join('\n')}>{name}</b>
       {/* The key swaps the element, as one that has had a value cannot be made indeterminate by a prop. */}
       {state === 'RUNNING' && (

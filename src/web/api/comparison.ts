@@ -18,7 +18,8 @@ export function subtract(a: Amount, b: Amount): Amount {
 /** A line's amount in a bucket before its first event, or after its last. */
 function amountOutside({ kind, isCumulative }: Figure, { overall }: Line, isAfter: boolean): Amount {
   if (isAfter && (isCumulative || kind === 'latest')) return overall;
-  return ['total', 'sum', 'distinct'].includes(kind) ? 0 : null;
+  // This gives a zero with a decimal's places.
+  return ['total', 'sum', 'distinct'].includes(kind) ? subtract(overall, overall) : null;
 }
 
 /** An open range ends at the matching events, so each series may lack some of the other's buckets. */
@@ -51,6 +52,7 @@ export function compare(snapshot: Series, name: string, today: Series): Series {
     overall: subtract(now.overall, all.overall),
     amounts: now.amounts.map((amount, row) => subtract(amount, all.amounts[row])),
   };
+  const groups = snapshot.groups.map((group) => ({ ...spread(group), label: `${group.label} as of ${name}` }));
   const comparison = { events: today.events, now, difference };
-  return { ...snapshot, buckets, all, groups: snapshot.groups.map(spread), comparison };
+  return { ...snapshot, buckets, all, groups, comparison };
 }

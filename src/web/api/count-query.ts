@@ -37,6 +37,8 @@ export function countQuery(dataset: Dataset, view: View, extent: Span | null): C
   const { zone, fromMs, toMs, arguments: selected } = selectionOf(dataset, view);
   const figure = figuresOf(dataset).find(({ id }) => id === view.figure);
   if (!figure) throw new ViewError('figure', `${dataset.name} has no figure "${view.figure}". Choose another.`);
+  if (figure.kind === 'integral' && (fromMs === undefined || toMs === undefined))
+    throw new ViewError('figure', `"${figure.label}" needs a range with both ends. Give From and Before.`);
   const group = view.group && reading('group', () => dimensionNamed(dataset, view.group).name);
   const spanMs = (toMs ?? extent?.toMs ?? -Infinity) - (fromMs ?? extent?.fromMs ?? Infinity);
   const granularity =

@@ -34,6 +34,11 @@ export function filterArguments(dataset: Dataset, { conditions, snapshot }: View
 /** Throws if the view does not fit the dataset, which can happen because views are read from the URL. */
 export function selectionOf(dataset: Dataset, view: View): Selection {
   const zone = reading('zone', () => checkZone(view.zone || 'UTC'));
+  if (dataset.stored === 'DAY' && zone !== 'UTC')
+    throw new ViewError(
+      'zone',
+      `${dataset.name} is stored by the day in UTC, so it cannot be counted in another zone.`,
+    );
   const fromMs = view.from ? reading('from', () => parseTime(view.from, zone)) : undefined;
   const toMs = view.to ? reading('to', () => parseTime(view.to, zone)) : undefined;
   const bound = (name: string, ms?: number) => (ms === undefined ? [] : `${name}: "${new Date(ms).toISOString()}"`);

@@ -21,11 +21,10 @@ interface Props extends ViewProps {
 }
 
 function columnsOf({ eventFields, measures, stored }: Dataset, { events }: EventsAnswer, zone: string): Column[] {
-  const unit = stored === 'MILLISECOND' ? stored : 'SECOND';
   return eventFields.map(({ name, type }) => {
     const valueIn = (row: number) => events.nodes[row][name];
     if (type === 'Timestamp')
-      return { label: `${name} (${zone})`, cell: (row) => formatBucket(Date.parse(`${valueIn(row)}`), unit, zone) };
+      return { label: `${name} (${zone})`, cell: (row) => formatBucket(Date.parse(`${valueIn(row)}`), stored, zone) };
     // Values are shown as they are stored, without rounding.
     const cell = (row: number) => (valueIn(row) === null ? '–' : formatKey(valueIn(row)));
     return { label: name, isNumeric: measures.includes(name), cell };
@@ -79,7 +78,10 @@ export function EventsView({ client, dataset, view, change, onDoubt }: Props) {
             onChange={turnTo}
           />
         </div>
-        <Table title="Events" columns={columnsOf(dataset, answer, selection.zone)} rows={[...nodes.keys()]} />
+        {answer.total === 0 && <p class="muted">No events match. Remove a filter, or widen the range.</p>}
+        {nodes.length > 0 && (
+          <Table title="Events" columns={columnsOf(dataset, answer, selection.zone)} rows={[...nodes.keys()]} />
+        )}
       </section>
       <QueryCard text={eventsQuery(dataset, selection)} />
     </>

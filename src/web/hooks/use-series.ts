@@ -13,6 +13,8 @@ import { useWatch } from './use-watch.js';
 
 export interface LiveSeries {
   readonly query?: CountQuery;
+  /** The query that a snapshot's is compared with. */
+  readonly queryOfNow?: CountQuery;
   /** Always of this view. While the status is not `live`, it may be out of date. */
   readonly series?: Series;
   readonly error?: Error;
@@ -39,9 +41,9 @@ export function useSeries(client: Client, dataset: Dataset, view: View): LiveSer
       return { queries: [], error: error as Error };
     }
   }, [dataset, view, span]);
-  const query = built.queries.at(0);
+  const [query, queryOfNow] = [built.queries.at(0), built.queries.at(1)];
   const chosen = useWatch(client, dataset, query, viewKey);
-  const today = useWatch(client, dataset, built.queries.at(1), viewKey);
+  const today = useWatch(client, dataset, queryOfNow, viewKey);
   const watched = view.snapshot ? [chosen, today] : [chosen];
 
   // New events can widen an open range until its granularity is too fine, so refetch the extent when results change.
@@ -60,5 +62,5 @@ export function useSeries(client: Client, dataset: Dataset, view: View): LiveSer
   const error = isWanted ? (built.error ?? (query ? answerError : extent.error)) : undefined;
   const connected = watched.every(({ isCurrent }) => isCurrent) ? 'live' : 'loading';
   const status = error ? 'failed' : watched.some(({ isLost }) => isLost) ? 'reconnecting' : connected;
-  return { query, series, error, status, isDatasetEmpty: span === null && view.conditions.length === 0 };
+  return { query, queryOfNow, series, error, status, isDatasetEmpty: span === null && view.conditions.length === 0 };
 }

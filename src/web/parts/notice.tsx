@@ -1,7 +1,7 @@
 // Placeholders for a view that is loading, empty or failed.
 import type { ComponentChildren } from 'preact';
 import { ApiError } from '../api/client.js';
-import { DEFAULT_VIEW } from '../view/view.js';
+import { DEFAULT_VIEW, viewUrl } from '../view/view.js';
 import { inPageWords, ViewError } from '../view/view-error.js';
 import type { ViewProps } from './view-link.js';
 
@@ -22,8 +22,10 @@ export function Notice({ title, children }: { title: string; children?: Componen
 /** No change of view helps while the server is away, and the page retries by itself. */
 export function remedyFor(error: Error, { view, change }: ViewProps): Remedy | undefined {
   if (error instanceof ApiError && error.isTransient) return undefined;
-  if (error instanceof ViewError) return { label: `Clear ${error.label}`, apply: () => change(error.cleared) };
-  return { label: 'Reset the view', apply: () => change({ ...DEFAULT_VIEW, dataset: view.dataset, tab: view.tab }) };
+  const fault = error.message.startsWith('There is no snapshot') ? new ViewError('snapshot', '') : error;
+  if (fault instanceof ViewError) return { label: `Clear ${fault.label}`, apply: () => change(fault.cleared) };
+  const reset = { ...DEFAULT_VIEW, dataset: view.dataset, tab: view.tab };
+  return viewUrl(reset) === viewUrl(view) ? undefined : { label: 'Reset the view', apply: () => change(reset) };
 }
 
 export function ErrorNotice({ error, remedy }: { error: Error; remedy?: Remedy }) {

@@ -42,9 +42,16 @@ export function Pager({ page, pageRows, rows, reach, canJumpToEnd, onChange }: P
   );
 }
 
-/** For a list that is all in memory. Gives the numbers of the rows in view, and the buttons. */
-export function usePages(rows: number) {
-  const [wanted, setPage] = useState(0);
+/**
+ * For a list that is all in memory. Gives the numbers of the rows in view, and the buttons. The page is saved in the
+ * browser's history under `name`, so that Back returns to it.
+ */
+export function usePages(name: string, rows: number) {
+  const [wanted, setWanted] = useState<number>(history.state?.[name] ?? 0);
+  const setPage = (to: number): void => {
+    history.replaceState({ ...history.state, [name]: to }, '');
+    setWanted(to);
+  };
   const reach = Math.max(0, Math.ceil(rows / PAGE_ROWS) - 1);
   const page = Math.min(wanted, reach);
   const first = page * PAGE_ROWS;

@@ -44,7 +44,7 @@ export function Table({ title, columns, rows }: Props & { rows: readonly number[
 
 /** Only the page in view is formatted, so the number of rows costs nothing. */
 export function PagedTable({ title, columns, rows, children }: Props & { rows: number; children?: ComponentChildren }) {
-  const { shown, pager } = usePages(rows);
+  const { shown, pager } = usePages(title, rows);
   return (
     <section class="card table">
       <div class="heading">

@@ -4,6 +4,7 @@ import type { Span } from '../api/extent.js';
 import { type Line, linesOf, type Series } from '../api/series.js';
 import { type Column, PagedTable } from '../parts/table.js';
 import { ViewLink, type ViewProps } from '../parts/view-link.js';
+import { isOfGauge } from '../view/figure.js';
 import { type Amount, formatAmount, formatDifference } from '../view/format.js';
 import { formatBucket, rangeOf } from '../view/time.js';
 import { type View, withinGroup } from '../view/view.js';
@@ -20,7 +21,7 @@ function difference(amount: Amount) {
 
 export function BucketTable({ series, hasEvents, view, change }: Props) {
   const { buckets, groups, comparison } = series;
-  const { granularity, zone } = series.query;
+  const { figure, granularity, zone } = series.query;
   const linked = (text: ComponentChildren, span: Span, narrowed?: Partial<View>) =>
     hasEvents ? (
       <ViewLink
@@ -48,10 +49,16 @@ export function BucketTable({ series, hasEvents, view, change }: Props) {
       : line === comparison?.now
         ? { snapshot: '' }
         : {};
-    const cell = (row: number) =>
-      line === comparison?.difference
-        ? difference(line.amounts[row])
-        : linked(formatAmount(line.amounts[row]), buckets[row], narrowed);
+    const cell = (row: number) => {
+      const amount = line.amounts[row];
+      if (line === comparison?.difference) return difference(amount);
+      if (isOfGauge(figure)) return formatAmount(amount);
+      // A running total is of every event since the range began.
+      return linked(formatAmount(amount), buckets[row], {
+        ...narrowed,
+        ...(figure.isCumulative && { from: view.from }),
+      });
+    };
     return { label: line.label, isNumeric: true, cell };
   };
   const columns = [{ label: `Start (${zone})`, cell: start }, ...linesOf(series).map(columnOf)];

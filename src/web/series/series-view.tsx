@@ -4,6 +4,7 @@ import type { Series } from '../api/series.js';
 import type { LiveSeries } from '../hooks/use-series.js';
 import { Notice } from '../parts/notice.js';
 import type { ViewProps } from '../parts/view-link.js';
+import { isOfGauge } from '../view/figure.js';
 import { countOf, formatAmount, formatDifference } from '../view/format.js';
 import { rangeOf } from '../view/time.js';
 import { BucketTable } from './bucket-table.js';
@@ -17,9 +18,9 @@ interface Props extends ViewProps {
   readonly live: LiveSeries;
 }
 
-function summaryOf({ query: { figure, granularity, group }, events, groups, otherEvents }: Series): string {
+function summaryOf({ query: { figure, granularity, group }, events, groups, otherEvents, comparison }: Series): string {
   return [
-    figure.field && countOf(events, 'event'),
+    figure.field && `${countOf(events, 'event')}${comparison ? ` then, ${formatAmount(comparison.events)} now` : ''}`,
     `by ${granularity.toLowerCase()}${group && ` and ${group}`}`,
     otherEvents > 0 && `top ${groups.length}, with ${countOf(otherEvents, 'event')} in other groups`,
   ]
@@ -43,14 +44,14 @@ export function SeriesView(props: Props) {
   const { series, status, isDatasetEmpty } = props.live;
   if (!series) return <Notice title={STATUS_TEXT[status]} />;
   const { query, comparison } = series;
-  // A gauge keeps its level through a range that has no events.
-  const hasLevel = ['latest', 'integral'].includes(query.figure.kind) && series.buckets.length > 0;
+  const hasLevel = isOfGauge(query.figure) && (series.all.overall ?? comparison?.now.overall ?? null) !== null;
   if (series.events === 0 && !comparison?.events) {
     if (status !== 'live') return <Notice title={STATUS_TEXT[status]} />;
     if (isDatasetEmpty) return <EmptyDataset {...props} />;
     if (!hasLevel) return <Notice title="No events match">Remove a filter, or widen the range.</Notice>;
   }
   const hasEvents = dataset.eventFields.length > 0;
+  const hasBuckets = series.buckets.length > 0;
   return (
     <>
       <section class="card" aria-label="Chart" aria-busy={status !== 'live'}>
@@ -70,13 +71,18 @@ export function SeriesView(props: Props) {
             {STATUS_TEXT[status]}
           </span>
         </div>
-        <Chart
-          series={series}
-          onZoom={(span) => change(rangeOf(span, query.zone))}
-          onOpen={hasEvents ? (span) => change({ tab: 'events', ...rangeOf(span, query.zone) }) : undefined}
-        />
+        {!hasBuckets && <p class="muted">The level was set before this range. Give Before to chart it.</p>}
+        {hasBuckets && (
+          <Chart
+            series={series}
+            onZoom={(span) => change(rangeOf(span, query.zone))}
+            onOpen={hasEvents ? (span) => change({ tab: 'events', ...rangeOf(span, query.zone) }) : undefined}
+          />
+        )}
       </section>
-      <BucketTable key={query.arguments.join()} series={series} hasEvents={hasEvents} view={view} change={change} />
+      {hasBuckets && (
+        <BucketTable key={query.arguments.join()} series={series} hasEvents={hasEvents} view={view} change={change} />
+      )}
     </>
   );
 }

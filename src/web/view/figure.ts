@@ -25,6 +25,9 @@ const LABELS = {
 };
 const PERCENTILES = [50, 95, 99];
 
+/** A gauge's figures rest on levels that were set at any earlier time, and not on the events in range. */
+export const isOfGauge = ({ kind }: Figure): boolean => kind === 'latest' || kind === 'integral';
+
 function plain(kind: keyof typeof LABELS, field: string): Figure {
   return { id: `${kind}.${field}`, label: `${LABELS[kind]} ${field}`, kind, field };
 }

@@ -33,7 +33,10 @@ export function reading<Value>(control: keyof typeof LABELS, read: () => Value):
 /** The server's messages name arguments of the API, some of which the page lacks. */
 export function inPageWords(message: string): string {
   return message
-    .replace(/ and a step|, a larger step|, ask only for total|a period, or /g, '')
+    .replace(
+      / and a step|, a larger step|, ask only for total|, which the query snapshots gives to a token without pins/g,
+      '',
+    )
     .replaceAll('timestampFrom', LABELS.from)
     .replaceAll('timestampTo', LABELS.to)
     .replaceAll('timeZone', LABELS.zone);

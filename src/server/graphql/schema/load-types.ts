@@ -72,8 +72,8 @@ export const LoadType = new GraphQLObjectType<LoadRecord>({
     },
     dryRun: {
       type: GraphQLBoolean,
-      description: 'Once it has succeeded: whether it only counted, and changed nothing.',
-      resolve: ({ result }) => result && Boolean(result.dryRun),
+      description: 'Whether it only counts, and changes nothing.',
+      resolve: ({ undoing, result }) => undoing === 'dryRun' || Boolean(result?.dryRun),
     },
     error: { type: GraphQLString, description: 'Why it failed, and what to do.' },
   },
