@@ -6,7 +6,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { SnapshotLedger } from './snapshot-ledger.js';
 
 export const SDL = `type Event @dataset {
-  timestamp: Timestamp! id: ID @eventId batch: Int region: String amount: Int @measure
+  timestamp: Timestamp! @source(format: "t") id: ID @eventId batch: Int region: String amount: Int @measure
 }`;
 
 const DAY = 86_400;
