@@ -1,6 +1,6 @@
 // A steady load of every kind of request on one real server, which must end with exact totals and flat memory.
 //
-//   node test/soak/mixed.js [--minutes 60] [--seed 1] [--store URL] [-- flags for tallyql serve]
+//   node test/soak/mixed.js [--minutes 80] [--seed 1] [--store URL] [-- flags for tallyql serve]
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { CRITERION, judgeMemory, MINUTES_MIN, median } from './flat-memory.js';
@@ -30,7 +30,7 @@ const READERS = [
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {
-    minutes: { type: 'string', default: '60' },
+    minutes: { type: 'string', default: '80' },
     seed: { type: 'string', default: '1' },
     store: { type: 'string' },
   },

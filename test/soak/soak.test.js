@@ -30,7 +30,7 @@ test('the ledger notices a write that is lost, doubled or half done', async () =
 });
 
 test('memory that grows by 1 MiB a minute is not flat, and memory that fills early and has peaks is', () => {
-  const isFlat = (rssAt) => judgeMemory(times(60, rssAt), 60).isFlat;
+  const isFlat = (rssAt) => judgeMemory(times(80, rssAt), 80).isFlat;
   expect(isFlat((minute) => 400 + minute)).toBe(false);
   expect(isFlat((minute) => Math.min(400, 50 * minute) + (minute % 7 === 0 ? 200 : 0))).toBe(true);
 });
