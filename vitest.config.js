@@ -1,3 +1,4 @@
+import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
 
@@ -19,9 +20,16 @@ class SlowFilesFirst extends BaseSequencer {
   }
 }
 
+/**
+ * CI has just built, so its tests import the build, which spares each worker the compiling of `src`. Elsewhere they
+ * import `src`, so that a stack trace leads to the source.
+ */
+const BUILD = fileURLToPath(new URL('dist/', import.meta.url));
+const TO_BUILD = process.env.CI ? [{ find: /^(?:\.\.\/)+src\/(?!web\/)/, replacement: BUILD }] : [];
+
 export default defineConfig({
   // Without this, tests and Yoga load two copies of graphql, and Yoga masks our errors as foreign.
-  resolve: { alias: [{ find: /^graphql$/, replacement: 'graphql/index.js' }] },
+  resolve: { alias: [{ find: /^graphql$/, replacement: 'graphql/index.js' }, ...TO_BUILD] },
   test: {
     include: ['test/**/*.test.js'],
     exclude: ['test/{browser,cluster}/**', ...FAULT_TESTS, ...CLI_TESTS],
@@ -29,6 +37,7 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 60_000,
     maxWorkers: 2,
+    server: { deps: { external: [/\/dist\//] } },
     sequence: { sequencer: SlowFilesFirst },
     // Loading the product anew for each file is slow.
     isolate: false,

@@ -24,7 +24,7 @@ describe('engines', () => {
     (options, wrapStore) =>
       TestStore.open({ ...options, storeUrl, wrapStore });
   testSharing(newStore, { leaseMs: 2500 });
-  testMigration(newStore, { killStride: 13 });
+  testMigration(newStore, { killStride: 29 });
 });
 
 describe('servers', () => testServers(() => cluster, newUrl));

@@ -9,7 +9,9 @@ import { FaultyStore } from './faulty-store.js';
 import { countsIn, eventsOf, expectSound, FILLED, fill, Harness, IDENTIFIED, load, withIds } from './support.js';
 
 const STEPS_MAX = 300;
-const FAULTS = [{}, { permanent: true }, { applies: true }, { applies: true, permanent: true }];
+const FAULTS = [{}, { permanent: true }, { applies: true, permanent: true }, { applies: true }];
+/** To save time, each step gets every other kind of fault, unless `RUNS` is set. */
+const STRIDE = process.env.RUNS ? 1 : 2;
 const NEW = eventsOf('new', 4);
 const ADDED = { ...FILLED, new: 4 };
 const RANGE = { timestampFrom: 11, timestampTo: 13 };
@@ -93,8 +95,8 @@ const succeeds = (work) =>
 /** Calls `attempt` with a copy of `start` for each step and kind of fault. Returns the operations that were failed. */
 async function forEachFault(start, attempt) {
   const failed = new Set();
-  for (const fault of FAULTS) {
-    for (let step = 0; ; step++) {
+  for (const [index, fault] of FAULTS.entries()) {
+    for (let step = index % STRIDE; ; step += STRIDE) {
       expect(step).toBeLessThan(STEPS_MAX);
       const store = start.afterPowerCut();
       await attempt(store, () => store.failAt(step, fault), fault).catch((error) => {

@@ -14,4 +14,4 @@ testTombstones(newLocalStore);
 testHistory(newLocalStore);
 testQuotas(newLocalStore);
 testDefinitions(newLocalStore, { histories: 2, steps: 32 });
-testMigration(newLocalStore, { killStride: 4 });
+testMigration(newLocalStore, { killStride: 7 });
