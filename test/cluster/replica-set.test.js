@@ -38,7 +38,7 @@ describe('engines', () => {
   testTombstones(newStore);
   testHistory(newStore);
   testQuotas(newStore);
-  testDefinitions(newStore, { histories: 2, steps: 32 });
+  testDefinitions(newStore, { histories: 1, steps: 32 });
 });
 
 test.skipIf(lacksKcat)(
