@@ -72,7 +72,7 @@ function Connected({ client, onForgetToken }: { client: Client; onForgetToken?: 
             dataset={dataset}
             view={shown}
             change={change}
-            onDoubt={() => setChecks((count) => count + 1)}
+            recheck={() => setChecks((count) => count + 1)}
           />
         )}
       </main>

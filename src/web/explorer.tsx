@@ -7,7 +7,7 @@ import { storageQuery } from './api/storage.js';
 import { Filters } from './controls/filters.js';
 import { Settings } from './controls/settings.js';
 import { EventsView } from './events/events-view.js';
-import { useDoubt } from './hooks/use-doubt.js';
+import { useRecheck } from './hooks/use-recheck.js';
 import { type LiveSeries, useSeries } from './hooks/use-series.js';
 import { ErrorNotice, Notice, remedyFor } from './parts/notice.js';
 import { QueryCard } from './parts/query-card.js';
@@ -20,8 +20,8 @@ interface Props extends ViewProps {
   readonly client: Client;
   readonly datasets: readonly Dataset[];
   readonly dataset: Dataset;
-  /** Called when the server may have restarted with other definitions. */
-  readonly onDoubt: () => void;
+  /** Reads the datasets' definitions again. */
+  readonly recheck: () => void;
 }
 
 /** The Series and Segments tabs, which show the answer to one count query, and how it was found. */
@@ -48,9 +48,9 @@ function CountTabs({ client, dataset, view, change, live }: Props & { live: Live
 }
 
 export function Explorer(props: Props) {
-  const { client, dataset, view, change, onDoubt } = props;
+  const { client, dataset, view, change, recheck } = props;
   const live = useSeries(client, dataset, view);
-  useDoubt(live.status === 'reconnecting' || live.status === 'failed' ? live.status : undefined, onDoubt);
+  useRecheck(live.status === 'reconnecting' || live.status === 'failed' ? live.status : undefined, recheck);
   return (
     <>
       <section class="card controls" aria-label="Controls">

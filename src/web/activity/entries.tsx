@@ -1,13 +1,13 @@
 // The card that lists loads, corrections or sources.
 import type { ComponentChildren } from 'preact';
 import { usePages } from '../parts/pager.js';
+import { joinFacts } from '../view/format.js';
 import { formatBucket } from '../view/time.js';
 
 export const formatInstant = (text: string): string => `${formatBucket(Date.parse(text), 'SECOND', 'UTC')} UTC`;
 
-/** Leaves out the facts that do not apply. */
 export function Facts({ facts }: { facts: readonly unknown[] }) {
-  return <p class="muted">{facts.filter(Boolean).join(' · ')}</p>;
+  return <p class="muted">{joinFacts(facts)}</p>;
 }
 
 interface Props<Entry> {

@@ -4,20 +4,20 @@ import type { Client } from '../api/client.js';
 import type { Dataset } from '../api/datasets.js';
 import { type EventsAnswer, eventsQuery, fetchEvents, PAGE_EVENTS } from '../api/events.js';
 import { selectionOf } from '../api/selection.js';
-import { useDoubt } from '../hooks/use-doubt.js';
+import { useRecheck } from '../hooks/use-recheck.js';
 import { useRequest } from '../hooks/use-request.js';
 import { ErrorNotice, Notice, remedyFor } from '../parts/notice.js';
 import { Pager } from '../parts/pager.js';
 import { QueryCard } from '../parts/query-card.js';
 import { type Column, Table } from '../parts/table.js';
 import type { ViewProps } from '../parts/view-link.js';
-import { countOf, formatAmount, formatKey } from '../view/format.js';
+import { countOf, formatAmount, formatKey, joinFacts } from '../view/format.js';
 import { formatBucket } from '../view/time.js';
 
 interface Props extends ViewProps {
   readonly client: Client;
   readonly dataset: Dataset;
-  readonly onDoubt: () => void;
+  readonly recheck: () => void;
 }
 
 function columnsOf({ eventFields, measures, stored }: Dataset, { events }: EventsAnswer, zone: string): Column[] {
@@ -32,7 +32,7 @@ function columnsOf({ eventFields, measures, stored }: Dataset, { events }: Event
 }
 
 /** It keeps the cursors of one view, so its parent must make it anew for another. */
-export function EventsView({ client, dataset, view, change, onDoubt }: Props) {
+export function EventsView({ client, dataset, view, change, recheck }: Props) {
   const [cursors, setCursors] = useState<readonly string[]>([]);
   const [refreshes, setRefreshes] = useState(0);
   const { value, error, isLoading } = useRequest(`${refreshes} ${cursors.at(-1)}`, async (signal) => {
@@ -40,7 +40,7 @@ export function EventsView({ client, dataset, view, change, onDoubt }: Props) {
     const answer = await fetchEvents(client, eventsQuery(dataset, selection, cursors.at(-1)), signal);
     return { answer, cursors, selection };
   });
-  useDoubt(error?.message, onDoubt);
+  useRecheck(error?.message, recheck);
   const refresh = (): void => {
     setCursors([]);
     setRefreshes(refreshes + 1);
@@ -66,7 +66,7 @@ export function EventsView({ client, dataset, view, change, onDoubt }: Props) {
           <h2>
             Events <strong>{formatAmount(answer.total)}</strong>
           </h2>
-          <span class="muted summary">{facts.filter(Boolean).join(' · ')}</span>
+          <span class="muted summary">{joinFacts(facts)}</span>
           <button type="button" onClick={refresh}>
             Refresh
           </button>

@@ -5,7 +5,7 @@ import type { LiveSeries } from '../hooks/use-series.js';
 import { Notice } from '../parts/notice.js';
 import type { ViewProps } from '../parts/view-link.js';
 import { isOfGauge } from '../view/figure.js';
-import { countOf, formatAmount, formatDifference } from '../view/format.js';
+import { countOf, formatAmount, formatDifference, joinFacts } from '../view/format.js';
 import { rangeOf } from '../view/time.js';
 import { BucketTable } from './bucket-table.js';
 import { Chart } from './chart.js';
@@ -19,13 +19,11 @@ interface Props extends ViewProps {
 }
 
 function summaryOf({ query: { figure, granularity, group }, events, groups, otherEvents, comparison }: Series): string {
-  return [
+  return joinFacts([
     figure.field && `${countOf(events, 'event')}${comparison ? ` then, ${formatAmount(comparison.events)} now` : ''}`,
     `by ${granularity.toLowerCase()}${group && ` and ${group}`}`,
     otherEvents > 0 && `top ${groups.length}, with ${countOf(otherEvents, 'event')} in other groups`,
-  ]
-    .filter(Boolean)
-    .join(' · ');
+  ]);
 }
 
 function EmptyDataset({ hasToken, dataset: { name, isFirst, pin } }: Props) {

@@ -36,3 +36,6 @@ export const capitalised = (name: string): string => name[0] + name.slice(1).toL
 export function formatDifference(amount: Amount): string {
   return `${Number(amount) > 0 ? '+' : ''}${formatAmount(amount)}`;
 }
+
+/** Leaves out the facts that do not apply. */
+export const joinFacts = (facts: readonly unknown[]): string => facts.filter(Boolean).join(' · ');
