@@ -2,7 +2,7 @@
 // their stored values.
 import { type AmendRequest, amendEvents } from '../../ingest/correct/amend-events.js';
 import type { ChangeResult } from '../../ingest/delete/change-request.js';
-import type { EventInput } from '../../ingest/live/event-input.js';
+import { type EventInput, readEvents } from '../../ingest/live/event-input.js';
 import { ID_COLUMN } from '../../model/filter/event-conditions.js';
 import { allOf, within } from '../../model/filter/filter.js';
 import { setOf } from '../../model/filter/value-set.js';
@@ -81,6 +81,7 @@ export async function amendKeepingUnseen(engine: Engine, dataset: Dataset, reque
   const unseen = fieldsOf(dataset).filter((field) => isUnseen(field, request.tenant !== undefined));
   const idField = dataset.eventId?.field;
   if (unseen.length === 0 || !idField) return amendEvents(writer, request);
+  const { digest } = await readEvents(dataset, request.events, request, writer.services);
   const complete = () => withStoredValues(engine, dataset, idField, unseen, request);
   for (let attempt = 1; ; attempt++) {
     await catalog.refreshIfStale();
@@ -95,7 +96,7 @@ export async function amendKeepingUnseen(engine: Engine, dataset: Dataset, reque
       if ((await complete()).some(differs)) throw new StaleValues();
     };
     try {
-      return await amendEvents(writer, { ...request, events, checkEvents });
+      return await amendEvents(writer, { ...request, events, digest, checkEvents });
     } catch (error) {
       if (!(error instanceof StaleValues) || attempt === ATTEMPTS_MAX) throw error;
     }

@@ -48,3 +48,17 @@ test.each([
   expect((await Promise.all(answers))[1]).toEqual({ amend: { added: 2 } });
   expect(await vendorsOfB()).toEqual([{ vendor }]);
 });
+
+test.each([
+  ['amended', 'amend(events: [{ timestamp: 1, id: "b", userId: 5, vendor: "new" }])', [{ vendor: 'new' }]],
+  ['voided', 'void(where: { id: { eq: "b" } })', []],
+])('a retry changes nothing after the event is %s', async (_name, other, vendors) => {
+  const { url, vendorsOfB } = await serve(0);
+  const amend = (more = '') =>
+    ask(url, `mutation { amend(events: [{ timestamp: 50, id: "b" ${more} }], key: "k") { added } }`, PINNED);
+  expect(await amend()).toEqual({ amend: { added: 1 } });
+  await ask(url, `mutation { ${other} { removed } }`, ADMIN);
+  expect(await amend()).toEqual({ amend: { added: 0 } });
+  expect(await amend('vendor: "old"')).toMatch(/^CONFLICT: .*key/);
+  expect(await vendorsOfB()).toEqual(vendors);
+});
