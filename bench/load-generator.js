@@ -26,7 +26,8 @@ export function post(url, body) {
           : reject(new Error(text)),
       );
     });
-    sent.on('error', reject).end(Buffer.isBuffer(body) ? body : JSON.stringify(body));
+    sent.on('error', (cause) => reject(new Error(`${url} gave no answer.`, { cause })));
+    sent.end(Buffer.isBuffer(body) ? body : JSON.stringify(body));
   });
 }
 

@@ -38,7 +38,9 @@ async function yogaOver(side) {
 
 /** Gives the URL. */
 export async function servePeer(side) {
-  const server = createServer(side.handler ?? (await yogaOver(side))).listen(0, '127.0.0.1');
+  const handler = side.handler ?? (await yogaOver(side));
+  // By default Node closes a connection after 5 idle seconds, which can be just as the side's next turn reuses it.
+  const server = createServer({ keepAliveTimeout: 0 }, handler).listen(0, '127.0.0.1');
   await once(server, 'listening');
   return `http://127.0.0.1:${server.address().port}/graphql`;
 }
