@@ -1,7 +1,6 @@
-// Decides whether memory levelled off during a soak run. Cursors retain their versions for ten minutes, and under the
-// mixed load RocksDB's 64 MiB write buffer fills and empties about as often. The allocator keeps a share of that buffer
-// for each thread that writes, and those shares grow over many cycles. So the first half of a run is warm-up, and
-// each later quarter must span a full cycle. Medians ignore the peaks of single merges.
+// Decides whether memory levelled off during a soak run. Cursors retain their versions for ten minutes, and the allocator
+// keeps a share of RocksDB's 64 MiB write buffer for each thread that writes. Those shares settle only after the buffer
+// has filled and emptied many times, so the first half of a run is warm-up. Medians ignore the peaks of single merges.
 export const MINUTES_MIN = 80;
 const MIB_PER_MINUTE_MAX = 0.5;
 

@@ -18,7 +18,7 @@ const GROWING = { from: 201 * DAY, to: 1e6 * DAY };
 /**
  * After this many, new events move on a month, as real ones would. Otherwise merges, and their memory, keep growing.
  */
-const EVENTS_PER_MONTH = 10_000;
+const EVENTS_PER_MONTH = 30_000;
 const UPDATES_WATCHED = 5;
 const HISTORY_FILES = 15;
 const HISTORY_FILE_EVENTS = 100_000;

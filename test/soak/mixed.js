@@ -12,17 +12,20 @@ const MIB = 2 ** 20;
 /** These give the smallest cache, which the history overfills, and a flush every few seconds. */
 const SERVE_FLAGS = ['--memory-mb', '640', '--workers', '2', '--seal-rows', '2000'];
 const CACHE_FULL_BYTES = 31 * MIB;
-/** Each client's method, and the minimum interval between its requests in milliseconds. */
+/**
+ * Each client's method, and the minimum interval between its requests in milliseconds. At a third of this rate, memory
+ * takes over 40 minutes to settle.
+ */
 const WRITERS = [
-  ['mutate', 60],
-  ['mutate', 60],
-  ['upload', 5000],
-  ['replace', 7000],
+  ['mutate', 20],
+  ['mutate', 20],
+  ['upload', 1600],
+  ['replace', 2300],
 ];
 const READERS = [
-  ['queryHistory', 100],
-  ['querySeries', 100],
-  ['page', 5000],
+  ['queryHistory', 35],
+  ['querySeries', 35],
+  ['page', 1600],
   ['watch', 1000],
   ['watch', 1000],
 ];
