@@ -93,10 +93,10 @@ await clients.checkTotals(restarted);
 await restarted.stop();
 console.log(`The count and sum of every user and service are exact, also after a restart: ${clients.events} events.`);
 
-const { third, last, isFlat } = judgeMemory(rssSamples, seconds / 60);
-console.log(`Median RSS: ${third.toFixed(1)} MiB in the third quarter, ${last.toFixed(1)} MiB in the last.`);
+const { second, last, isFlat } = judgeMemory(rssSamples, seconds / 60);
+console.log(`Median RSS: ${second.toFixed(1)} MiB in the second quarter, ${last.toFixed(1)} MiB in the last.`);
 if (seconds < 60 * MINUTES_MIN) console.log(`Memory is not judged in a run of less than ${MINUTES_MIN} minutes.`);
-else if (!(cacheFullAt <= seconds / 3))
-  throw new Error('The cache did not fill in the first third. Load more history.');
+else if (!(cacheFullAt <= seconds / 4))
+  throw new Error('The cache did not fill in the first quarter. Load more history.');
 else if (!isFlat) throw new Error('Memory is not flat.');
 else console.log(`Memory is flat. The cache was full after ${cacheFullAt} s.`);
