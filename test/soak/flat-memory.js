@@ -1,7 +1,6 @@
-// Decides whether memory levelled off during a soak run. Cursors retain their versions for ten minutes, and the allocator
-// keeps a share of RocksDB's 64 MiB write buffer for each thread that writes. Those shares settle only after the buffer
-// has filled and emptied many times, so the first quarter of a run is warm-up. Medians ignore the peaks of single merges.
-// They still swing by 10 MiB or more, so the quarters that are compared lie as far apart as they can.
+// Decides whether memory levelled off during a soak run. The first quarter is warm-up: cursors retain their versions
+// for ten minutes, and the allocator's free memory settles only after RocksDB's write buffer has filled many times.
+// Medians ignore the peaks of single merges but still swing by 10 MiB or more, so distant quarters are compared.
 export const MINUTES_MIN = 80;
 const MIB_PER_MINUTE_MAX = 0.5;
 
@@ -12,6 +11,6 @@ export const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.len
 /** `samples` are in MiB, and were taken at even intervals over `minutes`. */
 export function judgeMemory(samples, minutes) {
   const quarter = Math.floor(samples.length / 4);
-  const [second, last] = [samples.slice(quarter, 2 * quarter), samples.slice(-quarter)].map(median);
-  return { second, last, isFlat: last - second <= (MIB_PER_MINUTE_MAX * minutes) / 2 };
+  const [early, late] = [samples.slice(quarter, 2 * quarter), samples.slice(-quarter)].map(median);
+  return { early, late, isFlat: late - early <= (MIB_PER_MINUTE_MAX * minutes) / 2 };
 }

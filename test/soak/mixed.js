@@ -13,8 +13,8 @@ const MIB = 2 ** 20;
 const SERVE_FLAGS = ['--memory-mb', '640', '--workers', '2', '--seal-rows', '2000'];
 const CACHE_FULL_BYTES = 31 * MIB;
 /**
- * Each client's method, and the minimum interval between its requests in milliseconds. At a third of this rate, memory
- * takes over 40 minutes to settle.
+ * Each client's method, and the minimum interval between its requests in milliseconds. The intervals are short enough
+ * for memory to settle in the first quarter of a run.
  */
 const WRITERS = [
   ['mutate', 20],
@@ -93,8 +93,8 @@ await clients.checkTotals(restarted);
 await restarted.stop();
 console.log(`The count and sum of every user and service are exact, also after a restart: ${clients.events} events.`);
 
-const { second, last, isFlat } = judgeMemory(rssSamples, seconds / 60);
-console.log(`Median RSS: ${second.toFixed(1)} MiB in the second quarter, ${last.toFixed(1)} MiB in the last.`);
+const { early, late, isFlat } = judgeMemory(rssSamples, seconds / 60);
+console.log(`Median RSS: ${early.toFixed(1)} MiB in the second quarter, ${late.toFixed(1)} MiB in the last.`);
 if (seconds < 60 * MINUTES_MIN) console.log(`Memory is not judged in a run of less than ${MINUTES_MIN} minutes.`);
 else if (!(cacheFullAt <= seconds / 4))
   throw new Error('The cache did not fill in the first quarter. Load more history.');

@@ -81,7 +81,10 @@ export async function amendKeepingUnseen(engine: Engine, dataset: Dataset, reque
   const unseen = fieldsOf(dataset).filter((field) => isUnseen(field, request.tenant !== undefined));
   const idField = dataset.eventId?.field;
   if (unseen.length === 0 || !idField) return amendEvents(writer, request);
-  const { digest } = await readEvents(dataset, request.events, request, writer.services);
+  const sentDigest =
+    request.key === undefined
+      ? undefined
+      : (await readEvents(dataset, request.events, request, writer.services)).digest;
   const complete = () => withStoredValues(engine, dataset, idField, unseen, request);
   for (let attempt = 1; ; attempt++) {
     await catalog.refreshIfStale();
@@ -96,7 +99,7 @@ export async function amendKeepingUnseen(engine: Engine, dataset: Dataset, reque
       if ((await complete()).some(differs)) throw new StaleValues();
     };
     try {
-      return await amendEvents(writer, { ...request, events, digest, checkEvents });
+      return await amendEvents(writer, { ...request, events, sentDigest, checkEvents });
     } catch (error) {
       if (!(error instanceof StaleValues) || attempt === ATTEMPTS_MAX) throw error;
     }

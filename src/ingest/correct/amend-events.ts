@@ -16,8 +16,8 @@ import { type Amender, Amendment, idsToAmend } from './amendment.js';
 export interface AmendRequest extends Sender, Amender {
   readonly events: readonly EventInput[];
   readonly dryRun?: boolean;
-  /** That of the events as the client sent them, if values have been filled in since. A retry is known by it. */
-  readonly digest?: string;
+  /** The digest of the events before stored values were filled in. Those may change, and a retry must still match. */
+  readonly sentDigest?: string;
   /** Throws if `events` are out of date. No other write can change the stored ones between this and the commit. */
   readonly checkEvents?: () => Promise<void>;
 }
@@ -36,7 +36,7 @@ export async function amendEvents(writer: DatasetWriter, request: AmendRequest):
     throw badInput(
       `events[${amendment.firstRepeat}].${idName} is that of an earlier event in the list. Give each event once.`,
     );
-  const keyUse = new KeyUse(writer, { key: request.key, name: keyName }, `amend ${request.digest ?? digest}`);
+  const keyUse = new KeyUse(writer, { key: request.key, name: keyName }, `amend ${request.sentDigest ?? digest}`);
   if (await keyUse.isRetry()) return resultOf(writer, 0, 0);
   refuseExpired(writer, pieces);
   const added = request.events.length;
